@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import ledger.capture.catching_up
     import ledger.capture.watching
     import ledger.compaction.compacting
+    import ledger.folders.exporting
     import ledger.forges.pulling
     import ledger.forges.pushing
     import ledger.hosts.diagnosing
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     import ledger.intake.scripts
     import ledger.knowledge.briefs
     import ledger.knowledge.deciding
-    import ledger.knowledge.exporting
     import ledger.knowledge.remembering
     import ledger.knowledge.reviewing
     import ledger.models.choosing
@@ -132,7 +132,7 @@ class Ledger(Store):
     # Share
     apply = Operation(lambda: ledger.publishing.applying.apply)
     sync = Decision(lambda: ledger.sync.syncing.sync)
-    export_knowledge = Operation(lambda: ledger.knowledge.exporting.export_knowledge)
+    export_knowledge = Operation(lambda: ledger.folders.exporting.export_knowledge)
     export_study = Operation(lambda: ledger.study.exporting.export_study)
     export_pairs = Operation(lambda: ledger.training.pairs.export_pairs)
     export_parquet = Operation(lambda: ledger.sync.parquet.export_parquet)

@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from ledger import scopes
 from ledger.errors import InvalidInputError
+from ledger.folders.layout import Files, find_folders
 from ledger.harvest.rules import RULES_VERSION
 from ledger.intake.preparing import Options, Result, TooOld, Unit, Unread, forget_checkouts
 from ledger.intake.workers import preparing
-from ledger.knowledge.layout import Files, find_folders
 from ledger.log.format import Sealed, seal
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.modules import offered
@@ -192,8 +192,8 @@ class _Sink:
             self.finished.append(InputRead(input.name, _fingerprint(input), broken_lines))
 
     def take_folder(self, name: str, files: Files, repo: str | None) -> None:
-        from ledger.knowledge.folder import read_folder
-        from ledger.knowledge.importing import changes
+        from ledger.folders.folder import read_folder
+        from ledger.folders.importing import changes
 
         folder, report = read_folder(name, files), self.report
         with self.store.read() as reading:

@@ -11,12 +11,12 @@ import msgspec
 from msgspec import structs
 
 from ledger.errors import InvalidInputError, LedgerError
+from ledger.folders.entries import Entry
+from ledger.folders.folder import Folder, Index, stamp_of
+from ledger.folders.known import RETIRED, Known, complaint, stated_id
+from ledger.folders.layout import INDEX
 from ledger.knowledge.deciding import decision, following
-from ledger.knowledge.entries import Entry
-from ledger.knowledge.folder import Folder, Index, stamp_of
 from ledger.knowledge.items import Item, checked_category
-from ledger.knowledge.known import RETIRED, Known, complaint, stated_id
-from ledger.knowledge.layout import INDEX
 from ledger.knowledge.remembering import PERSON_WEIGHT
 from ledger.knowledge.wording import subject_of
 from ledger.projectors.engine.reading import Reading

@@ -14,12 +14,12 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from ledger import scopes
 from ledger.errors import InvalidInputError
-from ledger.knowledge.edits import Edits, is_own
-from ledger.knowledge.entries import Entry
-from ledger.knowledge.folder import FORMAT, Cited, Folder, Index, Indexed, read_folder, stamp_of
+from ledger.folders.edits import Edits, is_own
+from ledger.folders.entries import Entry
+from ledger.folders.folder import FORMAT, Cited, Folder, Index, Indexed, read_folder, stamp_of
+from ledger.folders.known import Known
+from ledger.folders.layout import INDEX, SECTIONS, files_in
 from ledger.knowledge.items import Item
-from ledger.knowledge.known import Known
-from ledger.knowledge.layout import INDEX, SECTIONS, files_in
 from ledger.knowledge.reviewing import quotes
 from ledger.log.disk import Disk
 from ledger.projectors.briefing import repo_names

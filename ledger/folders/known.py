@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from ledger.errors import InvalidInputError, LedgerError
-from ledger.knowledge.entries import Entry, category_in
+from ledger.folders.entries import Entry, category_in
 from ledger.knowledge.items import Item, checked_text
 from ledger.knowledge.wording import essence, subject_of
 from ledger.projectors.briefing import repo_names

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import msgspec
 from msgspec import Struct
 
-from ledger.knowledge.entries import (
+from ledger.folders.entries import (
     MAX_FILE_BYTES,
     Entry,
     Page,
@@ -16,7 +16,7 @@ from ledger.knowledge.entries import (
     category_in,
     parse,
 )
-from ledger.knowledge.layout import INDEX, Files
+from ledger.folders.layout import INDEX, Files
 
 FORMAT = "ledger-knowledge-1"
 MAX_INDEX_BYTES = 256 * 2**20

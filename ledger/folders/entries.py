@@ -9,8 +9,8 @@ from msgspec import Struct, structs
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from ledger.folders.layout import MARKDOWN_SUFFIXES
 from ledger.knowledge.items import CATEGORIES
-from ledger.knowledge.layout import MARKDOWN_SUFFIXES
 
 MAX_FILE_BYTES = 16 * 2**20
 

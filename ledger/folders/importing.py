@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from ledger.errors import LedgerError
-from ledger.knowledge.edits import Edits, is_own
-from ledger.knowledge.entries import Entry, category_in
-from ledger.knowledge.folder import Folder
+from ledger.folders.edits import Edits, is_own
+from ledger.folders.entries import Entry, category_in
+from ledger.folders.folder import Folder
+from ledger.folders.known import RETIRED, Known, complaint, stated_id
+from ledger.folders.layout import INDEX
 from ledger.knowledge.items import checked_category
-from ledger.knowledge.known import RETIRED, Known, complaint, stated_id
-from ledger.knowledge.layout import INDEX
 from ledger.knowledge.wording import essence, subject_of
 from ledger.projectors.engine.reading import Reading
 from ledger.schemas.base import Event

@@ -1,0 +1,1 @@
+"""The knowledge folder: facts as files that people edit, written out and read back."""
