@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from ledger.errors import LedgerError
+from ledger.sources.git import guarded_git
 
 TIMEOUT_SECONDS = 120
 
@@ -37,17 +38,9 @@ _FILTERING = frozenset({"--filters", "--textconv", "--modified", "-m", "--conten
 _COMMIT_ID = re.compile("[0-9a-f]{40,64}")
 _SETTINGS = (
     "core.bigFileThreshold=2m",  # Larger files are not diffed.
-    "core.fsmonitor=false",
-    f"core.hooksPath={os.devnull}",
     "grep.column=false",
     "log.follow=false",
 )
-_ENVIRONMENT = {
-    "GIT_ALLOW_PROTOCOL": "none",
-    "GIT_NO_LAZY_FETCH": "1",
-    "GIT_NO_REPLACE_OBJECTS": "1",
-    "GIT_OPTIONAL_LOCKS": "0",
-}
 
 
 class GitError(LedgerError):
@@ -62,8 +55,8 @@ class Git:
 
     def __init__(self, root: Path, index: str | None = None) -> None:
         self.root = root
-        inherited = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
-        self._environment = inherited | _ENVIRONMENT | ({"GIT_INDEX_FILE": index} if index else {})
+        self._git, environment = guarded_git("-C", str(root), f"--work-tree={root}")
+        self._environment = environment | ({"GIT_INDEX_FILE": index} if index else {})
         self._reader: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -124,8 +117,7 @@ class Git:
         if command not in _COMMANDS or blames_work_tree or not _FILTERING.isdisjoint(options):
             raise ValueError(f"git {command} {' '.join(options)} may run the repository's programs")
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        place = ["-C", str(self.root), f"--work-tree={self.root}"]
-        return ["git", "--no-pager", *place, *settings, command, *_COMMANDS[command], *arguments]
+        return [*self._git, *settings, command, *_COMMANDS[command], *arguments]
 
     def _failure(self, command: str, cause: str) -> GitError:
         cause = cause.strip().partition("\n")[0].removeprefix("fatal: ").rstrip(".")

@@ -180,10 +180,9 @@ def _commit_repo(store: Path) -> str | None:
     """Named for the first commit alone, so that renaming the folder changes nothing."""
     import subprocess  # Dear to import, and a checkout with a remote never needs it.
 
-    environment = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
-    # A partial clone fetches what it lacks, through programs that its config may name.
-    environment |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
-    git = ["git", "--no-pager", "--no-replace-objects", f"--git-dir={store}"]
+    from ledger.sources.git import guarded_git
+
+    git, environment = guarded_git(f"--git-dir={store}")
     # The trunk comes first, since HEAD may be on an orphan branch such as gh-pages.
     for tip in ("refs/heads/main", "refs/heads/master", "HEAD"):
         try:
