@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,14 +9,12 @@ from msgspec.structs import replace
 from ledger.compaction.turns import NO_RESULT, Json, Known, checked, encoded
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
-from ledger.sources import chat, keys
+from ledger.sources import chat, keys, registry
 from ledger.sources.completions import Message
-from ledger.sources.decoding import ANYTHING, UNREADABLE, decode, embedded_json, json_lines
-from ledger.sources.inputs import Input, find_inputs
+from ledger.sources.decoding import ANYTHING, UNREADABLE, decode, embedded_json
+from ledger.sources.inputs import find_inputs
 from ledger.sources.records import Conversation, Problem, Turn
 from ledger.sources.sample import Sample
-from ledger.sources.tools import Call, Result
-from ledger.sources.transcript import Transcript
 from ledger.store import Store
 
 _TARGET_NAMES = {"run": "command", "read": "path", "edit": "path", "search": "pattern"}
@@ -36,18 +33,9 @@ class Loaded(Struct):
 def from_messages(messages: Sequence[Json], path: str | None = None) -> Loaded:
     """Under the session and the keys that ingesting them as a chat file gives."""
     parsed = checked(messages)
-    opening = [message for message in parsed if message.role not in ("system", "developer")][:2]
-    if opening and opening[0].timestamp:
-        del opening[1:]
-    so_far = keys.digest(*map(chat._identity, opening))
-    session, known = f"chat-{so_far[:16]}", []
-    for message in parsed:
-        if message.role not in ("system", "developer"):
-            so_far = keys.digest(so_far, chat._identity(message))
-        places = range(len(message.calls()))
-        calls = [keys.call_key(chat.SOURCE, session, f"{so_far}-{place}") for place in places]
-        known.append(Known(keys.message_key(chat.SOURCE, session, so_far), calls))
-    return Loaded(head_of(chat.SOURCE, session, path), list(messages), parsed, known)
+    naming = chat.Naming(parsed)
+    known = [Known(*naming.next(message)) for message in parsed]
+    return Loaded(head_of(chat.SOURCE, naming.session, path), list(messages), parsed, known)
 
 
 def head_of(source: str, session: str, path: str | None) -> SessionRecorded:
@@ -81,11 +69,10 @@ def from_file(path: Path) -> Loaded:
     if len(inputs) != 1:
         raise _not_one(path, len(inputs), "files")
     [input] = inputs
-    sample = Sample(input)
-    if _holds_messages(sample):
+    if _holds_messages(Sample(input)):
         with input.open() as stream:
             return from_messages(from_json(stream.read(), input.name), input.name)
-    found = [record for record in _read_whole(sample) if isinstance(record, Conversation | Problem)]
+    found = list(registry.read(input, whole=True))
     conversations = [record for record in found if isinstance(record, Conversation)]
     if len(conversations) != 1:
         raise _not_one(path, len(conversations), "conversations")
@@ -132,54 +119,6 @@ def _holds_messages(sample: Sample) -> bool:
     )
 
 
-class _WholeCalls(Transcript):
-    """Keeps all of a call's arguments and output, which importing would cut."""
-
-    def finish(self, call: Call, result: Result) -> None:
-        arguments = call.arguments if isinstance(call.arguments, str) else encoded(call.arguments)
-        self._turns[call.key] = ToolCalled(
-            key=call.key,
-            session=self.session,
-            tool=call.tool,
-            action="other",
-            outcome=result.outcome,
-            input=arguments,
-            output=result.output,
-            source_id=call.source_id,
-        )
-
-    def stop_waiting(self) -> None:
-        for call in self._waiting:
-            self.finish(call, Result(NO_RESULT, "pending"))
-        super().stop_waiting()
-
-
-def _read_whole(sample: Sample) -> Iterable[object]:
-    from ledger.sources import claude_code
-
-    input: Input = sample.input
-    transcript = _WholeCalls(claude_code.SOURCE, keys.digest(input.name), input.name)
-    reader: Any
-    if claude_code.claims(sample):
-        reader, lines = claude_code._Reader(input), claude_code._LINES
-        reader.transcript = transcript
-    else:
-        from ledger.sources import codex, registry
-
-        if not codex.claims(sample):
-            records = list(registry.read(input))
-            for record in (record for record in records if isinstance(record, Conversation)):
-                record.turns = list(map(_with_target, record.turns))
-            return records
-        transcript.source = codex.SOURCE
-        reader, lines = codex._Reader(transcript), codex._LINES  # type: ignore[assignment]
-    with input.open() as stream:
-        for number, line in json_lines(stream, lines, transcript.problems):
-            reader.take(number, line)
-    transcript.stop_waiting()
-    return transcript.records()
-
-
 def _with_target(turn: Turn) -> Turn:
     """Importing takes a call's target out of its arguments."""
     if isinstance(turn, MessageRecorded) or not turn.target:
@@ -205,6 +144,7 @@ def _from_turns(head: SessionRecorded, turns: Iterable[Turn]) -> Loaded:
         function = {"name": turn.tool, "arguments": turn.input or "{}"}
         messages[-1]["tool_calls"] = [{"id": id, "type": "function", "function": function}]
         known[-1] = replace(known[-1], call_keys=[turn.key])
-        messages.append({"role": "tool", "tool_call_id": id, "content": turn.output})
+        output = turn.output or (NO_RESULT if turn.outcome == "pending" else "")
+        messages.append({"role": "tool", "tool_call_id": id, "content": output})
         known.append(Known(outcome=turn.outcome))
     return Loaded(head, messages, checked(messages), known)

@@ -5,7 +5,8 @@ is known by how it opens, and each turn by all that was said up to it.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from msgspec.json import Decoder
 
@@ -31,6 +32,29 @@ _MESSAGES = Decoder(Message)
 _ARRAY = re.compile(rb'\[\s*\{[^{\[]*"(?:role|content)"\s*:')
 
 
+class Naming:
+    """Names a conversation, and then each of its messages in turn. `stem` is its file's."""
+
+    def __init__(self, messages: Iterable[Message], stem: str | None = None) -> None:
+        first = list(islice(filter(_is_turn, messages), 2))
+        if first and first[0].timestamp:
+            opening = [_identity(first[0])]
+        else:
+            opening = [_identity(message) for message in first]
+            if stem and sum(len(text_of(each.content)) for each in first) < MIN_OPENING_CHARS:
+                opening.append(stem)
+        self._so_far = keys.digest(*opening)
+        self.session = f"chat-{self._so_far[:16]}"
+
+    def next(self, message: Message) -> tuple[str, list[str]]:
+        """The key of a message, and those of its calls."""
+        if _is_turn(message):
+            self._so_far = keys.digest(self._so_far, _identity(message))
+        calls = (f"{self._so_far}-{place}" for place in range(len(message.calls())))
+        call_keys = [keys.call_key(SOURCE, self.session, call) for call in calls]
+        return keys.message_key(SOURCE, self.session, self._so_far), call_keys
+
+
 def claims(sample: Sample) -> bool:
     return any("role" in record and "content" in record for record in sample.records) or (
         bool(_ARRAY.match(sample.head)) and sample.has_keys("role", "content")
@@ -38,23 +62,23 @@ def claims(sample: Sample) -> bool:
 
 
 def read(input: Input) -> Iterator[Record]:
-    transcript = Transcript(SOURCE, "", input.name)
+    transcript = Transcript(SOURCE, "", input)
     with input.open() as stream:
         found: Iterator[tuple[int, Message]]
         if _ARRAY.match(Sample(input).head):
             found = enumerate(json_items(stream, _MESSAGES, transcript.problems), 1)
         else:
             found = json_lines(stream, _MESSAGES, transcript.problems)
-        lines = [line for line in found if line[1].role not in ("system", "developer")]
-    so_far = _opening([message for _, message in lines[:2]], input)
-    transcript.session = f"chat-{so_far[:16]}"
+        lines = [(number, message) for number, message in found if _is_turn(message)]
+    naming = Naming((message for _, message in lines), input.place.stem)
+    transcript.session = naming.session
     time = None
     for number, message in lines:
         role = message.role
         if not role:
             transcript.problems.append(Problem(number, "has no role"))
             continue
-        so_far = keys.digest(so_far, _identity(message))
+        key, call_keys = naming.next(message)
         time = transcript.time(message.timestamp, number) if message.timestamp else time
         if role in ("tool", "function"):
             if call := transcript.waiting(message.tool_call_id):
@@ -68,20 +92,16 @@ def read(input: Input) -> Iterator[Record]:
             time,
             number,
             message.source_id,
-            key=keys.message_key(SOURCE, transcript.session, so_far),
+            key=key,
             name=message.name or (None if role in _ROLES else role),
         )
-        for index, (call_id, tool, arguments) in enumerate(message.calls()):
-            key = keys.call_key(SOURCE, transcript.session, f"{so_far}-{index}")
-            transcript.call(Call(key, tool, arguments, time, None, number, call_id))
+        for call_key, (call_id, tool, arguments) in zip(call_keys, message.calls(), strict=True):
+            transcript.call(Call(call_key, tool, arguments, time, None, number, call_id))
     return transcript.records()
 
 
-def _opening(first: list[Message], input: Input) -> str:
-    if first and first[0].timestamp:
-        return keys.digest(_identity(first[0]))
-    is_telling = sum(len(text_of(message.content)) for message in first) >= MIN_OPENING_CHARS
-    return keys.digest(*map(_identity, first), *([] if is_telling else [input.place.stem]))
+def _is_turn(message: Message) -> bool:
+    return message.role not in ("system", "developer")
 
 
 def _identity(message: Message) -> str:

@@ -88,7 +88,7 @@ def read(input: Input) -> Iterator[Record]:
 
 def _conversation(input: Input, chat: _Conversation, nodes: dict[str, _Node]) -> Iterator[Record]:
     session = chat.conversation_id or chat.id or keys.digest(chat.create_time, next(iter(nodes)))
-    transcript = Transcript(SOURCE, session, input.name)
+    transcript = Transcript(SOURCE, session, input)
     transcript.title, transcript.model = chat.title, chat.model
     time = transcript.started = transcript.time(chat.create_time)
     messages = {name: node.message or _Message() for name, node in nodes.items()}

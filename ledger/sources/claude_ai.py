@@ -86,7 +86,7 @@ def read(input: Input) -> Iterator[Record]:
 
 def _conversation(input: Input, chat: _Conversation, listed: list[_Message]) -> Iterator[Record]:
     session = chat.uuid or keys.digest(chat.created_at, listed[0].uuid, listed[0].text)
-    transcript = Transcript(SOURCE, session, input.name)
+    transcript = Transcript(SOURCE, session, input)
     transcript.title, transcript.model = chat.name, chat.model
     time = transcript.started = transcript.time(chat.created_at)
     if all(message.created_at for message in listed):

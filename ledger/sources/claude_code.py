@@ -137,7 +137,7 @@ class _Reader:
     def __init__(self, input: Input) -> None:
         self.place = input.place
         self.stem = self.place.name.partition(".")[0]
-        self.transcript = Transcript(SOURCE, keys.digest(input.name), input.name)
+        self.transcript = Transcript(SOURCE, keys.digest(input.name), input)
         self.identified = False
         self.time: datetime | None = None
         self.replies: dict[str, tuple[int, datetime | None, str | None, _Usage]] = {}

@@ -108,7 +108,7 @@ def claims(sample: Sample) -> bool:
 
 def read(input: Input) -> Iterator[Record]:
     named = _UUID.search(input.place.name)
-    reader = _Reader(Transcript(SOURCE, named[0] if named else keys.digest(input.name), input.name))
+    reader = _Reader(Transcript(SOURCE, named[0] if named else keys.digest(input.name), input))
     with input.open() as stream:
         for number, line in json_lines(stream, _LINES, reader.transcript.problems):
             reader.take(number, line)

@@ -43,7 +43,7 @@ def read(input: Input) -> Iterator[Record]:
     for item in entries(input, _Item, problems):
         chats[f"grok-{item.chat_id}"].append(item)
     for session, items in chats.items():
-        transcript = Transcript(SOURCE, session, input.name)
+        transcript = Transcript(SOURCE, session, input)
         items.sort(key=lambda item: (sort_key(item.created_at), item.role != "user"))
         for number, item in enumerate(items, 1):
             # Where there is a time it tells repeats apart, even in a chat split over two files.

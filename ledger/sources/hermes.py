@@ -109,7 +109,7 @@ def read_session(
     if not name:
         yield Problem(None, "a session has no id")
         return
-    transcript = Transcript(SOURCE, name, input.name)
+    transcript = Transcript(SOURCE, name, input)
     transcript.title, transcript.model = session.title, session.model
     transcript.cwd = session.cwd or text_of(session.config.get("cwd"))
     transcript.branch = session.git_branch

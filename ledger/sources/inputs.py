@@ -29,6 +29,7 @@ class Input(Struct, frozen=True):
 
     `fingerprint` changes whenever the content may have. `explicit`: the user named this very file.
     `packed` is a tar member's content, since a compressed tar can only be read from its start.
+    `whole`: its tool calls are to be read uncut.
     """
 
     path: Path
@@ -37,6 +38,7 @@ class Input(Struct, frozen=True):
     explicit: bool = False
     member: str | None = None
     packed: bytes | None = None
+    whole: bool = False
 
     @property
     def name(self) -> str:

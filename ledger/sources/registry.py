@@ -8,6 +8,8 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from importlib import import_module
 
+from msgspec.structs import replace
+
 from ledger.errors import InvalidInputError, LedgerError
 from ledger.sources.inputs import ARCHIVE_SUFFIXES, Input
 from ledger.sources.records import Problem, Record
@@ -32,8 +34,12 @@ class UnknownFormatError(LedgerError):
     """No source claims the input."""
 
 
-def read(input: Input) -> Iterator[Record]:
-    """All that an input holds. Damage ends it with a `Problem`, after what could be read."""
+def read(input: Input, *, whole: bool = False) -> Iterator[Record]:
+    """All that an input holds. Damage ends it with a `Problem`, after what could be read.
+
+    With `whole`, a tool call keeps all its arguments and output, and may be too large to store.
+    """
+    input = replace(input, whole=whole)
     try:
         sample = Sample(input)
         for name in SOURCES:

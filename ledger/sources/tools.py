@@ -86,11 +86,7 @@ _PENDING = Result("", "pending")
 def describe(tool: str, arguments: Any) -> tuple[Action, str, dict[str, Any]]:
     """What a call does, what it does it to, and its other arguments."""
     action = _ACTIONS.get(tool.strip().lower(), "other")
-    if isinstance(arguments, str):
-        arguments = embedded_json(arguments)
-    if not isinstance(arguments, dict):
-        name = "command" if action == "run" else "input"
-        arguments = {name: arguments} if arguments else {}
+    arguments = _as_object(action, arguments)
     for name in _TARGETS[action]:
         if target := arguments.get(name):
             rest = arguments.copy()
@@ -118,12 +114,20 @@ def failure_outcome(output: str) -> Outcome:
     return "cancelled" if stopped else "failed"
 
 
-def tool_called(session: str, call: Call, result: Result | None = None) -> ToolCalled:
-    """The event for a call, with its bulky parts cut."""
+def tool_called(
+    session: str, call: Call, result: Result | None = None, *, whole: bool = False
+) -> ToolCalled:
+    """The event for a call, with its bulky parts cut. If `whole`, `input` has the target too."""
     result = result or _PENDING
     action, target, rest = describe(call.tool, call.arguments)
-    routine = result.outcome == "ok" and action in ("read", "edit", "search")
-    limit_chars = MAX_ROUTINE_CHARS if routine else MAX_DETAIL_CHARS
+    if whole:
+        input = msgspec.json.encode(_as_object(action, call.arguments)).decode()
+        output = result.output
+    else:
+        routine = result.outcome == "ok" and action in ("read", "edit", "search")
+        limit_chars = MAX_ROUTINE_CHARS if routine else MAX_DETAIL_CHARS
+        input = _bounded_json(rest, limit_chars) if rest else ""
+        output = (start_of if routine else excerpt)(clean(result.output), limit_chars)
     duration_ms = result.duration_ms
     if duration_ms is None and call.time and result.time and result.time > call.time:
         duration_ms = (result.time - call.time) // _MILLISECOND
@@ -136,8 +140,8 @@ def tool_called(session: str, call: Call, result: Result | None = None) -> ToolC
         action=action,
         outcome=result.outcome,
         target=excerpt(clean(target), MAX_TARGET_CHARS),
-        input=_bounded_json(rest, limit_chars) if rest else "",
-        output=(start_of if routine else excerpt)(clean(result.output), limit_chars),
+        input=input,
+        output=output,
         output_chars=len(result.output),
         exit_code=result.exit_code,
         duration_ms=duration_ms,
@@ -145,6 +149,14 @@ def tool_called(session: str, call: Call, result: Result | None = None) -> ToolC
         line=call.line,
         source_id=call.source_id,
     )
+
+
+def _as_object(action: Action, arguments: Any) -> dict[str, Any]:
+    if isinstance(arguments, str):
+        arguments = embedded_json(arguments)
+    if isinstance(arguments, dict):
+        return arguments
+    return {"command" if action == "run" else "input": arguments} if arguments else {}
 
 
 def _joined(action: Action, target: Any) -> str:

@@ -6,8 +6,15 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from ledger.schemas.conversations import MessageRecorded, Role, SessionRecorded, TokensUsed
+from ledger.schemas.conversations import (
+    MessageRecorded,
+    Role,
+    SessionRecorded,
+    TokensUsed,
+    ToolCalled,
+)
 from ledger.sources import keys
+from ledger.sources.inputs import Input
 from ledger.sources.records import Conversation, Ignored, Problem, Record, Turn
 from ledger.sources.text import clean
 from ledger.sources.times import parse_time
@@ -20,10 +27,10 @@ Stamp = str | float | None
 class Transcript:
     """Pairs calls with results, keeps each key once, and notes what could not be read."""
 
-    def __init__(self, source: str, session: str, path: str) -> None:
+    def __init__(self, source: str, session: str, input: Input) -> None:
         self.source = source
         self.session = session
-        self.path = path
+        self.input = input
         self.started: datetime | None = None
         self.title: str | None = None
         self.model: str | None = None
@@ -112,7 +119,7 @@ class Transcript:
         self._waiting.clear()
 
     def finish(self, call: Call, result: Result) -> None:
-        self._turns[call.key] = tool_called(self.session, call, result)
+        self._turns[call.key] = self._event(call, result)
 
     def total_usage(self, tokens: TokensUsed) -> None:
         """For sources that keep one running total, which outranks its earlier self."""
@@ -126,7 +133,7 @@ class Transcript:
         """The conversation, unless nothing happened in it, and then what was left out."""
         if self._turns:
             turns = [
-                tool_called(self.session, turn) if isinstance(turn, Call) else turn
+                self._event(turn) if isinstance(turn, Call) else turn
                 for turn in self._turns.values()
             ]
             # A reader may learn the session's true id only after its first turns.
@@ -138,6 +145,9 @@ class Transcript:
         yield from self.problems
         yield from (Ignored(kind, count) for kind, count in self.ignored.items())
 
+    def _event(self, call: Call, result: Result | None = None) -> ToolCalled:
+        return tool_called(self.session, call, result, whole=self.input.whole)
+
     def _session(self, turns: list[Turn]) -> SessionRecorded:
         details = (self.title, self.model, self.parent, self.cwd, self.branch, self.remote)
         return SessionRecorded(
@@ -147,7 +157,7 @@ class Transcript:
             time=self.started or next((turn.time for turn in turns if turn.time), None),
             session=self.session,
             source=self.source,
-            path=self.path,
+            path=self.input.name,
             title=clean(self.title or "") or None,
             model=self.model or None,
             parent=self.parent or None,
