@@ -12,7 +12,8 @@ import subprocess
 from pathlib import Path
 from typing import Self
 
-from ledger.errors import LedgerError
+from ledger.errors import LedgerError, NotFoundError
+from ledger.sources.checkouts import Checkout, find_checkout
 from ledger.sources.git import guarded_git
 
 TIMEOUT_SECONDS = 120
@@ -129,3 +130,12 @@ class Git:
 def literal(path: str) -> str:
     """A pathspec for just this path, whatever characters it has."""
     return f":(literal){path}"
+
+
+def checkout_at(folder: str | os.PathLike[str]) -> Checkout:
+    """The checkout that holds a folder which someone has named."""
+    if found := find_checkout(Path(folder).expanduser()):
+        return found
+    raise NotFoundError(
+        f"{os.path.abspath(folder)} is not in a git checkout.", "Run this in one, or name one."
+    )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ledger.codebase.symbols import syntax
+from ledger.codebase.symbols import syntax, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -38,7 +38,7 @@ def traits(path: str, source: str) -> frozenset[str]:
 
 
 def _imported(node: "Node") -> list[str]:
-    text = _text(node) if node.type in _IMPORTS else ""
+    text = text_of(node) if node.type in _IMPORTS else ""
     if node.type == "call" and not text.startswith("require"):
         return []
     names = _QUOTED.findall(text) or _DOTTED.findall(text)[:1]
@@ -51,10 +51,6 @@ def _features(node: "Node") -> Iterator[str]:
         parts = parts + node.parent.named_children
     for part in parts:
         if part.type in _BASES:
-            yield from (f"extends {name}" for name in re.findall(r"\b[A-Z]\w+", _text(part)))
+            yield from (f"extends {name}" for name in re.findall(r"\b[A-Z]\w+", text_of(part)))
         elif part.type in _DECORATIONS:
-            yield from (f"uses @{name}" for name in re.findall(r"[@\[]([\w.]+)", _text(part))[:1])
-
-
-def _text(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
+            yield from (f"uses @{name}" for name in re.findall(r"[@\[]([\w.]+)", text_of(part))[:1])

@@ -122,7 +122,7 @@ def definitions_in(root: "Node") -> Iterator[tuple["Node", str, str]]:
 
 def _names(node: "Node") -> list[str]:
     fields = (node.children_by_field_name(field) for field in ("name", "left", "property"))
-    names = (_text(name).rpartition("::")[2] for name in next(filter(None, fields), []))
+    names = (text_of(name).rpartition("::")[2] for name in next(filter(None, fields), []))
     return [name for name in names if name.rstrip("?!").isidentifier()]
 
 
@@ -131,7 +131,7 @@ def _type_name(node: "Node | None") -> str:
     pending = [node] if node else []
     while pending:
         if (part := pending.pop()).type == "type_identifier":
-            return _text(part)
+            return text_of(part)
         pending += part.named_children[::-1]
     return ""
 
@@ -146,8 +146,8 @@ def _tokens(root: "Node") -> Iterator[str]:
         if node.child_count and not kind.endswith(("string_content", "string_literal")):
             pending += node.children[::-1]
         else:
-            yield _text(node).replace("'", '"')
+            yield text_of(node).replace("'", '"')
 
 
-def _text(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
+def text_of(node: "Node | None") -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""

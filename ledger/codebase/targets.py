@@ -12,6 +12,9 @@ from typing import Any
 from ledger.codebase import symbols
 from ledger.codebase.definitions import Definition
 
+MAX_YAML_CHARS = 10_000_000
+"""With every alias written out, since a few nested ones can stand for gigabytes."""
+
 _Found = Iterator[tuple[str, str, object]]
 """The runner, the target's name, and its body as the manifest gives it."""
 
@@ -28,6 +31,18 @@ _PYPROJECT_TABLES = {
     "tool.tox.env": "tox",
 }
 _REMARKS = ("description", "desc", "help", "summary")
+_RUBY_NAME = r""":\w+|:?["'][\w:.-]+["']|\w+:(?!:)"""
+_RAKE_OPENING = (
+    r"(?m)^([ \t]*)(namespace|task|multitask|[\w:]+Task\.(?:new|create))\b"
+    rf"(?:[ (]+({_RUBY_NAME}))?"
+)
+# What these call their task when they are given no name.
+_RAKE_DEFAULTS = {
+    "Rake::TestTask.new": "test",
+    "Minitest::TestTask.create": "test",
+    "RSpec::Core::RakeTask.new": "spec",
+    "RuboCop::RakeTask.new": "rubocop",
+}
 
 
 def is_manifest(path: str) -> bool:
@@ -82,9 +97,21 @@ def _yaml(text: str) -> Any:
     from ruamel.yaml.error import YAMLError
 
     try:
-        return YAML(typ="safe").load(text)
-    except YAMLError as error:
+        document = YAML(typ="base").load(text)
+    except (YAMLError, TypeError) as error:  # The second is for a key that cannot be one.
         raise ValueError(error) from error
+    if _size(document, {}) > MAX_YAML_CHARS:
+        raise ValueError("its aliases stand for too much")
+    return document
+
+
+def _size(node: object, known: dict[int, int]) -> int:
+    if not isinstance(node, dict | list | tuple):
+        return len(str(node)) + 1
+    if id(node) not in known:
+        parts = [*node, *node.values()] if isinstance(node, dict) else node
+        known[id(node)] = 1 + sum(_size(part, known) for part in parts)
+    return known[id(node)]
 
 
 def _make(text: str) -> _Found:
@@ -127,17 +154,23 @@ def _nox(text: str) -> _Found:
 
 
 def _rake(text: str) -> _Found:
+    """A task or namespace that is named by a variable is passed over, with all that is in it."""
     spaces: list[tuple[int, str]] = []
-    opening = (
-        r"""(?m)^([ \t]*)(namespace|task|multitask|[\w:]+Task\.new)[ (]+:?["']?(\w+(?::\w+)*)"""
-    )
-    for match in re.finditer(opening, text):
-        indent, keyword, name = match.groups()
-        spaces = [space for space in spaces if space[0] < len(indent)]
+    for match in re.finditer(_RAKE_OPENING, text):
+        indent, keyword, body = len(match[1]), match[2], _block(match)
+        name = _ruby_name(match[3] or "")
+        if keyword in _RAKE_DEFAULTS and re.match(r"(?:\(\))? *(?:do\b|[{#\n]|$)", body):
+            assigned = re.search(rf"\.name *= *({_RUBY_NAME})", body)
+            name = name or (_ruby_name(assigned[1]) if assigned else _RAKE_DEFAULTS[keyword])
+        spaces = [space for space in spaces if space[0] < indent]
         if keyword == "namespace":
-            spaces.append((len(indent), name))
-        else:
-            yield "rake", ":".join([*(space for _, space in spaces), name]), _block(match)
+            spaces.append((indent, name))
+        elif all(parts := [*(space for _, space in spaces), name]):
+            yield "rake", ":".join(parts), body
+
+
+def _ruby_name(literal: str) -> str:
+    return literal.strip(":\"'")
 
 
 def _gradle(text: str) -> _Found:

@@ -9,7 +9,8 @@ from typing import Literal
 from msgspec import Struct
 
 from ledger import scopes
-from ledger.errors import InvalidInputError, LedgerError, NotFoundError
+from ledger.codebase.git import checkout_at
+from ledger.errors import InvalidInputError, LedgerError
 from ledger.projectors.briefing import repo_names
 from ledger.publishing.guidance import Guidance, gather
 from ledger.publishing.planning import Edit, has_block, plan_block, plan_skills
@@ -56,12 +57,7 @@ def apply(
 
     With no `target`, those that have a block already. If one file is refused, none is changed.
     """
-    found = find_checkout(Path(checkout).expanduser().absolute())
-    if found is None:
-        raise NotFoundError(
-            f"{os.path.abspath(checkout)} is in no git checkout.", "Run this in one, or name one."
-        )
-    root, home = found.root, store.home
+    root, home = checkout_at(checkout).root, store.home
     targets = targets_named([target] if isinstance(target, str) else target)
     targets = targets or [each for each in TARGETS if has_block(root, each)]
     if not targets:

@@ -2,14 +2,13 @@
 
 import os
 from hashlib import sha256
-from pathlib import Path
 
 from msgspec import Struct
 
 from ledger import scopes
-from ledger.codebase.git import Git
+from ledger.codebase.git import Git, checkout_at
 from ledger.codebase.history import History
-from ledger.errors import InvalidInputError, NotFoundError
+from ledger.errors import InvalidInputError
 from ledger.projectors import commits as commits_view
 from ledger.projectors import skills as skills_view
 from ledger.projectors.briefing import repo_names
@@ -22,7 +21,7 @@ from ledger.skills import cloning, families, validation
 from ledger.skills.freshness import Head, Known
 from ledger.skills.recording import commit_key, read_commits
 from ledger.skills.revising import revise
-from ledger.sources.checkouts import Checkout, find_checkout
+from ledger.sources.checkouts import Checkout
 from ledger.store import Store
 
 DEFAULT_COMMITS = 1_500
@@ -90,20 +89,11 @@ def mine(
         raise InvalidInputError(f"A limit of {limit} leaves nothing to mine.", "Give 1 or more.")
     given = os.path.expanduser(source)
     is_remote = cloning.is_remote(given)
-    checkout = None if is_remote else _checkout(Path(given))
+    checkout = None if is_remote else checkout_at(given)
     with store.home.lock("mine"):
-        checkout = checkout or _checkout(cloning.fetched(store.home, given))
+        checkout = checkout or checkout_at(cloning.fetched(store.home, given))
         with Git(checkout.root) as git:
             return _mine(store, checkout, History(git), min(limit, 2**31 - 1))
-
-
-def _checkout(folder: Path) -> Checkout:
-    if found := find_checkout(folder):
-        return found
-    raise NotFoundError(
-        f"{os.path.abspath(folder)} is not in a git checkout.",
-        "Run this in one, or name a checkout or URL: `ledger mine PATH`.",
-    )
 
 
 def _mine(store: Store, checkout: Checkout, history: History, limit: int) -> Mined:

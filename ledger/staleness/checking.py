@@ -12,17 +12,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger import scopes
-from ledger.codebase.git import Git
+from ledger.codebase.git import Git, checkout_at
 from ledger.codebase.history import History
 from ledger.codebase.trees import WorkTree
-from ledger.errors import NotFoundError
 from ledger.projectors import staleness
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.snapshot import versioned
 from ledger.projectors.engine.view import Selection
 from ledger.schemas.staleness import Anchor, FreshnessChecked
-from ledger.sources.checkouts import find_checkout
 from ledger.staleness.comparing import Comparison, Finding
 from ledger.staleness.judging import Claim, Judge, Verdict, substance
 from ledger.store import Store
@@ -79,12 +77,7 @@ def check(store: Store, checkout: str | os.PathLike[str] = ".") -> Checked:
 
     Only changes are recorded, as one run. A stale fact leaves the brief until its code returns.
     """
-    found = find_checkout(Path(checkout).expanduser())
-    if found is None:
-        raise NotFoundError(
-            f"{os.path.abspath(checkout)} is not in a git checkout.",
-            "Run this in one, or name one: `ledger check PATH`.",
-        )
+    found = checkout_at(checkout)
     if not store.home.exists():
         return Checked(found.repo, None, None, 0, 0, 0, [], [])
     with store.home.lock("check"), Git(found.root) as git:

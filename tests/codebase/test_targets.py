@@ -56,3 +56,29 @@ def test_each_target_is_found_with_its_own_body(path):
 @pytest.mark.parametrize("path", ["package.json", "mise.toml", "Taskfile.yml", "tox.ini"])
 def test_a_broken_manifest_is_told_from_an_empty_one(path):
     assert targets(path, "{[<<<<<<<") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Rake::TestTask.new do |t|\n  t.warning = true\nend", "test"),
+        ("Rake::TestTask.new { |t| t.name = :unit }", "unit"),
+        ("Rake::TestTask.new(slow: :build) do |t|\nend", "slow"),
+        ("namespace :ci do\n  Rake::TestTask.new 'unit-fast'\nend", "ci:unit-fast"),
+        ("Minitest::TestTask.create\nRSpec::Core::RakeTask.new()", "test spec"),
+        ("task :a => :b\ntask(:c)\ntasks.each { }", "a c"),
+        ('Rake::TestTask.new(name)\ntask "a:#{b}"\nnamespace gem do\n  task :c\nend', ""),
+    ],
+)
+def test_a_rake_task_has_the_name_that_rake_gives_it(text, names):
+    assert [target.name for target in targets("Rakefile", text)] == names.split()
+
+
+def test_yaml_aliases_are_followed_but_cannot_multiply():
+    def taskfile(depth):
+        lists = (f"l{n + 1}: &l{n + 1} [*l{n}, *l{n}]\n" for n in range(depth))
+        return f"l0: &l0 [WORK]\n{''.join(lists)}tasks:\n  test: *l{depth}\n"
+
+    assert targets("Taskfile.yml", taskfile(1))[0].body == "WORK\nWORK"
+    assert targets("Taskfile.yml", taskfile(60)) is None
+    assert targets("Taskfile.yml", "[[a]]: b") is None
