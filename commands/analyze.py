@@ -58,7 +58,7 @@ def analyze(
         folders = [kind, *folders]
         kind = None
     if graph:
-        from ledger.analysis import imports
+        from ledger.analysis.code import imports
 
         draw = _chosen(imports.FORMATS, graph)
         say(draw(Ledger().import_graph(*folders)))

@@ -7,7 +7,7 @@ from ledger.store import Store
 
 if TYPE_CHECKING:
     import ledger.analysis.analyzing
-    import ledger.analysis.imports
+    import ledger.analysis.code.imports
     import ledger.audit.comparing
     import ledger.audit.erasing
     import ledger.audit.marking
@@ -113,7 +113,7 @@ class Ledger(Store):
     mine = Decision(lambda: ledger.skills.mining.mine)
     check = Decision(lambda: ledger.staleness.checking.check)
     analyze = Operation(lambda: ledger.analysis.analyzing.analyze)
-    import_graph = Operation(lambda: ledger.analysis.imports.import_graph)
+    import_graph = Operation(lambda: ledger.analysis.code.imports.import_graph)
     pull_issues = Operation(lambda: ledger.forges.pulling.pull_issues)
     push_issues = Operation(lambda: ledger.forges.pushing.push_issues)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger import scopes
-from ledger.analysis.checkout import Checkout
+from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.protocol import Analyzer, Context, chosen_analyzers
 from ledger.analysis.recording import Changes
 from ledger.errors import InvalidInputError

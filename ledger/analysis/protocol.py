@@ -12,7 +12,7 @@ from pkgutil import iter_modules
 from msgspec import Struct
 
 from ledger.analysis import analyzers
-from ledger.analysis.checkout import Checkout
+from ledger.analysis.code.checkout import Checkout
 from ledger.errors import NotFoundError
 from ledger.schemas.base import Evidence
 from ledger.schemas.findings import Severity

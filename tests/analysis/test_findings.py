@@ -57,7 +57,7 @@ def test_a_rejected_finding_stays_dismissed_and_a_run_can_be_reverted(ledger, sh
 
 
 def test_only_changed_files_are_parsed_again(ledger, shop, monkeypatch):
-    from ledger.analysis import project
+    from ledger.analysis.code import project
 
     write(shop, {"other.py": "x = 1\n"})
     ledger.analyze(None, shop)

@@ -9,10 +9,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ledger.analysis import past
-from ledger.analysis.imports import Resolver
-from ledger.analysis.parsing.source import Source, Symbol
-from ledger.analysis.project import Project, is_sample, is_test, is_test_data
+from ledger.analysis.code import past
+from ledger.analysis.code.imports import Resolver
+from ledger.analysis.code.parsing.source import Source, Symbol
+from ledger.analysis.code.project import Project, is_sample, is_test, is_test_data
 from ledger.analysis.protocol import Analyzer, Context, Finding
 from ledger.harvest.programs import vocabulary
 from ledger.projectors.engine.text import counted

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import log2
 
-from ledger.analysis import activity, past, reports
-from ledger.analysis.parsing.source import Symbol
+from ledger.analysis.code import past, reports
+from ledger.analysis.code.parsing.source import Symbol
+from ledger.analysis.history import activity
 from ledger.analysis.protocol import Analyzer, Context, Finding
 from ledger.projectors.engine.text import counted
 from ledger.schemas.base import Evidence

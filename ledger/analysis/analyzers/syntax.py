@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ledger.analysis.manifests import manifests
-from ledger.analysis.project import is_test_data
+from ledger.analysis.code.manifests import manifests
+from ledger.analysis.code.project import is_test_data
 from ledger.analysis.protocol import Analyzer, Context, Finding
 from ledger.codebase.symbols import is_source
 from ledger.codebase.trees import MAX_FILE_BYTES

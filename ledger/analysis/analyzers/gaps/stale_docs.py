@@ -12,12 +12,12 @@ from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ledger.analysis import past
-from ledger.analysis.checkout import Checkout
-from ledger.analysis.imports import Resolver
-from ledger.analysis.parsing.reading import WORD
-from ledger.analysis.parsing.source import Import
-from ledger.analysis.project import is_manual, is_test
+from ledger.analysis.code import past
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.imports import Resolver
+from ledger.analysis.code.parsing.reading import WORD
+from ledger.analysis.code.parsing.source import Import
+from ledger.analysis.code.project import is_manual, is_test
 from ledger.analysis.protocol import Finding
 from ledger.codebase.symbols import is_source
 from ledger.codebase.trees import parents

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ledger.analysis.analyzers.automation_documents import manual_steps
-from ledger.analysis.analyzers.automation_sequences import repeated_sequences
-from ledger.analysis.analyzers.improvements_history import read_sessions
+from ledger.analysis.analyzers.automation.documents import manual_steps
+from ledger.analysis.analyzers.automation.sequences import repeated_sequences
+from ledger.analysis.history.sessions import read_sessions
 from ledger.analysis.protocol import Analyzer, Context, Finding
 
 

@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from ledger.analysis.checkout import Checkout
+from ledger.analysis.code.checkout import Checkout
 from ledger.codebase.trees import parents
 
 _DEVELOPMENT_TABLES = (

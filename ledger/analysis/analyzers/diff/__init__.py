@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from ledger.analysis.changes import FileChange, SymbolChange, read_change
-from ledger.analysis.checkout import Checkout
-from ledger.analysis.project import is_test
+from ledger.analysis.analyzers.diff.changes import FileChange, SymbolChange, read_change
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.project import is_test
 from ledger.analysis.protocol import Analyzer, Context, Finding
 from ledger.projectors.engine.text import one_line, short
 from ledger.schemas.base import Evidence

@@ -9,9 +9,9 @@ from msgspec import Struct
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchedFile, PatchSet
 
-from ledger.analysis.checkout import Checkout
-from ledger.analysis.parsing.reading import read_source
-from ledger.analysis.parsing.source import Symbol
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.parsing.reading import read_source
+from ledger.analysis.code.parsing.source import Symbol
 from ledger.codebase.git import Git
 from ledger.codebase.history import History
 from ledger.codebase.symbols import is_source

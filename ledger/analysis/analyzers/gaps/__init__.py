@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from math import log2
 from posixpath import basename
 
-from ledger.analysis import activity, reports
-from ledger.analysis.imports import Resolver
-from ledger.analysis.parsing.source import Source, Symbol
-from ledger.analysis.project import Project, is_doc, is_test
+from ledger.analysis.analyzers.gaps.stale_docs import stale_docs
+from ledger.analysis.code import reports
+from ledger.analysis.code.imports import Resolver
+from ledger.analysis.code.parsing.source import Source, Symbol
+from ledger.analysis.code.project import Project, is_doc, is_test
+from ledger.analysis.history import activity
 from ledger.analysis.protocol import Analyzer, Context, Finding
-from ledger.analysis.stale_docs import stale_docs
 from ledger.projectors.engine.text import counted
 
 REREAD_CONVERSATIONS = 3

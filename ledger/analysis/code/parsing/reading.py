@@ -8,10 +8,10 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from ledger.analysis.parsing import others, python
-from ledger.analysis.parsing.nodes import captures, line
-from ledger.analysis.parsing.sleeps import sleeps
-from ledger.analysis.parsing.source import Source, Symbol
+from ledger.analysis.code.parsing import others, python
+from ledger.analysis.code.parsing.nodes import captures, line
+from ledger.analysis.code.parsing.sleeps import sleeps
+from ledger.analysis.code.parsing.source import Source, Symbol
 from ledger.codebase import symbols
 from ledger.log.redaction import redact
 from ledger.projectors.engine.text import one_line

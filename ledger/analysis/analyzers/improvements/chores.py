@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from ledger.analysis.analyzers.improvements_history import Session, Sighting, grouped, is_typed
+from ledger.analysis.history.sessions import Session, Sighting, grouped, is_typed
 from ledger.analysis.protocol import Finding
 from ledger.harvest import programs, shell
 from ledger.projectors.engine.text import one_line

@@ -7,9 +7,9 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from msgspec import Struct
 
-from ledger.analysis.analyzers import automation_drafts as drafts
-from ledger.analysis.analyzers.improvements_history import only_looks
-from ledger.analysis.checkout import Checkout
+from ledger.analysis.analyzers.automation import drafts
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.history.sessions import only_looks
 from ledger.analysis.protocol import Finding
 from ledger.codebase.trees import is_test
 from ledger.harvest import programs, shell

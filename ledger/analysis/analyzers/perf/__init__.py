@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median_low
 
-from ledger.analysis import activity, reports
-from ledger.analysis.activity import Call
-from ledger.analysis.checkout import Checkout
-from ledger.analysis.pipelines import uncached_installs
-from ledger.analysis.project import is_test
+from ledger.analysis.analyzers.perf.pipelines import uncached_installs
+from ledger.analysis.code import reports
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.project import is_test
+from ledger.analysis.history import activity
+from ledger.analysis.history.activity import Call
 from ledger.analysis.protocol import Analyzer, Context, Finding
 from ledger.codebase.git import literal
 from ledger.harvest import programs, shell, tasks

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from ledger.analysis.parsing.nodes import Captures, ancestors, field, line, text
-from ledger.analysis.parsing.source import Import, Symbol
+from ledger.analysis.code.parsing.nodes import Captures, ancestors, field, line, text
+from ledger.analysis.code.parsing.source import Import, Symbol
 
 _CALLED_IMPORT = re.compile(rb"""\b(require|import)\(\s*["']([^"'\n]+)["']\s*\)""")
 _EXPORT_FROM = re.compile(

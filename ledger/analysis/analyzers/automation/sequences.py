@@ -8,8 +8,8 @@ from itertools import count, groupby
 
 from msgspec import Struct, structs
 
-from ledger.analysis.analyzers import automation_drafts as drafts
-from ledger.analysis.analyzers.improvements_history import (
+from ledger.analysis.analyzers.automation import drafts
+from ledger.analysis.history.sessions import (
     FILE_CHORES,
     MAX_EVIDENCE,
     Session,

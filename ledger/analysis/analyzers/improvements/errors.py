@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ledger.analysis.analyzers.improvements_history import (
+from ledger.analysis.history.sessions import (
     Session,
     Sighting,
     grouped,

@@ -11,9 +11,9 @@ from functools import cached_property
 import msgspec
 from msgspec import Struct
 
-from ledger.analysis.checkout import Checkout
-from ledger.analysis.manifests import Manifest, manifests
-from ledger.analysis.parsing.source import Import
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.manifests import Manifest, manifests
+from ledger.analysis.code.parsing.source import Import
 from ledger.codebase.trees import parents
 from ledger.store import Store
 

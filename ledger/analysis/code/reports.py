@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from ledger.analysis.checkout import Checkout
+from ledger.analysis.code.checkout import Checkout
 
 Lines = dict[int, bool]
 """For each line that can run, whether it did."""

@@ -6,12 +6,12 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ledger.analysis import distributions
-from ledger.analysis.checkout import Checkout
-from ledger.analysis.imports import Resolver
-from ledger.analysis.manifests import Manifest, script_requirements
-from ledger.analysis.parsing.source import Import
-from ledger.analysis.project import is_doc, is_sample, is_test, is_test_data
+from ledger.analysis.analyzers.dependencies import distributions
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.imports import Resolver
+from ledger.analysis.code.manifests import Manifest, script_requirements
+from ledger.analysis.code.parsing.source import Import
+from ledger.analysis.code.project import is_doc, is_sample, is_test, is_test_data
 from ledger.analysis.protocol import Analyzer, Context, Finding
 from ledger.harvest.programs import vocabulary
 from ledger.projectors.engine.text import counted, one_line

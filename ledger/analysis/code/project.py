@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from ledger.analysis.checkout import Checkout
-from ledger.analysis.parsing.reading import WORD, read_source
-from ledger.analysis.parsing.source import Source
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.parsing.reading import WORD, read_source
+from ledger.analysis.code.parsing.source import Source
 from ledger.codebase import trees
 from ledger.codebase.symbols import is_source
 

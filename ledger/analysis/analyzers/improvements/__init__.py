@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ledger.analysis.analyzers.improvements_chores import manual_processes
-from ledger.analysis.analyzers.improvements_errors import repeated_errors, retry_loops
-from ledger.analysis.analyzers.improvements_history import read_sessions
-from ledger.analysis.analyzers.improvements_waits import slow_tools
+from ledger.analysis.analyzers.improvements.chores import manual_processes
+from ledger.analysis.analyzers.improvements.errors import repeated_errors, retry_loops
+from ledger.analysis.analyzers.improvements.waits import slow_tools
+from ledger.analysis.history.sessions import read_sessions
 from ledger.analysis.protocol import Analyzer, Context, Finding
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from complexipy import code_complexity
 from tree_sitter import Node
 
-from ledger.analysis.parsing.nodes import ancestors, field, line, text
-from ledger.analysis.parsing.source import Import, Source, Symbol
+from ledger.analysis.code.parsing.nodes import ancestors, field, line, text
+from ledger.analysis.code.parsing.source import Import, Source, Symbol
 
 _CATCHES_A_MISSING_MODULE = r"ImportError|ModuleNotFoundError|except(?: Exception\b.*)?:"
 

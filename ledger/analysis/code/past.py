@@ -8,9 +8,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
-from ledger.analysis.checkout import Checkout
-from ledger.analysis.parsing.reading import read_source
-from ledger.analysis.parsing.source import Symbol
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.parsing.reading import read_source
+from ledger.analysis.code.parsing.source import Symbol
 from ledger.codebase.git import Git, GitError
 from ledger.codebase.trees import CommitTree
 from ledger.schemas.findings import digest_of

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from ledger.analysis.parsing.nodes import ancestors, line
-from ledger.analysis.parsing.source import Sleep, Symbol
+from ledger.analysis.code.parsing.nodes import ancestors, line
+from ledger.analysis.code.parsing.source import Sleep, Symbol
 
 _NUMBER = r"(?P<amount>\d[\d_]*(?:\.\d*)?|\.\d+)"
 # The call, and the seconds in one of its units where it names none.

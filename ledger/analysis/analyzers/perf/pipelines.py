@@ -7,8 +7,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from ledger.analysis.checkout import Checkout
-from ledger.analysis.manifests import manifests
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.manifests import manifests
 from ledger.analysis.protocol import Finding
 
 _INSTALL = re.compile(

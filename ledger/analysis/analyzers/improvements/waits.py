@@ -6,7 +6,7 @@ from statistics import median, quantiles
 
 from msgspec import structs
 
-from ledger.analysis.analyzers.improvements_history import (
+from ledger.analysis.history.sessions import (
     Cost,
     Session,
     Sighting,

@@ -20,7 +20,7 @@ from ledger.schemas.findings import digest_of
 from ledger.sources.checkouts import find_checkout
 
 if TYPE_CHECKING:
-    from ledger.analysis.project import Project
+    from ledger.analysis.code.project import Project
 
 T = TypeVar("T")
 
@@ -82,7 +82,7 @@ class Checkout:
 
     @cached_property
     def project(self) -> "Project":
-        from ledger.analysis.project import Project  # A repeat run needs no parser.
+        from ledger.analysis.code.project import Project  # A repeat run needs no parser.
 
         return Project(self)
 

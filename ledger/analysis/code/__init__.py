@@ -1,0 +1,1 @@
+"""What analyzers know of a checkout: its files, sources, imports, manifests and past."""

@@ -1,0 +1,1 @@
+"""What analyzers know of a repo's conversations."""
