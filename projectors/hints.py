@@ -16,45 +16,47 @@ if TYPE_CHECKING:
     from ledger.projectors.engine.reading import Reading
 
 MAX_COMPANIONS = 30
+_FILE = "hints.jsonl"
 
 Hint = tuple[str, str, int, list[tuple[str, int]]]
 """A path, its repo, its number of commits, and each companion with the commits that they share."""
 
 _STATES = """
-    SELECT repo, bit_xor(hash(id))::VARCHAR FROM (
-        SELECT repo, id FROM with_known_repo('live.history_mined')
-        UNION ALL SELECT repo, id FROM with_known_repo('live.commit_recorded')
-    ) GROUP BY repo
+    WITH mined AS (
+        SELECT repo, id FROM live.history_mined UNION ALL SELECT repo, id FROM live.commit_recorded
+    )
+    SELECT repo, bit_xor(hash(id))::VARCHAR FROM with_known_repo('mined') GROUP BY repo
 """
 
 
 class Hints:
     def read(self, home: Home) -> bytes:
         try:
-            return (home.views / "hints.jsonl").read_bytes()
+            return (home.views / _FILE).read_bytes()
         except FileNotFoundError:
             return b""
 
     def update(self, home: Home, reading: "Reading") -> None:
         """The caller holds the `refresh` lock."""
         states = {repo: versioned(state) for repo, state in reading.execute(_STATES)}
-        header, _, rest = self.read(home).partition(b"\n")
-        former: dict[str, str] = {}
+        table = self.read(home)
+        former = _states_in(table)
+        if former == states:
+            return
         hints: list[Hint] = []
-        with suppress(msgspec.MsgspecError):
-            if msgspec.json.decode(header or b"{}") == states:
-                return
-            hints = msgspec.json.Decoder(Hint).decode_lines(rest)
-            former = msgspec.json.decode(header, type=dict[str, str])
+        try:
+            hints = msgspec.json.Decoder(Hint).decode_lines(table.partition(b"\n")[2])
+        except msgspec.MsgspecError:
+            former = {}
         hints = [hint for hint in hints if states.get(hint[1], "") == former.get(hint[1])]
         for repo in states:
             if states[repo] != former.get(repo):
                 hints += _hints(reading, repo)
         lines = msgspec.json.Encoder(order="sorted").encode_lines([states, *sorted(hints)])
-        home.publish(home.views / "hints.jsonl", lines)
+        home.publish(home.views / _FILE, lines)
 
     def discard(self, home: Home) -> None:
-        (home.views / "hints.jsonl").unlink(missing_ok=True)
+        (home.views / _FILE).unlink(missing_ok=True)
 
 
 def hint_for(table: bytes, repo: str, path: str) -> Hint | None:
@@ -63,6 +65,17 @@ def hint_for(table: bytes, repo: str, path: str) -> Hint | None:
         return None
     hint: Hint = msgspec.json.decode(table[start : table.index(b"\n", start + 1)], type=Hint)
     return hint
+
+
+def mined_repos(home: Home) -> set[str]:
+    """As of the last refresh. It is known without opening DuckDB."""
+    return set(_states_in(SNAPSHOT.read(home)))
+
+
+def _states_in(table: bytes) -> dict[str, str]:
+    with suppress(msgspec.MsgspecError):
+        return msgspec.json.decode(table.partition(b"\n")[0], type=dict[str, str])
+    return {}
 
 
 def _hints(reading: "Reading", repo: str) -> list[Hint]:

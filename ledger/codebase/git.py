@@ -10,7 +10,7 @@ import os
 import re
 import subprocess
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from ledger.errors import LedgerError, NotFoundError
 from ledger.sources.checkouts import Checkout, find_checkout
@@ -68,14 +68,17 @@ class Git:
             self._reader.communicate()
             self._reader = None
 
-    def run(self, command: str, *arguments: str, stdin: str = "") -> str:
-        """The output. Status 1 is no error: it is how git says that it found nothing."""
+    def run(
+        self, command: str, *arguments: str, stdin: str = "", into: IO[bytes] | None = None
+    ) -> str:
+        """The output, unless that goes `into` a file. Status 1 is how git says it found nothing."""
         try:
             done = subprocess.run(
                 self._line(command, *arguments),
                 input=os.fsencode(stdin),
                 env=self._environment,
-                capture_output=True,
+                stdout=into or subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 timeout=TIMEOUT_SECONDS,
             )
         except FileNotFoundError:
@@ -84,7 +87,7 @@ class Git:
             raise self._failure(command, f"no answer in {TIMEOUT_SECONDS} seconds") from None
         if done.returncode not in (0, 1):
             raise self._failure(command, done.stderr.decode(errors="replace"))
-        return os.fsdecode(done.stdout)
+        return os.fsdecode(done.stdout or b"")
 
     def fields(self, command: str, *arguments: str, stdin: str = "") -> list[str]:
         """The output of a command that takes `-z`, so that any file name survives."""

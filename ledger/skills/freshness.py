@@ -1,17 +1,18 @@
 """Judges a skill by what happened to the files and commands that its text names."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from ledger.codebase.trees import Tree
+from ledger.codebase.trees import CommitTree
 from ledger.projectors.commits import Past
 from ledger.schemas.commits import CommitRecorded
-from ledger.schemas.skills import SkillMined
+from ledger.schemas.skills import Family, SkillMined
 from ledger.schemas.staleness import Anchor, Freshness, FreshnessChecked, wording_of
-from ledger.skills.finding import MISSES_IN_A_ROW, Recipe
 from ledger.skills.places import is_pattern, renamed
+from ledger.skills.recipes import MISSES_IN_A_ROW, Recipe
+from ledger.skills.validation import Check
 
 
 class Known(Struct):
@@ -34,8 +35,9 @@ class Head(NamedTuple):
 
     past: Past
     commits: Sequence[CommitRecorded]
-    tree: Tree
-    commands: Collection[str]
+    tree: CommitTree
+    checks: Sequence[Check]
+    families: tuple[Family, ...]
 
 
 def judge(known: Known, recipe: Recipe | None, head: Head) -> FreshnessChecked:
@@ -44,7 +46,8 @@ def judge(known: Known, recipe: Recipe | None, head: Head) -> FreshnessChecked:
     now = {place: renamed(place, head.past.renames, head.tree.files) for place in places}
     gone = [place for place in places if now[place] is None]
     moved = [place for place in places if now[place] not in (None, place)]
-    lost = [c for c in known.commands if f"`{c}`" in known.body and c not in head.commands]
+    commands = {check.line for check in head.checks}
+    lost = [c for c in known.commands if f"`{c}`" in known.body and c not in commands]
     freshness: Freshness = "drifting"
     commit = None
     if gone:

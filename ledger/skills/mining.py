@@ -1,7 +1,6 @@
 """Records a repo's commits, and keeps its skills level with them."""
 
 import os
-from hashlib import sha256
 
 from msgspec import Struct
 
@@ -14,17 +13,20 @@ from ledger.projectors import skills as skills_view
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.view import Selection
+from ledger.projectors.hints import mined_repos
 from ledger.schemas.base import Event
 from ledger.schemas.commits import ID_DIGITS, CommitRecorded, HistoryMined
 from ledger.schemas.skills import FamiliesFound, Family
 from ledger.skills import cloning, families, validation
 from ledger.skills.freshness import Head, Known
-from ledger.skills.recording import commit_key, read_commits
+from ledger.skills.recording import CommitReader, commit_key
 from ledger.skills.revising import revise
 from ledger.sources.checkouts import Checkout
 from ledger.store import Store
 
 DEFAULT_COMMITS = 1_500
+MAX_COMMITS = 2**31 - 1
+"""The most that git can be asked for."""
 METHOD = "2"
 """Raise it when the same history would give other skills, so that the next run looks again."""
 
@@ -53,6 +55,10 @@ _EARLIER = """
     SELECT sha FROM commits WHERE repo = $repo AND epoch(time) <= $cut
     ORDER BY time, clock, writer, seq
 """
+_ERASED = (
+    "FROM (SELECT unnest($keys::VARCHAR[]) AS key) WHERE key_digest(key) IN (FROM erased_keys)"
+)
+_COUNT = "SELECT count(*) FROM commits WHERE repo = $repo"
 
 
 class Mined(Struct, frozen=True):
@@ -67,9 +73,13 @@ class Mined(Struct, frozen=True):
     shallow: bool = False
 
 
-class _Before(Struct):
-    """What the ledger holds of a repo. `counted` are the ids of the commits that count."""
+class _Held(Struct):
+    """What the ledger holds of a repo. `counted` has the starts of the ids of commits that count.
 
+    `commits`, `known` and `families` are read only if there is work to do.
+    """
+
+    repo: str
     last: HistoryMined | None
     counted: set[str]
     commits: dict[str, CommitRecorded] = {}
@@ -93,33 +103,42 @@ def mine(
     with store.home.lock("mine"):
         checkout = checkout or checkout_at(cloning.fetched(store.home, given))
         with Git(checkout.root) as git:
-            return _mine(store, checkout, History(git), min(limit, 2**31 - 1))
+            history = History(git)
+            if not history.head:
+                return Mined(checkout.repo, None, None, 0, 0, [])
+            return _mine(store, checkout, history, min(limit, MAX_COMMITS))
 
 
 def _mine(store: Store, checkout: Checkout, history: History, limit: int) -> Mined:
-    if not history.head:
-        return Mined(checkout.repo, None, None, 0, 0, [])
     shas, cut = _latest(history, limit)
     shallow = cut is not None
-    with store.read() as reading:
-        names = repo_names(reading)
-        repo = scopes.resolve(checkout.root, names) or checkout.repo
-        links = scopes.links_for(checkout, names)
-        if shallow:  # What a full clone showed of the time before still counts.
-            earlier = reading.column(_EARLIER, repo=repo, cut=cut)
-            shas = list(dict.fromkeys([*earlier, *shas]))[-limit:]
-        erased = set(reading.column("FROM erased_keys"))
-        shas = [sha for sha in shas if not erased or _digest(commit_key(repo, sha)) not in erased]
-        before = _standing(reading, repo)
-        skills = skills_view.listed(reading, Selection(repo=repo))
-        if not links and _is_level(before, history.head, shas, skills):
-            return Mined(repo, history.head, None, len(shas), 0, skills, shallow)
-        _recall(reading, repo, before)
-    unread = [sha for sha in shas if sha not in before.commits]
-    new = {commit.sha: commit for commit in read_commits(history.git, repo, unread)}
-    commits = [new.get(sha) or before.commits[sha] for sha in shas]
+    with CommitReader(history.git) as reader:
+        if checkout.repo not in mined_repos(store.home):
+            reader.start(shas)  # All will be new, so git need not wait for DuckDB to say so.
+        with store.read() as reading:
+            names = repo_names(reading)
+            repo = scopes.resolve(checkout.root, names) or checkout.repo
+            links = scopes.links_for(checkout, names)
+            if shallow:  # What a full clone showed of the time before still counts.
+                earlier = reading.column(_EARLIER, repo=repo, cut=cut)
+                shas = list(dict.fromkeys([*earlier, *shas]))[-limit:]
+            shas = _not_erased(reading, repo, shas)
+            held = _held(reading, repo)
+            skills = None if links else _skills_if_level(reading, held, history.head, shas)
+            if skills is not None:
+                return Mined(repo, history.head, None, len(shas), 0, skills, shallow)
+            _recall(reading, held)
+        unread = [sha for sha in shas if sha not in held.commits]
+        reader.start(unread)
+        tree = history.tree(history.head)
+        checks = validation.discover(tree)
+        kin = families.families(families.read_shapes(store.home, repo, tree))
+        new = reader.commits(repo, unread)
+    by_sha = held.commits | {commit.sha: commit for commit in new}
+    commits = [by_sha[sha] for sha in shas]
+    head = Head(commits_view.past_of(commits), commits, tree, checks, kin)
     run = store.run("mine", [str(checkout.root)], history.head)
-    run.append([*links, *new.values(), *_findings(store, repo, history, commits, before, limit)])
+    run.append([*links, *new, *_news(held, head, limit)])
     store.refresh()
     with store.read() as reading:
         repo = repo_names(reading).get(repo, repo)
@@ -142,64 +161,60 @@ def _latest(history: History, limit: int) -> tuple[list[str], int | None]:
     return shas, max(map(int, ends.split()[::2]))
 
 
-def _standing(reading: Reading, repo: str) -> _Before:
+def _not_erased(reading: Reading, repo: str, shas: list[str]) -> list[str]:
+    if not reading.execute("FROM erased_keys LIMIT 1"):
+        return shas
+    erased = set(reading.column(_ERASED, keys=[commit_key(repo, sha) for sha in shas]))
+    return [sha for sha in shas if commit_key(repo, sha) not in erased]
+
+
+def _held(reading: Reading, repo: str) -> _Held:
     last = reading.fetch(HistoryMined, "FROM minings WHERE repo = $repo", repo=repo)
     counted = reading.column("SELECT start FROM counted_commits WHERE repo = $repo", repo=repo)
-    present = reading.column("SELECT count(*) FROM commits WHERE repo = $repo", repo=repo)
-    is_whole = last and present == [last[0].commits]
-    return _Before(last[0] if is_whole else None, set(counted))
+    return _Held(repo, last[0] if last else None, set(counted))
 
 
-def _is_level(before: _Before, head: str, shas: list[str], skills: list[skills_view.Skill]) -> bool:
-    return (
-        before.last is not None
-        and (before.last.head, before.last.fingerprint) == (head, METHOD)
-        and before.counted == {sha[:ID_DIGITS] for sha in shas}
-        and set(before.last.skills) <= {skill.id for skill in skills}
-        and all(skill.freshness for skill in skills)
-    )
+def _skills_if_level(
+    reading: Reading, held: _Held, head: str, shas: list[str]
+) -> list[skills_view.Skill] | None:
+    """None unless the last mining was of these very commits, and all that it wrote still stands."""
+    last, repo = held.last, held.repo
+    if (
+        last is None
+        or (last.head, last.fingerprint) != (head, METHOD)
+        or held.counted != {sha[:ID_DIGITS] for sha in shas}
+        or reading.column(_COUNT, repo=repo) != [last.commits]
+    ):
+        return None
+    skills = skills_view.listed(reading, Selection(repo=repo))
+    are_all_there = set(last.skills) <= {skill.id for skill in skills}
+    return skills if are_all_there and all(skill.freshness for skill in skills) else None
 
 
-def _recall(reading: Reading, repo: str, before: _Before) -> None:
-    before.commits = {c.sha: c for c in commits_view.recorded(reading, repo, counted=False)}
-    if before.commits:
-        before.known = reading.fetch(Known, _KNOWN, repo=repo)
-        before.families = tuple(
-            reading.fetch(Family, "FROM families WHERE repo = $repo", repo=repo)
+def _recall(reading: Reading, held: _Held) -> None:
+    held.commits = {c.sha: c for c in commits_view.recorded(reading, held.repo, counted=False)}
+    if held.commits:
+        held.known = reading.fetch(Known, _KNOWN, repo=held.repo)
+        held.families = tuple(
+            reading.fetch(Family, "FROM families WHERE repo = $repo", repo=held.repo)
         )
 
 
-def _findings(
-    store: Store,
-    repo: str,
-    history: History,
-    commits: list[CommitRecorded],
-    before: _Before,
-    limit: int,
-) -> list[Event]:
-    tree = history.tree(history.head)
-    past = commits_view.past_of(commits)
-    checks = validation.discover(tree)
-    found = families.families(families.read_shapes(store.home, repo, tree))
-    head = Head(past, commits, tree, {check.line for check in checks})
-    events, skills = revise(repo, head, before.known, found, checks)
-    if found != before.families:
-        events.append(FamiliesFound(repo, found))
-    starts = {commit.sha[:ID_DIGITS] for commit in commits}
+def _news(held: _Held, head: Head, limit: int) -> list[Event]:
+    """What the history shows that the ledger does not hold yet, apart from the commits."""
+    events, skills = revise(held.repo, head, held.known)
+    if head.families != held.families:
+        events.append(FamiliesFound(held.repo, head.families))
+    starts = {commit.sha[:ID_DIGITS] for commit in head.commits}
     mined = HistoryMined(
-        repo,
-        history.head,
+        held.repo,
+        head.tree.commit,
         limit,
-        len(commits),
-        entered=tuple(sorted(starts - before.counted)),
-        left=tuple(sorted(before.counted - starts)),
-        gone=tuple(sorted(past.files - tree.files)),
+        len(head.commits),
+        entered=tuple(sorted(starts - held.counted)),
+        left=tuple(sorted(held.counted - starts)),
+        gone=tuple(sorted(head.past.files - head.tree.files)),
         skills=skills,
         fingerprint=METHOD,
     )
-    return events if mined == before.last else [*events, mined]
-
-
-def _digest(key: str) -> str:
-    """As the macro `key_digest` has it."""
-    return sha256(key.encode(errors="replace")).hexdigest()[:24]
+    return events if mined == held.last else [*events, mined]

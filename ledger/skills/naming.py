@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from ledger.codebase.symbols import is_source
 from ledger.codebase.trees import is_test
 from ledger.projectors.cochange import name_words, words_of
-from ledger.skills.finding import ANY, NEW, SHARED, TOPIC, Recipe, Trigger
 from ledger.skills.places import Atlas, Mark, is_pattern, is_prose
+from ledger.skills.recipes import Recipe
+from ledger.skills.triggers import ANY, NEW, SHARED, TOPIC, Trigger
 from ledger.skills.vocabulary import COMMONPLACE, singular, terms, words
 
 NAMING_SHARE = 0.3

@@ -3,12 +3,16 @@
 import codecs
 import os
 import re
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
-from itertools import groupby, islice
+from itertools import groupby
 from posixpath import dirname, splitext
+from tempfile import TemporaryFile
+from typing import Self
+
+from msgspec.structs import replace
 
 from ledger.codebase.git import Git
 from ledger.schemas.commits import Change, CommitRecorded, Noise, Role
@@ -24,12 +28,13 @@ BULK_FOLDERS = 20
 SWEEP_FILES = 4
 LAST_TIMESTAMP = 253_402_300_799
 
-# Every line of a diff starts with a sign, so no file's content can pass for one of these marks.
+# A subject starts no line, and each line of a diff starts with a sign: neither can pass for a mark.
 _COMMIT_MARK, _FILE_MARK = "\n\x01", "\ndiff --git "
 _OPTIONS = (
     *("--no-walk=unsorted", "--stdin", "--root", "--raw", "--patch", "--unified=0", "-M", "-D"),
     *("--no-relative", "--no-notes", "--submodule=short", "--ignore-submodules=none"),
-    *("--encoding=UTF-8", "--diff-algorithm=myers", "--format=%x01%H %ct %P%n%an <%ae>%n%s"),
+    *("--encoding=UTF-8", "--diff-algorithm=myers"),
+    "--format=%x01%H%x00%ct%x00%P%x00%an <%ae>%x00%s",
 )
 _LOCK = re.compile(r"(?:[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?|go\.sum|shrinkwrap\.json)$")
 _VENDORED = re.compile(
@@ -42,33 +47,61 @@ _SWEEP = re.compile(
     r"|(?:black|prettier|gofmt|rustfmt|cargo fmt|isort|ruff|pyupgrade|lint|whitespace)\b))"
 )
 _ADDED, _REMOVED = re.compile(r"\n\+(.*)"), re.compile(r"\n-(.*)")
-_LAYOUT = str.maketrans("'", '"', " \t\r,;()")
+_ONE_QUOTE, _LAYOUT = bytes.maketrans(b"'", b'"'), b" \t\r,;()"
 
 
 def commit_key(repo: str, sha: str) -> str:
     return f"commit:{repo}:{sha}"
 
 
-def read_commits(git: Git, repo: str, shas: Sequence[str]) -> Iterator[CommitRecorded]:
-    """The commits in the order given. git reads the next batches while one is parsed."""
+class CommitReader:
+    """Reads commits in other threads, so that git works while its caller does."""
 
-    def read(start: int) -> str:
-        return git.run("log", *_OPTIONS, stdin="\n".join(shas[start : start + COMMITS_PER_READ]))
+    def __init__(self, git: Git) -> None:
+        self.git = git
+        self._threads = ThreadPoolExecutor(READERS)
+        self._batch_of: dict[str, Future[dict[str, CommitRecorded]]] = {}
 
-    starts = iter(range(0, len(shas), COMMITS_PER_READ))
-    with ThreadPoolExecutor(READERS) as readers:
-        coming = deque(readers.submit(read, start) for start in islice(starts, READERS))
-        while coming:
-            output = coming.popleft().result()
-            coming.extend(readers.submit(read, start) for start in islice(starts, 1))
-            for text in f"\n{output}".split(_COMMIT_MARK)[1:]:
-                yield _commit(repo, text)
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(cancel_futures=True)
+
+    def start(self, shas: Sequence[str]) -> None:
+        """Begin on those that were not asked for before."""
+        new = [sha for sha in shas if sha not in self._batch_of]
+        for first in range(0, len(new), COMMITS_PER_READ):
+            batch = new[first : first + COMMITS_PER_READ]
+            self._batch_of |= dict.fromkeys(batch, self._threads.submit(self._read, batch))
+
+    def commits(self, repo: str, shas: Sequence[str]) -> list[CommitRecorded]:
+        """In the order given."""
+        self.start(shas)
+        return [
+            replace(self._batch_of[sha].result()[sha], repo=repo, key=commit_key(repo, sha))
+            for sha in shas
+        ]
+
+    def _read(self, shas: list[str]) -> dict[str, CommitRecorded]:
+        # A pipe would fill, and stall git, whenever another thread holds the interpreter.
+        with TemporaryFile() as output:
+            self.git.run("log", *_OPTIONS, stdin="\n".join(shas), into=output)
+            output.seek(0)
+            texts = os.fsdecode(b"\n" + output.read()).split(_COMMIT_MARK)[1:]
+        return {commit.sha: commit for commit in map(_commit, texts)}
 
 
-def _commit(repo: str, text: str) -> CommitRecorded:
+def read_commits(git: Git, repo: str, shas: Sequence[str]) -> list[CommitRecorded]:
+    with CommitReader(git) as reader:
+        return reader.commits(repo, shas)
+
+
+def _commit(text: str) -> CommitRecorded:
+    """It is of no repo yet: only the ledger can say what that is called."""
     header, *patches = text.split(_FILE_MARK)
-    ids, author, subject, *lines = [*header.split("\n"), ""]
-    sha, timestamp, *parents = ids.split()
+    about, *lines = header.split("\n")
+    sha, timestamp, parents, author, subject = about.split("\0", 4)
     entries = [line.split("\t") for line in lines if line.startswith(":")]
     # A file that becomes a link has two patches under one heading.
     diffs = [next(same) for _, same in groupby(patches, lambda patch: patch[: patch.find("\n")])]
@@ -81,14 +114,14 @@ def _commit(repo: str, text: str) -> CommitRecorded:
         changes = sorted(changes, key=lambda change: not change.renamed_from)[:MAX_CHANGES]
     areas = Counter(dirname(path) or "." for path in own).most_common(MAX_AREAS)
     return CommitRecorded(
-        repo,
+        "",
         sha,
         subject[:MAX_SUBJECT_CHARS],
         tuple(changes),
         tuple(area for area, _ in areas),
         noise,
-        key=commit_key(repo, sha),
-        time=datetime.fromtimestamp(min(int(timestamp), LAST_TIMESTAMP), UTC),
+        # git gives no time for a commit whose date is malformed.
+        time=datetime.fromtimestamp(min(int(timestamp or 0), LAST_TIMESTAMP), UTC),
     )
 
 
@@ -127,5 +160,8 @@ def _noise(author: str, subject: str, paths: list[str], diffs: list[str]) -> Noi
 
 def _only_moves_layout(diff: str) -> bool:
     hunks = diff.partition("\n@@")[2]
-    added, removed = ("".join(sign.findall(hunks)) for sign in (_ADDED, _REMOVED))
-    return bool(hunks) and added.translate(_LAYOUT) == removed.translate(_LAYOUT)
+    added, removed = (
+        os.fsencode("".join(sign.findall(hunks))).translate(_ONE_QUOTE, _LAYOUT)
+        for sign in (_ADDED, _REMOVED)
+    )
+    return bool(hunks) and added == removed

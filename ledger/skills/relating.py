@@ -33,7 +33,9 @@ def related(
     A path starts at the current folder if that is in the repo, and else at the repo's top.
     `staged` adds the files staged for a commit, and keeps only what that probably lacks.
     """
-    given = [os.fspath(file) for file in ([files] if isinstance(files, str) else files)]
+    given = [
+        os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)
+    ]
     if not (given or staged):
         raise InvalidInputError("No file was named.", "Name one, or give --staged.")
     if repo == scopes.HERE and given and (os.path.isabs(given[0]) or not find_checkout(Path())):

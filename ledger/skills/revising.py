@@ -7,12 +7,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ledger.schemas.base import Event
-from ledger.schemas.skills import Family, SkillMined
-from ledger.skills import finding
-from ledger.skills.finding import Trigger
+from ledger.schemas.skills import SkillMined
+from ledger.skills.choosing import distinct
 from ledger.skills.freshness import Head, Known, judge
 from ledger.skills.places import Atlas, renamed
-from ledger.skills.validation import Check
+from ledger.skills.recipes import recipes
+from ledger.skills.triggers import Trigger
 from ledger.skills.writing import Writer
 from ledger.sources.checkouts import COMMIT_PREFIX, repo_name
 
@@ -24,16 +24,10 @@ class Revision(NamedTuple):
     skills: tuple[str, ...]
 
 
-def revise(
-    repo: str,
-    head: Head,
-    known: Sequence[Known],
-    families: Sequence[Family],
-    checks: Sequence[Check],
-) -> Revision:
+def revise(repo: str, head: Head, known: Sequence[Known]) -> Revision:
     """Only what differs from the `known` skills becomes an event."""
     atlas = Atlas(head.past, head.tree)
-    recipes = finding.recipes(atlas, finding.triggers(atlas))
+    found = recipes(atlas)
     # A skill keeps its id when its files move.
     by_trigger = {
         _trigger(old.latest, head): old for old in sorted(known, key=lambda k: k.is_decided)
@@ -43,10 +37,10 @@ def revise(
     standing: dict[str, Known] = {}
     names: set[str] = set()
     project = head.tree.git.root.name if repo.startswith(COMMIT_PREFIX) else repo_name(repo)
-    for recipe in finding.distinct(recipes.values(), decided, by_trigger):
+    for recipe in distinct(found.values(), decided, by_trigger):
         old = by_trigger.get(recipe.trigger)
         id = old.latest.skill if old else _id(repo, recipe.trigger)
-        skill = Writer(atlas, recipe, families, checks).skill(id, repo, project, names)
+        skill = Writer(atlas, recipe, head.families, head.checks).skill(id, repo, project, names)
         skill = _in_former_words(skill, old.latest, head) if old else skill
         names.add(skill.text.partition("\n")[0].removeprefix("# "))
         if not old or skill != old.latest:
@@ -59,7 +53,7 @@ def revise(
         if old.is_decided or (is_borne_out and judge(old, None, head).freshness == "stale"):
             standing.setdefault(old.latest.skill, old)
     for now in standing.values():
-        verdict = judge(now, recipes.get(_trigger(now.latest, head)), head)
+        verdict = judge(now, found.get(_trigger(now.latest, head)), head)
         if (verdict.wording, verdict.freshness, verdict.reason) != now.checked:
             events.append(verdict)
     return Revision(events, tuple(sorted(standing)))

@@ -11,9 +11,10 @@ from ledger.log.redaction import redact
 from ledger.projectors.engine.text import one_line
 from ledger.schemas.base import Evidence
 from ledger.schemas.skills import Family, SkillMined, Step
-from ledger.skills.finding import ANY, NEW, Recipe
 from ledger.skills.naming import NOUNS, name_of, with_article
 from ledger.skills.places import Atlas, Mark, group_of, is_changelog, is_pattern, is_prose
+from ledger.skills.recipes import Recipe
+from ledger.skills.triggers import ANY, NEW
 from ledger.skills.validation import Check, checks_for
 
 USUAL_SHARE = 0.5

@@ -51,11 +51,23 @@ def test_commits_are_read_whatever_their_files_hold_or_are_called(repo):
     (repo.root / "a.py").write_text("f(\n    a,\n    b,\n)\n")
     repo.git("commit", "-a", "--allow-empty-message", "-m", "")
     repo.git("commit", "--allow-empty", "-m", "Nothing")
-    commits = list(
-        read_commits(Git(repo.root), "shop", repo.git("rev-list", "--reverse", "HEAD").split())
-    )
+    shas = repo.git("rev-list", "--reverse", "HEAD").split()
+    commits = read_commits(Git(repo.root), "shop", shas)
     assert [commit.noise for commit in commits] == ["import", None, "formatting", None]
     assert commits[1].changes == (Change("link"), Change(odd, "added", signals=("function:real",)))
+
+
+def test_no_subject_or_date_spoils_the_reading_of_its_commit(repo):
+    subjects = ["diff --git a/x b/x", "\x01 starts like a commit", "Undated"]
+    for subject in subjects:
+        repo.commit(subject, {"a.py": f"{subject!r}\n"})
+    repo.save()
+    undated = repo.git("cat-file", "commit", "HEAD").replace(f" {repo.time} +0000", "")
+    (repo.root / "undated").write_text(undated)
+    tip = repo.git("hash-object", "-t", "commit", "-w", "--literally", "undated")
+    shas = repo.git("rev-list", "--reverse", tip).split()
+    commits = read_commits(Git(repo.root), "shop", shas)
+    assert [(c.subject, c.changes[0].path) for c in commits] == [(s, "a.py") for s in subjects]
 
 
 @pytest.mark.parametrize(

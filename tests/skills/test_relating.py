@@ -9,7 +9,7 @@ from ledger.skills.recording import read_commits
 
 def model(repo):
     shas = repo.save() and repo.git("rev-list", "--reverse", "HEAD").split()
-    return CoChanges(past_of(list(read_commits(Git(repo.root), "shop", shas))))
+    return CoChanges(past_of(read_commits(Git(repo.root), "shop", shas)))
 
 
 def paths(companions):
@@ -23,6 +23,7 @@ def test_files_are_named_from_the_current_folder_or_the_top(cli, ledger, shop, m
     found = json.loads(cli("related", "shop/registry.py", whole, "--repo", "shop", "--json").out)
     assert found[whole] == found["shop/registry.py"]
     assert (found[whole][0]["path"], found[whole][0]["together"]) == ("docs/plugins.md", 9)
+    assert list(ledger.related(shop.root / "shop/registry.py")) == [whole]
     monkeypatch.chdir(shop.root / "shop")
     assert "docs/plugins.md  (in 9 of 9 commits)" in cli("related", "registry.py").out
     assert "shows nothing" in cli("related", "../unheard-of").out
