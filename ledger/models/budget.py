@@ -5,25 +5,15 @@ from contextlib import contextmanager
 from threading import Condition
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from ledger.models.protocol import LimitReachedError
 
 
 class Usage(Struct, frozen=True):
-    """`calls` counts every attempt, and `failed` those of them that gave no usable reply."""
+    """`calls` counts every attempt, and `tokens` what went in and came out."""
 
     calls: int = 0
-    reused: int = 0
-    failed: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_tokens: int = 0
-    duration_ms: int = 0
-
-    @property
-    def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
+    tokens: int = 0
 
 
 class Budget:
@@ -37,9 +27,9 @@ class Budget:
         self._reserved = 0
         self._changed = Condition()
 
-    def add(self, spent: Usage) -> None:
+    def spend(self, tokens: int) -> None:
         with self._changed:
-            self.usage = Usage(*map(sum, zip(astuple(self.usage), astuple(spent), strict=True)))
+            self.usage = Usage(self.usage.calls + 1, self.usage.tokens + tokens)
 
     @contextmanager
     def reserve(self, tokens: int) -> Iterator[None]:

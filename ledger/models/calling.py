@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from hashlib import sha256
+from secrets import token_hex
 from threading import Lock
 from typing import Generic, TypeVar, cast
 
@@ -12,7 +13,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.log.format import seal
+from ledger.log.format import Sealed, seal
 from ledger.log.redaction import redact
 from ledger.models.budget import Budget, Usage
 from ledger.models.fitting import prompt_tokens
@@ -46,9 +47,12 @@ MAX_OUTAGES = 3
 MAX_FAULTS = 25
 """The same for a server that answers with errors, which a few odd inputs could cause."""
 
+INSTANT_MS = 2
+"""A call that is quicker than this costs less to repeat than to write by itself."""
+
 
 class Answer(Struct, Generic[T], frozen=True):
-    """`call` is the id of the event with the reply. A reused answer took no tokens or time."""
+    """`call` is the ref of the event with the reply. A reused answer took no tokens or time."""
 
     value: T
     call: str
@@ -62,7 +66,8 @@ class Caller:
     """One run's use of a model, to be shared by up to `model.parallelism` threads.
 
     Making one reads the earlier calls, so do it outside a reading; `ask` opens none.
-    Each call is written as soon as it ends, to `run` if there is one.
+    Each call is written as soon as it ends, to `run` if there is one. Given `defer`, an instant
+    call is handed to that instead, to be written with whatever comes next.
     """
 
     def __init__(
@@ -73,9 +78,11 @@ class Caller:
         *,
         max_calls: int | None = None,
         token_budget: int | None = None,
+        defer: Callable[[Sequence[Sealed]], None] | None = None,
     ) -> None:
         self.model = model
         self._append = (run or store.log).append_sealed
+        self._defer = defer
         self._budget = Budget(max_calls, token_budget)
         self._replies, self._failures = _earlier_calls(store, model)
         self._asking: dict[str, Lock] = {}
@@ -112,9 +119,7 @@ class Caller:
         with self._asking.setdefault(digest, Lock()):
             if earlier := self._replies.get(digest):
                 with suppress(BadReplyError):  # The type's own checks may have become stricter.
-                    answer = Answer(parse(earlier[1], kind), earlier[0], reused=True)
-                    self._budget.add(Usage(reused=1))
-                    return answer
+                    return Answer(parse(earlier[1], kind), earlier[0], reused=True)
             cited = tuple(map(Evidence, dict.fromkeys(evidence)))
             call = ModelCalled(
                 self.model.name, self.model.identity, digest, purpose, evidence=cited
@@ -147,7 +152,8 @@ class Caller:
     def _attempt(
         self, request: Request, kind: type[T], call: ModelCalled, makes: Makes[T]
     ) -> Answer[T]:
-        call = replace(call, temperature=request.decoding.temperature)
+        ref = f"call:{token_hex(8)}"  # A deferred call has no id yet, and may be cited already.
+        call = replace(call, temperature=request.decoding.temperature, key=ref)
         most = prompt_tokens(self.model, request.messages) + request.max_tokens
         if most > self.model.context_tokens:
             problem = (
@@ -164,38 +170,38 @@ class Caller:
                 call = _with_reply(call, completion)
                 if completion.cut:
                     raise BadReplyError(f"The reply was cut at {request.max_tokens} tokens.")
-                call = _as_stored(call)
+                call = replace(call, response=without_secrets(call.response))
                 value = parse(call.response, kind)
             except (CallFailedError, ModelUnavailableError) as error:
-                self._spend(replace(call, error=error.message, duration_ms=_ms_since(began)))
+                self._record_spent(replace(call, error=error.message, duration_ms=_ms_since(began)))
                 raise
             cited = (*call.evidence, *map(Evidence, makes(value)))
             call = replace(call, duration_ms=_ms_since(began), evidence=cited)
-            id = self._spend(call)
-        self._replies[call.request] = id, call.response
-        return Answer(value, id, False, call.input_tokens, call.output_tokens, call.duration_ms)
+            self._record_spent(call)
+        self._replies[call.request] = ref, call.response
+        return Answer(value, ref, False, call.input_tokens, call.output_tokens, call.duration_ms)
 
-    def _spend(self, call: ModelCalled) -> str:
-        tokens = call.input_tokens, call.output_tokens, call.cache_read_tokens
-        self._budget.add(Usage(1, 0, int(call.error is not None), *tokens, call.duration_ms))
-        return self._record(call)
+    def _record_spent(self, call: ModelCalled) -> None:
+        self._budget.spend(call.input_tokens + call.output_tokens)
+        self._record(call)
 
-    def _record(self, call: ModelCalled) -> str:
+    def _record(self, call: ModelCalled) -> None:
+        write = self._defer if self._defer and call.duration_ms < INSTANT_MS else self._append
         batch = seal([call])[1]
         with self._writing:  # A run opens with its first append.
-            return self._append(batch)[0]
+            write(batch)
 
 
 def _earlier_calls(store: Store, model: Model) -> tuple[dict[str, tuple[str, str]], Counter[str]]:
-    """For each request, the id and response of its latest reply, and how often it has failed."""
+    """For each request, the ref and response of its latest reply, and how often it has failed."""
     with store.read() as reading:
         rows = reading.execute(
-            """SELECT request, id, if(error IS NULL, response, NULL) FROM live.model_called
+            """SELECT request, ref, if(error IS NULL, response, NULL) FROM live.model_called
                WHERE identity = $identity ORDER BY clock, writer, seq""",
             identity=redact(model.identity),
         )
-    replies = {request: (id, response) for request, id, response in rows if response is not None}
-    return replies, Counter(request for request, _, response in rows if response is None)
+    replies = {request: (ref, reply) for request, ref, reply in rows if reply is not None}
+    return replies, Counter(request for request, _, reply in rows if reply is None)
 
 
 def _with_reply(call: ModelCalled, completion: Completion) -> ModelCalled:
@@ -206,11 +212,6 @@ def _with_reply(call: ModelCalled, completion: Completion) -> ModelCalled:
         output_tokens=completion.output_tokens,
         cache_read_tokens=completion.cache_read_tokens,
     )
-
-
-def _as_stored(call: ModelCalled) -> ModelCalled:
-    """The call as the log will hold it, so that a fresh reply and a reused one are the same."""
-    return cast(ModelCalled, seal([replace(call, response=without_secrets(call.response))])[0][0])
 
 
 def _ms_since(began: float) -> int:

@@ -35,8 +35,11 @@ def parse(response: str, kind: type[T]) -> T:
 
 
 def without_secrets(response: str) -> str:
-    """Strings are redacted one by one, since JSON's escapes would hide where a secret ends."""
-    return msgspec.json.encode(_redacted(parse(response, object))).decode()
+    """The reply as the log will hold it, so that a fresh one and a reused one are the same.
+
+    Strings are first redacted one by one, since JSON's escapes would hide where a secret ends.
+    """
+    return redact(msgspec.json.encode(_redacted(parse(response, object))).decode())
 
 
 def _for_grammars(part: Any) -> Any:

@@ -1,15 +1,15 @@
 """Walks the graph: finds what is built already, and builds the rest as it comes unblocked."""
 
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
 from threading import Event
 
 from msgspec import Struct, structs
 
 from ledger.audit.targets import ITEMS_PER_EVENT
 from ledger.errors import LedgerError, WriteError
-from ledger.log.format import Sealed, seal
+from ledger.log.format import seal
 from ledger.models.calling import Caller
 from ledger.models.protocol import (
     CallFailedError,
@@ -18,11 +18,11 @@ from ledger.models.protocol import (
     ModelUnavailableError,
     TransientError,
 )
-from ledger.pipeline import recording
 from ledger.pipeline.conversations import Input
 from ledger.pipeline.graph import Graph, Node
 from ledger.pipeline.jobs import Job
 from ledger.pipeline.keys import artifact_key, successor, why_rebuilt
+from ledger.pipeline.recording import Built, Recorder, build
 from ledger.pipeline.setups import Setup
 from ledger.pipeline.steps import CONVERSATIONS
 from ledger.pipeline.stock import Stock, TurnReader, as_input
@@ -138,7 +138,7 @@ class Walk:
         reason = why_rebuilt(earlier.recipe if earlier else None, task.recipe)
         report = self.reports[task.setup.step.name]
         report.built += 1
-        report.reasons = dict(Counter(report.reasons) + Counter([reason]))
+        report.reasons[reason] = report.reasons.get(reason, 0) + 1
 
 
 class Build(Walk):
@@ -149,7 +149,7 @@ class Build(Walk):
         store: Store,
         graph: Graph,
         stock: Stock,
-        recorder: recording.Recorder,
+        recorder: Recorder,
         limits: Limits,
         progress: Progress | None = None,
         choose_all: frozenset[str] = frozenset(),
@@ -159,6 +159,7 @@ class Build(Walk):
         self.stopped: LedgerError | None = None
         self.callers: dict[int, Caller] = {}
         self.settled = 0
+        self.has_facts = False
         self._store = store
         self._recorder = recorder
         self._limits = limits
@@ -168,41 +169,50 @@ class Build(Walk):
         self._models = {id(s.model): s.model for s in graph.setups.values() if s.model}
         self._started = 0
         self._stop = Event()
-        self._running: dict[Future[tuple[ArtifactBuilt, list[Sealed]]], _Task] = {}
 
     def run(self) -> None:
         width = min((model.parallelism for model in self._models.values()), default=1)
+        try:
+            if width > 1:
+                self._run_in_threads(width)
+            else:
+                while started := self._start_next():
+                    self._finish(*started)
+        finally:
+            self._recorder.flush()
+
+    def _run_in_threads(self, width: int) -> None:
+        running: dict[Future[Built], _Task] = {}
         with ThreadPoolExecutor(width) as pool:
             try:
                 while True:
-                    while len(self._running) < width and (task := self._next_task()):
-                        self._start(pool, task)
-                    if not self._running:
+                    while len(running) < width and (started := self._start_next()):
+                        task, work = started
+                        running[pool.submit(work)] = task
+                    if not running:
                         return
-                    for future in wait(self._running, return_when=FIRST_COMPLETED).done:
-                        self._finish(self._running.pop(future), future)
-                    self._recorder.flush(if_due=True)
-                    if self._progress:
-                        self._progress(self.settled, self.graph.total)
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        self._finish(running.pop(future), future.result)
             finally:
                 self._stop.set()
-                self._recorder.flush()
 
-    def _start(self, pool: ThreadPoolExecutor, task: _Task) -> None:
-        if self._started == self._limits.count and not self.stopped:
-            self.stopped = LimitReachedError(
-                f"The limit of {self._limits.count} is reached.", "Run again to go on."
-            )
-        if self.stopped:
-            return
-        self._started += 1
+    def _start_next(self) -> tuple[_Task, Callable[[], Built]] | None:
+        """A task and the work that builds it. Once stopped, it only settles what is built."""
+        while task := self._next_task():
+            if self._started == self._limits.count and not self.stopped:
+                self.stopped = LimitReachedError(
+                    f"The limit of {self._limits.count} is reached.", "Run again to go on."
+                )
+            if not self.stopped:
+                self._started += 1
+                return task, partial(build, task.setup, self._job(task), task.recipe)
+        return None
+
+    def _job(self, task: _Task) -> Job:
         step, inputs = task.setup.step, task.inputs
         if step.source == CONVERSATIONS:
             inputs = self._turns.filled(inputs, self.graph.upcoming_conversations())
-        # A call cites what it was shown, and erasure can follow only what is in the log.
-        if any(one.ref in self._recorder.unsaved for one in (*inputs, task.state) if one):
-            self._recorder.flush()
-        job = Job(
+        return Job(
             step=step.name,
             key=task.key,
             repo=task.node.outline.repo,
@@ -215,7 +225,6 @@ class Build(Walk):
             caller=self._caller(task.setup.model) if task.setup.model else None,
             stop=self._stop,
         )
-        self._running[pool.submit(recording.build, task.setup, job, task.recipe)] = task
 
     def _caller(self, model: Model) -> Caller:
         if id(model) not in self.callers:
@@ -224,13 +233,18 @@ class Build(Walk):
                 for limit in (self._limits.count, self._limits.tokens)
             )
             self.callers[id(model)] = Caller(
-                self._store, model, self._recorder, max_calls=calls, token_budget=tokens
+                self._store,
+                model,
+                self._recorder,
+                max_calls=calls,
+                token_budget=tokens,
+                defer=self._recorder.defer,
             )
         return self.callers[id(model)]
 
-    def _finish(self, task: _Task, future: Future[tuple[ArtifactBuilt, list[Sealed]]]) -> None:
+    def _finish(self, task: _Task, result: Callable[[], Built]) -> None:
         try:
-            version, sealed = future.result()
+            built = result()
         except (LimitReachedError, ModelUnavailableError) as error:
             self.stopped = self.stopped or error
         except WriteError:
@@ -238,11 +252,18 @@ class Build(Walk):
         except Exception as error:  # A user's function may raise anything.
             self._fail(task, error)
         else:
-            self._count_built(task)
-            self.reports[version.step].dropped += version.dropped
-            self._recorder.add(sealed, task.key)
-            self.stock.versions[task.key] = structs.replace(version, evidence=())
-            self._use(task.node, version)
+            self._keep(task, built)
+        self._recorder.flush(if_due=True)
+        if self._progress:
+            self._progress(self.settled, self.graph.total)
+
+    def _keep(self, task: _Task, built: Built) -> None:
+        self._count_built(task)
+        self.reports[built.version.step].dropped += built.version.dropped
+        self.has_facts |= built.has_facts
+        self._recorder.defer(built.events)
+        self.stock.versions[task.key] = structs.replace(built.version, evidence=())
+        self._use(task.node, built.version)
 
     def _fail(self, task: _Task, error: Exception) -> None:
         said = str(error) if isinstance(error, LedgerError) else f"{type(error).__name__}: {error}"
@@ -257,7 +278,7 @@ class Build(Walk):
             cited,
             task.key if may_recur else None,
         )
-        self._recorder.add(seal([failed])[1])
+        self._recorder.defer(seal([failed])[1])
         self.reports[step].failed += 1
         self.failures.append(Failure(step, outline.group_key, failed.error))
         self._give_up(task.node)

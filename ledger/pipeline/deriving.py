@@ -142,10 +142,9 @@ def report(walk: Walk, names: set[str], retired: int) -> Derived:
 
 
 def _tidy(store: Store, build: Build, recorder: Recorder) -> None:
-    with store.read() as reading:
-        [erased] = reading.column("SELECT count(DISTINCT digest) FROM erased_keys")
-    if erased != len(build.stock.erased):  # An erasure came while its content was being read.
+    added = sum(store.log.frontier().values()) - sum(build.stock.frontier.values())
+    if added != recorder.written:  # Someone else wrote, and may have erased what was being read.
         erase_returned_copies(store)
-    if recorder.has_facts and recorder.kind == "derive":  # Approval reconciles a candidate's.
+    if build.has_facts and recorder.kind == "derive":  # Approval reconciles a candidate's.
         reconcile(store, recorder)
     store.refresh()

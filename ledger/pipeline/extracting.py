@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby, zip_longest
-from pathlib import PurePosixPath
+from posixpath import basename
 
 from ledger.pipeline.conversations import Input, Turn, instant
 from ledger.pipeline.grouping import keywords
@@ -89,14 +89,12 @@ def core(job: Job) -> Output:
 
 def edits(conversation: Input) -> dict[str, str]:
     """The repo's files that it changed, the most often first, each with the ref of one edit."""
-    done = [
-        (from_repo_root(turn.text, conversation.cwd), turn.ref)
-        for turn in conversation.turns
-        if turn.action == "edit" and turn.outcome == "ok"
-    ]
-    refs = dict(done)
-    counts = Counter(path for path, _ in done if path and is_in_repo(path))
-    return {path: refs[path] for path, _ in counts.most_common(FILES_KEPT)}
+    done = [turn for turn in conversation.turns if turn.action == "edit" and turn.outcome == "ok"]
+    paths = {text: from_repo_root(text, conversation.cwd) for text in {turn.text for turn in done}}
+    refs = {paths[turn.text]: turn.ref for turn in done}
+    ranked = Counter(paths[turn.text] for turn in done).most_common()
+    kept = [path for path, _ in ranked if path and is_in_repo(path)][:FILES_KEPT]
+    return {path: refs[path] for path in kept}
 
 
 def most_edited(inputs: Iterable[Input]) -> tuple[Tally, ...]:
@@ -122,11 +120,11 @@ def _result(turns: Sequence[Turn]) -> list[Turn]:
     closing = []
     for _, exchange in groupby(turns, lambda turn: turn.role in ("assistant", "tool")):
         done = list(exchange)
-        replies = [t for t in done if t.role == "assistant" and not is_narration(t.text)]
-        if replies:
-            is_finished = done[-1] is replies[-1] and not done[-1].text.endswith(":")
+        replies = (t for t in reversed(done) if t.role == "assistant" and not is_narration(t.text))
+        if last := next(replies, None):
+            is_finished = done[-1] is last and not last.text.endswith(":")
             edit_count = sum(turn.action == "edit" for turn in done)
-            closing.append(((is_finished, edit_count, len(replies[-1].text)), replies[-1]))
+            closing.append(((is_finished, edit_count, len(last.text)), last))
     return [max(closing, key=lambda pair: pair[0])[1]] if closing else []
 
 
@@ -144,7 +142,7 @@ def _own_branch(episode: Input) -> str | None:
 
 
 def _names(paths: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(PurePosixPath(path).name for path in paths))
+    return list(dict.fromkeys(map(basename, paths)))
 
 
 def _prose(text: str, conversation: Input, max_chars: int) -> str:

@@ -16,9 +16,9 @@ ERROR_CHARS = 700
 BRIEFING_CHARS = 1_500
 CUT = " […] "
 
-_LISTING = re.compile(r"^[ \t]*```.*?^[ \t]*```[ \t]*$", re.DOTALL | re.MULTILINE)
+_LISTING = re.compile(r"^[ \t]*```.*\n(?:(?![ \t]*```).*\n)*+[ \t]*```[ \t\r]*$", re.MULTILINE)
 _SHORT_LISTING_CHARS = 200
-_SENTENCE_END = re.compile(r"(?<=[.!?:])\s+")
+_SENTENCE = re.compile(r"(?=\S).*?(?:[.!?:](?=\s)|\Z)", re.DOTALL)
 _NARRATION = re.compile(
     r"((now|next|first|then|ok|okay|so),? )*(let me|let's|i'll|i will|i'm going to)\b", re.I
 )
@@ -67,12 +67,13 @@ def whole(turns: Iterable[Turn]) -> Iterator[Passage]:
 
 def is_narration(text: str) -> bool:
     """Whether it only announces the next move, as in "Good. Now let me run the tests." """
-    sentences = _SENTENCE_END.split(text.strip())
-    announces = [bool(_NARRATION.match(sentence)) for sentence in sentences]
-    return any(announces) and all(
-        announced or len(sentence.split()) <= _FILLER_WORDS
-        for announced, sentence in zip(announces, sentences, strict=True)
-    )
+    announces = False
+    for sentence in _SENTENCE.finditer(text):
+        if _NARRATION.match(sentence[0]):
+            announces = True
+        elif len(sentence[0].split()) > _FILLER_WORDS:
+            return False
+    return announces
 
 
 def without_listings(text: str) -> str:

@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from threading import Lock
 
+from msgspec import Struct
+
 from ledger.audit.targets import ITEMS_PER_EVENT, in_pieces
 from ledger.errors import LedgerError
 from ledger.log.format import Sealed, seal
@@ -18,32 +20,46 @@ from ledger.schemas.pipeline import ArtifactBuilt, Choice, InputsCited, Recipe, 
 from ledger.store import Run, Store
 
 FLUSH_SECONDS = 2.0
-"""Calls are saved as they end, so a crash costs at most this much work, and never a call."""
+"""A crash costs at most this much work, and never a call that took time."""
+
+
+class Built(Struct, frozen=True):
+    """A version as it will read back, and all the events that record it."""
+
+    version: ArtifactBuilt
+    events: list[Sealed]
+    has_facts: bool
 
 
 class Recorder(Run):
-    """A run that threads can share, and that gathers artifacts into batches."""
+    """A run that threads can share, and that gathers its events into batches.
+
+    They reach the log in the order given. A call cites what it was shown, and erasure can follow
+    only what is there.
+    """
 
     def __init__(self, store: Store, kind: str, setups: dict[str, Setup]) -> None:
         fingerprint = digest([setup.recipe for setup in setups.values()])
         super().__init__(store.log, kind, list(setups), fingerprint)
         self.kind = kind
-        self.unsaved: set[str] = set()
-        self.has_facts = False
+        self.written = 0
         self._setups = setups
         self._lock = Lock()
-        self._batch: list[Sealed] = []
+        self._deferred: list[Sealed] = []
         self._choices: dict[str, list[Choice]] = {}
         self._flushed = time.monotonic()
 
     def append_sealed(self, batch: Sequence[Sealed]) -> list[str]:
-        with self._lock:  # A run opens with its first append.
-            return super().append_sealed(batch)
+        with self._lock:
+            deferred, opening = len(self._deferred), not self.started
+            ids = super().append_sealed([*self._deferred, *batch])
+            self._deferred.clear()
+            self.written += len(ids) + (opening and self.started)
+        return ids[deferred:]
 
-    def add(self, sealed: Sequence[Sealed], key: str = "") -> None:
-        self._batch += sealed
-        self.unsaved.add(key)
-        self.has_facts |= len(sealed) > 1
+    def defer(self, batch: Sequence[Sealed]) -> None:
+        with self._lock:
+            self._deferred += batch
 
     def choose(self, step: str, artifact: str, version: str | None) -> None:
         self._choices.setdefault(step, []).append(Choice(artifact, version))
@@ -56,15 +72,12 @@ class Recorder(Run):
             adopted = self._setups[step].adopted if step in self._setups else []
             cited = tuple(map(Evidence, dict.fromkeys(adopted)))
             chosen += [VersionsChosen(piece, cited) for piece in in_pieces(choices)]
-        batch = [*self._batch, *seal(chosen)[1]]
-        self._batch, self._choices, self.unsaved = [], {}, set()
-        self._flushed = time.monotonic()
-        if batch:
-            self.append_sealed(batch)
+        self.append(chosen)
+        self._choices, self._flushed = {}, time.monotonic()
 
 
-def build(setup: Setup, job: Job, recipe: Recipe) -> tuple[ArtifactBuilt, list[Sealed]]:
-    """Run a step's function. Returns the version as it will read back, and all its events."""
+def build(setup: Setup, job: Job, recipe: Recipe) -> Built:
+    """Run a step's function."""
     made = setup.builder(job)
     output = Output(made) if isinstance(made, str) else made
     if (tokens := job.tokens(output.text)) > job.max_tokens:
@@ -98,7 +111,7 @@ def build(setup: Setup, job: Job, recipe: Recipe) -> tuple[ArtifactBuilt, list[S
     )
     stored, sealed = seal([version, *overflow, *_facts(version, output)])
     assert isinstance(stored[0], ArtifactBuilt)
-    return stored[0], sealed
+    return Built(stored[0], sealed, bool(output.lessons))
 
 
 def _cited(job: Job, output: Output) -> Iterator[str]:

@@ -99,6 +99,7 @@ class TurnReader:
                     if (count := count + one.turn_count) > TURNS_IN_MEMORY:
                         break
                     wanted[one.group_key] = one.turn_count
+            self._held = {}  # Or two loads would be in memory at once.
             with self._store.read(self._frontier) as reading:
                 self._held = read_turns(reading, list(wanted))
         return [structs.replace(one, turns=self._held[one.group_key]) for one in conversations]

@@ -53,7 +53,8 @@ def test_a_call_is_an_event_without_the_requests_text(ledger):
     answer = ask(Caller(ledger, model, run), "a private question")
 
     [call] = calls(ledger)
-    assert (answer.value, call["id"], call["run"]) == (Reply("fine"), answer.call, run.id)
+    assert (answer.value, call["run"]) == (Reply("fine"), run.id)
+    assert ledger.sql("SELECT ref FROM live.model_called") == [{"ref": answer.call}]
     assert (call["input_tokens"], call["output_tokens"], call["cache_read_tokens"]) == (30, 5, 12)
     assert "private question" not in stored(ledger)
 
@@ -66,7 +67,7 @@ def test_a_reply_from_another_machine_is_reused_even_with_no_calls_left(ledger, 
     second = ask(caller)
 
     assert (second.value, second.call, second.reused) == (first.value, first.call, True)
-    assert (caller.usage.calls, caller.usage.reused) == (0, 1)
+    assert caller.usage.calls == 0
 
 
 def test_any_change_to_a_request_is_a_new_call(ledger):
@@ -134,7 +135,7 @@ def test_retries_back_off(ledger, monkeypatch):
 
     assert ask(caller).value == Reply("fine")
     assert waits[0] < waits[1] < waits[2]
-    assert (caller.usage.calls, caller.usage.failed) == (4, 3)
+    assert caller.usage.calls == 4
 
 
 @pytest.mark.parametrize(

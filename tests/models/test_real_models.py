@@ -181,7 +181,7 @@ def test_work_spreads_over_servers_and_carries_on_when_one_dies(ledger, monkeypa
         with ThreadPoolExecutor(model.parallelism) as threads:
             answers = list(threads.map(ask, range(7)))
 
-        assert (model.parallelism, len(answers), caller.usage.failed) == (2, 7, 0)
+        assert (model.parallelism, len(answers), caller.usage.calls) == (2, 7, 7)
         assert servers[0].url in model.problems[0]
         servers[1].process.kill()
         with pytest.raises(ModelUnavailableError, match="did not answer"):

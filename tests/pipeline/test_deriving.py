@@ -1,6 +1,7 @@
 import json
 import shutil
 import threading
+import time
 
 import pytest
 
@@ -100,6 +101,30 @@ def test_an_interrupted_run_resumes_without_repeating_a_call(ledger, stop):
     with pytest.raises(type(stop)):
         ledger.derive(model=first)
     assert ledger.derive(model=model()).calls == 9 - 4
+
+
+def test_a_call_that_took_time_is_in_the_log_before_the_next_begins_with_all_it_cites(ledger):
+    logged = []
+
+    def script(request):
+        types = [line.head.type for batch in ledger.log.batches() for line in batch]
+        logged.append((types.count("model.called"), types.count("artifact.built")))
+        time.sleep(0.005)
+        return reply(request)
+
+    ledger.derive("core", model=Scripted(script))
+    assert logged == [(n, max(0, n - 1)) for n in range(6)]
+
+
+def test_what_is_erased_while_a_model_reads_it_does_not_come_back(ledger):
+    def script(request):
+        if "basket" not in request.messages[1].content:
+            return reply(request)
+        ledger.erase(matching="The basket works")
+        return {"title": "hamper", "lines": ["hamper"]}
+
+    ledger.derive("core", model=Scripted(script))
+    assert not holds(ledger, "hamper")
 
 
 def test_limits_bound_a_run_and_the_next_goes_on(ledger):

@@ -111,6 +111,12 @@ def test_a_model_is_shown_people_failures_fixes_and_explanations():
     assert [p.ref for p in choose(turns)] == ["asked", "failed", "reacted", "fixed", "explained"]
 
 
+def test_a_long_listing_is_left_out_and_fences_that_never_close_are_passed_over():
+    listing, unclosed = f"```py\r\n{'x = 1 ' * 50}\r\n```", "```py\n" * 100_000
+    turns = [Turn("a", "assistant", f"It is:\n{listing}\r\nSee?"), Turn("b", "assistant", unclosed)]
+    assert [p.text for p in choose(turns)] == ["It is:\n[…]\nSee?", unclosed]
+
+
 def test_only_a_real_home_folder_is_shortened():
     assert from_repo_root("/w/cmd/root.go app/home/view.py", "/w") == "cmd/root.go app/home/view.py"
     assert from_repo_root("see /home/ann/x and /root/y", None) == "see ~/x and ~/y"
