@@ -14,9 +14,9 @@ from ledger.sources.inputs import Input
 from ledger.sources.records import Ignored, Problem, Record
 from ledger.sources.sample import Sample
 from ledger.sources.threads import visible_thread
-from ledger.sources.times import sort_key
+from ledger.sources.times import Stamp, sort_key
 from ledger.sources.tools import Call, Result
-from ledger.sources.transcript import Stamp, Transcript
+from ledger.sources.transcript import Transcript
 
 SOURCE = "chatgpt"
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
 from msgspec import Struct
 from msgspec.json import Decoder
@@ -10,32 +9,22 @@ from msgspec.json import Decoder
 from ledger.errors import InvalidInputError
 from ledger.schemas.conversations import Role
 from ledger.sources import keys
+from ledger.sources.claude_code import Block, texts_of
 from ledger.sources.decoding import CONVERSATIONS_OPENING, json_items, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
 from ledger.sources.text import without_spans
 from ledger.sources.threads import visible_thread
-from ledger.sources.times import sort_key
-from ledger.sources.tools import Call, Result
-from ledger.sources.transcript import Stamp, Transcript
+from ledger.sources.times import Stamp, sort_key
+from ledger.sources.tools import Result
+from ledger.sources.transcript import Transcript
 
 SOURCE = "claude-ai"
 
 _ROLES: dict[str, Role] = {"human": "user", "assistant": "assistant"}
 _FILLER = "This block is not supported on your current device yet."
 _SILENT_BLOCKS = ("thinking", "token_budget", "injected_prompt_block")
-
-
-class _Block(Struct):
-    type: str = ""
-    text: str | None = None
-    id: str | None = None
-    name: str | None = None
-    input: Any = None
-    tool_use_id: str | None = None
-    content: Any = None
-    is_error: bool | None = None
 
 
 class _Attachment(Struct):
@@ -47,7 +36,7 @@ class _Message(Struct):
     uuid: str | None = None
     sender: str | None = None
     text: str | None = None
-    content: list[_Block] | None = None
+    content: list[Block] | None = None
     created_at: Stamp = None
     attachments: list[_Attachment] | None = None
     parent_message_uuid: str | None = None
@@ -104,22 +93,23 @@ def _conversation(input: Input, chat: _Conversation, listed: list[_Message]) -> 
 
 
 def _add(transcript: Transcript, message: _Message, time: datetime | None, number: int) -> None:
+    uuid = message.uuid
+
     def key(suffix: str = "") -> str | None:
-        return message.uuid and keys.message_key(SOURCE, transcript.session, message.uuid + suffix)
+        return keys.message_key(SOURCE, transcript.session, uuid + suffix) if uuid else None
 
     blocks = message.content or []
-    text = "\n\n".join(block.text for block in blocks if block.type == "text" and block.text)
+    text = "\n\n".join(texts_of(blocks))
     text = without_spans(text if blocks else message.text or "", "antThinking").replace(_FILLER, "")
-    transcript.say(message.role, text, time, number, message.uuid, key=key() or None)
+    transcript.say(message.role, text, time, number, uuid, key=key())
     for index, attached in enumerate(message.attachments or ()):
         # Pasted or uploaded, so not necessarily the owner's words.
         pasted, name = attached.extracted_content or "", attached.file_name or "attachment"
-        transcript.say("other", pasted, time, number, key=key(f"-{index}") or None, name=name)
+        transcript.say("other", pasted, time, number, key=key(f"-{index}"), name=name)
     transcript.stop_waiting()
     for block in blocks:
         if block.type == "tool_use":
-            call_key, tool = transcript.call_key(block.id), block.name or "unknown"
-            transcript.call(Call(call_key, tool, block.input, time, None, number, block.id))
+            transcript.call(block.call(transcript, time, None, number))
         elif block.type == "tool_result":
             if call := transcript.waiting(block.tool_use_id):
                 result = Result(text_of(block.content), "failed" if block.is_error else "ok")

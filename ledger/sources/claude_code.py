@@ -16,8 +16,9 @@ from ledger.sources.inputs import Input
 from ledger.sources.records import Record
 from ledger.sources.sample import Sample
 from ledger.sources.text import without_spans
+from ledger.sources.times import Stamp
 from ledger.sources.tools import Call, Result, failure_outcome
-from ledger.sources.transcript import Stamp, Transcript
+from ledger.sources.transcript import Transcript
 
 SOURCE = "claude-code"
 
@@ -41,7 +42,9 @@ _PLAN_HANDOVER = "Implement the following plan:\n"
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,9})\b\n?")
 
 
-class _Block(Struct, gc=False):
+class Block(Struct, gc=False):
+    """A part of a message's content, here and in Claude.ai's exports."""
+
     type: str = ""
     text: str | None = None
     id: str | None = None
@@ -50,6 +53,12 @@ class _Block(Struct, gc=False):
     tool_use_id: str | None = None
     content: Any = None
     is_error: bool | None = None
+
+    def call(
+        self, transcript: Transcript, time: datetime | None, cwd: str | None, line: int
+    ) -> Call:
+        key = transcript.call_key(self.id)
+        return Call(key, self.name or "unknown", self.input, time, cwd, line, self.id)
 
 
 class _Usage(Struct, gc=False):
@@ -62,7 +71,7 @@ class _Usage(Struct, gc=False):
 class _Message(Struct, gc=False):
     id: str | None = None
     model: str | None = None
-    content: str | list[_Block] | None = None
+    content: str | list[Block] | None = None
     usage: _Usage | None = None
 
 
@@ -93,6 +102,28 @@ class _Line(Struct, gc=False, rename="camel"):
     ai_title: str | None = None
     summary: Any = None
     leaf_uuid: str | None = None
+
+
+class _Reply(Struct, gc=False):
+    line: int
+    time: datetime | None
+    model: str | None
+    usage: _Usage
+
+    def tokens(self, session: str, reply_id: str) -> TokensUsed:
+        usage = self.usage
+        return TokensUsed(
+            key=keys.usage_key(SOURCE, session, reply_id),
+            revision=usage.output_tokens or 0,
+            time=self.time,
+            session=session,
+            model=self.model,
+            input_tokens=usage.input_tokens or 0,
+            output_tokens=usage.output_tokens or 0,
+            cache_read_tokens=usage.cache_read_input_tokens or 0,
+            cache_write_tokens=usage.cache_creation_input_tokens or 0,
+            line=self.line,
+        )
 
 
 _LINES = Decoder(_Line, strict=False)
@@ -133,6 +164,12 @@ def typed_text(text: str) -> str:
     return "" if _MACHINE_TEXT.match(text) else text
 
 
+def texts_of(content: str | list[Block] | None) -> list[str]:
+    if isinstance(content, str):
+        return [content]
+    return [block.text for block in content or () if block.type == "text" and block.text]
+
+
 class _Reader:
     def __init__(self, input: Input) -> None:
         self.place = input.place
@@ -140,7 +177,7 @@ class _Reader:
         self.transcript = Transcript(SOURCE, keys.digest(input.name), input)
         self.identified = False
         self.time: datetime | None = None
-        self.replies: dict[str, tuple[int, datetime | None, str | None, _Usage]] = {}
+        self.replies: dict[str, _Reply] = {}
         self.uuids: set[str | None] = set()
         self.summaries: dict[str | None, str] = {}
         self.custom_title: str | None = None
@@ -177,19 +214,7 @@ class _Reader:
         own = [title for leaf, title in self.summaries.items() if leaf in self.uuids]
         transcript.title = self.custom_title or transcript.title or (own[-1] if own else None)
         transcript.usage = [
-            TokensUsed(
-                key=keys.usage_key(SOURCE, transcript.session, reply),
-                revision=usage.output_tokens or 0,
-                time=time,
-                session=transcript.session,
-                model=model,
-                input_tokens=usage.input_tokens or 0,
-                output_tokens=usage.output_tokens or 0,
-                cache_read_tokens=usage.cache_read_input_tokens or 0,
-                cache_write_tokens=usage.cache_creation_input_tokens or 0,
-                line=number,
-            )
-            for reply, (number, time, model, usage) in self.replies.items()
+            reply.tokens(transcript.session, id) for id, reply in self.replies.items()
         ]
         return transcript.records()
 
@@ -222,28 +247,21 @@ class _Reader:
         if reply and usage:
             # Each line of a reply repeats its usage, and the output count can grow.
             known = self.replies.get(reply)
-            if not known or (usage.output_tokens or 0) > (known[3].output_tokens or 0):
-                self.replies[reply] = (number, self.time, message.model, usage)
+            if not known or (usage.output_tokens or 0) > (known.usage.output_tokens or 0):
+                self.replies[reply] = _Reply(number, self.time, message.model, usage)
         if isinstance(message.content, str):
             self._say(number, line, "assistant", message.content)
             return
         said = False
         for block in message.content or ():
             if block.type == "tool_use":
-                self._call(number, line, block)
+                transcript.call(block.call(transcript, self.time, line.cwd, number))
             elif block.type == "text":
                 if not said:
-                    self._say(number, line, "assistant", "\n\n".join(_texts(message.content)))
+                    self._say(number, line, "assistant", "\n\n".join(texts_of(message.content)))
                 said = True
             elif block.type not in _SILENT_BLOCKS:
                 transcript.ignored[f"{block.type} block"] += 1
-
-    def _call(self, number: int, line: _Line, block: _Block) -> None:
-        transcript = self.transcript
-        key = transcript.call_key(block.id)
-        transcript.call(
-            Call(key, block.name or "unknown", block.input, self.time, line.cwd, number, block.id)
-        )
 
     def _user(self, number: int, line: _Line, message: _Message) -> None:
         content, answered = message.content, False
@@ -253,9 +271,9 @@ class _Reader:
                 if call := self.transcript.waiting(block.tool_use_id):
                     self.transcript.finish(call, self._result(line, block, call))
         if not (answered or line.is_meta or line.is_compact_summary):
-            self._prompt(number, line, _texts(content), line.origin)
+            self._prompt(number, line, texts_of(content), line.origin)
 
-    def _result(self, line: _Line, block: _Block, call: Call) -> Result:
+    def _result(self, line: _Line, block: Block, call: Call) -> Result:
         output = text_of(block.content)
         if "<" in output:
             output = without_spans(output, "system-reminder")
@@ -283,9 +301,3 @@ class _Reader:
         transcript = self.transcript
         key = keys.message_key(SOURCE, transcript.session, line.uuid) if line.uuid else None
         transcript.say(role, text, self.time, number, line.uuid, key=key)
-
-
-def _texts(content: str | list[_Block] | None) -> list[str]:
-    if isinstance(content, str):
-        return [content]
-    return [block.text for block in content or () if block.type == "text" and block.text]

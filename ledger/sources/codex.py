@@ -17,8 +17,9 @@ from ledger.sources.decoding import embedded_json, json_lines, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Record
 from ledger.sources.sample import Sample
+from ledger.sources.times import Stamp
 from ledger.sources.tools import Call, Result, describe, exit_code_of, failure_outcome
-from ledger.sources.transcript import Stamp, Transcript
+from ledger.sources.transcript import Transcript
 
 SOURCE = "codex"
 
@@ -112,7 +113,7 @@ def read(input: Input) -> Iterator[Record]:
     with input.open() as stream:
         for number, line in json_lines(stream, _LINES, reader.transcript.problems):
             reader.take(number, line)
-    return reader.transcript.records()
+    return reader.records()
 
 
 def typed_text(text: str) -> str:
@@ -149,7 +150,7 @@ class _Reader:
         self.turn_id = ""
         self.cwd: str | None = None
         self.inherited_tokens: _Tokens | None = None
-        self.running: dict[str, tuple[Call, str]] = {}
+        self.running: dict[str, tuple[Call, list[str]]] = {}
 
     def take(self, number: int, line: _Line) -> None:
         item = line.payload or line
@@ -170,6 +171,11 @@ class _Reader:
             self._item(item, self.transcript.time(line.timestamp, number), number)
         elif line.type not in _SILENT:
             self.transcript.ignored[line.type] += 1
+
+    def records(self) -> Iterator[Record]:
+        for process in list(self.running):
+            self._leave_running(process)
+        return self.transcript.records()
 
     def _meta(self, meta: _Item, stamp: Stamp, number: int) -> None:
         transcript = self.transcript
@@ -255,16 +261,25 @@ class _Reader:
         """A slow command answers in pieces, through later polls. It gets them all, and the exit."""
         result, process = parse_result(output)
         result.time = time
+        pieces = [result.output]
         if call.tool == "write_stdin":
             polled = str(describe(call.tool, call.arguments)[2].get("session_id"))
             if polled in self.running and (process or result.exit_code is not None):
                 self.transcript.finish(call, Result(result.output, time=time))
-                call, earlier = self.running.pop(polled)
-                result.output, result.duration_ms = earlier + result.output, None
-        if process:
-            self.running[process] = call, result.output
-            result = Result(result.output, "pending")
-        self.transcript.finish(call, result)
+                call, pieces = self.running.pop(polled)
+                pieces.append(result.output)
+                result.duration_ms = None
+        if not process:
+            result.output = "".join(pieces)
+            self.transcript.finish(call, result)
+            return
+        if process in self.running:  # Its id has been given to another.
+            self._leave_running(process)
+        self.running[process] = call, pieces
+
+    def _leave_running(self, process: str) -> None:
+        call, pieces = self.running.pop(process)
+        self.transcript.finish(call, Result("".join(pieces), "pending"))
 
 
 def _prompt(item: _Item) -> str:

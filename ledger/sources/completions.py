@@ -5,8 +5,8 @@ from typing import Any
 from msgspec import Struct
 
 from ledger.sources.decoding import embedded_json, text_of
+from ledger.sources.times import Stamp
 from ledger.sources.tools import Result, exit_code_of, failure_outcome
-from ledger.sources.transcript import Stamp
 
 _UNTRUSTED_END = "</untrusted_tool_result>"
 

@@ -10,8 +10,8 @@ from ledger.sources import keys
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
-from ledger.sources.times import sort_key
-from ledger.sources.transcript import Stamp, Transcript
+from ledger.sources.times import Stamp, sort_key
+from ledger.sources.transcript import Transcript
 from ledger.sources.x_files import data_name, entries
 
 SOURCE = "grok"

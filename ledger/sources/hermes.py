@@ -20,8 +20,9 @@ from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
 from ledger.sources.text import without_spans
+from ledger.sources.times import Stamp
 from ledger.sources.tools import Call
-from ledger.sources.transcript import Stamp, Transcript
+from ledger.sources.transcript import Transcript
 
 SOURCE = "hermes"
 

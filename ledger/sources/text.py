@@ -10,8 +10,8 @@ MEMORY_TAG = "ledger-memory"
 
 _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _ERROR_WORDS = (
-    *("error", "fail", "fatal", "panic", "exception", "traceback", "denied", "not found"),
-    *("cannot", "undefined", "no such"),
+    *(b"error", b"fail", b"fatal", b"panic", b"exception", b"traceback", b"denied", b"not found"),
+    *(b"cannot", b"undefined", b"no such"),
 )
 _MAX_ERROR_LINE_CHARS = 240
 _WORD_CHARS = string.ascii_letters + string.digits + string.punctuation
@@ -79,13 +79,14 @@ def _tail(text: str, limit_chars: int) -> str:
 
 
 def _error_lines(text: str, limit_chars: int) -> str:
-    lowered = text.lower()
+    # Bytes are lowered and searched several times faster than text that is not all ASCII.
+    lowered = text.encode(errors="replace").lower()
     words = [word for word in _ERROR_WORDS if word in lowered]
     if not words:
         return ""
-    reports_error = re.compile("|".join(words)).search
+    reports_error = re.compile(b"|".join(words)).search
     kept: dict[str, None] = {}
-    for line, lowered_line in zip(text.split("\n"), lowered.split("\n"), strict=True):
+    for line, lowered_line in zip(text.split("\n"), lowered.split(b"\n"), strict=True):
         if reports_error(lowered_line) and line not in kept:
             line = start_of(line, _MAX_ERROR_LINE_CHARS)
             limit_chars -= len(line) + 1

@@ -3,6 +3,9 @@
 import re
 from datetime import UTC, datetime
 
+Stamp = str | float | None
+"""A time as a source wrote it."""
+
 _EPOCH = re.compile(r"\d{9,}(\.\d+)?")
 _MAX_EPOCH_SECONDS = 1e11
 """The year 5138. A larger number counts milliseconds, microseconds or nanoseconds."""
@@ -40,7 +43,7 @@ def parse_time(value: str | float) -> datetime:
         raise ValueError("the time is not a date in any known spelling") from None
 
 
-def sort_key(value: str | float | None) -> float:
+def sort_key(value: Stamp) -> float:
     """Orders times, with those that are missing or unreadable first."""
     try:
         return parse_time(value).timestamp() if value else 0

@@ -17,11 +17,8 @@ from ledger.sources import keys
 from ledger.sources.inputs import Input
 from ledger.sources.records import Conversation, Ignored, Problem, Record, Turn
 from ledger.sources.text import clean
-from ledger.sources.times import parse_time
+from ledger.sources.times import Stamp, parse_time
 from ledger.sources.tools import Call, Result, describe, tool_called
-
-Stamp = str | float | None
-"""A time as a source wrote it."""
 
 
 class Transcript:

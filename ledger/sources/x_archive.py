@@ -15,8 +15,7 @@ from ledger.sources.inputs import Input
 from ledger.sources.records import Ignored, Problem, Record
 from ledger.sources.sample import Sample
 from ledger.sources.text import clean
-from ledger.sources.times import parse_time, sort_key
-from ledger.sources.transcript import Stamp
+from ledger.sources.times import Stamp, parse_time, sort_key
 from ledger.sources.x_files import data_name, entries, sibling_entries
 from ledger.sources.x_shapes import DirectConversation, Entities, Like, Link, Note, Tweet
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ledger.sources.transcript import Stamp
+from ledger.sources.times import Stamp
 
 Id = str | int
 

@@ -4,6 +4,7 @@ import pytest
 import zstandard
 
 from ledger.schemas.conversations import SessionRecorded, TokensUsed
+from ledger.sources import tools
 from tests.sources.examples import EXAMPLES, codex_call, codex_line, codex_message, codex_tokens
 from tests.sources.reading import Reading, jsonl, write
 
@@ -54,6 +55,20 @@ def test_a_slow_command_gets_the_exit_that_a_later_poll_saw(tmp_path):
     command, polled = reading(tmp_path, *start, *poll).calls
     assert (command.outcome, command.exit_code, command.output) == ("failed", 2, "one\ntwo")
     assert polled.outcome == "ok"
+
+
+def test_a_command_that_never_ends_keeps_its_output_and_is_cut_only_once(tmp_path, monkeypatch):
+    running = "Process running with session ID 5\nOutput:\n"
+    lines = codex_call("a", "exec_command", {"cmd": "serve"}, f"{running}up\n")
+    for n in range(50):
+        lines += codex_call(f"b{n}", "write_stdin", {"session_id": 5}, f"{running}hit\n")
+    lines += codex_call("c", "exec_command", {"cmd": "watch"}, f"{running}idle")
+    cleaned = []
+    monkeypatch.setattr(tools, "clean", lambda text: cleaned.append(text) or text)
+    first, *_, last = reading(tmp_path, *lines).calls
+    assert (first.outcome, first.output) == ("pending", "up\n" + "hit\n" * 50)
+    assert (last.outcome, last.output) == ("pending", "idle")
+    assert sum(text.startswith("up") for text in cleaned) == 1
 
 
 def test_a_subagent_leaves_out_the_turns_and_tokens_of_its_parent(tmp_path):
