@@ -33,6 +33,9 @@ _SUBCOMMANDS = vocabulary(
 RUNS_OWN_CODE = (["go", "run"], ["cargo", "run"], ["dotnet", "run"], ["tsx"], ["ts-node"])
 """These hand their arguments on to the project's own code, whose flags change by the hour."""
 
+GIT_CLIENTS = ("git", "gh", "glab")
+"""Their interface owes nothing to a project's plugins, pinned versions or operating system."""
+
 _GROUPS = vocabulary("run stash worktree remote submodule compose mod tool pip")
 _NOUN_THEN_VERB = vocabulary("gh glab aws gcloud az")
 

@@ -1,6 +1,5 @@
 """Surprises in the shell and in a host's own tools."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from ledger.harvest.cues import GLOB
 from ledger.harvest.trail import Call, Finding
 from ledger.schemas.facts import Cue
+from ledger.sources.decoding import embedded_json
 
 # A subject, text that the output must hold, the complaint, the lesson, and its cue.
 _SHELL_QUIRKS = (
@@ -125,10 +125,7 @@ def in_tool(call: Call) -> Iterator[Finding]:
 
 
 def _arguments(call: Call) -> dict[str, Any]:
-    try:
-        arguments = json.loads(call.turn.input)
-    except (ValueError, RecursionError):  # A long input is cut, and no longer JSON.
-        return {}
+    arguments = embedded_json(call.turn.input)
     return arguments if isinstance(arguments, dict) else {}
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from ledger.harvest import tasks
 from ledger.harvest.cues import NO_CD
-from ledger.harvest.programs import RUNS_OWN_CODE, flag_name
+from ledger.harvest.programs import GIT_CLIENTS, RUNS_OWN_CODE, flag_name
 from ledger.harvest.trail import Call, Finding, Step
 from ledger.schemas.facts import Cue
 
@@ -65,10 +65,10 @@ Lesson = tuple[str, str, re.Match[str], tuple[str, ...]]
 def find(call: Call) -> Iterator[Finding]:
     """Compares a failed command with its retry. Any edit between them may be the real fix."""
     for step in call.steps:
-        if step.folder is None or not (tasks.purpose(step.words) or _is_project_work(step)):
+        if step.folder is None or not (tasks.job(step) or _is_project_work(step)):
             continue
         fix = call.fix(partial(_is_retry, step), holding=step.name[0])
-        if not fix and tasks.purpose(step.words) and call.complaint(_WRONG_FOLDER, ""):
+        if not fix and tasks.job(step) and call.complaint(_WRONG_FOLDER):
             fix = call.fix(partial(_does_the_same_job, step))
         if not fix or any(between.turn.action == "edit" for between in call.until(fix)):
             continue
@@ -89,7 +89,7 @@ def find(call: Call) -> Iterator[Finding]:
 
 
 def _is_project_work(step: Step) -> bool:
-    has_task = len(step.name) > 1 and step.name[0] not in ("git", "gh", "glab")
+    has_task = len(step.name) > 1 and step.name[0] not in GIT_CLIENTS
     has_task = has_task or "--continue" in step.words
     return has_task or step.start > 0 or step.words[0].startswith(("./", "python"))
 
@@ -100,8 +100,7 @@ def _is_retry(step: Step, later: Step) -> bool:
 
 
 def _does_the_same_job(step: Step, later: Step) -> bool:
-    jobs = [(tasks.purpose(one.words) or ("",))[0] for one in (step, later)]
-    return jobs[0] == jobs[1] and later.name != step.name
+    return tasks.job(later) == tasks.job(step) and later.name != step.name
 
 
 def _pointer(step: Step, fix: Step) -> Lesson | None:
@@ -110,7 +109,7 @@ def _pointer(step: Step, fix: Step) -> Lesson | None:
     right = " ".join(fix.command.typed)
     if step.folder or fix.folder or not 0 < len(added) <= 3 or not step.call.trail.portable(right):
         return None
-    found = step.call.complaint(_WRONG_FOLDER, "")
+    found = step.call.complaint(_WRONG_FOLDER)
     need = f"fails at the top of the repo; `{right}` worked"
     return found and ("folder", need, found, (f"!{added[-1]}", NO_CD))
 
@@ -119,7 +118,7 @@ def _folder(step: Step, fix: Step) -> Lesson | None:
     # Failing in a subfolder and working at the top says only that the agent lost its place.
     if step.folder or not fix.folder or not step.call.trail.portable(fix.folder):
         return None
-    found = step.call.complaint(_WRONG_FOLDER, "")
+    found = step.call.complaint(_WRONG_FOLDER)
     need = f"fails at the top of the repo; run it in `{fix.folder}/`"
     return found and ("folder", need, found, (NO_CD,))
 
@@ -139,7 +138,7 @@ def _variable(step: Step, fix: Step) -> Lesson | None:
             continue
         hints = [hint for ending, hint in _HINTS.items() if name.endswith(ending)]
         pattern = hints[0] if name.endswith("PATH") else "|".join([_asking_for(name), *hints])
-        if found := step.call.complaint(pattern, ""):
+        if found := step.call.complaint(pattern):
             is_secret = re.search("KEY|TOKEN|SEC", name)
             plain = re.fullmatch(r"[a-z.]{1,12}|\d|-[\w=-]{1,30}", value) and not is_secret
             need = f"needs `{setting}`" if plain else f"needs `{name}` to be set"
@@ -157,7 +156,7 @@ def _launcher(step: Step, fix: Step) -> Lesson | None:
     right = " ".join(fix.full_name)
     if fix.full_name == step.full_name or not step.call.trail.portable(right):
         return None
-    found = step.call.complaint(_WRONG_ENVIRONMENT, "")
+    found = step.call.complaint(_WRONG_ENVIRONMENT)
     return found and ("launcher", f"misses the project's dependencies; use `{right}`", found, ())
 
 
@@ -177,7 +176,7 @@ def _flag(step: Step, fix: Step) -> Lesson | None:
         return f"flag:{flag}", f"hangs without `{extra}`", found, (f"!{flag}",)
     named = flag if flag.startswith("--") or len(flag) < 6 else flag.lstrip("-")
     advised = rf"\b(?:use|pass|run|try|add|requires?|specify)\b.{{0,60}}{named}\b"
-    found = step.call.complaint(f"{_LEFT_OUT}|{advised}", "")
+    found = step.call.complaint(f"{_LEFT_OUT}|{advised}")
     own = [word for word in step.words[len(step.name) :] if word not in tasks.COSMETIC_FLAGS]
     targets = [word for word in own if "/" in word or word == "-pl"][:1]
     if not found or not step.call.trail.portable(" ".join([extra, *targets])):
@@ -194,7 +193,7 @@ def _prerequisite(step: Step, fix: Step) -> Lesson | None:
         if other.words[0] == "echo" or not other.worked or not step.call.trail.portable(line):
             continue
         for kind, (complaint, remedy, need) in _PREREQUISITES.items():
-            if re.search(remedy, line) and (found := step.call.complaint(complaint, "")):
+            if re.search(remedy, line) and (found := step.call.complaint(complaint)):
                 return kind, f"{need} `{line}`", found, ()
     return None
 

@@ -75,6 +75,10 @@ _SELECTORS = vocabulary(
     """-run -k -t -g --grep --tests --test --filter --testNamePattern --testPathPattern
     --testPathPatterns --test-name-pattern --example -Dtest --name"""
 )
+_SETTINGS = vocabulary(
+    """-p --project -c --config --configuration --features -tags -m -n --manifest-path -D -W -f -pl
+    -j -e -o --target -scheme"""
+)
 _LEADS = {
     "test": "Run the tests", "lint": "Lint", "format": "Format the code", "build": "Build",
     "typecheck": "Check types", "check": "Run the project's checks", "generate": "Generate code",
@@ -86,18 +90,27 @@ _SCRIPT_FOLDERS = ("script/", "scripts/", "bin/")
 
 
 def find(trail: Trail) -> Iterator[Finding]:
-    seen = set()
+    lines, subjects = set(), set()
     for call in trail.calls:
         turn = call.turn
-        if turn.action != "run" or turn.outcome != "ok" or (turn.target, turn.cwd) in seen:
+        if turn.action != "run" or turn.outcome != "ok" or (turn.target, turn.cwd) in lines:
             continue
         if not _may_run_a_task(turn.target) or '"run_in_background":true' in turn.input:
             continue
         for step in call.steps:
             finding = _finding(trail, step)
-            if finding and step.worked and step.command.then != "&":
-                seen.add((turn.target, turn.cwd))
+            if not finding or finding.subject in subjects:
+                continue
+            if step.worked and step.command.then != "&":
+                lines.add((turn.target, turn.cwd))
+                subjects.add(finding.subject)
                 yield finding
+
+
+def job(step: Step) -> str | None:
+    """What a command is for, such as `test` or `lint`."""
+    found = purpose(step.words)
+    return found[0] if found else None
 
 
 def purpose(words: Sequence[str]) -> tuple[str, int] | None:
@@ -248,7 +261,7 @@ def _arguments(step: Step, start: int) -> tuple[list[str], bool]:
             kept.append(f"{flag}=<name>")
         elif before in _SELECTORS:
             kept.append("<name>")
-        elif word[:1] == "-" or word in ("run", "false", "true") or _is_setting(before):
+        elif word[:1] == "-" or word in ("run", "false", "true") or before in _SETTINGS:
             kept.append(typed[at])
         elif placeholder := _selection(word, step):
             if kept[-1:] != [placeholder]:
@@ -258,13 +271,6 @@ def _arguments(step: Step, start: int) -> tuple[list[str], bool]:
     if kept[-1:] == ["--"]:
         kept.pop()
     return kept, any(word.endswith(("<name>", "<path>")) for word in kept)
-
-
-def _is_setting(flag: str) -> bool:
-    return flag in (
-        "-p", "--project", "-c", "--config", "--configuration", "--features", "-tags", "-m", "-n",
-        "--manifest-path", "-D", "-W", "-f", "-pl", "-j", "-e", "-o", "--target", "-scheme",
-    )  # fmt: skip
 
 
 def _selection(word: str, step: Step) -> str | None:

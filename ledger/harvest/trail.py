@@ -32,6 +32,11 @@ _COMPLAINTS = (
     "missing ", "error", "no rule ", "no matches ", "no module ", "not a git ", "could not ",
     "does not ", "accepts ", "bad ", "not defined", "no task ", "refused", "not set",
 )  # fmt: skip
+_FAILURE_SIGNS = (
+    "error:", "error ", "err!", "err_", "fatal:", "not found", "usage:", "no such ", "unknown ",
+    "unrecognized ", "invalid option", "illegal option", "no module ", "make: ***", "build fail",
+    "traceback ", "could not ", "missing script",
+)  # fmt: skip
 _PARTICULAR = (
     r"""(?:^|[\s='":])(?:/(?!/)|~|\.\./|[A-Za-z]:[\\/])|[$`\n\\]|REDACTED|worktrees/"""
     r"|\b(?=[a-f]*\d)[0-9a-f]{7,}\b"
@@ -63,22 +68,18 @@ class Finding(Struct, kw_only=True):
 
 
 class Step:
-    """One command of a shell call. `folder` is within the repo, or None if it ran elsewhere."""
+    """One command of a shell call. `folder` is within the repo, or None if it ran elsewhere.
+
+    `words` are the real program and its arguments, from `start` on: past a launcher such as `npx`.
+    """
 
     def __init__(self, call: "Call", command: Command, folder: str | None) -> None:
         self.call = call
         self.command = command
         self.folder = folder
         self.status_hidden = False
-
-    @cached_property
-    def start(self) -> int:
-        return programs.launched(self.command.words)
-
-    @cached_property
-    def words(self) -> list[str]:
-        """The real program and its arguments, without a launcher such as `npx`."""
-        return self.command.words[self.start :]
+        self.start = programs.launched(command.words)
+        self.words = command.words[self.start :]
 
     @cached_property
     def name(self) -> list[str]:
@@ -139,20 +140,15 @@ class Call:
     @cached_property
     def looks_failed(self) -> bool:
         """Whether the output reads as a failure, whatever the exit status was."""
-        signs = (
-            "error:", "error ", "err!", "err_", "fatal:", "not found", "usage:", "no such ",
-            "unknown ", "unrecognized ", "invalid option", "illegal option", "no module ",
-            "make: ***", "build fail", "traceback ", "could not ", "missing script",
-        )  # fmt: skip
         return (
-            any(sign in self.lowered for sign in signs)
+            any(sign in self.lowered for sign in _FAILURE_SIGNS)
             or "FAIL" in self.edges
             or (" failed" in self.lowered and " 0 failed" not in self.lowered)
         )
 
     def complaint(self, pattern: str, *gates: str) -> re.Match[str] | None:
-        """The first match in the output. It must hold one of `gates`, which saves compiling."""
-        if any(gate in self.lowered for gate in gates):
+        """The first match in the output. `gates` save compiling: it must hold one of them."""
+        if not gates or any(gate in self.lowered for gate in gates):
             return re.search(pattern, self.edges, re.MULTILINE | re.IGNORECASE)
         return None
 

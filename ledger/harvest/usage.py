@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator
 
 from ledger.harvest import tasks
-from ledger.harvest.programs import RUNS_OWN_CODE, base, flag_name, outline, vocabulary
+from ledger.harvest.programs import GIT_CLIENTS, RUNS_OWN_CODE, base, flag_name, outline, vocabulary
 from ledger.harvest.trail import Call, Finding, Step
 from ledger.schemas.facts import Cue
 
 MAX_OUTLINE_WORDS = 8
 """In a longer command, a reader cannot see which argument was at fault."""
 
-# Their interface owes nothing to a project's plugins, pinned versions or operating system.
-_SAME_EVERYWHERE = ("git", "gh", "glab")
 # When one of these is not found, the command itself has spoilt the PATH.
 _ALWAYS_INSTALLED = vocabulary("cat cut find grep head ls mkdir rm sed sort tail tr wc")
 
@@ -169,7 +167,7 @@ def _unknown_flag(call: Call) -> Finding | None:
         subject=subject,
         text=text + ".",
         category="tool-quirk",
-        in_repo=step.name[0] not in _SAME_EVERYWHERE,
+        in_repo=step.name[0] not in GIT_CLIENTS,
         weight=0.75,
         quotes=[call.quote(found), *([fix.quote] if fix else [])],
         cues=_cue(step, *_subcommand(step), flag, *(["!--"] if again else [])),
@@ -211,8 +209,8 @@ def _unknown_subcommand(call: Call) -> Finding | None:
         return None
 
     def replaces(later: Step) -> bool:
-        if wanted := tasks.purpose(step.words):
-            return (tasks.purpose(later.words) or ("",))[0] == wanted[0]
+        if wanted := tasks.job(step):
+            return tasks.job(later) == wanted
         if later.words == step.words[1:]:
             return True
         rest = step.words[len(wrong) :]
@@ -265,7 +263,7 @@ def _wrong_arguments(call: Call) -> Finding | None:
             subject=f"arguments:{name}:{fault}",
             text=f"`{outline(step.words)}` {fault}; `{outline(fix.words)}` worked.",
             category="tool-quirk",
-            in_repo=step.name[0] not in _SAME_EVERYWHERE,
+            in_repo=step.name[0] not in GIT_CLIENTS,
             weight=0.6,
             quotes=[call.quote(found), fix.quote],
             cues=_cue(step, dropped[0])
@@ -361,7 +359,7 @@ def _replacement(step: Step, program: str, arguments: list[str]) -> str:
 
 def _route(step: Step) -> str:
     """The API path that a forge's client was asked for, with its numbers left open."""
-    if step.name[0] not in _SAME_EVERYWHERE or step.name[1:] != ["api"]:
+    if step.name[0] not in GIT_CLIENTS or step.name[1:] != ["api"]:
         return ""
     path = next((word for word in step.words[2:] if "/" in word), "").partition("?")[0].strip("/")
     path = re.sub(r"^repos/[^/]+/[^/]+", "repos/<owner>/<repo>", path)
