@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -69,6 +70,7 @@ def compact(
     """
     limit = _limit(budget, context_window, reserve, keep)
     loaded = _load(store, conversation)
+    count_tokens = cache(count_tokens)  # Fitting weighs the same lines many times.
     tokens = 0
     for tokens in accumulate(message_tokens(each, count_tokens) for each in loaded.messages):
         if tokens > limit:

@@ -80,9 +80,20 @@ def message_tokens(message: Json, count: Counter) -> int:
     for name, value in message.items():
         if name == "content" and isinstance(value, list):
             size += sum(IMAGE_TOKENS if _is_image(p) else count(_as_text(p)) for p in value)
+        elif name == "tool_calls" and isinstance(value, list):
+            size += sum(_call_tokens(call, count) for call in value)
         elif value and name != "role" and not name.startswith("_"):
             size += count(_as_text(value))
     return size
+
+
+def _call_tokens(call: Any, count: Counter) -> int:
+    """A template shows arguments as they are, not escaped again as in the request."""
+    match call:
+        case {"function": {"arguments": arguments, **function}, **rest}:
+            parts = [arguments, *function.values(), *rest.values()]
+            return FRAME_TOKENS + count(" ".join(map(_as_text, parts)))
+    return count(_as_text(call))
 
 
 def checked(messages: Sequence[Json]) -> list[Message]:

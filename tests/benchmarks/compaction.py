@@ -20,6 +20,7 @@ from statistics import median
 
 from ledger import Ledger, LedgerError
 from ledger.compaction.loading import from_file
+from ledger.compaction.turns import message_tokens
 
 FLOOR = [sys.executable, "-c", "import msgspec, hashlib"]
 LONG_CHARS = 120_000
@@ -57,7 +58,7 @@ def head_and_tail(messages, sizes, budget):
 
 
 def retention(ledger, conversations, tokens):
-    tally, fills = Counter(), []
+    tally, fills, sent = Counter(), [], []
     for messages in conversations:
         sizes = [tokens(text_of(message)) + 4 for message in messages]
         cut = sum(total <= sum(sizes) * 0.7 for total in accumulate(sizes))
@@ -70,6 +71,7 @@ def retention(ledger, conversations, tokens):
             kept = ledger.compact(before, budget=budget, keep=0).messages
             tally["refused"] += 1
         fills.append(sum(tokens(text_of(message)) + 4 for message in kept) / budget)
+        sent.append(sum(message_tokens(message, tokens) for message in kept) / budget)
         windows = {"ours": kept, "ends": head_and_tail(before, sizes[:cut], budget)}
         for find in (used, named):
             needed = find(before) & find(after)
@@ -78,7 +80,8 @@ def retention(ledger, conversations, tokens):
                 text = "\n".join(map(text_of, window))
                 tally[find, method] += sum(item not in text for item in needed)
     print(f"  {len(fills)} conversations, {tally['refused']} with a last turn over the budget")
-    print(f"  budget used: median {median(fills):.0%}, most {max(fills):.0%}")
+    for name, shares in (("text alone", fills), ("with call ids and frames", sent)):
+        print(f"  budget used, {name}: median {median(shares):.0%}, most {max(shares):.0%}")
     for find in (used, named):
         lost, by_ends = tally[find, "ours"], tally[find, "ends"]
         share = 1 - lost / tally[find]

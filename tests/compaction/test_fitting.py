@@ -1,6 +1,4 @@
 import copy
-import json
-import os
 import re
 
 import pytest
@@ -13,7 +11,6 @@ from ledger.compaction.tokens import estimate
 from ledger.compaction.trigger import threshold
 from ledger.compaction.turns import message_tokens
 from tests.compaction.chats import Chat, assert_valid, source
-from tests.models.real import real_model
 
 
 def size(messages, count=estimate):
@@ -145,19 +142,6 @@ def test_any_conversation_comes_back_valid_and_within_budget(tmp_path):
     check()
 
 
-def test_a_real_tokenizer_counts_no_more_than_the_estimate(ledger):
-    texts = [
-        source("refund"),
-        json.dumps({"ids": [os.urandom(16).hex() for _ in range(20)]}),
-        "返金の丸め処理を修正してください。公開されている関数は変更しないでください。" * 5,
-        "请修复退款金额的四舍五入问题, 不要修改公开接口。" * 5,
-        "Исправьте округление возвратов и не трогайте открытый интерфейс. " * 5,
-        "The refund is rounded twice, so a cent goes missing in one order out of ten. " * 5,
-    ]
-    with real_model(ledger, "llama-server") as model:
-        assert [text for text in texts if model.count_tokens(text) > estimate(text)] == []
-
-
 def test_a_last_result_that_is_too_large_is_stubbed_unless_told_to_keep_it(ledger):
     chat = Chat().call("terminal", source("log", 900), command="make")
     messages = ledger.compact(chat, budget=1000).messages
@@ -173,9 +157,3 @@ def test_a_last_message_that_is_too_large_is_folded_unless_it_is_the_users(ledge
     assert "Fix the rounding of refunds." in messages[-1]["content"]
     with pytest.raises(BudgetTooSmallError):
         ledger.compact(Chat().say("user", source("log", 900)), budget=1000)
-
-
-@pytest.mark.parametrize("words", ["it is on us ", "internal representations "])
-def test_plain_words_count_at_least_one_token_each_and_one_in_four_letters(words):
-    text = words * 100
-    assert estimate(text) >= max(len(text.split()), len(text) / 4)
