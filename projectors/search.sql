@@ -38,41 +38,54 @@ CREATE MACRO search_call_text(tool, action, outcome, target, input, output) AS
     );
 
 -- A `thread` is a conversation up to a long pause. `turn` counts its messages and calls apart.
-CREATE MACRO search_turns(buckets) AS TABLE
+CREATE MACRO search_places(buckets) AS TABLE
 WITH turns AS (
-    SELECT id, 'message' AS kind, text, time, source_id, session_id, role, name, line, ref,
-           NULL AS action, NULL AS target, NULL AS cwd, NULL AS duration_ms
-    FROM messages
-    WHERE session_id IN (SELECT unnest(buckets))
+    SELECT writer, seq, session, time, line, ref, true AS is_message FROM live.message_recorded
+    WHERE session IN (SELECT unnest(buckets))
     UNION ALL
-    SELECT id, if(outcome = 'failed', 'error', 'tool_call'),
-           search_call_text(tool, action, outcome, target, input, output),
-           time, source_id, session_id, NULL, NULL, line, ref,
-           action, if(action IN ('read', 'edit') AND outcome = 'ok', target, NULL), cwd, duration_ms
-    FROM tool_calls
-    WHERE session_id IN (SELECT unnest(buckets))
+    SELECT writer, seq, session, time, line, ref, false FROM live.tool_called
+    WHERE session IN (SELECT unnest(buckets))
 ), paused AS (
-    SELECT *, time - lag(time) OVER (PARTITION BY session_id ORDER BY time, line, ref)
-                  > INTERVAL 6 HOURS AS after_pause
-    FROM turns
+    SELECT writer, seq, session, is_message, row_number() OVER conversation AS nth,
+           time - lag(time) OVER conversation > INTERVAL 6 HOURS AS after_pause
+    FROM turns ANTI JOIN captured_twins USING (writer, seq)
+    WINDOW conversation AS (PARTITION BY session ORDER BY time, line, ref)
 ), threaded AS (
-    SELECT *, count(*) FILTER (after_pause)
-                  OVER (PARTITION BY session_id ORDER BY time, line, ref) AS pauses
+    SELECT *, hash(session, count(*) FILTER (after_pause) OVER (
+        PARTITION BY session ORDER BY nth ROWS UNBOUNDED PRECEDING
+    )) AS thread
     FROM paused
+)
+SELECT writer, seq, thread, row_number() OVER (PARTITION BY thread, is_message ORDER BY nth) AS turn
+FROM threaded;
+
+-- The texts join their places last, so that they stream past and are never sorted or held.
+CREATE MACRO search_turns(buckets) AS TABLE
+WITH places AS MATERIALIZED (
+    FROM search_places(buckets)
+), turns AS (
+    SELECT writer, seq, session, thread, turn, time, source_id, 'message' AS kind, text, role, name
+    FROM history.message_recorded JOIN places USING (writer, seq)
+    WHERE session IN (SELECT unnest(buckets))
+    UNION ALL BY NAME
+    SELECT writer, seq, session, thread, turn, time, source_id, cwd, duration_ms,
+           if(outcome = 'failed', 'error', 'tool_call') AS kind,
+           search_call_text(tool, action, outcome, target, input, output) AS text,
+           CASE WHEN action IN ('read', 'edit') AND outcome = 'ok' THEN
+               if(target ^@ '/' OR cwd IS NULL, target, cwd || '/' || target)
+           END AS path,
+           action = 'edit' AS edits
+    FROM history.tool_called JOIN places USING (writer, seq)
+    WHERE session IN (SELECT unnest(buckets))
 ), heads AS (
-    SELECT session AS session_id, max(source) AS source, max(repo) AS repo
+    SELECT session, max(source) AS source, max(repo) AS repo
     FROM live.session_recorded
     WHERE session IN (SELECT unnest(buckets))
     GROUP BY session
 )
-SELECT id, kind, text, time, source_id, session_id, role, name, source, source AS agent, repo, cwd,
-       CASE WHEN target ^@ '/' OR cwd IS NULL THEN target ELSE cwd || '/' || target END AS path,
-       action = 'edit' AND target IS NOT NULL AS edits, duration_ms, session_id AS bucket,
-       hash(session_id, pauses) AS thread,
-       row_number() OVER (
-           PARTITION BY session_id, pauses, kind = 'message' ORDER BY time, line, ref
-       ) AS turn
-FROM threaded LEFT JOIN heads USING (session_id);
+SELECT * EXCLUDE (writer, seq, session), writer || ':' || seq AS id, source AS agent,
+       session AS session_id, session AS bucket
+FROM turns LEFT JOIN heads USING (session);
 
 CREATE MACRO search_records(buckets) AS TABLE
 SELECT id, 'observation' AS kind, text, nullif(array_to_string(tags, ' '), '') AS title,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ledger.errors import LedgerError
 from ledger.home import Home
 from ledger.projectors.search.index import Reader
-from ledger.projectors.search.snapshot import SNAPSHOT
+from ledger.projectors.search.snapshot import SNAPSHOT, Progress
 from ledger.search.pool import speakers
 from ledger.search.question import Question
 from ledger.store import Store
@@ -53,13 +53,13 @@ def switch_embeddings(
         _download(home.ensure(model_folder(home)))
     if not home.exists():
         return 0
-    with home.lock("refresh"), store.read() as reading:
-        stamp = SNAPSHOT.update(home, reading).stamp
-        reader = Reader(SNAPSHOT.folder(home))
-    return Vectors(home).catch_up(reader, stamp, progress=progress)
+    indexed = store.current(SNAPSHOT)
+    return Vectors(home).catch_up(Reader(SNAPSHOT.folder(home)), indexed, progress=progress)
 
 
-def likeness(home: Home, reader: Reader, stamp: str, question: Question) -> "Likeness | None":
+def likeness(
+    home: Home, reader: Reader, indexed: Progress, question: Question
+) -> "Likeness | None":
     """How close each text is to the question, or None if embeddings are off."""
     if not is_on(home):
         return None
@@ -67,7 +67,7 @@ def likeness(home: Home, reader: Reader, stamp: str, question: Question) -> "Lik
     from ledger.search.vectors import Vectors
 
     vectors = Vectors(home)
-    vectors.catch_up(reader, stamp, TEXTS_PER_SEARCH)
+    vectors.catch_up(reader, indexed, TEXTS_PER_SEARCH)
     text = question.text
     if names := "|".join(map(re.escape, speakers(reader, question))):
         # People speak of themselves in the first person.

@@ -66,8 +66,7 @@ def search(
 
     def answer(reader: Reader, progress: Progress) -> list[Hit]:
         conditions = _conditions(reader, filters, progress)
-        stamp = f"{progress.stamp} {progress.frontier}"
-        likeness = meaning.likeness(store.home, reader, stamp, asked)
+        likeness = meaning.likeness(store.home, reader, progress, asked)
         ranked = ranking.rank(Pool(reader, asked, conditions, limit, likeness))
         return Presenter(reader, asked, progress.repo_names, on_disk=at is None).hits(ranked, limit)
 
@@ -76,19 +75,21 @@ def search(
     except BaseException as error:
         if not is_damage(error):
             raise
-    return answer(*_open(store, at, afresh=True))
+    with store.home.lock("refresh"):
+        SNAPSHOT.discard(store.home)
+        PAST.discard(store.home)
+    return answer(*_open(store, at))
 
 
-def _open(store: Store, at: Point | None, *, afresh: bool = False) -> tuple[Reader, Progress]:
+def _open(store: Store, at: Point | None) -> tuple[Reader, Progress]:
     """The index as of `at`, after catching up if it is behind."""
-    home, index = store.home, SNAPSHOT if at is None else PAST
-    if at is None and not afresh and (progress := index.load(home, store.log.stamp())):
-        return Reader(index.folder(home)), progress
+    home = store.home
+    if at is None:
+        progress = store.current(SNAPSHOT)
+        return Reader(SNAPSHOT.folder(home)), progress
     with home.lock("refresh"), store.read(at) as reading:
-        if afresh:
-            index.discard(home)
-        progress = index.update(home, reading)
-        return Reader(index.folder(home)), progress
+        progress = PAST.update(home, reading)
+        return Reader(PAST.folder(home)), progress
 
 
 def _conditions(reader: Reader, filters: _Filters, progress: Progress) -> list[Query]:

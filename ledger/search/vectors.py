@@ -17,6 +17,7 @@ from tokenizers import Tokenizer, Truncation
 
 from ledger.home import Home
 from ledger.projectors.search.index import Reader
+from ledger.projectors.search.snapshot import Progress
 from ledger.search.meaning import TOKENIZER_FILE, WEIGHTS_FILE, model_folder
 
 DIMENSIONS = 384
@@ -109,12 +110,12 @@ class Vectors:
     def catch_up(
         self,
         reader: Reader,
-        stamp: str,
+        indexed: Progress,
         most: int | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> int:
         """Embed up to `most` of the texts that lack a vector, latest first. Returns how many."""
-        if self.stamp_path.exists() and self.stamp_path.read_bytes() == self._stamped(stamp):
+        if self.stamp_path.exists() and self.stamp_path.read_bytes() == self._stamped(indexed):
             return 0
         calls = reader.tagged("kind", ["tool_call", "error"])
         addresses = reader.every(Query.all_query().and_must_not_match(calls))
@@ -137,11 +138,11 @@ class Vectors:
                     progress(start + len(rows), len(chosen))
         if len(chosen) == len(lacking):
             with self.home.lock("vectors"):
-                self.home.publish(self.stamp_path, self._stamped(stamp))
+                self.home.publish(self.stamp_path, self._stamped(indexed))
         return len(chosen)
 
-    def _stamped(self, stamp: str) -> bytes:
-        return f"{len(self._rows())} {stamp}".encode()
+    def _stamped(self, indexed: Progress) -> bytes:
+        return f"{len(self._rows())} {indexed.origin} {indexed.frontier}".encode()
 
     def _stored(self, text: str) -> NDArray[np.int8]:
         return np.clip(np.rint(self.model.embed(text) * SCALE), -127, 127).astype(np.int8)

@@ -24,6 +24,9 @@ ASKS = 8
 LENGTH_SHIFT = 4
 
 ANALYZER = "words"
+TAG_SPACE = "\x01"
+"""Stands for white space within a tag, since white space parts one tag from the next."""
+_TAG_SPACES = str.maketrans(dict.fromkeys(" \t\n\f\r", TAG_SPACE))
 
 
 class Entry(Struct, frozen=True, array_like=True):
@@ -52,7 +55,7 @@ def schema() -> Schema:
     return (
         SchemaBuilder()
         .add_text_field("words", tokenizer_name=ANALYZER)
-        .add_text_field("tags", tokenizer_name="raw", index_option="basic")
+        .add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
         .add_unsigned_field("place", indexed=True, fast=True)
         .add_unsigned_field("digest", fast=True)
         .add_unsigned_field("shape", fast=True)
@@ -82,15 +85,15 @@ class Reader:
         return [word for word, _ in self.searcher.terms_with_prefix("words", stem, limit=limit)]
 
     def tagged(self, name: str, values: Iterable[str]) -> Query:
-        tags = (f"{name}:{value}" for value in values)
+        tags = (f"{name}:{value}".translate(_TAG_SPACES) for value in values)
         return any_of(Query.term_query(self.schema, "tags", tag, "basic") for tag in tags)
 
     def has_tag(self, name: str, value: str) -> bool:
-        return self.searcher.doc_freq("tags", f"{name}:{value}") > 0
+        return bool(self.best(self.tagged(name, [value]), 1))
 
     def tag_values(self, name: str) -> list[str]:
         tags = self.searcher.terms_with_prefix("tags", f"{name}:")
-        return sorted(tag.partition(":")[2] for tag, _ in tags)
+        return sorted(tag.partition(":")[2].replace(TAG_SPACE, " ") for tag, _ in tags)
 
     def placed(self, places: Iterable[int]) -> Query:
         return Query.term_set_query(self.schema, "place", list(places))

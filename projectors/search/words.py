@@ -2,7 +2,6 @@
 
 import re
 from functools import cache, lru_cache
-from itertools import filterfalse
 from typing import Literal
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -11,6 +10,9 @@ MAX_WORD_BYTES = 130  # A SHA-512 in hex still fits.
 
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 """Thai, Lao, kana, Han and Hangul, where a space does not mark the end of a word."""
+
+IDENTIFIER = "[A-Za-z0-9]*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2})[A-Za-z0-9]*"
+"""A word that has `parts`, which are indexed beside it."""
 
 
 @cache
@@ -52,18 +54,6 @@ def is_unspaced(character: str) -> bool:
 def parts(identifier: str) -> str:
     """`getHTTPServer` as `get HTTP Server`. The analyzer itself splits at `_`, `-`, `.` and `/`."""
     return " ".join(_hump().split(identifier))
-
-
-def identifier_parts(text: str) -> str:
-    """The parts of every mixed-case identifier in `text`, to be indexed beside the whole words."""
-    # Few pieces have a capital, and those recur: this is much faster than a regex over it all.
-    return "".join(map(_parts_within, filterfalse(str.islower, text.split())))
-
-
-@lru_cache(maxsize=1 << 15)
-def _parts_within(piece: str) -> str:
-    mixed = filterfalse(str.islower, re.findall("[A-Za-z0-9]+", piece))
-    return "".join(f"{split} " for split in map(parts, mixed) if " " in split)
 
 
 @cache

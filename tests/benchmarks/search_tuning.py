@@ -43,10 +43,10 @@ def cases_of(samples, scratch):
         for layout, options in LAYOUTS.items():
             ledger, questions = locomo(sample, Path(tempfile.mkdtemp(dir=scratch)), **options)
             meaning.switch_embeddings(ledger, on=True)
-            reader = Reader(SNAPSHOT.folder(ledger.home))
+            indexed, reader = ledger.current(SNAPSHOT), Reader(SNAPSHOT.folder(ledger.home))
             for text, evidence in questions:
                 asked = question.read(text)
-                likeness = meaning.likeness(ledger.home, reader, "", asked)
+                likeness = meaning.likeness(ledger.home, reader, indexed, asked)
                 for cases, known in ((plain, None), (embedded, likeness)):
                     pool = Pool(reader, asked, [], LIMIT, known)
                     found = [reader.entry(one).source_id in evidence for one in pool.members]

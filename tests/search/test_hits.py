@@ -48,6 +48,13 @@ def test_filters_choose_among_every_kind_of_text(ledger, history):
         kinds(kind="mesage")
 
 
+def test_a_filter_takes_a_name_with_spaces_whole(ledger, found):
+    agents = ("night shift", "night", "x\nagent:night")
+    ledger.log.append([ObservationRecorded(f"By {name}", agent=name) for name in agents])
+    for name in agents:
+        assert found("by", agent=name) == [f"By {name}"]
+
+
 def test_hits_read_well_and_their_ids_open(ledger, history, cli, snapshot):
     printed = re.sub(r":\d+", ":N", stable(cli("search", "cache").out, ledger))
     assert "\n\n".join(sorted(printed.strip().split("\n\n"))) == snapshot

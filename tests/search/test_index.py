@@ -7,7 +7,7 @@ import pytest
 
 from ledger import Ledger
 from ledger.projectors.search import SNAPSHOT, words
-from ledger.schemas.conversations import MessageRecorded
+from ledger.schemas.conversations import MessageRecorded, SessionRecorded
 from ledger.schemas.documents import DocumentRecorded
 from tests.transcripts import Transcript
 
@@ -16,7 +16,7 @@ from tests.transcripts import Transcript
 def indexed(monkeypatch):
     """The texts that are given to the index from now on."""
     texts = []
-    monkeypatch.setattr(words, "identifier_parts", lambda text: texts.append(text) or "")
+    monkeypatch.setattr(words, "spaced", lambda text: texts.append(text) or text)
     return texts
 
 
@@ -43,6 +43,31 @@ def test_reverted_events_vanish_return_and_are_found_in_the_past(ledger, found):
     assert ledger.search("heron", at="two") == then
     ledger.rollback("two")
     assert ledger.search("heron") == then
+
+
+def test_the_past_is_searched_as_a_ledger_that_stopped_there_would_be(ledger, indexed):
+    def said(session, text, line, **more):
+        return MessageRecorded(session, "user", text, line, key=f"{session}{line}", **more)
+
+    def hits(**options):
+        return sorted(ledger.search("Where is the heron nest?", **options), key=lambda hit: hit.id)
+
+    steps = [
+        [said("a", "Where is the heron?", 1), said("a", "By the weir.", 3)],
+        [said("a", "Which heron?", 2), said("b", "A heron nest.", 1)],
+        [SessionRecorded("a", "chat", repo="pond"), said("b", "No nest.", 1, revision=1)],
+        [said("c", "The last heron.", 1)],
+    ]
+    seen = [({}, [])]
+    for events in steps:
+        ledger.log.append(events)
+        seen.append((ledger.log.frontier(), hits()))
+    ledger.remember("The heron nests in May.")
+    ledger.refresh()
+    for frontier, then in seen:
+        indexed.clear()
+        assert hits(at=frontier) == then
+    assert not [text for text in indexed if text.endswith(".")], "nothing is indexed again"
 
 
 def test_a_revision_hides_its_twin_in_another_conversation(ledger, found):
@@ -79,7 +104,7 @@ def test_erased_text_is_in_no_index_present_or_past(ledger, found):
 def test_a_damaged_index_is_built_again(ledger, found, behind):
     ledger.append("The heron waits.")
     folder = SNAPSHOT.folder(ledger.home)
-    for pattern in ("meta.json", "progress.json", "*.store", "*.term"):
+    for pattern in ("meta.json", "../search.json", "*.store", "*.term"):
         assert found("heron") == ["The heron waits."]
         for path in folder.glob(pattern):
             path.write_bytes(b"\xff" * path.stat().st_size)
@@ -88,6 +113,15 @@ def test_a_damaged_index_is_built_again(ledger, found, behind):
     assert found("heron") == ["The heron waits."]
     shutil.rmtree(folder)
     assert found("heron") == ["The heron waits."]
+
+
+def test_damage_at_the_head_does_not_spoil_a_search_of_the_past(ledger, found):
+    ledger.append("The heron waits.")
+    ledger.mark("then")
+    ledger.refresh()
+    for path in SNAPSHOT.folder(ledger.home).glob("*.store"):
+        path.write_bytes(b"\xff" * 20 + path.read_bytes()[20:])
+    assert found("heron", at="then") == ["The heron waits."]
 
 
 def test_an_index_of_another_log_is_not_used(ledger, found, tmp_path):
@@ -102,7 +136,7 @@ def test_an_index_of_another_log_is_not_used(ledger, found, tmp_path):
     assert sorted(found("heron")) == ["The first heron.", "The new heron."]
 
 
-@pytest.mark.parametrize("step", ["words.identifier_parts", "Home.publish"])
+@pytest.mark.parametrize("step", ["documents.document", "Home.publish"])
 def test_an_update_that_is_killed_loses_and_repeats_nothing(ledger, found, step):
     ledger.append("The first heron.")
     ledger.refresh()
@@ -111,7 +145,7 @@ def test_an_update_that_is_killed_loses_and_repeats_nothing(ledger, found, step)
 import os
 from ledger import Ledger
 from ledger.home import Home
-from ledger.projectors.search import words
+from ledger.projectors.search import documents
 {step} = lambda *_: os.kill(os.getpid(), 9)
 Ledger().search("heron")
 """
