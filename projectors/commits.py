@@ -38,9 +38,10 @@ def recorded(reading: "Reading", repo: str, *, counted: bool = True) -> list[Com
     return list(map(msgspec.json.Decoder(CommitRecorded).decode, rows))
 
 
-def load(reading: "Reading", repo: str) -> Past:
-    gone = reading.column("SELECT unnest(gone) FROM minings WHERE repo = $repo", repo=repo)
-    return past_of(recorded(reading, repo), gone)
+def load(reading: "Reading", repo: str) -> Past | None:
+    """None if the repo has not been mined."""
+    gone = reading.column("SELECT gone FROM minings WHERE repo = $repo", repo=repo)
+    return past_of(recorded(reading, repo), gone[0]) if gone else None
 
 
 def past_of(commits: Sequence[CommitRecorded], gone: Iterable[str] = ()) -> Past:

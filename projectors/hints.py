@@ -82,9 +82,10 @@ def _hints(reading: "Reading", repo: str) -> list[Hint]:
     from ledger.projectors import commits
     from ledger.projectors.cochange import CoChanges
 
+    past = commits.load(reading, repo)
     return [
         (path, repo, sure[0].commits, [(c.path, c.together) for c in sure[:MAX_COMPANIONS]])
-        for path, sure in CoChanges(commits.load(reading, repo)).sure_companions().items()
+        for path, sure in (CoChanges(past).sure_companions() if past else {}).items()
     ]
 
 

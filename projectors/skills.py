@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, structs
 
 from ledger.errors import NotFoundError
+from ledger.projectors.commits import past_of, recorded
 from ledger.projectors.engine.text import counted, one_line, short, table
 from ledger.projectors.engine.view import Item, Selection, View
+from ledger.schemas.skills import Family
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reading import Reading
 
 MAX_SURFACES = 10
+SURFACES_PER_FOLDER = 2
 SHOWN_FAMILIES = 5
 SHOWN_FILES = 3
 MIN_SURFACE_COMMITS = 4
@@ -57,11 +60,6 @@ class Surface(Struct, frozen=True):
     commits: int
 
 
-class Kin(Struct, frozen=True):
-    files: list[str]
-    traits: list[str]
-
-
 class Report(Struct, frozen=True):
     """`ignored` counts the commits that drive no pattern, by the reason."""
 
@@ -71,7 +69,7 @@ class Report(Struct, frozen=True):
     ignored: dict[str, int]
     skills: list[Skill]
     surfaces: list[Surface]
-    families: list[Kin]
+    families: list[Family]
     in_full: bool = False
 
 
@@ -89,9 +87,13 @@ def listed(reading: "Reading", selection: Selection) -> list[Skill]:
     )
 
 
+def families_of(reading: "Reading", repo: str) -> list[Family]:
+    return reading.fetch(Family, "FROM families WHERE repo = $repo", repo=repo)
+
+
 def load(reading: "Reading", selection: Selection) -> list[Report]:
     minings = reading.execute(
-        """SELECT repo, head, commits FROM minings
+        """SELECT repo, head, commits, gone FROM minings
            WHERE repo = coalesce($repo, repo) AND NOT $only_global ORDER BY repo""",
         **structs.asdict(selection),
     )
@@ -103,23 +105,19 @@ def load(reading: "Reading", selection: Selection) -> list[Report]:
     return reports
 
 
-def _report(reading: "Reading", selection: Selection, repo: str, head: str, count: int) -> Report:
-    from ledger.projectors import commits
-
+def _report(
+    reading: "Reading", selection: Selection, repo: str, head: str, count: int, gone: list[str]
+) -> Report:
     skills = listed(reading, structs.replace(selection, repo=repo))
     if selection.name:
         return Report(repo, head, count, {}, skills, [], [], in_full=True)
-    ignored = reading.execute(
-        """SELECT noise, count(*) FROM commits WHERE repo = $repo AND noise IS NOT NULL
-           GROUP BY noise ORDER BY noise""",
-        repo=repo,
-    )
-    past = commits.load(reading, repo)
+    commits = recorded(reading, repo)
+    ignored: Counter[str] = Counter(sorted(commit.noise for commit in commits if commit.noise))
+    past = past_of(commits, gone)
     files = [{change.path for change in commit.changes} & past.files for commit in past.commits]
     folders = [{f"{dirname(path)}/" for path in paths if "/" in path} for paths in files]
-    families = reading.fetch(Kin, "FROM families WHERE repo = $repo", repo=repo)
     surfaces = _surfaces(files) + _surfaces(folders)
-    return Report(repo, head, count, dict(ignored), skills, surfaces, families)
+    return Report(repo, head, count, dict(ignored), skills, surfaces, families_of(reading, repo))
 
 
 def _surfaces(commits: list[set[str]]) -> list[Surface]:
@@ -141,7 +139,7 @@ def _surfaces(commits: list[set[str]]) -> list[Surface]:
     for surface in strong:
         folder = dirname(surface.source)
         shown[folder] += 1
-        if shown[folder] <= 2:
+        if shown[folder] <= SURFACES_PER_FOLDER:
             kept.append(surface)
     return kept[:MAX_SURFACES]
 
@@ -202,9 +200,9 @@ def _parts(report: Report) -> Iterator[str]:
     if report.families:
         yield "# Files of the same shape"
         yield "\n".join(
-            f"- {counted(len(kin.files), 'file')} like {', '.join(kin.files[:SHOWN_FILES])}\n"
-            f"  {', '.join(kin.traits)}"
-            for kin in report.families[:SHOWN_FAMILIES]
+            f"- {counted(len(family.files), 'file')} like {', '.join(family.files[:SHOWN_FILES])}\n"
+            f"  {', '.join(family.traits)}"
+            for family in report.families[:SHOWN_FAMILIES]
         )
 
 

@@ -17,6 +17,25 @@ HEADINGS: dict[Freshness, str] = {
     "fresh": "Fresh",
 }
 
+_CHECKED = {"fact": "reviewable.facts", "skill": "reviewable.skills"}
+# An item's own view says which verdict holds. It may be on a former id, or on a former name.
+_REPORT = """
+    SELECT id, text, status, repo, verdict.*
+    FROM (
+        SELECT id, text, status, repo, freshness, freshness_reason AS reason,
+               unnest(aliases) AS item
+        FROM ({items})
+    )
+    JOIN freshness AS verdict USING (item, freshness, reason)
+    WHERE status IN ('active', 'draft', 'contested')
+      AND (repo IS NULL OR NOT $only_global AND repo = coalesce($repo, repo))
+      AND coalesce($status, status) IN (status, freshness)
+      AND checked BETWEEN coalesce($since, checked) AND coalesce($until, checked)
+    QUALIFY row_number() OVER (PARTITION BY id ORDER BY wording <> wording_of(text), item) = 1
+    ORDER BY freshness = 'fresh', freshness = 'drifting', status, text, id
+    LIMIT $limit
+"""
+
 
 class Standing(Struct, frozen=True):
     """`commit` is the one responsible. `checked` is when the verdict last changed."""
@@ -34,21 +53,17 @@ class Standing(Struct, frozen=True):
 
 
 def load(reading: Reading, selection: Selection) -> list[Standing]:
-    return reading.fetch(
-        Standing,
-        """
-        SELECT id, text, status, repo, latest.*
-        FROM (SELECT id, text, status, repo FROM reviewable_items)
-        JOIN freshness AS latest ON item = id AND wording = wording_of(text)
-        WHERE status IN ('active', 'draft', 'contested')
-          AND (repo IS NULL OR NOT $only_global AND repo = coalesce($repo, repo))
-          AND coalesce($status, status) IN (status, freshness)
-          AND checked BETWEEN coalesce($since, checked) AND coalesce($until, checked)
-        ORDER BY freshness = 'fresh', freshness = 'drifting', status, text, id
-        LIMIT $limit
-        """,
-        **structs.asdict(selection),
+    reading.keep("freshness")  # The items' views need it too.
+    kinds = reading.column("SELECT DISTINCT kind FROM freshness")
+    # Each kind's view is dear to plan, so one that has no verdicts is left out.
+    items = " UNION ALL ".join(
+        f"SELECT id, aliases, text, status, repo, freshness, freshness_reason FROM {view}"
+        for kind, view in _CHECKED.items()
+        if kind in kinds
     )
+    if not items:
+        return []
+    return reading.fetch(Standing, _REPORT.format(items=items), **structs.asdict(selection))
 
 
 def render(report: list[Standing]) -> str:

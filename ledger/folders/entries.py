@@ -27,7 +27,7 @@ _OTHER_CATEGORIES = {
     "decision": "fact",
 }
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_NOT_PROSE = re.compile(r"^(```|~~~).*?^\1|<!--.*?-->", re.DOTALL | re.MULTILINE)
+_NOT_PROSE = re.compile(r"(?ms)^(```|~~~).*?^\1|<!--(?:(?!<!--|-->).)*+-->")
 _BULLET = re.compile(r" ?(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\] )?(.*)")
 
 
@@ -90,6 +90,8 @@ def _yaml(text: str) -> list[Any]:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise UnreadableError(f"not valid YAML: {problem}", mark and mark.line + 1) from None
+    except TypeError:
+        raise UnreadableError("not valid YAML: a key is itself a nested list") from None
 
 
 def _documents(documents: list[Any], around: Entry) -> Iterator[Entry]:

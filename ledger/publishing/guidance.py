@@ -129,7 +129,7 @@ def skill_file(skill: Skill, name: str) -> bytes:
         evidence.append(f"Mined from {', '.join(skill.commits)}.")
     parts = [f"# {skill.name}", skill.description, skill.body.strip(), " ".join(evidence)]
     # Claude Code runs !`command` and a fence that opens with ```! when it loads a skill.
-    body = _visible("\n\n".join(filter(None, parts))).replace("!`", "! `").replace("```!", "```")
+    body = re.sub("```!+", "```", _visible("\n\n".join(filter(None, parts))).replace("!`", "! `"))
     return (
         f"---\nname: {quoted(name)}\ndescription: {quoted(description)}\n"
         f"metadata:\n  ledger-skill: {quoted(skill.id)}\n---\n"

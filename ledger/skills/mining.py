@@ -195,9 +195,7 @@ def _recall(reading: Reading, held: _Held) -> None:
     held.commits = {c.sha: c for c in commits_view.recorded(reading, held.repo, counted=False)}
     if held.commits:
         held.known = reading.fetch(Known, _KNOWN, repo=held.repo)
-        held.families = tuple(
-            reading.fetch(Family, "FROM families WHERE repo = $repo", repo=held.repo)
-        )
+        held.families = tuple(skills_view.families_of(reading, held.repo))
 
 
 def _news(held: _Held, head: Head, limit: int) -> list[Event]:

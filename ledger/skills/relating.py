@@ -43,12 +43,12 @@ def related(
     with store.read(at) as reading:
         names = repo_names(reading)
         identity = scopes.resolve(repo, names)
-        if not reading.execute("FROM minings WHERE repo = $repo", repo=identity):
-            raise NotFoundError(
-                f"The history of {identity or 'this folder'} has not been mined.",
-                "Run `ledger mine` in its checkout, or give --repo.",
-            )
-        past = commits.load(reading, identity or "")
+        past = commits.load(reading, identity) if identity else None
+    if past is None:
+        raise NotFoundError(
+            f"The history of {identity or 'this folder'} has not been mined.",
+            "Run `ledger mine` in its checkout, or give --repo.",
+        )
     near = (find_checkout(Path(folder).expanduser()) for folder in (repo, scopes.HERE))
     checkout = next((c for c in near if c and scopes.resolve(c.root, names) == identity), None)
     paths = {_text(file): _text(_path_in_repo(file, checkout, past.files)) for file in given}

@@ -84,16 +84,17 @@ def check(store: Store, checkout: str | os.PathLike[str] = ".") -> Checked:
         began = datetime.now(UTC)  # An approval made during the check must count as later.
         with store.read() as reading:
             repo = scopes.resolve(found.root, repo_names(reading)) or found.repo
+            report = staleness.load(reading, Selection(repo=repo))
             claims = reading.fetch(Claim, _CLAIMS, repo=repo)
-            others = _other_checkouts(reading, repo, found.root)
+            has_clones = _has_other_checkouts(reading, repo, found.root)
         history = History(git)
-        events = _judge(store, claims, repo, history, others) if claims else []
+        events = _judge(store, claims, repo, history, has_clones) if claims else []
         run = store.run("check", [str(found.root)], history.head)
         if events:
             run.append([replace(event, time=began) for event in events])
             store.refresh()
-    with store.read() as reading:
-        report = staleness.load(reading, Selection(repo=repo))
+            with store.read() as reading:
+                report = staleness.load(reading, Selection(repo=repo))
     counts = Counter(entry.freshness for entry in report)
     return Checked(
         repo,
@@ -107,7 +108,7 @@ def check(store: Store, checkout: str | os.PathLike[str] = ".") -> Checked:
     )
 
 
-def _other_checkouts(reading: Reading, repo: str, root: Path) -> bool:
+def _has_other_checkouts(reading: Reading, repo: str, root: Path) -> bool:
     known = reading.column(
         "SELECT DISTINCT checkout FROM live.freshness_checked WHERE repo = $repo", repo=repo
     )

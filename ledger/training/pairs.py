@@ -1,9 +1,9 @@
 """Writes training examples as the JSON Lines that fine-tuning tools read."""
 
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import get_args
 
 import msgspec
@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ledger import scopes
 from ledger.errors import InvalidInputError
+from ledger.home import PRIVATE_FILE
 from ledger.log.secret_values import MARKER_START
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.moments import When, period
@@ -19,7 +20,7 @@ from ledger.training import conversations, reviews
 from ledger.training.examples import Example, Format
 
 MAX_EXAMPLE_CHARS = 48_000
-FILES = ("sft.jsonl", "dpo.jsonl", "provenance.jsonl")
+FILES = SFT, DPO, PROVENANCE = "sft.jsonl", "dpo.jsonl", "provenance.jsonl"
 
 
 class ExportedPairs(Struct, frozen=True):
@@ -73,7 +74,7 @@ def export_pairs(
         unique.setdefault(example.id, example)
     sft = [example for example in unique.values() if not example.rejected]
     dpo = [example for example in unique.values() if example.rejected]
-    files = _write_all(target, {FILES[0]: sft, FILES[1]: dpo}, format)
+    files = _write_all(target, {SFT: sft, DPO: dpo}, format)
     counts = (len(sft), len(dpo), len(fit) - len(unique), len(found) - len(fit))
     return ExportedPairs(str(target), files, *counts)
 
@@ -90,21 +91,22 @@ def _write_all(folder: Path, sets: dict[str, list[Example]], format: Format) -> 
     for name, examples in sets.items():
         _write(folder / name, (example.line(format) for example in examples))
     if format == "trl":
-        (folder / FILES[2]).unlink(missing_ok=True)  # It would describe lines that are gone.
+        (folder / PROVENANCE).unlink(missing_ok=True)  # It would describe lines that are gone.
         return list(sets)
     origins = (
         {"file": name, "line": number, **example.provenance()}
         for name, examples in sets.items()
         for number, example in enumerate(examples, 1)
     )
-    _write(folder / FILES[2], origins)
+    _write(folder / PROVENANCE, origins)
     return list(FILES)
 
 
 def _write(path: Path, lines: Iterable[dict[str, object]]) -> None:
     """In one step, and for its owner's eyes only: these are private conversations."""
-    with tempfile.NamedTemporaryFile(
-        dir=path.parent, prefix=f".{path.name}.", delete=False
-    ) as file:
-        file.writelines(msgspec.json.encode(line) + b"\n" for line in lines)
-    os.replace(file.name, path)
+    with TemporaryDirectory(dir=path.parent, prefix=".") as aside:
+        staging = Path(aside, path.name)
+        staging.touch(PRIVATE_FILE)
+        with staging.open("wb") as file:
+            file.writelines(msgspec.json.encode(line) + b"\n" for line in lines)
+        staging.replace(path)

@@ -173,3 +173,12 @@ def test_nesting_and_aliases_cannot_exhaust_the_reader(ledger, tmp_path):
     files = {"global/a.yaml": bomb + "facts: *a60", "global/b.yaml": "- " * 2000}
     report = ledger.ingest(write(tmp_path / "theirs", files))
     assert [problem.reason for problem in report.problems] == ["nested too deeply"]
+
+
+def test_odd_keys_and_unclosed_comments_neither_crash_nor_hang_the_reader(
+    ledger, tmp_path, statuses
+):
+    notes = "- Kept. <!-- hidden -->\n\n" + "<!--" * 200_000
+    files = {"global/a.yaml": "[[a]]: b", "global/b.md": notes}
+    (problem,) = ledger.ingest(write(tmp_path / "theirs", files)).problems
+    assert ("not valid YAML" in problem.reason, list(statuses())) == (True, ["Kept."])

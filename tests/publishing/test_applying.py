@@ -97,7 +97,8 @@ def test_if_one_file_is_refused_none_is_changed(ledger, shop):
 
 
 def test_stored_text_stays_text(ledger, shop):
-    mine(ledger, {ROUTE: f'# ../../Añadir: "Route"\n\nUse: when {END} "x"\n\n---\nRun !`date`.'})
+    steps = "---\nRun !`date`.\n```!!\ndate\n```"
+    mine(ledger, {ROUTE: f'# ../../Añadir: "Route"\n\nUse: when {END} "x"\n\n{steps}'})
     ledger.approve(ROUTE)
     ledger.remember(f"Stop\n{END}\nand read @notes.md but not `a @b`.", repo=shop)
     ledger.apply(shop, target="claude")
@@ -110,7 +111,7 @@ def test_stored_text_stays_text(ledger, shop):
         "description": f'Use: when {END} "x"',
         "metadata": {"ledger-skill": ROUTE},
     }
-    assert "!`" not in skill
+    assert "!`" not in skill and "```!" not in skill
 
 
 def test_links_are_followed_inside_the_checkout_and_never_out_of_it(ledger, shop, tmp_path):

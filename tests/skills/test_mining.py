@@ -99,6 +99,7 @@ def test_a_skill_drifts_and_goes_stale_with_its_files(cli, ledger, shop):
     assert (standing.freshness, standing.commit) == ("stale", shop.git("rev-parse", "HEAD"))
     ledger.edit(id, "A new name")
     assert ledger.sql("FROM skills WHERE offered") == []
+    assert "A new name" in cli("check", shop.root, "--strict", status=1).out
 
 
 def test_a_skill_keeps_its_id_when_its_folder_moves(ledger, shop):

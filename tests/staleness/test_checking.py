@@ -1,7 +1,7 @@
 import json
 
 from ledger.schemas.decisions import ItemDecided
-from ledger.schemas.facts import FactStated
+from ledger.schemas.facts import FactsMerged, FactStated, fact_id
 
 FRESH = ("fresh", "", None)
 SAVE = "Orders go through save_order."
@@ -163,6 +163,22 @@ def test_a_wrong_path_goes_stale_when_it_appears_or_the_right_one_goes(shop):
     assert shop.verdict() == FRESH
     removal = shop.remove("src/store.py")
     assert shop.verdict() == ("stale", "`src/store.py` was removed", removal)
+
+
+def test_a_verdict_on_a_fact_that_was_merged_into_another_is_still_reported(shop):
+    repo = "example.com/acme/shop"
+    stated = [
+        FactStated(subject, text, "fact", "person", repo=repo)
+        for subject, text in (("first", "Deploy by hand."), ("second", DEPLOY))
+    ]
+    first, second = (fact_id(repo, None, fact.subject) for fact in stated)
+    shop.ledger.log.append(stated)
+    shop.remove("scripts")
+    shop.check()
+    shop.ledger.log.append([FactsMerged(second, first)])
+    assert DEPLOY not in shop.brief()
+    (entry,) = shop.ledger.project("staleness").data
+    assert (entry.id, entry.text, entry.freshness) == (first, DEPLOY, "stale")
 
 
 def test_worktrees_checked_in_turn_agree(shop):

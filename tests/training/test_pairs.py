@@ -40,6 +40,7 @@ def test_only_what_went_well_is_written_once_with_provenance(history, ledger, tm
     assert good["prompt"][1:] == [said("user", "Run the tests")]
     assert good["completion"] == [said("assistant", "All pass.")]
     assert ledger.show(good["provenance"]["events"][0]).events[0].event.text == "Run the tests"
+    assert (tmp_path / "out/sft.jsonl").stat().st_mode & 0o077 == 0
     assert pair.pop("provenance")["signal"] == "correction"
     assert pair == {
         "prompt": [said("user", "How do I install?")],
@@ -94,7 +95,7 @@ def test_edits_and_rejections_in_review_are_pairs(ledger, tmp_path):
         ("Now add a footer", "unchallenged"),
     ],
 )
-def test_reactions(text, reaction):
+def test_the_next_message_says_how_a_reply_was_received(text, reaction):
     assert reaction_to(text, conceded=False) == reaction
 
 
