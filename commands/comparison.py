@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from ledger.projectors.engine.text import one_line, short, table
 
 if TYPE_CHECKING:
-    from ledger.pipeline.comparing import Comparison, Entry, Side
+    from ledger.comparison.outcomes import Entry, Side
+    from ledger.comparison.runs import Comparison
 
 CHANGES_SHOWN = 20
 LINE_CHARS = 200

@@ -8,6 +8,7 @@ from ledger.commands import options
 from ledger.commands.model_options import Adapter, ModelSpec, TokenBudget
 from ledger.commands.output import note, present, progress_bar
 from ledger.commands.parameters import Argument, Option
+from ledger.commands.study_progress import render_replayed, report_batch, report_stop
 from ledger.errors import InvalidInputError
 from ledger.pipeline.deriving import Derived
 from ledger.projectors.engine.text import counted, short, table
@@ -83,15 +84,23 @@ def replay(
     Example: `ledger replay harvest --prompt stricter.md --sample 20`
     """
     if steps and steps[0] == STUDY:
-        from ledger.commands import study  # It loads typer, which the rest does without.
-
         if len(steps) > 2 or sample or seed or pipeline:
             raise InvalidInputError(
                 "A study's replay takes one name, and no --sample, --seed or --pipeline.",
                 "To read only its first batches, give --limit N.",
             )
         name = steps[1] if len(steps) > 1 else None
-        study.replay(name, model, adapter, prompt, limit, token_budget, as_json)
+        replayed = Ledger().replay_study(
+            name,
+            model=model,
+            adapter=adapter,
+            prompt=prompt,
+            batches=limit,
+            token_budget=token_budget,
+            progress=report_batch,
+        )
+        present(replayed, as_json, render_replayed)
+        report_stop(replayed.outcome)
         return
     with progress_bar("Replaying") as progress:
         result = Ledger().replay(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ledger.commands.mcp_server import MAX_RESULT_CHARS, Client, Tool
-from ledger.commands.study import committed
+from ledger.commands.study_progress import render_committed
 from ledger.schemas.studies import Phase, SynthesisKind
 from ledger.study.briefing import BYTES_PER_TOKEN
 
@@ -46,7 +46,7 @@ def study_submit(
         "phase": phase,
         "confidence": confidence,
     }
-    return committed(client.ledger.study_submit(submission, study, reader=client.name))
+    return render_committed(client.ledger.study_submit(submission, study, reader=client.name))
 
 
 def study_synthesize(

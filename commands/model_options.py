@@ -7,7 +7,7 @@ from ledger.commands.parameters import Option
 ModelSpec = Annotated[
     str | None, Option("--model", metavar="MODEL", help="A GGUF file, a hub name or a URL.")
 ]
-Adapter = Annotated[str | None, Option(metavar="FILE", help="A LoRA adapter for the model.")]
+Adapter = Annotated[str | None, Option(metavar="FILE", help="A LoRA adapter, as a GGUF file.")]
 TokenBudget = Annotated[
     int | None, Option(min=1, metavar="N", help="Stop before the model has used more tokens.")
 ]

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Context, Typer
 
-from ledger import Ledger
+from ledger.api import Ledger
+from ledger.commands.model_options import Adapter
 from ledger.commands.options import AsJson, Yes
 from ledger.commands.output import confirm, present, say
 from ledger.commands.parameters import Argument, Option
@@ -36,9 +37,7 @@ def use(
         list[str],
         Argument(metavar="MODEL...", help="A GGUF file, a hub name, or one or more URLs."),
     ],
-    adapter: Annotated[
-        str | None, Option(metavar="FILE", help="A LoRA adapter, as a GGUF file.")
-    ] = None,
+    adapter: Adapter = None,
     context_tokens: Annotated[
         int | None, Option(metavar="N", help="The window for one request and its reply.")
     ] = None,

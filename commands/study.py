@@ -1,4 +1,4 @@
-"""Commands that study an archive, and compare and export studies."""
+"""Commands that define a study, read it and write it out."""
 
 import sys
 from pathlib import Path
@@ -9,22 +9,21 @@ from typer import Context, Typer
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.model_options import Adapter, ModelSpec, TokenBudget
-from ledger.commands.output import note, present, say
+from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
+from ledger.commands.study_progress import (
+    render_committed,
+    render_studied,
+    report_batch,
+    report_stop,
+)
+from ledger.commands.study_scores import compare, score
 from ledger.errors import InvalidInputError
-from ledger.projectors.engine.text import counted, one_line
-from ledger.projectors.studies import progress
+from ledger.projectors.engine.text import counted
 from ledger.schemas.studies import SynthesisKind
-from ledger.study.comparing import Replayed
-from ledger.study.protocol import Committed
-from ledger.study.running import Studied
 from ledger.study.submissions import MAX_SUBMISSION_BYTES
 
-ITEM_CHARS = 200
-
 Name = Annotated[str | None, Argument(help="Which study, if not the default one.")]
-Prompt = Annotated[str | None, Option(metavar="FILE", help="Other instructions for the reader.")]
-Batches = Annotated[int | None, Option(min=1, metavar="N", help="Stop after so many batches.")]
 MaxTokens = Annotated[
     int | None, Option(min=1, metavar="N", help="The most that a reader is shown at once.")
 ]
@@ -38,8 +37,12 @@ def read(
     name: Annotated[str | None, Option(help="Which study, if not the default one.")] = None,
     model: ModelSpec = None,
     adapter: Adapter = None,
-    prompt: Prompt = None,
-    batches: Batches = None,
+    prompt: Annotated[
+        str | None, Option(metavar="FILE", help="Other instructions for the reader.")
+    ] = None,
+    batches: Annotated[
+        int | None, Option(min=1, metavar="N", help="Stop after so many batches.")
+    ] = None,
     token_budget: TokenBudget = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -60,10 +63,10 @@ def read(
         prompt=prompt,
         batches=batches,
         token_budget=token_budget,
-        progress=_report,
+        progress=report_batch,
     )
-    present(outcome, as_json, _studied)
-    _end(outcome)
+    present(outcome, as_json, render_studied)
+    report_stop(outcome)
 
 
 @study.command()
@@ -120,7 +123,7 @@ def submit(name: Name = None, as_json: options.AsJson = False) -> None:
 
     Example: `ledger study submit < answer.json`
     """
-    present(Ledger().study_submit(_stdin(), name), as_json, committed)
+    present(Ledger().study_submit(_stdin(), name), as_json, render_committed)
 
 
 @study.command()
@@ -145,78 +148,8 @@ def synthesize(
     present(written, as_json, lambda w: f"Wrote {counted(w.statements, 'statement')}: {where}.")
 
 
-@study.command()
-def replay(
-    name: Name = None,
-    model: ModelSpec = None,
-    adapter: Adapter = None,
-    prompt: Prompt = None,
-    batches: Batches = None,
-    token_budget: TokenBudget = None,
-    as_json: options.AsJson = False,
-) -> None:
-    """Read the same batches with another model, adapter or prompt, and compare the growth.
-
-    Example: `ledger study replay --prompt sceptical.md --batches 10`
-    """
-    replayed = Ledger().replay_study(
-        name,
-        model=model,
-        adapter=adapter,
-        prompt=prompt,
-        batches=batches,
-        token_budget=token_budget,
-        progress=_report,
-    )
-    present(replayed, as_json, _replayed)
-    _end(replayed.outcome)
-
-
-@study.command()
-def compare(
-    first: Name = None,
-    second: Annotated[str | None, Argument(help="Else the first one's latest replay.")] = None,
-    at: options.At = None,
-    as_json: options.AsJson = False,
-) -> None:
-    """Set two studies' growth and blind scores side by side.
-
-    Example: `ledger study compare`
-    """
-    present(Ledger().compare_studies(first, second, at=at), as_json, str)
-
-
-@study.command()
-def score(
-    names: Annotated[list[str] | None, Argument(help="Else a study and its replays.")] = None,
-    sample: Annotated[int, Option(min=1, metavar="N", help="How many notes.")] = 10,
-    give: Annotated[
-        tuple[str, int] | None, Option(metavar="TICKET SCORE", help="Record one score.")
-    ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the sample, and ask nothing.")] = False,
-) -> None:
-    """Score a random sample of notes from 1 to 5, blind to who wrote them.
-
-    Example: `ledger study score --sample 20`
-    """
-    ledger = Ledger()
-    if give:
-        say(ledger.score_notes(*give))
-        return
-    drawn = ledger.sample_notes(*names or (), size=sample)
-    if as_json or not drawn:
-        present(drawn, as_json, lambda _: "There are no notes left for you to score.")
-        return
-    scored = 0
-    for number, blind in enumerate(drawn, 1):
-        items = "\n".join(f"  {one_line(item, ITEM_CHARS)}" for item in blind.items)
-        say(f"\n{number} of {len(drawn)}. The batch:\n{items}\n\nThe notes:\n{blind.notes}")
-        if (answer := _ask_score()) == "q":
-            break
-        if answer != "s":
-            ledger.score_notes(blind.ticket, int(answer))
-            scored += 1
-    say(f"Recorded {counted(scored, 'score')}. `ledger study compare` shows them.")
+study.command()(compare)
+study.command()(score)
 
 
 def export_study(
@@ -239,46 +172,5 @@ def export_study(
     )
 
 
-def committed(done: Committed) -> str:
-    refused = f", {len(done.refused)} refused" if done.refused else ""
-    return (
-        f"Batch {done.batch} is committed as run {done.run} with "
-        f"{counted(len(done.claims), 'edit')}{refused}: {progress(done.checkpoint)}."
-    )
-
-
-def _report(done: Committed) -> None:
-    note("\n  ".join([committed(done), *done.refused]))
-
-
-def _studied(outcome: Studied) -> str:
-    if not outcome.checkpoint.items_total:
-        return "There is nothing to read. Run `ledger ingest PATH` first."
-    return (
-        f"Read {counted(outcome.batches, 'batch', 'batches')}: {progress(outcome.checkpoint)}.\n"
-        f"See `ledger project understanding {outcome.study}`."
-    )
-
-
-def _replayed(replayed: Replayed) -> str:
-    steps = replayed.comparison.second.steps
-    hint = f"\n\n`ledger diff {steps[-1].run}` compares their claims." if steps else ""
-    return f"{replayed.comparison}{hint}"
-
-
-def _end(outcome: Studied) -> None:
-    note(outcome.stopped or "")
-    if outcome.failed:
-        raise SystemExit(1)
-
-
 def _stdin() -> bytes:
     return b"" if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_SUBMISSION_BYTES + 1)
-
-
-def _ask_score() -> str:
-    while True:
-        note("Score from 1 (useless) to 5 (insightful and true), s to skip, q to stop:")
-        answer = (sys.stdin.readline() or "q").strip().lower()
-        if answer in ("1", "2", "3", "4", "5", "s", "q"):
-            return answer

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import ledger.capture.catching_up
     import ledger.capture.watching
     import ledger.compaction.compacting
+    import ledger.comparison.runs
     import ledger.folders.exporting
     import ledger.forges.pulling
     import ledger.forges.pushing
@@ -46,10 +47,11 @@ if TYPE_CHECKING:
     import ledger.skills.mining
     import ledger.skills.relating
     import ledger.staleness.checking
-    import ledger.study.comparing
+    import ledger.study.curves
     import ledger.study.defining
     import ledger.study.exporting
     import ledger.study.protocol
+    import ledger.study.replaying
     import ledger.study.running
     import ledger.study.scoring
     import ledger.study.synthesizing
@@ -108,7 +110,7 @@ class Ledger(Store):
     # Derive
     derive = Operation(lambda: ledger.pipeline.deriving.derive)
     replay = Operation(lambda: ledger.pipeline.replaying.replay)
-    compare_runs = Operation(lambda: ledger.pipeline.replaying.compare_runs)
+    compare_runs = Operation(lambda: ledger.comparison.runs.compare_runs)
     compact = Operation(lambda: ledger.compaction.compacting.compact)
     mine = Decision(lambda: ledger.skills.mining.mine)
     check = Decision(lambda: ledger.staleness.checking.check)
@@ -124,8 +126,8 @@ class Ledger(Store):
     study_submit = Operation(lambda: ledger.study.protocol.study_submit)
     synthesize = Operation(lambda: ledger.study.synthesizing.synthesize)
     synthesis_request = Operation(lambda: ledger.study.synthesizing.synthesis_request)
-    replay_study = Operation(lambda: ledger.study.comparing.replay_study)
-    compare_studies = Operation(lambda: ledger.study.comparing.compare_studies)
+    replay_study = Operation(lambda: ledger.study.replaying.replay_study)
+    compare_studies = Operation(lambda: ledger.study.curves.compare_studies)
     sample_notes = Operation(lambda: ledger.study.scoring.sample_notes)
     score_notes = Operation(lambda: ledger.study.scoring.score_notes)
 

@@ -16,8 +16,8 @@ from ledger.compaction.entries import Entry, clipped, telling_lines
 from ledger.compaction.summary import Notes
 from ledger.models.calling import Caller
 from ledger.models.fitting import pack, room
+from ledger.models.prompts import read_prompt
 from ledger.models.protocol import CallFailedError, Message, Model, ModelUnavailableError
-from ledger.pipeline.loading import read_prompt
 from ledger.projectors.engine.text import one_line
 from ledger.sources.text import clean
 from ledger.store import Store

@@ -8,6 +8,7 @@ from ledger.audit.erasing import erase_returned_copies
 from ledger.errors import InvalidInputError
 from ledger.knowledge.reconciling import reconcile
 from ledger.models import choosing
+from ledger.models.prompts import File
 from ledger.models.protocol import ModelUnavailableError
 from ledger.pipeline import loading
 from ledger.pipeline.building import Build, Failure, Limits, Progress, StepReport, Walk
@@ -46,7 +47,7 @@ def derive(
     *steps: str,
     model: choosing.Spec | None = None,
     adapter: str | None = None,
-    pipeline: loading.File | None = None,
+    pipeline: File | None = None,
     plan: bool = False,
     retry: bool = False,
     limit: int | None = None,

@@ -1,6 +1,5 @@
 """Finds the pipeline and its prompts: in the home or where the user said, never in the cwd."""
 
-import os
 import runpy
 import traceback
 from pathlib import Path
@@ -11,13 +10,10 @@ from msgspec import Meta, Struct
 
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.home import Home
+from ledger.models.prompts import File, read_prompt
 from ledger.pipeline import builtin
 from ledger.pipeline.steps import CONVERSATIONS, Fold, Step
 from ledger.pipeline.summarising import summarise
-
-MAX_PROMPT_BYTES = 100_000
-
-File = str | os.PathLike[str]
 
 
 class _Settings(Struct, forbid_unknown_fields=True):
@@ -78,22 +74,6 @@ def load(home: Home, file: File | None = None) -> Pipeline:
         ) from error
     steps = builtin.default(settings.rollup, settings.core_tokens)
     return Pipeline({step.name: step for step in steps}, folders)
-
-
-def read_prompt(path: Path) -> str:
-    """The text, the same however an editor saved it."""
-    try:
-        too_long = path.stat().st_size > MAX_PROMPT_BYTES
-        text = "" if too_long else path.read_text("utf-8-sig").strip()
-    except (OSError, UnicodeError) as error:
-        raise InvalidInputError(
-            f"Could not read the prompt {path}: {getattr(error, 'strerror', error)}.",
-            "A prompt is a UTF-8 text file.",
-        ) from error
-    if not text:
-        problem = f"has over {MAX_PROMPT_BYTES:,} bytes" if too_long else "is empty"
-        raise InvalidInputError(f"The prompt {path} {problem}.")
-    return text
 
 
 def _declared(path: Path) -> object:

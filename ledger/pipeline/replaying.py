@@ -1,4 +1,4 @@
-"""Trying another prompt or model in a candidate run, and comparing runs."""
+"""Trying another prompt or model in a candidate run."""
 
 import os
 from collections.abc import Iterator
@@ -9,22 +9,17 @@ import msgspec
 from ledger.errors import InvalidInputError
 from ledger.log.redaction import redact
 from ledger.models import choosing
+from ledger.models.prompts import File, read_prompt
 from ledger.models.protocol import Model
 from ledger.pipeline import loading
 from ledger.pipeline.building import Build, Progress
-from ledger.pipeline.comparing import Comparison, compare
 from ledger.pipeline.deriving import Derived, carry_out, checked_limits
 from ledger.pipeline.graph import Graph, Sample
-from ledger.pipeline.outcomes import find_run, pipeline_outcomes
 from ledger.pipeline.recording import Recorder
 from ledger.pipeline.setups import baseline, set_up
 from ledger.pipeline.stock import take_stock
 from ledger.schemas.pipeline import Override, RunProposed
 from ledger.store import Store
-from ledger.study.outcomes import study_outcomes
-
-OUTCOMES = {"derive": pipeline_outcomes, "replay": pipeline_outcomes, "study": study_outcomes}
-"""For each kind of run that can be compared, what two such runs came to."""
 
 
 def replay(
@@ -32,10 +27,10 @@ def replay(
     *steps: str,
     model: choosing.Spec | None = None,
     adapter: str | None = None,
-    prompt: loading.File | None = None,
+    prompt: File | None = None,
     sample: int | None = None,
     seed: int = 0,
-    pipeline: loading.File | None = None,
+    pipeline: File | None = None,
     limit: int | None = None,
     token_budget: int | None = None,
     progress: Progress | None = None,
@@ -50,7 +45,7 @@ def replay(
     if sample is not None and sample < 1:
         raise InvalidInputError("A sample has at least 1 item.")
     declared = loading.load(store.home, pipeline)
-    text = None if prompt is None else redact(loading.read_prompt(Path(prompt).expanduser()))
+    text = None if prompt is None else redact(read_prompt(prompt))
     tried = _steps_to_try(declared, steps, prompt, sample is not None)
     given = choosing.model(store, model, adapter=adapter) if model or adapter else None
     names = declared.with_sources(tried if sample else declared.with_dependents(tried))
@@ -82,28 +77,8 @@ def replay(
         return carry_out(store, build, recorder, names, retire=not sample)
 
 
-def compare_runs(store: Store, first: str, second: str | None = None) -> Comparison:
-    """What `second` gained, lost and reworded against `first`, at what cost, and how people's past
-    decisions bear on each. One run alone is compared with what was in use before it."""
-    with store.read() as reading:
-        runs = [find_run(reading, name) for name in (first, second) if name is not None]
-        readers = {OUTCOMES.get(run.kind) for run in runs}
-        if len(readers) > 1 or not (read := readers.pop()):
-            kinds = " and ".join(f"{run.id} ({run.kind})" for run in runs)
-            raise InvalidInputError(
-                f"Cannot compare {kinds}.",
-                "Name runs of `derive` and `replay`, or of `study`; or try "
-                "`ledger diff facts --from RUN`.",
-            )
-        decided = reading.execute(
-            """SELECT id, aliases, repo, text, verdict FROM facts
-               WHERE verdict IN ('approved', 'rejected')"""
-        )
-        return compare(*read(reading, runs[0] if second else None, runs[-1]), decided)
-
-
 def _steps_to_try(
-    declared: loading.Pipeline, steps: tuple[str, ...], prompt: loading.File | None, sampled: bool
+    declared: loading.Pipeline, steps: tuple[str, ...], prompt: File | None, sampled: bool
 ) -> set[str]:
     declared.with_sources(set(steps))
     prompted = {name: step for name, step in declared.steps.items() if step.prompt}
@@ -143,7 +118,7 @@ def _overrides(
 
 
 def _description(
-    steps: list[str], model: Model | None, prompt: loading.File | None, sample: int | None
+    steps: list[str], model: Model | None, prompt: File | None, sample: int | None
 ) -> str:
     changes = [f"the model {model.name}"] if model else []
     changes += [f"the prompt {Path(prompt).name}"] if prompt else []

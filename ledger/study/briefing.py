@@ -1,6 +1,7 @@
 """What a reader is shown for one batch, and how that is kept within a budget."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -8,6 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.errors import InvalidInputError
+from ledger.home import Home
+from ledger.models.prompts import File, find_prompt
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import one_line
 from ledger.projectors.studies import Checkpoint, progress
@@ -119,6 +122,10 @@ Meter = Callable[[object], int]
 """The tokens that a briefing, or a part of one, takes."""
 
 T = TypeVar("T")
+
+
+def instructions(home: Home, name: str, given: File | None = None) -> str:
+    return find_prompt(home, Path(__file__).parent / "prompts" / f"{name}.md", given)
 
 
 def lines(parts: Iterable[object]) -> str:

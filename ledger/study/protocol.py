@@ -22,11 +22,10 @@ from ledger.projectors.studies import (
 from ledger.schemas.base import Evidence
 from ledger.schemas.studies import BatchRead, ClaimEdited, NotesWritten, Op, Phase
 from ledger.store import Store
-from ledger.study.briefing import BYTES_PER_TOKEN, Briefing, estimate
+from ledger.study.briefing import BYTES_PER_TOKEN, Briefing, estimate, instructions
 from ledger.study.defining import LOCK
 from ledger.study.editing import Editor, RefusedEditError
 from ledger.study.offering import Offer, offer_next, open_offer, resumed
-from ledger.study.prompting import instructions
 from ledger.study.submissions import Given, Submission, as_text, parsed
 
 _HANDING_IN = (

@@ -11,15 +11,14 @@ from ledger.errors import ConflictError, InvalidInputError
 from ledger.models import choosing
 from ledger.models.calling import Caller
 from ledger.models.fitting import TEMPLATE_TOKENS, TOKENS_PER_MESSAGE
+from ledger.models.prompts import File
 from ledger.models.protocol import CallFailedError, LimitReachedError, Message, Model
 from ledger.models.replies import BadReplyError
-from ledger.pipeline.loading import File
 from ledger.projectors.studies import DEFAULT, Checkpoint
 from ledger.store import Store
-from ledger.study.briefing import Meter
+from ledger.study.briefing import Meter, instructions
 from ledger.study.editing import edit_key
 from ledger.study.offering import Sitting, offer_next
-from ledger.study.prompting import instructions
 from ledger.study.protocol import Committed, commit
 from ledger.study.shapes import reply_type
 from ledger.study.submissions import Submission

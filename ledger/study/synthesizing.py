@@ -15,8 +15,7 @@ from ledger.schemas.base import Evidence
 from ledger.schemas.studies import SynthesisKind, SynthesisStated
 from ledger.store import Run, Store
 from ledger.study import running
-from ledger.study.briefing import Meter, estimate, first_that_fit, lines
-from ledger.study.prompting import instructions
+from ledger.study.briefing import Meter, estimate, first_that_fit, instructions, lines
 from ledger.study.shapes import draft_type
 from ledger.study.submissions import Given, Label, parsed
 
@@ -84,13 +83,15 @@ def synthesize(
     )
     run = store.run("synthesis", [request.study, kind])
     most = running.reply_tokens(writer)
-    shown = [id for id in wordings if f"[{id}]" in request.material()]
+    material = request.material()
+    shown = [id for id in wordings if f"[{id}]" in material]
     reply = Caller(store, writer, run).ask(
-        [Message("system", request.instructions), Message("user", request.material())],
+        [Message("system", request.instructions), Message("user", material)],
         draft_type(shown, most),
         evidence=[wordings[id] for id in shown],
         max_tokens=most,
         purpose=f"study {kind}",
+        makes=lambda draft: [_key(run, n) for n, _ in enumerate(draft.statements, 1)],
     )
     written = Draft([Said(s.heading, s.text, s.claims) for s in reply.value.statements])
     return _record(run, request.study, kind, written, wordings, writer.name, lenient=True)
@@ -125,6 +126,10 @@ def _line(claim: Claim) -> str:
     return f"[{claim.id}] {claim.section}, {seen}: {claim.text}{doubt}"
 
 
+def _key(run: Run, number: int) -> str:
+    return f"statement:{run.id}:{number}"
+
+
 def _record(
     run: Run,
     study: str,
@@ -144,7 +149,9 @@ def _record(
             refused.append(f"Statement {number} lacks a heading, a text or claims.")
         else:
             cited = tuple(Evidence(wordings[id]) for id in dict.fromkeys(said.claims))
-            events.append(SynthesisStated(study, kind, heading, text, by, cited))
+            events.append(
+                SynthesisStated(study, kind, heading, text, by, cited, key=_key(run, number))
+            )
     if not events or (refused and not lenient):
         raise InvalidInputError("\n  ".join([f"The {kind} was not recorded:", *refused]))
     run.append(events)

@@ -14,7 +14,7 @@ from ledger.models.protocol import Completion
 from tests.models.real import BACK_ENDS, CONTEXT_TOKENS, gguf, real_model
 from tests.models.scripted import Scripted
 from tests.pipeline.history import holds
-from tests.study.archives import POSTS, add, begin, claims, echo
+from tests.study.archives import POSTS, add, begin, claims, echo, read
 
 
 class Killed(BaseException):
@@ -109,6 +109,14 @@ def test_erasing_a_claim_takes_the_reply_that_worded_it(ledger):
     ledger.erase(ledger.sql("FROM claims")[0]["id"])
     assert not holds(ledger, "Said: ")
     assert ledger.study_next().done
+
+
+def test_erasing_a_statement_takes_the_reply_that_worded_it(ledger):
+    [claim] = read(ledger, add("Has bees.", begin(ledger)[0])).claims
+    said = {"claims": [claim], "heading": "Hobbies", "text": "An apiarist."}
+    ledger.synthesize("profile", model=Scripted({"statements": [said]}))
+    ledger.erase(ledger.project("profile").data.statements[0].id)
+    assert not holds(ledger, "apiarist")
 
 
 @pytest.mark.parametrize("back_end", BACK_ENDS)

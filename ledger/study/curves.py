@@ -1,20 +1,13 @@
-"""Reading a study's batches again with another model or prompt, and comparing the two."""
-
-from hashlib import sha256
+"""Two studies' growth curves and blind scores, side by side."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ledger.errors import InvalidInputError
-from ledger.models import choosing
-from ledger.pipeline.loading import File
 from ledger.projectors import growth
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import counted, table
 from ledger.projectors.studies import all_studies, find_study
 from ledger.store import Point, Store
-from ledger.study import defining, running
-from ledger.study.prompting import instructions
 
 
 class Curve(Struct, frozen=True):
@@ -39,53 +32,6 @@ class StudyComparison(Struct, frozen=True):
         return f"{summary}\n\n{table(['BATCH', *columns, '|', *columns], rows)}"
 
 
-class Replayed(Struct, frozen=True):
-    outcome: running.Studied
-    comparison: StudyComparison
-
-
-def replay_study(
-    store: Store,
-    name: str | None = None,
-    *,
-    model: choosing.Spec | None = None,
-    adapter: str | None = None,
-    prompt: File | None = None,
-    batches: int | None = None,
-    token_budget: int | None = None,
-    progress: running.Progress | None = None,
-) -> Replayed:
-    """Read the same batches into a study of its own, leaving the original as it is.
-
-    The replay is named after its model and prompt, so the same call resumes it.
-    """
-    if not (model or adapter or prompt):
-        raise InvalidInputError("Say what to try.", "Give --model, --adapter or --prompt.")
-    reader = running.required_model(store, model, adapter)
-    setup = f"{reader.identity} {reader.decoding} {instructions(store.home, 'study', prompt)}"
-    with store.home.lock(defining.LOCK):
-        with store.read() as reading:
-            original = find_study(reading, name)
-            if not growth.steps(reading, original.study):
-                raise InvalidInputError(
-                    f"The study {original.study} has no batch to replay.", "Run `ledger study`."
-                )
-            names = [study.study for study in all_studies(reading)]
-        copy = f"{original.study}.{sha256(setup.encode()).hexdigest()[:6]}"
-        if copy not in names:
-            defining.record(store, replace(original, study=copy, replays=original.study))
-    outcome = running.study(
-        store,
-        copy,
-        model=reader,
-        prompt=prompt,
-        batches=batches,
-        token_budget=token_budget,
-        progress=progress,
-    )
-    return Replayed(outcome, compare_studies(store, original.study, copy))
-
-
 def compare_studies(
     store: Store, first: str | None = None, second: str | None = None, *, at: Point | None = None
 ) -> StudyComparison:
@@ -96,7 +42,7 @@ def compare_studies(
         if not (second or replays):
             raise InvalidInputError(
                 f"The study {original} has no replay to compare it with.",
-                f"Name a second study, or run `ledger study replay {original} --model MODEL`.",
+                f"Name a second study, or run `ledger replay study {original} --model MODEL`.",
             )
         other = find_study(reading, second or replays[-1]).study
         return StudyComparison(_curve(reading, original), _curve(reading, other))

@@ -2,9 +2,7 @@
 
 from msgspec import Struct
 
-from ledger.errors import NotFoundError
-from ledger.pipeline.comparing import Entry, Outcome, Side
-from ledger.projectors.engine.names import MIN_PREFIX_CHARS
+from ledger.comparison.outcomes import Entry, Outcome, RunHead, Side
 from ledger.projectors.engine.points import frontier_at
 from ledger.projectors.engine.reading import Reading
 
@@ -30,12 +28,6 @@ _COST = f"""
 """
 
 
-class RunHead(Struct, frozen=True):
-    id: str
-    kind: str
-    opening: str
-
-
 class _State(Struct, frozen=True):
     """`scope` is what a candidate tried; a run that took effect stands for all there was."""
 
@@ -44,23 +36,6 @@ class _State(Struct, frozen=True):
     scope: set[str] | None
     failed: int
     frontier: dict[str, int]
-
-
-def find_run(reading: Reading, name: str) -> RunHead:
-    """Also one that was reverted, so that it can still be compared."""
-    found = reading.fetch(
-        RunHead,
-        """SELECT run AS id, kind, writer || ':' || seq AS opening FROM history.run_started
-           WHERE run ^@ lower($name) AND length($name) >= $least""",
-        name=name,
-        least=MIN_PREFIX_CHARS,
-    )
-    if len(found) != 1:
-        raise NotFoundError(
-            f"{name!r} names {'several runs' if found else 'no run'}.",
-            "`ledger sql 'FROM runs'` lists them. To compare a view, add --from POINT.",
-        )
-    return found[0]
 
 
 def pipeline_outcomes(

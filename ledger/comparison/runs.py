@@ -1,4 +1,4 @@
-"""Sets two outcomes side by side, whatever kind of run they come from."""
+"""Sets the outcomes of two runs side by side, whatever their kind."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,40 +7,19 @@ from typing import Any
 from msgspec import Struct
 from rapidfuzz import fuzz, process, utils
 
+from ledger.comparison.claims import study_outcomes
+from ledger.comparison.layers import pipeline_outcomes
+from ledger.comparison.outcomes import Entry, Outcome, RunHead, Side
+from ledger.errors import InvalidInputError, NotFoundError
+from ledger.projectors.engine.names import MIN_PREFIX_CHARS
+from ledger.projectors.engine.reading import Reading
+from ledger.store import Store
+
 SIMILAR_PERCENT = 70
 """Two facts of one repo, or two claims, that are so alike count as two wordings of one."""
 
 _STATEMENTS = ("fact", "claim")
-
-
-class Entry(Struct, frozen=True):
-    """An artifact, fact or claim. `kind` is the artifact's step, `fact` or `claim`."""
-
-    id: str
-    kind: str
-    text: str
-    repo: str | None = None
-
-
-class Side(Struct):
-    """What it took to make the entries that are compared, and how many of them say what a person
-    has `approved` or `rejected`. `run` is None for what was in use before the other run."""
-
-    run: str | None
-    models: list[str]
-    input_tokens: int = 0
-    output_tokens: int = 0
-    duration_ms: int = 0
-    failed: int = 0
-    dropped: int = 0
-    entries: int = 0
-    approved: int = 0
-    rejected: int = 0
-
-
-class Outcome(Struct, frozen=True):
-    side: Side
-    entries: list[Entry]
+_OUTCOMES = {"derive": pipeline_outcomes, "replay": pipeline_outcomes, "study": study_outcomes}
 
 
 class Rewording(Struct, frozen=True):
@@ -60,7 +39,44 @@ class Comparison(Struct, frozen=True):
     verdicts: dict[str, str]
 
 
-def compare(before: Outcome, after: Outcome, decided: Sequence[tuple[Any, ...]]) -> Comparison:
+def compare_runs(store: Store, first: str, second: str | None = None) -> Comparison:
+    """What `second` gained, lost and reworded against `first`, at what cost, and how people's past
+    decisions bear on each. One run alone is compared with what was in use before it."""
+    with store.read() as reading:
+        runs = [_find_run(reading, name) for name in (first, second) if name is not None]
+        readers = {_OUTCOMES.get(run.kind) for run in runs}
+        if len(readers) > 1 or not (read := readers.pop()):
+            kinds = " and ".join(f"{run.id} ({run.kind})" for run in runs)
+            raise InvalidInputError(
+                f"Cannot compare {kinds}.",
+                "Name runs of `derive` and `replay`, or of `study`; or try "
+                "`ledger diff facts --from RUN`.",
+            )
+        decided = reading.execute(
+            """SELECT id, aliases, repo, text, verdict FROM facts
+               WHERE verdict IN ('approved', 'rejected')"""
+        )
+        return _compare(*read(reading, runs[0] if second else None, runs[-1]), decided)
+
+
+def _find_run(reading: Reading, name: str) -> RunHead:
+    """Also one that was reverted, so that it can still be compared."""
+    found = reading.fetch(
+        RunHead,
+        """SELECT run AS id, kind, writer || ':' || seq AS opening FROM history.run_started
+           WHERE run ^@ lower($name) AND length($name) >= $least""",
+        name=name,
+        least=MIN_PREFIX_CHARS,
+    )
+    if len(found) != 1:
+        raise NotFoundError(
+            f"{name!r} names {'several runs' if found else 'no run'}.",
+            "`ledger sql 'FROM runs'` lists them. To compare a view, add --from POINT.",
+        )
+    return found[0]
+
+
+def _compare(before: Outcome, after: Outcome, decided: Sequence[tuple[Any, ...]]) -> Comparison:
     """`decided` has the id, aliases, repo, text and verdict of each fact that was decided on."""
     verdicts: dict[str, str] = {}
     for outcome in (before, after):

@@ -1,8 +1,7 @@
-"""What a study had come to after a batch, in the form in which `diff` compares runs."""
+"""What a study had come to after a batch: the claims that stood."""
 
+from ledger.comparison.outcomes import Entry, Outcome, RunHead, Side
 from ledger.errors import InvalidInputError
-from ledger.pipeline.comparing import Entry, Outcome, Side
-from ledger.pipeline.outcomes import RunHead
 from ledger.projectors import growth
 from ledger.projectors.engine.points import frontier_at
 from ledger.projectors.engine.reading import Reading

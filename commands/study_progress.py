@@ -1,0 +1,45 @@
+"""What is printed while a study is read, and when the reading ends."""
+
+from typing import TYPE_CHECKING
+
+from ledger.commands.output import note
+from ledger.projectors.engine.text import counted
+from ledger.projectors.studies import progress
+
+if TYPE_CHECKING:
+    from ledger.study.protocol import Committed
+    from ledger.study.replaying import Replayed
+    from ledger.study.running import Studied
+
+
+def render_committed(done: "Committed") -> str:
+    refused = f", {len(done.refused)} refused" if done.refused else ""
+    return (
+        f"Batch {done.batch} is committed as run {done.run} with "
+        f"{counted(len(done.claims), 'edit')}{refused}: {progress(done.checkpoint)}."
+    )
+
+
+def render_studied(outcome: "Studied") -> str:
+    if not outcome.checkpoint.items_total:
+        return "There is nothing to read. Run `ledger ingest PATH` first."
+    return (
+        f"Read {counted(outcome.batches, 'batch', 'batches')}: {progress(outcome.checkpoint)}.\n"
+        f"See `ledger project understanding {outcome.study}`."
+    )
+
+
+def render_replayed(replayed: "Replayed") -> str:
+    steps = replayed.comparison.second.steps
+    hint = f"\n\n`ledger diff {steps[-1].run}` compares their claims." if steps else ""
+    return f"{replayed.comparison}{hint}"
+
+
+def report_batch(done: "Committed") -> None:
+    note("\n  ".join([render_committed(done), *done.refused]))
+
+
+def report_stop(outcome: "Studied") -> None:
+    note(outcome.stopped or "")
+    if outcome.failed:
+        raise SystemExit(1)
