@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
+from ledger.analysis.analyzers import KINDS
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import note, present, say
@@ -18,12 +19,10 @@ T = TypeVar("T")
 
 SHOWN_OF_EACH_KIND = 10
 
-_KINDS = "gaps, dead-code, dependencies, perf, refactor, improvements, automation or diff"
-
 
 def analyze(
     kind: Annotated[
-        str | None, Argument(help=f"One of {_KINDS}. By default, all but diff.")
+        str | None, Argument(help=f"One of {', '.join(KINDS)}. By default, all but diff.")
     ] = None,
     checkout: Annotated[
         list[str] | None, Argument(help="By default, the current one. A graph takes several.")
@@ -58,9 +57,9 @@ def analyze(
         folders = [kind, *folders]
         kind = None
     if graph:
-        from ledger.analysis.code import imports
+        from ledger.analysis.graph import FORMATS as DRAWINGS
 
-        draw = _chosen(imports.FORMATS, graph)
+        draw = _chosen(DRAWINGS, graph)
         say(draw(Ledger().import_graph(*folders)))
         return
     if kind == "diff" and change is None:
@@ -81,11 +80,7 @@ def analyze(
 
 def _is_folder(word: str) -> bool:
     """A folder may be called `perf`, and the analyzer then comes first."""
-    if not Path(word).expanduser().is_dir():
-        return "/" in word
-    from ledger.analysis.protocol import analyzer_modules
-
-    return word not in analyzer_modules()
+    return word not in KINDS and ("/" in word or Path(word).expanduser().is_dir())
 
 
 def _chosen(formats: Mapping[str, Callable[[T], str]], name: str) -> Callable[[T], str]:

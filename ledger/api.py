@@ -7,7 +7,7 @@ from ledger.store import Store
 
 if TYPE_CHECKING:
     import ledger.analysis.analyzing
-    import ledger.analysis.code.imports
+    import ledger.analysis.graph
     import ledger.audit.comparing
     import ledger.audit.erasing
     import ledger.audit.marking
@@ -115,7 +115,7 @@ class Ledger(Store):
     mine = Decision(lambda: ledger.skills.mining.mine)
     check = Decision(lambda: ledger.staleness.checking.check)
     analyze = Operation(lambda: ledger.analysis.analyzing.analyze)
-    import_graph = Operation(lambda: ledger.analysis.code.imports.import_graph)
+    import_graph = Operation(lambda: ledger.analysis.graph.import_graph)
     pull_issues = Operation(lambda: ledger.forges.pulling.pull_issues)
     push_issues = Operation(lambda: ledger.forges.pushing.push_issues)
 

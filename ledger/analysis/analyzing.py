@@ -6,12 +6,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger import scopes
+from ledger.analysis import cache
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.protocol import Analyzer, Context, chosen_analyzers
 from ledger.analysis.recording import Changes
 from ledger.errors import InvalidInputError
 from ledger.projectors import findings
 from ledger.projectors.briefing import repo_names
+from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.view import Selection
 from ledger.schemas.findings import digest_of
 from ledger.sources.checkouts import find_checkout, folder_repo
@@ -49,24 +51,23 @@ def analyze(
     """
     kind = kind and kind.lower().replace("_", "-")
     code = _checkout(store, checkout, repo)
+    name = f"result-{digest_of(kind, str(repo))}"
     with store.home.lock("analyze"):
-        name = f"result-{digest_of(kind, str(repo))}"
-        if code and not change and (same := code.recall(name, Analysis, _state(store, code))):
-            return same
+        if code and change is None:
+            same = code.cache.recall(name, Analysis, digest_of(code.stamp, store.log.stamp()))
+            if same:
+                return same
         analyzers = chosen_analyzers(kind)
-        if change and not (kind and analyzers[kind].on_request):
+        is_of_a_change = any(analyzer.in_change for analyzer in analyzers.values())
+        if change is not None and not is_of_a_change:
             raise InvalidInputError("Only `diff` takes a change.", "Try `ledger analyze diff`.")
         if not code and kind and analyzers[kind].needs_checkout:
             code = Checkout(store.home, ".")
         analyzers = {k: a for k, a in analyzers.items() if code or not a.needs_checkout}
-        contexts = [Context(store, each, code, change) for each in _repos(store, code, repo)]
-        analysis, stamp = _run(store, analyzers, contexts, code)
-        if code and stamp and not any(a.on_request for a in analyzers.values()):
-            code.keep(
-                name,
-                Analysis(analysis.kinds, analysis.checkout, analysis.findings),
-                _state(store, code, stamp),
-            )
+        analysis, stamp = _run(store, analyzers, code, repo, change)
+        if code and stamp and not is_of_a_change:
+            unchanged = Analysis(analysis.kinds, analysis.checkout, analysis.findings)
+            code.cache.keep(name, unchanged, digest_of(code.stamp, stamp))
         return analysis
 
 
@@ -82,54 +83,63 @@ def _checkout(
     return None if named is None else Checkout(store.home, named)
 
 
-def _state(store: Store, code: Checkout, log_stamp: str | None = None) -> str:
-    return digest_of(code.stamp(), log_stamp or store.log.stamp())
-
-
-def _repos(store: Store, code: Checkout | None, repo: scopes.Repo | None) -> list[str | None]:
-    with store.read() as reading:
-        names = repo_names(reading)
-        if repo is not None:
-            return [scopes.resolve(repo, names)]
-        if code:
-            plain = folder_repo(str(code.root))
-            return [scopes.resolve(code.root, names) if code.git else names.get(plain, plain)]
-        return reading.column("SELECT DISTINCT repo FROM session_heads ORDER BY repo")
+def _repos(reading: Reading, code: Checkout | None, repo: scopes.Repo | None) -> list[str | None]:
+    if repo is not None:
+        return [scopes.resolve(repo, repo_names(reading))]
+    if code:
+        names, plain = repo_names(reading), folder_repo(str(code.root))
+        return [scopes.resolve(code.root, names) if code.git else names.get(plain, plain)]
+    return reading.column("SELECT DISTINCT repo FROM session_heads ORDER BY repo")
 
 
 def _run(
-    store: Store, analyzers: dict[str, Analyzer], contexts: list[Context], code: Checkout | None
+    store: Store,
+    analyzers: dict[str, Analyzer],
+    code: Checkout | None,
+    repo: scopes.Repo | None,
+    change: str | None,
 ) -> tuple[Analysis, str | None]:
     """The result, and the state of the log that it holds for, unless others wrote meanwhile."""
-    before = store.log.stamp()
+    from ledger.analysis.finding import find  # A repeat with no change does without these.
+    from ledger.analysis.history.surveying import read_heads
+
+    with store.read() as first:
+        heads = {each: read_heads(first, each) for each in _repos(first, code, repo)}
+    contexts = [Context(store, each, code, change) for each in heads]
+    found = [find(context, analyzers, heads[context.repo]) for context in contexts]
     changes = Changes()
-    for context in contexts:
-        changes.add(context, {kind: list(a.find(context)) for kind, a in analyzers.items()})
-    undisturbed = store.log.stamp() == before
+    with store.read() as last:
+        for context, by_kind in zip(contexts, found, strict=True):
+            changes.add(last, context, by_kind)
+        shown = [] if changes.events else _open(last, analyzers, contexts, code)
+    if last.generation != first.generation:  # An erasure may have taken what was just read.
+        cache.clear(store.home)
+        return _run(store, analyzers, code, repo, change)
     inputs = [*analyzers, *([str(code.root)] if code else [])]
     run = store.run("analyze", inputs, code.head if code else "")
     if changes.events:
         run.append(changes.events)
-    repos = {context.repo for context in contexts}
-    inside = code.inside if code else ""
-    by_name = next((kind for kind, analyzer in analyzers.items() if analyzer.on_request), None)
-    selection = Selection(repo=contexts[0].repo if code else None, name=by_name)
-    with store.read() as reading:
-        stamp = reading.stamp
-        shown = [
-            finding
-            for finding in findings.load(reading, selection)
-            if finding.kind in analyzers and finding.repo in repos
-            if (finding.path or inside).startswith(inside)
-        ]
-    ran = run.id if changes.events else None
+        with store.read() as last:
+            shown = _open(last, analyzers, contexts, code)
+    written = len(changes.events) + run.started
+    is_undisturbed = sum(last.head.values()) == sum(first.head.values()) + written
+    root, ran = str(code.root) if code else None, run.id if run.started else None
     analysis = Analysis(
-        list(analyzers),
-        str(code.root) if code else None,
-        shown,
-        ran,
-        changes.new,
-        changes.updated,
-        changes.resolved,
+        list(analyzers), root, shown, ran, changes.new, changes.updated, changes.resolved
     )
-    return analysis, stamp if undisturbed else None
+    return analysis, last.stamp if is_undisturbed else None
+
+
+def _open(
+    reading: Reading, analyzers: dict[str, Analyzer], contexts: list[Context], code: Checkout | None
+) -> list[findings.Finding]:
+    repos, inside = [context.repo for context in contexts], code.inside if code else ""
+    by_name = next((kind for kind, analyzer in analyzers.items() if analyzer.in_change), None)
+    return [
+        finding
+        for finding in findings.load(
+            reading, Selection(repo=repos[0] if code else None, name=by_name)
+        )
+        if finding.kind in analyzers and finding.repo in repos
+        if (finding.path or inside).startswith(inside)
+    ]

@@ -1,13 +1,13 @@
 """What an analyzer is given, and what it gives back.
 
-The module `analyzers/some_kind.py` defines `ANALYZER`, and `ledger analyze some-kind` runs it.
-It yields all that it finds, every time: what is new, changed or gone is worked out for it. What it
-yields must follow from the checkout and the ledger alone, never from the clock.
+`analyzers/some_kind` defines `ANALYZER`, and `ledger analyze some-kind` runs its rules. They yield
+all that they find, every time: what is new, changed or gone is worked out for them. Their results
+are cached, so a rule looks only at what it is given, and never at the clock.
 """
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from pkgutil import iter_modules
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from msgspec import Struct
 
@@ -17,6 +17,11 @@ from ledger.errors import NotFoundError
 from ledger.schemas.base import Evidence
 from ledger.schemas.findings import Severity
 from ledger.store import Store
+
+if TYPE_CHECKING:
+    from ledger.analysis.history.sessions import Session
+
+T = TypeVar("T")
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -61,30 +66,36 @@ class Context(Struct, frozen=True):
         return self.checkout
 
 
-class Analyzer(Struct, frozen=True):
-    """`brings` names the kinds that run with it. One that is `on_request` runs only if named."""
+class HistoryRule(Struct, Generic[T], frozen=True):
+    """`notice` reads one session, and is asked again only when that session changes.
 
-    summary: str
-    find: Callable[[Context], Iterable[Finding]]
+    `judge` gets all that it noticed in the repo's sessions. `kind` is the type of one such note.
+    """
+
+    kind: type[T]
+    notice: "Callable[[Session], Iterable[T]]"
+    judge: Callable[[list[T], Context], Iterable[Finding]]
+
+
+class Analyzer(Struct, frozen=True, kw_only=True):
+    """`brings` names the kinds that run with it. One that looks `in_change` runs only if named."""
+
+    in_code: tuple[Callable[[Checkout], Iterable[Finding]], ...] = ()
+    in_history: tuple[HistoryRule[Any], ...] = ()
+    in_change: Callable[[Context], Iterable[Finding]] | None = None
     needs_checkout: bool = True
     brings: tuple[str, ...] = ()
-    on_request: bool = False
-
-
-def analyzer_modules() -> dict[str, str]:
-    names = (found.name for found in iter_modules(analyzers.__path__))
-    return {name.replace("_", "-"): f"{analyzers.__name__}.{name}" for name in names}
-
-
-def all_analyzers() -> dict[str, Analyzer]:
-    modules = {kind: import_module(name) for kind, name in analyzer_modules().items()}
-    return {kind: m.ANALYZER for kind, m in modules.items() if hasattr(m, "ANALYZER")}
 
 
 def chosen_analyzers(kind: str | None) -> dict[str, Analyzer]:
-    known = all_analyzers()
     if kind is None:
-        return {name: analyzer for name, analyzer in known.items() if not analyzer.on_request}
-    if kind not in known:
-        raise NotFoundError(f"There is no analyzer named {kind!r}.", f"Try: {', '.join(known)}.")
-    return {name: known[name] for name in (kind, *known[kind].brings)}
+        return {name: one for name in analyzers.KINDS if not (one := _analyzer(name)).in_change}
+    if kind not in analyzers.KINDS:
+        known = ", ".join(analyzers.KINDS)
+        raise NotFoundError(f"There is no analyzer named {kind!r}.", f"Try: {known}.")
+    return {name: _analyzer(name) for name in (kind, *_analyzer(kind).brings)}
+
+
+def _analyzer(kind: str) -> Analyzer:
+    found: Analyzer = import_module(f"{analyzers.__name__}.{kind.replace('-', '_')}").ANALYZER
+    return found

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from msgspec import Struct, structs
 
 from ledger.analysis.protocol import Context, Finding
+from ledger.projectors.engine.reading import Reading
 from ledger.schemas.base import Event
 from ledger.schemas.findings import FindingReported, FindingResolved, digest_of
 
@@ -37,9 +38,8 @@ class Changes:
     updated: list[str] = field(default_factory=list)
     resolved: list[str] = field(default_factory=list)
 
-    def add(self, context: Context, found: dict[str, list[Finding]]) -> None:
-        with context.store.read() as reading:
-            earlier = reading.fetch(_Earlier, _EARLIER, repo=context.repo)
+    def add(self, reading: Reading, context: Context, found: dict[str, list[Finding]]) -> None:
+        earlier = reading.fetch(_Earlier, _EARLIER, repo=context.repo)
         for kind, findings in found.items():
             self._compare(context, kind, findings, [old for old in earlier if old.kind == kind])
 

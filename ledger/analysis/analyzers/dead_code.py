@@ -10,10 +10,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ledger.analysis.code import past
-from ledger.analysis.code.imports import Resolver
+from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.parsing.source import Source, Symbol
 from ledger.analysis.code.project import Project, is_sample, is_test, is_test_data
-from ledger.analysis.protocol import Analyzer, Context, Finding
+from ledger.analysis.protocol import Analyzer, Finding
 from ledger.harvest.programs import vocabulary
 from ledger.projectors.engine.text import counted
 
@@ -41,8 +41,8 @@ _CALLED_BY_A_FRAMEWORK = re.compile(
 _GO_APPLICATION = re.compile(r"(?:^|/)(?:internal|cmd)/")
 
 
-def find(context: Context) -> Iterator[Finding]:
-    project = context.code.project
+def _unused(code: Checkout) -> Iterator[Finding]:
+    project = code.project
     usage = _Usage(project)
     unused = [
         (path, symbol)
@@ -54,9 +54,7 @@ def find(context: Context) -> Iterator[Finding]:
     ]
     classes = {(path, symbol.name) for path, symbol in unused if symbol.kind == "class"}
     unused = [(path, symbol) for path, symbol in unused if (path, symbol.owner) not in classes]
-    for (path, symbol), changed in zip(
-        unused, past.last_changed(context.code, unused), strict=True
-    ):
+    for (path, symbol), changed in zip(unused, past.last_changed(code, unused), strict=True):
         yield _finding(path, symbol, not usage.may_be_api(path, symbol), changed)
 
 
@@ -78,7 +76,7 @@ def _finding(path: str, symbol: Symbol, is_certain: bool, changed: str) -> Findi
 class _Usage:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.resolver = Resolver(project.checkout)
+        self.resolver = project.resolver
         self.mentions: Counter[str] = Counter()
         self.definers: dict[str, set[str]] = defaultdict(set)
         self.bases: dict[str, set[str]] = defaultdict(set)
@@ -221,4 +219,4 @@ def _last_name(dotted: str) -> str:
     return re.split(r"[.=]", dotted)[-1].strip()
 
 
-ANALYZER = Analyzer("Definitions that nothing uses, with their age", find, brings=("syntax",))
+ANALYZER = Analyzer(in_code=(_unused,), brings=("syntax",))

@@ -1,43 +1,87 @@
 """Functions that are hard to follow, weighed by how often people and agents must follow them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from math import log2
 
+from msgspec import Struct
+
 from ledger.analysis.code import past, reports
-from ledger.analysis.code.parsing.source import Symbol
-from ledger.analysis.history import activity
-from ledger.analysis.protocol import Analyzer, Context, Finding
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.history.files import FileSighting, by_file
+from ledger.analysis.history.sessions import Session, Sighting
+from ledger.analysis.history.tallies import cited
+from ledger.analysis.protocol import Analyzer, Context, Finding, HistoryRule
 from ledger.projectors.engine.text import counted
-from ledger.schemas.base import Evidence
 
 COMPLEX = 15
 COMPLEX_IN_A_BUSY_FILE = 10
 BUSY_COMMITS = 5
 HIGH_SCORE = 700
 MEDIUM_SCORE = 150
+LINE_CHARS = 300
 
 _LOCATED = re.compile(r"""(?m)^.*?([\w./\\-]+\.\w+)(?::\d+|", line \d+|\(\d+,\d+\)).*""")
 
 
-def find(context: Context) -> Iterator[Finding]:
-    churn = past.churn(context.code)
-    coverage = reports.coverage(context.code)
-    failures = _failures(context)
-    for path, source in context.code.project.product():
-        is_busy = churn[path] >= BUSY_COMMITS or path in failures
-        for symbol in source.symbols:
-            if symbol.complexity >= (COMPLEX_IN_A_BUSY_FILE if is_busy else COMPLEX):
-                share = reports.share_run(coverage.get(path, {}), symbol.line, symbol.end)
-                yield _finding(path, symbol, churn[path], share, failures.get(path, []))
+class _Function(Struct, frozen=True):
+    """`commits` changed its file lately, and tests run `share_run` of it, if that is known."""
+
+    path: str
+    name: str
+    line: int
+    length: int
+    complexity: int
+    commits: int
+    share_run: float | None
 
 
-def _finding(
-    path: str, symbol: Symbol, commits: int, share_run: float | None, failures: list[Evidence]
-) -> Finding:
-    score = symbol.complexity * (1 + log2(1 + commits)) * (1 + log2(1 + len(failures)) / 4)
-    measures = [counted(symbol.length, "line")]
+def _candidates(code: Checkout) -> list[_Function]:
+    churn, coverage = past.churn(code), reports.coverage(code)
+    return [
+        _Function(
+            path,
+            symbol.full_name,
+            symbol.line,
+            symbol.length,
+            symbol.complexity,
+            churn[path],
+            reports.share_run(coverage.get(path, {}), symbol.line, symbol.end),
+        )
+        for path, source in code.project.product()
+        for symbol in source.symbols
+        if symbol.complexity >= COMPLEX_IN_A_BUSY_FILE
+    ]
+
+
+def _failures(session: Session) -> Iterator[FileSighting]:
+    """The edits that failed, and the files that a failed command points into."""
+    for call in session.trail.calls:
+        turn = call.turn
+        if turn.outcome == "failed" and turn.action in ("edit", "run"):
+            named = {turn.target: turn.output} if turn.action == "edit" else _located(turn.output)
+            for path, words in named.items():
+                sighting = session.sighting(path, turn, session.portable(call, words))
+                yield FileSighting(sighting, session.folder(call))
+
+
+def _located(output: str) -> dict[str, str]:
+    short_lines = "\n".join(line[:LINE_CHARS] for line in output.split("\n"))
+    return {match[1]: match[0] for match in _LOCATED.finditer(short_lines)}
+
+
+def _findings(seen: list[FileSighting], context: Context) -> Iterator[Finding]:
+    code = context.code
+    failures = by_file(code, seen)
+    for each in code.cache.once("complex", list[_Function], code.stamp, lambda: _candidates(code)):
+        if each.complexity >= COMPLEX or each.commits >= BUSY_COMMITS or each.path in failures:
+            yield _finding(each, failures.get(each.path, []))
+
+
+def _finding(function: _Function, failures: list[Sighting]) -> Finding:
+    commits, share_run = function.commits, function.share_run
+    score = function.complexity * (1 + log2(1 + commits)) * (1 + log2(1 + len(failures)) / 4)
+    measures = [counted(function.length, "line")]
     if commits:
         measures.append(f"its file changed in {counted(commits, 'recent commit')}")
     if share_run is not None:
@@ -48,32 +92,19 @@ def _finding(
     needs_tests = share_run is not None and share_run < 0.5
     return Finding(
         rule="complex-function",
-        subject=symbol.full_name,
-        title=f"`{symbol.full_name}` has a cognitive complexity of {symbol.complexity}",
+        subject=function.name,
+        title=f"`{function.name}` has a cognitive complexity of {function.complexity}",
         action=f"{'Test it, then split' if needs_tests else 'Split'} it into named steps, "
         "starting with the most deeply nested.",
         severity="high" if score >= HIGH_SCORE else "medium" if score >= MEDIUM_SCORE else "low",
-        path=path,
-        line=symbol.line,
+        path=function.path,
+        line=function.line,
         observed=("; ".join(measures),),
-        evidence=tuple(failures[: activity.CITED_CALLS]),
+        evidence=cited(failures),
         score=round(score, 1),
     )
 
 
-def _failures(context: Context) -> dict[str, list[Evidence]]:
-    """For each file, the edits of it that failed and the failed commands that point into it."""
-    found = defaultdict(list)
-    condition = "outcome = 'failed' AND action IN ('edit', 'run')"
-    for call in activity.calls(context, condition, with_output=True):
-        short_lines = "\n".join(line[:300] for line in call.output.split("\n"))
-        located = {match[1]: match[0] for match in _LOCATED.finditer(short_lines)}
-        named = {call.target: call.output} if call.action == "edit" else located
-        paths = {activity.file_of(context, call, name): words for name, words in named.items()}
-        for path, words in paths.items():
-            if path:
-                found[path].append(call.cited(words))
-    return found
-
-
-ANALYZER = Analyzer("Complex functions, by churn, coverage and failures", find, brings=("syntax",))
+ANALYZER = Analyzer(
+    in_history=(HistoryRule(FileSighting, _failures, _findings),), brings=("syntax",)
+)

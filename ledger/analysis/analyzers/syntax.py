@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ledger.analysis.code.manifests import manifests
+from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.project import is_test_data
-from ledger.analysis.protocol import Analyzer, Context, Finding
+from ledger.analysis.protocol import Analyzer, Finding
 from ledger.codebase.symbols import is_source
 from ledger.codebase.trees import MAX_FILE_BYTES
 from ledger.projectors.engine.text import one_line
@@ -12,10 +12,9 @@ from ledger.projectors.engine.text import one_line
 LINE_CHARS = 160
 
 
-def find(context: Context) -> Iterator[Finding]:
-    code = context.code
+def _unparsed(code: Checkout) -> Iterator[Finding]:
     errors = {path: s.error for path, s in code.project.sources.items() if s.error}
-    errors |= {m.path: (1, m.error) for m in manifests(code) if m.error}
+    errors |= {m.path: (1, m.error) for m in code.project.manifests if m.error}
     for path, (line, cause) in errors.items():
         seen = "".join(code.text(path).split("\n")[line - 1 : line]) if is_source(path) else ""
         yield Finding(
@@ -27,6 +26,9 @@ def find(context: Context) -> Iterator[Finding]:
             line=line,
             observed=(one_line(seen, LINE_CHARS) or cause,),
         )
+
+
+def _too_large(code: Checkout) -> Iterator[Finding]:
     for path in code.project.sources:
         if (size := code.size_bytes(path)) > MAX_FILE_BYTES:
             yield Finding(
@@ -38,4 +40,4 @@ def find(context: Context) -> Iterator[Finding]:
             )
 
 
-ANALYZER = Analyzer("Files that do not parse", find)
+ANALYZER = Analyzer(in_code=(_unparsed, _too_large))

@@ -1,4 +1,4 @@
-"""The files that are analyzed, and what is remembered about each between runs."""
+"""The files that are analyzed."""
 
 import os
 import re
@@ -9,13 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-import msgspec
-
+from ledger.analysis.cache import Cache
 from ledger.codebase.git import Git
 from ledger.codebase.trees import Tree, WorkTree, is_borrowed
 from ledger.errors import NotFoundError
 from ledger.home import Home
-from ledger.projectors.engine.snapshot import versioned
 from ledger.schemas.findings import digest_of
 from ledger.sources.checkouts import find_checkout
 
@@ -35,16 +33,9 @@ _REPORT_FOLDER = re.compile(
     r"(?i)(?:^|/)(?:[^/]*(?:report|result|coverage|junit)[^/]*|build|target|out|artifacts)/$"
 )
 _SECRET_WORD = re.compile(r"\w{6,}")
-_UNVISITED = {
-    ".git",
-    ".hg",
-    ".tox",
-    ".nox",
-    ".yarn",
-    "__pycache__",
-    "node_modules",
-    "site-packages",
-}
+_UNVISITED = frozenset(
+    {".git", ".hg", ".tox", ".nox", ".yarn", "__pycache__", "node_modules", "site-packages"}
+)
 
 
 class Checkout:
@@ -59,7 +50,6 @@ class Checkout:
         if not named.is_dir():
             raise NotFoundError(f"{named} is not a folder.", "Name a checkout to analyze.")
         found = find_checkout(named)
-        self.home = home
         self.root = found.root if found else named
         self.inside = "" if named == self.root else f"{named.relative_to(self.root)}/"
         self.git = Git(self.root) if found else None
@@ -67,7 +57,7 @@ class Checkout:
             self.root, self.inside, self.git = named, "", None
         self.tree = WorkTree(self.git) if self.git else _Folder(self.root)
         self.head = self.git.run("rev-parse", "-q", "--verify", "HEAD").strip() if self.git else ""
-        self.cache = home.views / "analysis" / digest_of(str(self.root))
+        self.cache = Cache(home, str(self.root))
 
     @cached_property
     def files(self) -> list[str]:
@@ -119,6 +109,7 @@ class Checkout:
     def text(self, path: str) -> str:
         return self.tree.text(path)
 
+    @cached_property
     def stamp(self) -> str:
         """Changes whenever anything that an analyzer may read does."""
         reports = [(path, (self.root / path).stat().st_ctime_ns) for path in self.reports]
@@ -128,7 +119,7 @@ class Checkout:
         self, name: str, kind: type[T], paths: Iterable[str], read: Callable[[str, str], T]
     ) -> dict[str, T]:
         """`read(path, text)` of each file, computed only for content that it has not seen."""
-        stored = self.recall(name, dict[str, tuple[str, kind]]) or {}  # type: ignore[valid-type]
+        stored = self.cache.recall(name, dict[str, tuple[str, kind]]) or {}  # type: ignore[valid-type]
         current: dict[str, tuple[str, T]] = {}
         for path in paths:
             text = self.text(path)
@@ -138,21 +129,8 @@ class Checkout:
                 known if known and known[0] == digest else (digest, read(path, _masked(text)))
             )
         if current != stored:
-            self.keep(name, current)
+            self.cache.keep(name, current)
         return {path: value for path, (_, value) in current.items()}
-
-    def recall(self, name: str, kind: type[T], state: str = "") -> T | None:
-        """What was kept under that name, if it was kept in this `state`."""
-        with suppress(FileNotFoundError, msgspec.MsgspecError):
-            kept_in, _, content = (self.cache / name).read_bytes().partition(b"\n")
-            if kept_in == versioned(state).encode():
-                return msgspec.json.decode(content, type=kind)
-        return None
-
-    def keep(self, name: str, value: object, state: str = "") -> None:
-        content = versioned(state).encode() + b"\n" + msgspec.json.encode(value)
-        with self.home.lock("analysis-cache"):
-            self.home.publish(self.cache / name, content)
 
 
 def _masked(text: str) -> str:

@@ -1,53 +1,21 @@
-"""The import graph of one checkout or several: Python and JavaScript by file, Go by package."""
+"""Which files an import means, in Python, JavaScript, TypeScript and Go."""
 
-import json
-import os
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
 from functools import cached_property
 
-import msgspec
-from msgspec import Struct
-
-from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.manifests import Manifest, manifests
+from ledger.analysis.code.manifests import Manifest
 from ledger.analysis.code.parsing.source import Import
-from ledger.codebase.trees import parents
-from ledger.store import Store
+from ledger.codebase.trees import Tree, parents
 
 _SCRIPT_ENDINGS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", "/index.ts", "/index.tsx", "/index.js")
 
 
-class Module(Struct, frozen=True):
-    """`id` is the path, after the checkout's name if there are several."""
-
-    id: str
-    checkout: str
-    path: str
-
-
-class Edge(Struct, frozen=True):
-    """`source` imports `target`. It is `deferred` if only for types, or in a function."""
-
-    source: str
-    target: str
-    deferred: bool
-
-
-class Graph(Struct, frozen=True):
-    nodes: list[Module]
-    edges: list[Edge]
-
-
 class Resolver:
-    """Finds the files of one checkout that an import means."""
-
-    def __init__(self, code: Checkout) -> None:
-        self.code = code
-        self.files = code.tree.files
-        self.manifests = manifests(code)
+    def __init__(self, tree: Tree, manifests: list[Manifest]) -> None:
+        self.files = tree.files
+        self.folders = tree.folders
+        self.manifests = manifests
 
     def targets(self, path: str, imported: Import, *, from_outside: bool = False) -> list[str]:
         """With `from_outside`, `path` is in another checkout, and only published names count."""
@@ -64,7 +32,7 @@ class Resolver:
                 rest = imported.module.removeprefix(manifest.name)
                 base = posixpath.normpath(f"./{manifest.folder}/{rest}")
                 if manifest.ecosystem == "go":
-                    return [base] if base == "." or base in self.code.tree.folders else []
+                    return [base] if base == "." or base in self.folders else []
                 inner = posixpath.normpath(f"./{manifest.folder}/src/{rest}")
                 return self._script(base) or self._script(inner) or [manifest.path]
         return [] if from_outside or path.endswith(".go") else self._aliased(path, imported.module)
@@ -119,69 +87,3 @@ class Resolver:
         stems = (base, base.removesuffix(".js"))
         paths = (f"{stem}{end}".removeprefix("./") for stem in stems for end in _SCRIPT_ENDINGS)
         return [path for path in paths if path in self.files][:1]
-
-
-def import_graph(store: Store, *checkouts: str | os.PathLike[str]) -> Graph:
-    """Which modules import which, within and between checkouts. Nothing is recorded."""
-    resolvers: dict[str, Resolver] = {}
-    for code in {c.root: c for c in (Checkout(store.home, f) for f in checkouts or ["."])}.values():
-        resolvers[str(code.root) if code.root.name in resolvers else code.root.name] = Resolver(
-            code
-        )
-    nodes: dict[str, Module] = {}
-    eager: dict[tuple[str, str], bool] = defaultdict(bool)
-
-    def node(name: str, path: str) -> str:
-        path = (posixpath.dirname(path) or ".") if path.endswith(".go") else path
-        id = f"{name}/{path}" if len(resolvers) > 1 else path
-        return nodes.setdefault(id, Module(id, name, path)).id
-
-    for name, resolver in resolvers.items():
-        for path, source in resolver.code.project.sources.items():
-            if source.language in ("python", "go", "javascript", "typescript"):
-                importer = node(name, path)
-                for imported in source.imports:
-                    for home, target in _anywhere(resolvers, name, path, imported):
-                        eager[importer, node(home, target)] |= not imported.deferred
-    edges = [Edge(*ends, not eager[ends]) for ends in sorted(eager) if ends[0] != ends[1]]
-    return Graph([nodes[id] for id in sorted(nodes)], edges)
-
-
-def _anywhere(
-    resolvers: dict[str, Resolver], own: str, path: str, imported: Import
-) -> Iterator[tuple[str, str]]:
-    for name in sorted(resolvers, key=lambda name: name != own):
-        if targets := resolvers[name].targets(path, imported, from_outside=name != own):
-            yield from ((name, target) for target in targets)
-            return
-
-
-def mermaid(graph: Graph) -> str:
-    number = {node.id: f"n{index}" for index, node in enumerate(graph.nodes)}
-
-    def label(text: str) -> str:
-        return re.sub(r"[^\w/. -]|\b_+|_+\b", lambda m: "".join(f"#{ord(c)};" for c in m[0]), text)
-
-    nodes = (f'  {number[node.id]}["{label(node.id)}"]' for node in graph.nodes)
-    edges = (
-        f"  {number[edge.source]} {'-.->' if edge.deferred else '-->'} {number[edge.target]}"
-        for edge in graph.edges
-    )
-    return "\n".join(["flowchart LR", *nodes, *edges])
-
-
-def dot(graph: Graph) -> str:
-    quoted = {node.id: json.dumps(node.id, ensure_ascii=False) for node in graph.nodes}
-    edges = (
-        f"  {quoted[edge.source]} -> {quoted[edge.target]}{' [style=dashed]' * edge.deferred};"
-        for edge in graph.edges
-    )
-    nodes = (f"  {name};" for name in quoted.values())
-    return "\n".join(["digraph imports {", "  rankdir=LR;", *nodes, *edges, "}"])
-
-
-FORMATS: dict[str, Callable[[Graph], str]] = {
-    "json": lambda graph: msgspec.json.format(msgspec.json.encode(graph), indent=2).decode(),
-    "mermaid": mermaid,
-    "dot": dot,
-}

@@ -48,7 +48,7 @@ class Manifest:
         return not self.folder or self.folder in parents(path)
 
 
-def manifests(code: Checkout) -> list[Manifest]:
+def read_manifests(code: Checkout) -> list[Manifest]:
     found = []
     for path in filter(_ANY_MANIFEST.search, code.files):
         read = next(read for name, read in _READERS.items() if re.search(f"(?:^|/){name}$", path))

@@ -44,9 +44,8 @@ def churn(code: Checkout) -> Counter[str]:
 
 def deleted_files(code: Checkout) -> set[str]:
     options = ("--no-renames", "--diff-filter=D", "--name-only", "--format=")
-    return set(_log(code, "deleted", f"--max-count={DELETION_COMMITS}", *options).split("\0")) - {
-        ""
-    }
+    log = _log(code, "deleted", f"--max-count={DELETION_COMMITS}", *options)
+    return set(filter(None, log.split("\0")))
 
 
 def once_defined(code: Checkout, names: Collection[str]) -> dict[str, str]:
@@ -54,20 +53,22 @@ def once_defined(code: Checkout, names: Collection[str]) -> dict[str, str]:
     if not (code.git and code.head and names):
         return {}
     state = digest_of(code.head, sorted(names))
-    if (found := code.recall("once-defined", dict[str, str], state)) is not None:
-        return found
-    found = {}
+    search = partial(_in_ancestors, code.git, code.head, names)
+    return code.cache.once("once-defined", dict[str, str], state, search)
+
+
+def _in_ancestors(git: Git, head: str, names: Collection[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
     limit = f"--max-count={SAMPLED_ANCESTORS[-1] + 1}"
-    line = code.git.run("rev-list", "--first-parent", limit, code.head, "--").split()
-    with code.git, suppress(GitError):  # A partial clone may lack the old files.
+    line = git.run("rev-list", "--first-parent", limit, head, "--").split()
+    with git, suppress(GitError):  # A partial clone may lack the old files.
         for commit in dict.fromkeys(line[min(back, len(line) - 1)] for back in SAMPLED_ANCESTORS):
-            tree = CommitTree(code.git, commit)
+            tree = CommitTree(git, commit)
             wanted = sorted(set(names) - found.keys())
             tree.search(wanted)
             for name in wanted:
                 if defined := tree.symbols_named(name):
                     found[name] = f"{defined[0].path} at {commit[:8]}"
-    code.keep("once-defined", found, state)
     return found
 
 
@@ -75,7 +76,7 @@ def last_changed(code: Checkout, symbols: Sequence[tuple[str, Symbol]]) -> list[
     """For each, the day and commit that `git blame` gives its newest line; empty if none does."""
     if not (code.git and code.head):
         return [""] * len(symbols)
-    known = code.recall("last-changed", dict[str, str]) or {}
+    known = code.cache.recall("last-changed", dict[str, str]) or {}
     keys = [f"{path} {symbol.full_name} {symbol.digest}" for path, symbol in symbols]
     undated: dict[str, dict[str, Symbol]] = defaultdict(dict)
     for key, (path, symbol) in zip(keys, symbols, strict=True):
@@ -87,7 +88,7 @@ def last_changed(code: Checkout, symbols: Sequence[tuple[str, Symbol]]) -> list[
     with ThreadPoolExecutor(GIT_PROCESSES) as pool:
         for dates in pool.map(partial(_blame, code.git, code.head), undated, committed):
             known |= dates
-    code.keep("last-changed", {key: known[key] for key in keys if key in known})
+    code.cache.keep("last-changed", {key: known[key] for key in keys if key in known})
     return [known.get(key, "") for key in keys]
 
 
@@ -121,13 +122,13 @@ def _blame(git: Git, head: str, path: str, symbols: dict[str, Symbol]) -> dict[s
 def _log(code: Checkout, name: str, *options: str) -> str:
     if not (code.git and code.head):
         return ""
-    if (kept := code.recall(name, str, code.head)) is None:
+    run = partial(code.git.run, "log", "-z", "--no-merges", *options)
+
+    def read() -> str:
         try:
-            kept = code.git.run("log", "-z", "--no-merges", *options, code.head, "--")
+            log = run(code.head, "--")
         except GitError:  # Renames cannot be told in a clone that lacks the old files.
-            kept = code.git.run(
-                "log", "-z", "--no-merges", *options, "--no-renames", code.head, "--"
-            )
-        kept = kept.encode(errors="replace").decode()
-        code.keep(name, kept, code.head)
-    return kept
+            log = run("--no-renames", code.head, "--")
+        return log.encode(errors="replace").decode()
+
+    return code.cache.once(name, str, code.head, read)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.imports import Resolver
+from ledger.analysis.code.manifests import Manifest, read_manifests
 from ledger.analysis.code.parsing.reading import WORD, read_source
 from ledger.analysis.code.parsing.source import Source
 from ledger.codebase import trees
@@ -53,7 +55,7 @@ def is_sample(path: str) -> bool:
 
 
 class Project:
-    """The analyzers of one run share one, as `context.code.project`."""
+    """The analyzers of one run share one, as `code.project`."""
 
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
@@ -62,6 +64,14 @@ class Project:
     def sources(self) -> dict[str, Source]:
         paths = filter(is_source, self.checkout.files)
         return self.checkout.each("sources", Source, paths, read_source)
+
+    @cached_property
+    def manifests(self) -> list[Manifest]:
+        return read_manifests(self.checkout)
+
+    @cached_property
+    def resolver(self) -> Resolver:
+        return Resolver(self.checkout.tree, self.manifests)
 
     def product(self) -> Iterator[tuple[str, Source]]:
         """The sources that people wrote, other than tests, examples and type stubs."""

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ledger.analysis.analyzers.automation import drafts
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.history.sessions import only_looks
+from ledger.analysis.history.commands import only_looks
 from ledger.analysis.protocol import Finding
 from ledger.codebase.trees import is_test
 from ledger.harvest import programs, shell
@@ -18,7 +18,7 @@ from ledger.projectors.engine.text import one_line
 MIN_COMMANDS = 3
 LINE_CHARS = 140
 
-_MARKDOWN = MarkdownIt("commonmark")
+_MARKDOWN = MarkdownIt("commonmark").disable("inline")
 _SHELL_BLOCKS = ("", "sh", "bash", "shell", "zsh", "console", "shell-session")
 _DOCUMENT = re.compile(r"\.(?:md|markdown|mdx)$", re.IGNORECASE)
 _SCRIPT = re.compile(

@@ -9,18 +9,13 @@ from itertools import count, groupby
 from msgspec import Struct, structs
 
 from ledger.analysis.analyzers.automation import drafts
-from ledger.analysis.history.sessions import (
-    FILE_CHORES,
-    MAX_EVIDENCE,
-    Session,
-    Tally,
-    is_typed,
-    step_name,
-    work_of,
-)
-from ledger.analysis.protocol import Finding
+from ledger.analysis.history.commands import FILE_CHORES, step_name
+from ledger.analysis.history.sessions import QUOTE_CHARS, Session, Sighting, is_typed
+from ledger.analysis.history.tallies import MAX_EVIDENCE, Tally
+from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.harvest import tasks
 from ledger.harvest.trail import Step
+from ledger.projectors.engine.text import one_line
 from ledger.schemas.base import Evidence
 
 MIN_CONVERSATIONS = 3
@@ -34,74 +29,50 @@ _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|perl|bash|sh|zsh|curl|wget")
 Names = tuple[str, ...]
 
 
-class Run(Struct, frozen=True):
-    session: Session
-    steps: list[Step]
+class _Command(Struct, frozen=True, array_like=True, eq=False, gc=False):
+    """One use of a command. `call` has its name and the cost of the call that `line` opens.
+
+    `portable` are those of its words and settings that mean the same to anyone.
+    """
+
+    call: Sighting
+    line: str
+    folder: str | None
+    env: list[str]
+    words: list[str]
+    full_name: list[str]
+    portable: list[str]
+    is_check: bool
 
 
-def _runs(sessions: list[Session]) -> dict[Names, list[Run]]:
-    runs: dict[Names, list[Run]] = defaultdict(list)
-    for session in sessions:
-        for stretch in _stretches(session):
-            names = [_name(step) for step in stretch]
-            for start in range(len(names)):
-                for end in range(start + 2, min(len(names), start + MAX_STEPS) + 1):
-                    if names[end - 1] in names[start : end - 1]:
-                        break
-                    runs[tuple(names[start:end])].append(Run(session, stretch[start:end]))
-    return runs
+_Run = list[_Command]
 
 
-def repeated_sequences(sessions: list[Session]) -> Iterator[Finding]:
-    runs = _runs(sessions)
-    common = [names for names in runs if _reach(runs[names]) >= MIN_CONVERSATIONS]
-    # One script of three steps is worth more than two of two.
-    common.sort(key=lambda n: (-_reach(runs[n]) * (_length(n) - 1) ** 2, -len(n), n))
-    taken: set[Step] = set()
-    covered: set[str] = set()
-    for names in common:
-        own = [run for run in runs[names] if sum(step in taken for step in run.steps) < 2]
-        is_new = len(own) >= OWN_SHARE * len(runs[names]) and not covered.issuperset(names)
-        if is_new and _length(names) > 1 and _reach(own) >= MIN_CONVERSATIONS:
-            finding = _finding(names, runs[names])
-            only_checks = all(tasks.purpose(step.words) for step in runs[names][0].steps)
-            if only_checks and _ARGUMENT.format(1) in finding.draft:
-                continue  # Picking which tests to run is no routine.
-            taken.update(step for run in runs[names] for step in run.steps)
-            covered.update(names)
-            yield finding
-
-
-def _reach(runs: list[Run]) -> int:
-    return len({run.session.conversation for run in runs})
-
-
-def _length(names: Names) -> int:
-    """Staging is part of committing, and nobody needs a script to make a folder."""
-    return sum(name != "git add" and name.partition(" ")[0] not in FILE_CHORES for name in names)
-
-
-def _stretches(session: Session) -> Iterator[list[Step]]:
+def _stretches(session: Session) -> Iterator[_Run]:
     """Commands that worked, with no edit, failure or new prompt between them."""
-    stretches: list[list[Step]] = [[]]
+    stretches: list[list[tuple[str, Step]]] = [[]]
     calls = {call.turn.key: call for call in session.trail.calls}
     for turn in session.turns:
         call = calls.get(turn.key)
         if is_typed(turn) or (call and (call.turn.action == "edit" or call.turn.outcome != "ok")):
             stretches.append([])
-        elif call and (work := work_of(call)):
-            if stretches[-1] and call.index - stretches[-1][-1].call.index > MAX_CALLS_BETWEEN + 1:
+        elif call and session.work[call]:
+            previous = stretches[-1][-1][1].call if stretches[-1] else call
+            if call.index - previous.index > MAX_CALLS_BETWEEN + 1:
                 stretches.append([])
-            for step in work:
-                if _name(step) and step.worked:
-                    stretches[-1].append(step)
+            for step in session.work[call]:
+                if (name := _name(step)) and step.worked:
+                    stretches[-1].append((name, step))
                 else:
                     stretches.append([])
-    return ([next(same) for _, same in groupby(steps, _name)] for steps in stretches)
+    for stretch in filter(None, stretches):
+        distinct = [next(same) for _, same in groupby(stretch, lambda named: named[0])]
+        if len(distinct) > 1:
+            yield [_command(session, name, step) for name, step in distinct]
 
 
 def _name(step: Step) -> str:
-    """Empty for a one-off, such as an inline program , that only its arguments define."""
+    """Empty for a one-off, such as an inline program, that only its arguments define."""
     if not re.fullmatch(r"[\w.+-]+", step.name[0]):
         return ""
     if _INTERPRETERS.fullmatch(step.name[0]):
@@ -110,18 +81,63 @@ def _name(step: Step) -> str:
     return step_name(step)
 
 
-def _finding(names: Names, runs: list[Run]) -> Finding:
-    sightings = []
-    for run in runs:
-        turns = list({step.call.turn.key: step.call.turn for step in run.steps}.values())
-        quote = " → ".join(dict.fromkeys(turn.target.partition("\n")[0] for turn in turns))
-        sightings.append(run.session.sighting(turns[0], quote, turns))
-    tally = Tally(sightings)
+def _command(session: Session, name: str, step: Step) -> _Command:
+    turn, env, words = step.call.turn, step.command.env, step.command.words
+    call = session.sighting(name, turn, "", *session.cost([turn]))
+    line = turn.target.partition("\n")[0]
+    portable = list(filter(session.trail.portable, env + words))
+    is_check = bool(tasks.purpose(step.words))
+    return _Command(call, line, step.folder, env, words, step.full_name, portable, is_check)
+
+
+def _runs(stretches: list[_Run]) -> dict[Names, list[_Run]]:
+    runs: dict[Names, list[_Run]] = defaultdict(list)
+    for stretch in stretches:
+        names = [command.call.subject for command in stretch]
+        for start in range(len(names)):
+            for end in range(start + 2, min(len(names), start + MAX_STEPS) + 1):
+                if names[end - 1] in names[start : end - 1]:
+                    break
+                runs[tuple(names[start:end])].append(stretch[start:end])
+    return runs
+
+
+def _findings(stretches: list[_Run], _: Context) -> Iterator[Finding]:
+    runs = _runs(stretches)
+    common = [names for names in runs if _reach(runs[names]) >= MIN_CONVERSATIONS]
+    # One script of three steps is worth more than two of two.
+    common.sort(key=lambda n: (-_reach(runs[n]) * (_length(n) - 1) ** 2, -len(n), n))
+    taken: set[_Command] = set()
+    covered: set[str] = set()
+    for names in common:
+        own = [run for run in runs[names] if sum(step in taken for step in run) < 2]
+        is_new = len(own) >= OWN_SHARE * len(runs[names]) and not covered.issuperset(names)
+        if is_new and _length(names) > 1 and _reach(own) >= MIN_CONVERSATIONS:
+            finding = _finding(names, runs[names])
+            only_checks = all(step.is_check for step in runs[names][0])
+            if only_checks and _ARGUMENT.format(1) in finding.draft:
+                continue  # Picking which tests to run is no routine.
+            taken.update(step for run in runs[names] for step in run)
+            covered.update(names)
+            yield finding
+
+
+def _reach(runs: list[_Run]) -> int:
+    return len({run[0].call.conversation for run in runs})
+
+
+def _length(names: Names) -> int:
+    """Staging is part of committing, and nobody needs a script to make a folder."""
+    return sum(name != "git add" and name.partition(" ")[0] not in FILE_CHORES for name in names)
+
+
+def _finding(names: Names, runs: list[_Run]) -> Finding:
+    tally = Tally([_sighting(run) for run in runs])
     lines, numbers, sources = [], count(1), []
-    for uses in zip(*(run.steps for run in runs), strict=True):
+    for uses in zip(*runs, strict=True):
         line, source = _draft_line(uses, numbers)
         lines.append(line)
-        sources.append(source.call.turn.key)
+        sources.append(source.call.ref)
     finding = tally.finding(
         "repeated-sequence",
         "\n".join(names),
@@ -130,9 +146,9 @@ def _finding(names: Names, runs: list[Run]) -> Finding:
         is_waste=False,
     )
     # Erasing a call must reach every text made from it.
-    shown = [step.call.turn.key for run in _cited(runs) for step in run.steps]
+    shown = [step.call.ref for run in _cited(runs) for step in run]
     refs = {cited.ref for cited in finding.evidence}
-    more = (Evidence(key) for key in dict.fromkeys(shown + sources) if key and key not in refs)
+    more = (Evidence(key) for key in dict.fromkeys(shown + sources) if key not in refs)
     return structs.replace(
         finding,
         evidence=(*finding.evidence, *more),
@@ -141,37 +157,47 @@ def _finding(names: Names, runs: list[Run]) -> Finding:
     )
 
 
-def _cited(runs: list[Run]) -> list[Run]:
-    firsts: dict[str, Run] = {}
+def _sighting(run: _Run) -> Sighting:
+    calls = {command.call.ref: command.call for command in run}.values()
+    return structs.replace(
+        run[0].call,
+        quote=one_line(" → ".join(dict.fromkeys(command.line for command in run)), QUOTE_CHARS),
+        seconds=sum(call.seconds for call in calls),
+        tokens=sum(call.tokens for call in calls),
+    )
+
+
+def _cited(runs: list[_Run]) -> list[_Run]:
+    firsts: dict[str, _Run] = {}
     for run in runs:
-        firsts.setdefault(run.session.conversation, run)
+        firsts.setdefault(run[0].call.conversation, run)
     return list(firsts.values())[:MAX_EVIDENCE]
 
 
-def _draft_line(uses: Sequence[Step], numbers: Iterator[int]) -> tuple[str, Step]:
+def _draft_line(uses: Sequence[_Command], numbers: Iterator[int]) -> tuple[str, _Command]:
     """The command as most runs had it, and the run that it is taken from."""
     folder = Counter(step.folder for step in uses).most_common(1)[0][0]
     words, alike = _usual_words([step for step in uses if step.folder == folder])
     source = alike[0]
-    shared = (s for s in source.command.env if all(s in step.command.env for step in alike))
-    line = drafts.quoted(list(filter(source.call.trail.portable, shared)), words)
-    if sum(len(step.command.words) > len(words) for step in alike) > len(alike) / 2:
+    shared = (s for s in source.env if all(s in step.env for step in alike))
+    line = drafts.quoted([s for s in shared if s in source.portable], words)
+    if sum(len(step.words) > len(words) for step in alike) > len(alike) / 2:
         line += _ARGUMENT.format(next(numbers))
     return f"(cd {shlex.quote(f'./{folder}')} && {line})" if folder else line, source
 
 
-def _usual_words(uses: list[Step]) -> tuple[list[str], list[Step]]:
+def _usual_words(uses: list[_Command]) -> tuple[list[str], list[_Command]]:
     """The longest start that most runs share and that holds anywhere, and the runs that have it."""
     words: list[str] = []
     alike = uses
     while True:
         at = len(words)
-        votes = Counter(word for step in alike for word in step.command.words[at : at + 1])
+        votes = Counter(word for step in alike for word in step.words[at : at + 1])
         if not votes:
             return words, alike
         [(word, times)] = votes.most_common(1)
-        holders = [step for step in alike if step.command.words[at : at + 1] == [word]]
-        is_portable = holders[0].call.trail.portable(word) and not re.search(r"[*?]", word)
+        holders = [step for step in alike if step.words[at : at + 1] == [word]]
+        is_portable = word in holders[0].portable and not re.search(r"[*?]", word)
         is_name = not words or word in holders[0].full_name
         # Where runs differ in their flags, the commonest is a better guess than none.
         is_usual = times > len(uses) / (4 if word.startswith("-") else 2)
@@ -179,3 +205,6 @@ def _usual_words(uses: list[Step]) -> tuple[list[str], list[Step]]:
             name = alike[0].full_name
             return words if set(name) <= set(words) else name, alike
         words, alike = [*words, word], holders
+
+
+REPEATED_SEQUENCES = HistoryRule(_Run, _stretches, _findings)

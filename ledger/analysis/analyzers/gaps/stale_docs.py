@@ -14,7 +14,6 @@ from urllib.parse import unquote
 
 from ledger.analysis.code import past
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.imports import Resolver
 from ledger.analysis.code.parsing.reading import WORD
 from ledger.analysis.code.parsing.source import Import
 from ledger.analysis.code.project import is_manual, is_test
@@ -96,7 +95,7 @@ def _bare(name: str) -> str:
 class _Checker:
     def __init__(self, code: Checkout) -> None:
         self.code = code
-        self.resolver = Resolver(code)
+        self.resolver = code.project.resolver
         self.deleted = past.deleted_files(code)
         self.deleted |= {folder for path in self.deleted for folder in parents(path)}
         self.words = code.project.files_using.keys() | code.project.configured | set(dir(builtins))

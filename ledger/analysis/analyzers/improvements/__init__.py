@@ -1,22 +1,12 @@
 """Where conversations lose time and tokens."""
 
-from collections.abc import Iterator
-
-from ledger.analysis.analyzers.improvements.chores import manual_processes
-from ledger.analysis.analyzers.improvements.errors import repeated_errors, retry_loops
-from ledger.analysis.analyzers.improvements.waits import slow_tools
-from ledger.analysis.history.sessions import read_sessions
-from ledger.analysis.protocol import Analyzer, Context, Finding
-
-
-def find(context: Context) -> Iterator[Finding]:
-    sessions = read_sessions(context)
-    for rule in (repeated_errors, retry_loops, slow_tools, manual_processes):
-        yield from rule(sessions)
-
+from ledger.analysis.analyzers.improvements.chores import HANDOVERS, MANUAL_PROCESSES
+from ledger.analysis.analyzers.improvements.errors import REPEATED_ERRORS
+from ledger.analysis.analyzers.improvements.loops import LOOPS
+from ledger.analysis.analyzers.improvements.waits import SLOW_TOOLS
+from ledger.analysis.protocol import Analyzer
 
 ANALYZER = Analyzer(
-    "Repeated errors, retry loops, slow tools and manual processes, with their cost",
-    find,
+    in_history=(REPEATED_ERRORS, LOOPS, SLOW_TOOLS, MANUAL_PROCESSES, HANDOVERS),
     needs_checkout=False,
 )

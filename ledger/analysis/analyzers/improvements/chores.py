@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from ledger.analysis.history.sessions import Session, Sighting, grouped, is_typed
-from ledger.analysis.protocol import Finding
+from ledger.analysis.history.sessions import Session, Sighting, is_typed
+from ledger.analysis.history.tallies import tallies
+from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.harvest import programs, shell
-from ledger.projectors.engine.text import one_line
 from ledger.projectors.recall_topics import FILLER
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 
@@ -68,24 +68,27 @@ _HANDED_OVER = re.compile(
 )
 
 
-def manual_processes(sessions: list[Session]) -> Iterator[Finding]:
-    for subject, tally in grouped(pair for s in sessions for pair in _requests(s)).items():
+def _manual_processes(requests: list[Sighting], _: Context) -> Iterator[Finding]:
+    for subject, tally in tallies(requests).items():
         if tally.conversations < MIN_CONVERSATIONS:
             continue
         if subject in _CHORES:
             title, advice = f"People had to {subject}, {tally.spread}", _CHORES[subject][1]
         else:
-            title = f'People typed "{one_line(tally.sightings[0].quote)}" {tally.spread}'
+            title = f'People typed "{tally.sightings[0].quote}" {tally.spread}'
             advice = "Make it a command or skill, or a standing instruction."
         yield tally.finding("manual-process", subject, title, advice, is_waste=False)
-    for name, tally in grouped(pair for s in sessions for pair in _handovers(s)).items():
+
+
+def _handed_over(handovers: list[Sighting], _: Context) -> Iterator[Finding]:
+    for name, tally in tallies(handovers).items():
         if tally.conversations >= MIN_CONVERSATIONS:
             title = f"Agents asked a person to run `{name}`, {tally.spread}"
             advice = "Give agents a safe way to run it, or run it from a hook."
             yield tally.finding("handed-over", name, title, advice, is_waste=False)
 
 
-def _requests(session: Session) -> Iterator[tuple[str, Sighting]]:
+def _requests(session: Session) -> Iterator[Sighting]:
     """Short prompts, each with the work that it set off. A slash command is automated already."""
     for index, turn in enumerate(session.turns):
         if not (isinstance(turn, MessageRecorded) and is_typed(turn)):
@@ -100,13 +103,17 @@ def _requests(session: Session) -> Iterator[tuple[str, Sighting]]:
         if not subject and len(words) >= MIN_REQUEST_WORDS and not re.match("continue|go on", text):
             subject = " ".join(words) if any(isinstance(one, ToolCalled) for one in work) else ""
         if subject:
-            yield subject, session.sighting(turn, turn.text, [turn, *work])
+            yield session.sighting(subject, turn, turn.text, *session.cost([turn, *work]))
 
 
-def _handovers(session: Session) -> Iterator[tuple[str, Sighting]]:
+def _handovers(session: Session) -> Iterator[Sighting]:
     for turn in session.turns:
-        if isinstance(turn, MessageRecorded) and turn.role == "assistant":
-            found = _HANDED_OVER.search(turn.text)
-            for command in shell.split(found[1] or found[2])[-1:] if found else ():
-                name = " ".join(programs.name(command.words))
-                yield name, session.sighting(turn, found[0] if found else "", [])
+        if not (isinstance(turn, MessageRecorded) and turn.role == "assistant"):
+            continue
+        if "`" in turn.text and (found := _HANDED_OVER.search(turn.text)):
+            for command in shell.split(found[1] or found[2])[-1:]:
+                yield session.sighting(" ".join(programs.name(command.words)), turn, found[0])
+
+
+MANUAL_PROCESSES = HistoryRule(Sighting, _requests, _manual_processes)
+HANDOVERS = HistoryRule(Sighting, _handovers, _handed_over)

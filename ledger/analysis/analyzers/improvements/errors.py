@@ -1,26 +1,19 @@
-"""Errors that come back across conversations, and calls that are tried again and again."""
+"""Errors that come back across conversations."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ledger.analysis.history.sessions import (
-    Session,
-    Sighting,
-    grouped,
-    is_typed,
-    name_of,
-    work_of,
-)
-from ledger.analysis.protocol import Finding
+from msgspec import Struct
+
+from ledger.analysis.history.sessions import Session, Sighting
+from ledger.analysis.history.tallies import tallies
+from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.harvest import tasks
 from ledger.harvest.trail import Call
 from ledger.projectors.engine.text import one_line
 
 MIN_ERRORS, MIN_CONVERSATIONS = 3, 2
-MIN_TRIES = 3
-MAX_CALLS_BETWEEN_TRIES = 12
 ERROR_CHARS, TARGET_CHARS = 110, 70
 SIGNATURE_WORDS = 14
 
@@ -82,19 +75,29 @@ _ADVICE = (
 )
 
 
-def repeated_errors(sessions: list[Session]) -> Iterator[Finding]:
-    failures = [(session, call, line) for session in sessions for call, line in _failures(session)]
-    told = {call.turn.key: (name_of(call), line) for _, call, line in failures}
-    sightings = (
-        (
-            f"{call.turn.action} {_signature(line)}",
-            session.sighting(call.turn, _with_target(call, line), [call.turn]),
-        )
-        for session, call, line in failures
-    )
-    for subject, tally in grouped(sightings).items():
+class _Failure(Struct, frozen=True):
+    """`who` failed, and `line` is what it said."""
+
+    sighting: Sighting
+    who: str
+    line: str
+
+
+def _failures(session: Session) -> Iterator[_Failure]:
+    """With the commands whose status a pipe hid, unless they only printed someone's text."""
+    hidden = {call for call in session.trail.shell_failures() if _did_only_work(session, call)}
+    for call in session.trail.calls:
+        if (call.turn.outcome == "failed" or call in hidden) and (line := error_line(call)):
+            subject, cost = f"{call.turn.action} {_signature(line)}", session.cost([call.turn])
+            sighting = session.sighting(subject, call.turn, _with_target(call, line), *cost)
+            yield _Failure(sighting, session.name(call), line)
+
+
+def _findings(failures: list[_Failure], _: Context) -> Iterator[Finding]:
+    told = {failure.sighting.ref: (failure.who, failure.line) for failure in failures}
+    for subject, tally in tallies(failure.sighting for failure in failures).items():
         if tally.count >= MIN_ERRORS and tally.conversations >= MIN_CONVERSATIONS:
-            names, lines = zip(*(told[seen.turn.key] for seen in tally.sightings), strict=True)
+            names, lines = zip(*(told[seen.ref] for seen in tally.sightings), strict=True)
             who = " and ".join(f"`{name}`" for name in sorted(set(names)))
             who = "Commands" if len(set(names)) > 1 and subject.startswith("run ") else who
             how = "with" if len(set(lines)) == 1 else "with errors like"
@@ -103,17 +106,9 @@ def repeated_errors(sessions: list[Session]) -> Iterator[Finding]:
             yield tally.finding("repeated-error", subject, title, advice)
 
 
-def _failures(session: Session) -> Iterator[tuple[Call, str]]:
-    """With the commands whose status a pipe hid, unless they only printed someone's text."""
-    hidden = {call for call in session.trail.shell_failures() if _did_only_work(call)}
-    for call in session.trail.calls:
-        if (call.turn.outcome == "failed" or call in hidden) and (line := error_line(call)):
-            yield call, line
-
-
-def _did_only_work(call: Call) -> bool:
+def _did_only_work(session: Session, call: Call) -> bool:
     filters = [step for before, step in pairwise(call.steps) if before.command.then == "|"]
-    quiet = [*filters, *work_of(call)]
+    quiet = [*filters, *session.work[call]]
     return call.looks_failed and all(s in quiet or s.command.program == "cd" for s in call.steps)
 
 
@@ -151,63 +146,4 @@ def _signature(line: str) -> str:
     )
 
 
-def retry_loops(sessions: list[Session]) -> Iterator[Finding]:
-    loops: dict[str, list[tuple[str, Sighting]]] = defaultdict(list)
-    for session in sessions:
-        for tries in _streaks(session):
-            first, last = tries[0], tries[-1]
-            edited = any(
-                call.turn.action == "edit" and call.turn.outcome == "ok"
-                for call in session.trail.calls[first.index : last.index]
-            )
-            turns = session.turns[session.place(first.turn) : session.place(last.turn) + 1]
-            spent = turns if edited else [call.turn for call in tries]
-            quote = f"{len(tries)} tries: {error_line(last) or last.turn.target}"
-            sighting = session.sighting(last.turn, quote, spent)
-            loops["fix-loop" if edited else "retry-loop"].append((name_of(first), sighting))
-    for name, tally in grouped(loops["retry-loop"]).items():
-        title = f"`{name}` was retried in vain with no edit between, {tally.spread}"
-        advice = "Make its error say what to do, or tell agents to stop and ask after two tries."
-        yield tally.finding("retry-loop", name, title, advice)
-    for name, tally in grouped(loops["fix-loop"]).items():
-        if tally.count > 1:
-            title = (
-                f"`{name}` kept failing through {MIN_TRIES} or more rounds of edits, {tally.spread}"
-            )
-            advice = (
-                "Have it report all problems at once, and record the rules that agents trip on."
-            )
-            yield tally.finding("fix-loop", name, title, advice, is_waste=False)
-
-
-def _streaks(session: Session) -> Iterator[list[Call]]:
-    """Failures of one attempt, close together, with no success of it and no new prompt between."""
-    running: dict[str, list[Call]] = {}
-    ended: list[list[Call]] = []
-    for call in session.trail.calls:
-        if not running and call.turn.outcome == "ok":
-            continue
-        attempt = _attempt(call)
-        tries = running.pop(attempt, [])
-        if call.turn.outcome == "failed" and (not tries or _follows(session, tries[-1], call)):
-            running[attempt] = [*tries, call]
-            continue
-        ended.append(tries)
-        if call.turn.outcome == "failed":
-            running[attempt] = [call]
-    return (tries for tries in (*ended, *running.values()) if len(tries) >= MIN_TRIES)
-
-
-def _attempt(call: Call) -> str:
-    """The same for a command that is run again with other flags or filters."""
-    if work := work_of(call):
-        is_named = all(len(step.name) > 1 or tasks.purpose(step.words) for step in work)
-        return " ; ".join(" ".join(step.name if is_named else step.words) for step in work)
-    return f"{call.turn.tool} {call.turn.target}"
-
-
-def _follows(session: Session, earlier: Call, call: Call) -> bool:
-    if call.index - earlier.index > MAX_CALLS_BETWEEN_TRIES:
-        return False
-    between = session.turns[session.place(earlier.turn) : session.place(call.turn)]
-    return not any(map(is_typed, between))
+REPEATED_ERRORS = HistoryRule(_Failure, _failures, _findings)

@@ -4,17 +4,9 @@ import re
 from collections.abc import Iterator
 from statistics import median, quantiles
 
-from msgspec import structs
-
-from ledger.analysis.history.sessions import (
-    Cost,
-    Session,
-    Sighting,
-    Tally,
-    grouped,
-    work_of,
-)
-from ledger.analysis.protocol import Finding
+from ledger.analysis.history.sessions import Session, Sighting
+from ledger.analysis.history.tallies import around, tallies
+from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.harvest import tasks
 from ledger.harvest.trail import Call
 from ledger.projectors.findings import duration
@@ -23,8 +15,6 @@ SLOW_SECONDS = 10
 MIN_RUNS, MIN_CONVERSATIONS = 3, 2
 MIN_TOTAL_SECONDS = 120
 MAX_SPREAD = 1.5
-OUTLIER_TIMES_MEDIAN = 3
-"""A call's time includes any wait for permission, so no run counts for more than this."""
 
 _ADVICE = {
     "test": "Find its slowest tests, run them in parallel, or give agents a target for a subset.",
@@ -34,29 +24,26 @@ _ADVICE = {
 _POLLING = "Use a command that returns when the thing is ready, or run the wait in the background."
 
 
-def slow_tools(sessions: list[Session]) -> Iterator[Finding]:
-    runs = (
-        (name, _timed(session, call))
-        for session in sessions
-        for call in session.trail.calls
-        if call.turn.duration_ms and (name := _waited_for(call))
-    )
-    for name, every in grouped(runs).items():
-        times = sorted(sighting.cost.seconds for sighting in every.sightings)
-        usual, most = median(times), OUTLIER_TIMES_MEDIAN * median(times)
-        tally = Tally(
-            [
-                structs.replace(sighting, cost=Cost(min(most, sighting.cost.seconds)))
-                for sighting in sorted(every.sightings, key=lambda s: abs(s.cost.seconds - usual))
-            ]
-        )
+def _waits(session: Session) -> Iterator[Sighting]:
+    for call in session.trail.calls:
+        turn = call.turn
+        if turn.duration_ms and (name := _waited_for(session, call)):
+            seconds = turn.duration_ms / 1000
+            quote = f"{duration(seconds)}: {turn.target or turn.tool}"
+            yield session.sighting(name, turn, quote, seconds)
+
+
+def _findings(waits: list[Sighting], _: Context) -> Iterator[Finding]:
+    for name, every in tallies(waits).items():
+        usual = median(times := sorted(sighting.seconds for sighting in every.sightings))
+        tally = around(usual, every.sightings)
         is_common = tally.count >= MIN_RUNS and tally.conversations >= MIN_CONVERSATIONS
         if not is_common or usual < SLOW_SECONDS or tally.seconds < MIN_TOTAL_SECONDS:
             continue
         if name == "sleep":
             yield tally.finding("polling", name, f"Agents slept to wait, {tally.spread}", _POLLING)
             continue
-        purpose, _ = tasks.purpose(name.split()) or ("", 0)
+        purpose = (tasks.purpose(name.split()) or ("", 0))[0]
         if purpose or _is_steady(times):
             title = f"`{name}` usually takes {duration(usual)}, and ran {tally.spread}"
             advice = _ADVICE.get(purpose, "Cache or narrow it, or run it in the background.")
@@ -69,7 +56,7 @@ def _is_steady(times: list[float]) -> bool:
     return high <= MAX_SPREAD * low and min(times) >= SLOW_SECONDS / 2
 
 
-def _waited_for(call: Call) -> str:
+def _waited_for(session: Session, call: Call) -> str:
     """Edits, questions and subagents are left out: they wait on a person, or are the work."""
     turn = call.turn
     if turn.action != "run":
@@ -77,11 +64,8 @@ def _waited_for(call: Call) -> str:
         return turn.tool if is_service and not re.search("(?i)question|approv", turn.tool) else ""
     if any(step.command.program == "sleep" for step in call.steps):
         return "sleep"
-    names = list(dict.fromkeys(" ".join(step.full_name) for step in work_of(call)))
+    names = list(dict.fromkeys(" ".join(step.full_name) for step in session.work[call]))
     return names[0] if len(names) == 1 else ""
 
 
-def _timed(session: Session, call: Call) -> Sighting:
-    seconds = (call.turn.duration_ms or 0) / 1000
-    quote = f"{duration(seconds)}: {call.turn.target or call.turn.tool}"
-    return Sighting(session.conversation, call.turn, quote, Cost(seconds))
+SLOW_TOOLS = HistoryRule(Sighting, _waits, _findings)

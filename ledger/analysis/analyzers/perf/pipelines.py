@@ -8,7 +8,6 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.manifests import manifests
 from ledger.analysis.protocol import Finding
 
 _INSTALL = re.compile(
@@ -29,7 +28,7 @@ _DOCKERFILE = re.compile(r"(?:^|[/.])(?:Docker|Container)file(?:\.\w+)?$")
 
 def uncached_installs(code: Checkout) -> Iterator[Finding]:
     # A job that installs the project by name is there to try what was published.
-    own = {manifest.name for manifest in manifests(code)}
+    own = {manifest.name for manifest in code.project.manifests}
     return (found for found in _installs(code) if found.observed[-1].split()[-1] not in own)
 
 

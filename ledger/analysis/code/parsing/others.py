@@ -29,7 +29,7 @@ def describe(symbol: Symbol, node: Node, language: str) -> None:
             symbol.decorators.append(text(before))
         before = before.prev_named_sibling
     lead = text(outer)[: node.start_byte - outer.start_byte + len(symbol.header)]
-    modifiers = re.split(rf"\b{re.escape(symbol.name)}\b", lead)[0]
+    modifiers = _before(symbol.name, lead)
     symbol.decorators += re.findall(r"@\w+|^\[\w+", modifiers)
     beside = node.prev_named_sibling
     symbol.documented = has_comment or (beside is not None and beside.type.endswith("comment"))
@@ -46,6 +46,11 @@ def describe(symbol: Symbol, node: Node, language: str) -> None:
             symbol.public = in_trait or bool(re.search(r"\bpub\b(?!\()", modifiers))
         case _:
             symbol.public = "private" not in modifiers
+
+
+def _before(name: str, lead: str) -> str:
+    places = (word.start() for word in re.finditer(r"\w+", lead) if word[0] == name)
+    return lead[: next(places, None)]
 
 
 def imports(language: str, found: Captures, code: bytes) -> Iterator[Import]:

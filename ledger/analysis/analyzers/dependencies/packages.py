@@ -1,0 +1,175 @@
+"""Packages that are imported but not declared, or declared but not imported."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ledger.analysis.analyzers.dependencies import distributions
+from ledger.analysis.analyzers.dependencies.statements import LINE_CHARS, quoted, statements
+from ledger.analysis.code.checkout import Checkout
+from ledger.analysis.code.manifests import Manifest, script_requirements
+from ledger.analysis.code.parsing.source import Import
+from ledger.analysis.code.project import is_doc, is_sample, is_test, is_test_data
+from ledger.analysis.protocol import Finding
+from ledger.harvest.programs import vocabulary
+from ledger.projectors.engine.text import counted, one_line
+
+PLACES_SHOWN = 3
+PINS_A_COMMENT = 4
+
+_NODE_MODULES = vocabulary(
+    """assert async_hooks buffer bun child_process cluster console crypto dgram dns events fs http
+    http2 https inspector module net os path perf_hooks process punycode querystring readline stream
+    string_decoder timers tls tty url util v8 vm vscode worker_threads zlib"""
+)
+_NPM_TOOL = re.compile(r"^@types/|^(?:tslib|typescript|react-dom)$|plugin|preset|loader")
+_NPM_PACKAGE = re.compile(r"(?:@[\w.-]+/)?\w[\w.-]*(?=/|$)")
+
+Places = list[tuple[str, Import]]
+
+
+def _package(ecosystem: str, module: str) -> str | None:
+    if ecosystem == "python":
+        top = module.partition(".")[0]
+        return None if top in distributions.STANDARD_MODULES else top
+    named = _NPM_PACKAGE.match(module)
+    return named[0] if named and named[0] not in _NODE_MODULES else None
+
+
+def _provides(ecosystem: str, declared: str, package: str) -> bool:
+    if ecosystem == "npm":
+        return declared in (package, f"@types/{package}")
+    names = distributions.modules_of(declared)
+    return package.lower() in names or distributions.is_in_namespace(declared, package)
+
+
+def undeclared(code: Checkout) -> Iterator[Finding]:
+    outside: dict[tuple[str, str], Places] = defaultdict(list)
+    for ecosystem, path, imported in statements(code):
+        package = _package(ecosystem, imported.module)
+        if package and not code.project.resolver.targets(path, imported):
+            outside[ecosystem, package].append((path, imported))
+    own = {
+        part.partition(".")[0]
+        for path in code.tree.files
+        for part in path.split("/")
+        if path.endswith((".py", ".pyx", ".pyi"))
+    }
+    own |= set(_aliases(code))
+    for (ecosystem, package), places in outside.items():
+        if package in own or package.partition("/")[0] in own or package.startswith("_"):
+            continue
+        relevant = [each for each in code.project.manifests if each.ecosystem == ecosystem]
+        providing = [
+            manifest
+            for manifest in relevant
+            for name in (manifest.name, *manifest.required, *manifest.others)
+            if _provides(ecosystem, name, package)
+        ] + [manifest for manifest in relevant if manifest.error]
+        missing = [
+            (path, imported)
+            for path, imported in places
+            if not (imported.optional or is_sample(path) or is_test_data(path))
+            # pip provides it to any `setup.py`.
+            if (package, posixpath.basename(path)) != ("setuptools", "setup.py")
+            # A test may write the module that it then imports.
+            if not (is_test(path) and imported.deferred)
+            if any(m.covers(path) and (m.name or m.required) for m in relevant)
+            if not any(m.covers(path) or is_test(path) or is_test(m.path) for m in providing)
+            if script_requirements(code.text(path)) is None
+        ]
+        if missing:
+            yield _undeclared_finding(code, package, missing)
+
+
+def _undeclared_finding(code: Checkout, package: str, places: Places) -> Finding:
+    places = sorted(places, key=lambda place: (is_test(place[0]), place[1].deferred, place[0]))
+    path, first = places[0]
+    files = len({path for path, _ in places})
+    return Finding(
+        rule="undeclared",
+        subject=package,
+        title=f"`{package}` is imported in {counted(files, 'file')}, but no manifest declares it",
+        action="Declare it. At best it is installed because something else needs it today.",
+        severity="low" if is_test(path) else "medium" if first.deferred else "high",
+        path=path,
+        line=first.line,
+        observed=tuple(quoted(code, *place) for place in places[:PLACES_SHOWN]),
+        occurrences=len(places),
+        score=files,
+    )
+
+
+def _aliases(code: Checkout) -> Iterator[str]:
+    """The first words of the paths that TypeScript maps to a project's own folders."""
+    for path in code.files:
+        if re.fullmatch(r"[tj]sconfig.*\.json", posixpath.basename(path)):
+            text = code.text(path)
+            yield from re.findall(r'"([^"/*]+)[^"]*"\s*:\s*\[\s*"[^"]*/', text)
+            if '"baseUrl"' in text:
+                yield from (posixpath.basename(folder) for folder in code.tree.folders)
+
+
+def unused(code: Checkout) -> Iterator[Finding]:
+    for manifest in code.project.manifests:
+        if manifest.required and not (is_sample(manifest.path) or is_test(manifest.path)):
+            yield from _unused_in(code, manifest)
+
+
+def _unused_in(code: Checkout, manifest: Manifest) -> Iterator[Finding]:
+    paths = set(filter(manifest.covers, code.files)) - {
+        each.path for each in code.project.manifests
+    }
+    sources = [source for path, source in code.project.sources.items() if path in paths]
+    modules = {each.module for source in sources for each in source.imports}
+    imported = set(filter(None, (_package(manifest.ecosystem, module) for module in modules)))
+    text = code.text(manifest.path)
+    for name in manifest.required if sources else ():
+        is_imported = any(_provides(manifest.ecosystem, name, package) for package in imported)
+        if not (
+            is_imported
+            or _is_pinned_for_another(manifest, text, name)
+            or _may_be_loaded(code, manifest, name, paths)
+        ):
+            declared = re.search(rf"""(?m)^(?:.*["'])? *{re.escape(name)}(?![\w.-]).*""", text)
+            yield Finding(
+                rule="unused",
+                subject=name,
+                title=f"`{name}` is declared, but nothing imports it",
+                action="Remove it, unless it is a plugin or pins what another package needs.",
+                severity="medium",
+                path=manifest.path,
+                line=text.count("\n", 0, declared.end()) + 1 if declared else 1,
+                observed=(one_line(declared[0], LINE_CHARS) if declared else name,),
+            )
+
+
+def _is_pinned_for_another(manifest: Manifest, text: str, name: str) -> bool:
+    """Whether a comment in its paragraph of the manifest names another dependency."""
+    paragraph = next((part for part in text.split("\n\n") if name in part), "")
+    explained = re.findall(r"[\w-]+", " ".join(re.findall(r"#.*", paragraph)))
+    is_short = (
+        len(set(re.findall(r"[\w.-]+", paragraph)) & set(manifest.required)) <= PINS_A_COMMENT
+    )
+    return is_short and bool(set(explained) & set(manifest.required) - {name})
+
+
+def _may_be_loaded(code: Checkout, manifest: Manifest, name: str, paths: set[str]) -> bool:
+    """Whether it is a tool or driver, or stands in settings or at the start of a string."""
+    if manifest.ecosystem == "python":
+        is_tool = distributions.is_used_without_import(name)
+        spellings = distributions.modules_of(name)
+    else:
+        is_tool = bool(_NPM_TOOL.search(name)) or code.text(manifest.path).count(name) > 1
+        spellings = set()
+    named = "|".join(map(re.escape, filter(None, {name, *spellings})))
+    in_source = re.compile(rf"""(?i)["'](?:{named})["'.:/]""")
+    # In settings it starts a line, a value or a command. Anywhere else it is prose.
+    lead = r"""(?:^|["'=:\[,&]|\b(?:run|RUN|exec|npx)| -m?)"""
+    in_settings = re.compile(rf"(?m){lead} *(?:{named})(?![\w-])")
+    return is_tool or any(
+        (in_source if path in code.project.sources else in_settings).search(code.text(path))
+        for path in paths
+        if path in code.project.sources or (path in code.project.texts and not is_doc(path))
+    )

@@ -1,0 +1,61 @@
+"""What is remembered between runs. Like all under `views/`, it can be deleted at any time."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from ledger.home import Home
+from ledger.schemas.findings import digest_of
+
+T = TypeVar("T")
+
+
+class Cache:
+    """The values kept about one `subject`, such as a checkout. Each holds for one `state` of it."""
+
+    def __init__(self, home: Home, *subject: object) -> None:
+        self._home = home
+        self._folder = _root(home) / digest_of(*subject)
+
+    def recall(self, name: str, kind: type[T], state: str = "") -> T | None:
+        with suppress(FileNotFoundError, msgspec.MsgspecError):
+            kept_in, _, content = (self._folder / name).read_bytes().partition(b"\n")
+            if kept_in == _label(state):
+                return msgspec.json.decode(content, type=kind)
+        return None
+
+    def keep(self, name: str, value: object, state: str = "") -> None:
+        content = _label(state) + b"\n" + msgspec.json.encode(value)
+        with self._home.lock("analysis-cache"):
+            self._home.publish(self._folder / name, content)
+
+    def once(self, name: str, kind: type[T], state: str, compute: Callable[[], T]) -> T:
+        if (value := self.recall(name, kind, state)) is None:
+            self.keep(name, value := compute(), state)
+        return value
+
+
+def clear(home: Home) -> None:
+    with home.lock("analysis-cache"), suppress(FileNotFoundError):
+        shutil.rmtree(_root(home))
+
+
+def _root(home: Home) -> Path:
+    return home.views / "analysis"
+
+
+def _label(state: str) -> bytes:
+    return f"{_version()} {state}".encode()
+
+
+@cache
+def _version() -> str:
+    """Changes with an upgrade, and when somebody adds or edits an analyzer."""
+    return digest_of(
+        sorted(path.stat().st_mtime_ns for path in Path(__file__).parent.rglob("*.py"))
+    )
