@@ -133,6 +133,6 @@ def _listed(problems: Sequence[Problem]) -> Iterator[str]:
 
 
 def _named(spans: Sequence[Span]) -> str:
-    count = sum(span.last - span.first + 1 for span in spans)
+    count = sum(span.size for span in spans)
     names = ", ".join(map(span_name, spans[:MAX_LISTED]))
     return f"{counted(count, 'event')} ({names}{', …' if len(spans) > MAX_LISTED else ''})"

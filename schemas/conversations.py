@@ -1,6 +1,8 @@
 """What was said and done in conversations with agents."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from ledger.schemas.base import Count, Event, Text
 
@@ -12,6 +14,9 @@ Action = Literal["run", "read", "edit", "search", "fetch", "delegate", "other"]
 
 Outcome = Literal["ok", "failed", "declined", "cancelled", "pending"]
 """`declined`: a person or policy refused it. `cancelled`: interrupted, or a sibling failed."""
+
+ExitCode = Annotated[int, Meta(ge=-(2**32), le=2**32)]
+"""Windows has 32 bits for one, and hosts report a signal as a negative number."""
 
 
 class SessionRecorded(Event, frozen=True, tag="session.recorded"):
@@ -55,7 +60,7 @@ class ToolCalled(Event, frozen=True, tag="tool.called"):
     input: str = ""
     output: str = ""
     output_chars: Count = 0
-    exit_code: int | None = None
+    exit_code: ExitCode | None = None
     duration_ms: Count | None = None
     cwd: str | None = None
     line: Count | None = None

@@ -4,13 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 
-import msgspec
-
 from ledger.log.assembling import Chain, Gap
 from ledger.log.format import UNKNOWN_HASH
-from ledger.schemas.base import type_name
-from ledger.schemas.history import EventsErased, Span
-from ledger.schemas.integrity import EventsLost
+from ledger.log.notices import Notice
+from ledger.schemas.history import Span
 
 Place = tuple[str, int]
 """An event's writer and seq."""
@@ -40,8 +37,8 @@ class Account:
                     self.placeholders.add((writer, seq))
                     if previous != UNKNOWN_HASH:
                         self.before_gaps[writer, seq] = previous
-                for seq, kind, body in part.notices:
-                    self._read_notice((writer, seq), kind, body)
+                for notice in part.notices:
+                    self._note(writer, notice)
 
     @property
     def erased(self) -> set[Place]:
@@ -60,23 +57,16 @@ class Account:
     def not_yet_erased(self) -> set[Place]:
         return self.named_erased - self.bodiless - self.gaps
 
-    def _read_notice(self, place: Place, kind: str, body: bytes) -> None:
-        try:
-            if kind == type_name(EventsErased):
-                erasure = msgspec.json.decode(body, type=EventsErased)
-                self.named_erased.update(self._places(erasure.erased))
-                return
-            loss = msgspec.json.decode(body, type=EventsLost)
-        except msgspec.ValidationError:
-            return  # The views cannot read it either, so it accounts for nothing.
-        self.named_lost.update(self._places(loss.lost))
-        for hash in loss.before:
-            self.ties[hash].append(place)
+    def _note(self, writer: str, notice: Notice) -> None:
+        self.named_erased.update(self._places(notice.erased))
+        self.named_lost.update(self._places(notice.lost))
+        for hash in notice.before:
+            self.ties[hash].append((writer, notice.seq))
 
     def _places(self, spans: Iterable[Span]) -> Iterator[Place]:
         for span in spans:
             if chain := self.chains.get(span.writer):
-                for seq in range(max(span.first, 1), min(span.last, chain.end.seq) + 1):
+                for seq in range(span.first, min(span.last, chain.end.seq) + 1):
                     yield span.writer, seq
 
 

@@ -8,7 +8,7 @@ from itertools import zip_longest
 import msgspec
 from msgspec import Struct, structs
 
-from ledger.audit.targets import Targets, count_by_type, in_pieces, spans
+from ledger.audit.targets import Targets, count_by_type, in_pieces, span_pieces
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.knowledge.reconciling import reconcile
 from ledger.log.surveying import SPARE_SUFFIX
@@ -209,7 +209,7 @@ def _plan(
         words=_captured_words(reading),
         kept=[head.key for head in heads],
     )
-    pieces = zip_longest(in_pieces(spans(reading, "targets")), in_pieces(digests), fillvalue=())
+    pieces = zip_longest(span_pieces(reading, "targets"), in_pieces(digests), fillvalue=())
     events: list[Event] = [EventsErased(part, keys, whoami()) for part, keys in pieces]
     return _describe(store, reading), [*events, *heads]
 

@@ -1,20 +1,20 @@
 """Making a damaged log whole again, at the cost of only the events that cannot be read."""
 
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 from msgspec import Struct
 
 from ledger.audit.accounting import Account, spans_of
+from ledger.audit.targets import in_pieces
 from ledger.audit.verifying import Verification, assess, verify
-from ledger.errors import ConflictError, WriteError
+from ledger.errors import ConflictError
 from ledger.log import appending
 from ledger.log.mending import mend
 from ledger.log.surveying import examine, list_files, survey
 from ledger.schemas.integrity import EventsLost
 from ledger.store import Store, whoami
-
-SPANS_PER_EVENT = 5_000
 
 
 class Repair(Struct, frozen=True):
@@ -50,23 +50,16 @@ def repair(store: Store, *, confirm: Callable[[Verification], None] | None = Non
 
 def _mend(store: Store, agreed: Verification) -> list[Path]:
     home = store.home
-    try:
-        with home.lock(appending.LOCK):
-            found = examine(home, list_files(home))
-            if assess(store, found).would_lose != agreed.would_lose:
-                raise ConflictError("The damage has changed meanwhile.", "Run the repair again.")
-            return mend(home, store.log.disk, found)
-    except OSError as error:
-        raise WriteError(
-            f"Could not write to {error.filename or home.log}: {error.strerror or error}.",
-            "Nothing more was lost. Free some space or fix the permissions, and repair again.",
-        ) from error
+    with appending.writing(home, "Nothing more was lost."):
+        found = examine(home, list_files(home))
+        if assess(store, found).would_lose != agreed.would_lose:
+            raise ConflictError("The damage has changed meanwhile.", "Run the repair again.")
+        return mend(home, store.log.disk, found)
 
 
 def _losses(account: Account) -> Iterator[EventsLost]:
     places = account.unexplained
     spans = spans_of(places)
     before = [hash for place, hash in account.before_gaps.items() if place in places]
-    for start in range(0, max(len(spans), len(before)), SPANS_PER_EVENT):
-        chunk = slice(start, start + SPANS_PER_EVENT)
-        yield EventsLost(tuple(spans[chunk]), tuple(before[chunk]), whoami())
+    for lost, hashes in zip_longest(in_pieces(spans), in_pieces(before), fillvalue=()):
+        yield EventsLost(lost, hashes, whoami())

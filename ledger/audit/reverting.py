@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from ledger.audit.comparing import Change, compare
-from ledger.audit.targets import Targets, count_by_type, in_pieces, spans
+from ledger.audit.targets import Targets, count_by_type, span_pieces
 from ledger.errors import InvalidInputError
 from ledger.knowledge.reconciling import reconcile
 from ledger.projectors import facts
@@ -14,7 +14,7 @@ from ledger.projectors.engine.points import frontier_at
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.view import Item, Selection
 from ledger.schemas.base import Event, type_name
-from ledger.schemas.history import EventsSwitched, ReasonGiven, Span
+from ledger.schemas.history import EventsSwitched, ReasonGiven
 from ledger.schemas.registry import event_types
 from ledger.store import Point, Store, whoami
 
@@ -63,7 +63,7 @@ def revert(
                 targets.add_twins()
             _choose_with_descendants(reading, targets)
         plan = _plan(reading)
-    if not (plan.off or plan.on):
+    if not plan.switches:
         raise InvalidInputError(
             f"There is nothing to revert in {id}: it is undone already, or is a mark or erasure.",
             f"`ledger log {id}` tells its story.",
@@ -97,8 +97,7 @@ def rollback(
 
 
 class _Plan(Struct):
-    off: list[Span]
-    on: list[Span]
+    switches: list[Event]
     effect: Switch
 
 
@@ -156,7 +155,9 @@ def _plan(reading: Reading) -> _Plan:
         count_by_type(reading, "turned_on"),
         compare(before, _facts(reading)),
     )
-    return _Plan(spans(reading, "turned_off"), spans(reading, "turned_on"), effect)
+    off = [EventsSwitched(off=piece, by=whoami()) for piece in span_pieces(reading, "turned_off")]
+    on = [EventsSwitched(on=piece, by=whoami()) for piece in span_pieces(reading, "turned_on")]
+    return _Plan([*off, *on], effect)
 
 
 def _facts(reading: Reading) -> list[Item]:
@@ -171,14 +172,11 @@ def _apply(
     dry_run: bool,
     confirm: Approval | None,
 ) -> Switch:
-    if dry_run or not (plan.off or plan.on):
+    if dry_run or not plan.switches:
         return plan.effect
     if confirm:
         confirm(plan.effect)
-    events: list[Event] = [EventsSwitched(off=piece, by=whoami()) for piece in in_pieces(plan.off)]
-    events += [EventsSwitched(on=piece, by=whoami()) for piece in in_pieces(plan.on)]
-    if reason:
-        events.append(ReasonGiven(reason))
+    events = [*plan.switches, ReasonGiven(reason)] if reason else plan.switches
     kind, target = action
     plan.effect.id = store.run(kind, [target]).append(events)[0]
     reconcile(store)  # A conflict may have lost the statement that it quoted, and still hold.

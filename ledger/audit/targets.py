@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from ledger.projectors.engine.names import Named
 from ledger.projectors.engine.reading import Reading
-from ledger.schemas.history import Span
+from ledger.schemas.history import MAX_NAMED_EVENTS, Span
 
 T = TypeVar("T")
 
@@ -60,8 +60,20 @@ class Targets:
         )
 
 
-def spans(reading: Reading, table: str) -> list[Span]:
-    return reading.fetch(Span, f"FROM spans_of({table})")
+def span_pieces(reading: Reading, table: str) -> Iterator[tuple[Span, ...]]:
+    """A table's events as spans, in pieces that each fit one switch or erasure."""
+    piece: list[Span] = []
+    size = 0
+    for writer, start, end in reading.execute(f"FROM spans_of({table})"):
+        for first in range(start, end + 1, MAX_NAMED_EVENTS):
+            span = Span(writer, first, min(end, first + MAX_NAMED_EVENTS - 1))
+            if size + span.size > MAX_NAMED_EVENTS or len(piece) == ITEMS_PER_EVENT:
+                yield tuple(piece)
+                piece, size = [], 0
+            piece.append(span)
+            size += span.size
+    if piece:
+        yield tuple(piece)
 
 
 def count_by_type(reading: Reading, table: str) -> dict[str, int]:

@@ -15,8 +15,8 @@ store and reports the next fsync as a success. Damage is never cut off: there is
 """
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -45,21 +45,28 @@ def append(
     home: Home, disk: Disk, batch: Sequence[Sealed], run: str | None, expected: Frontier | None
 ) -> list[str]:
     """Write one batch and return the ids of its events."""
+    with writing(home, "Nothing was acknowledged."):
+        tip = _own_tip(home, disk)
+        frontier, clock = latest(home)
+        if expected is not None and expected != frontier:
+            raise ConflictError("The log has changed since it was read.", "Try again.")
+        clock = max(clock + 1, time.time_ns() // 1000)
+        write_at(home, disk, tip, *chain(batch, tip.writer, tip.link, clock, run))
+    writer, first = tip.writer, tip.link.seq + 1
+    return [f"{writer}:{seq}" for seq in range(first, first + len(batch))]
+
+
+@contextmanager
+def writing(home: Home, outcome: str) -> Iterator[None]:
+    """Hold the log's lock. `outcome` tells the user what it means if the disk refuses."""
     try:
         with home.lock(LOCK):
-            tip = _own_tip(home, disk)
-            frontier, clock = latest(home)
-            if expected is not None and expected != frontier:
-                raise ConflictError("The log has changed since it was read.", "Try again.")
-            clock = max(clock + 1, time.time_ns() // 1000)
-            write_at(home, disk, tip, *chain(batch, tip.writer, tip.link, clock, run))
+            yield
     except OSError as error:
         raise WriteError(
             f"Could not write to {error.filename or home.log}: {error.strerror or error}.",
-            "Nothing was acknowledged. Free some space or fix the permissions, and try again.",
+            f"{outcome} Free some space or fix the permissions, and try again.",
         ) from error
-    writer, first = tip.writer, tip.link.seq + 1
-    return [f"{writer}:{seq}" for seq in range(first, first + len(batch))]
 
 
 def latest(home: Home) -> tuple[Frontier, int]:
@@ -108,7 +115,7 @@ def settle(home: Home, disk: Disk, writer: str, link: Link | None = None) -> Tip
         end = start
         try:
             for batch, batch_end in segments.walk(path, start, data, writer, link):
-                link, end = Link(batch[-1].head.seq, batch[-1].hash), batch_end
+                link, end = batch[-1].link, batch_end
         except BrokenChainError as damage:
             if not damage.torn or first_seq != starts[-1]:
                 raise

@@ -24,15 +24,17 @@ def batches(home: Home, disk: Disk, writer: str, link: Link) -> Iterator[list[Li
     if link.seq and not starts:
         raise BrokenChainError(home.log / writer, 0, "the writer's segments are missing")
     extends_saved = link == saved or link.seq > saved.seq
+    maybe_unsynced = segments.starting_with(starts, saved.seq)
     for first_seq in segments.starting_with(starts, link.seq):
         path = segments.segment_path(home, writer, first_seq)
         # While the lock is shared, no batch is half written or can still be undone.
         with home.lock(appending.LOCK, shared=True):
             offset, data = segments.read_after(path, writer, link)
-            _secure(home, disk, path, offset, data, link)
+            if first_seq in maybe_unsynced:
+                _secure(home, disk, path, offset, data, link)
         try:
             for batch, _ in segments.walk(path, offset, data, writer, link):
-                link = Link(batch[-1].head.seq, batch[-1].hash)
+                link = batch[-1].link
                 extends_saved = extends_saved or link == saved
                 yield batch
         except BrokenChainError as damage:
@@ -48,10 +50,16 @@ def batches(home: Home, disk: Disk, writer: str, link: Link) -> Iterator[list[Li
 
 
 def _secure(home: Home, disk: Disk, path: Path, offset: int, data: bytes, after: Link) -> None:
+    """Make the batches in `data` durable, as far as they lie past the saved head."""
     writer = path.parent.name
     durable_seq = identity.saved_head(home, writer).seq
-    start = data.rfind(line_prefix(writer, durable_seq + 1)) if durable_seq > after.seq else 0
-    if start < 0 or data.find(BATCH_END, start) < 0:
+    start = 0
+    if durable_seq > after.seq:
+        durable = data.rfind(line_prefix(writer, durable_seq))
+        start = data.find(b"\n", durable) + 1
+        if durable < 0 or not start:
+            return
+    if data.find(BATCH_END, start) < 0:
         return
     with _unless_read_only():
         if writer in identity.own_writers(home):  # Its writer's fsync may have failed.

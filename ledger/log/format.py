@@ -22,17 +22,17 @@ The shape is exact: these keys, in this order, with no spaces, and a line feed a
 import os
 from binascii import hexlify
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ledger.errors import InvalidInputError
-from ledger.log.ranges import range_check
 from ledger.log.redaction import encode_redacted
-from ledger.schemas.base import Event, type_name
+from ledger.schemas.base import Event, Moment, type_name
 
 VERSION = 1
 GENESIS = "0" * 64
@@ -54,6 +54,9 @@ CRLF = "its line ends were changed to CRLF, as git or an editor may do"
 _HEAD_START = len(LINE_START)
 _HEAD_END = b'},"hash":"'
 _HEAD_END_TO_CONTENT = len(_HEAD_END) + len(GENESIS) + len(b'",') - 1
+_SHORTEST_HEAD = len(_HEAD.translate(None, b"%bd")) + 2 * len(GENESIS)
+_EARLIEST = datetime.min.replace(tzinfo=UTC)
+_LATEST = datetime.max.replace(tzinfo=UTC)
 
 
 class InvalidEventError(InvalidInputError):
@@ -68,6 +71,13 @@ class InvalidEventError(InvalidInputError):
 
 class NewerFormatError(ValueError):
     """A sound line that this release cannot read. It must never be taken for damage."""
+
+
+class Link(Struct, frozen=True, array_like=True, gc=False):
+    """The end of a chain, as far as someone has written or read it."""
+
+    seq: int = 0
+    hash: str = GENESIS
 
 
 class Head(Struct, frozen=True, gc=False):
@@ -94,12 +104,9 @@ class Line(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     salt: str | None
     body: msgspec.Raw
 
-
-class Link(Struct, frozen=True, array_like=True):
-    """The end of a chain, as far as someone has written or read it."""
-
-    seq: int = 0
-    hash: str = GENESIS
+    @property
+    def link(self) -> Link:
+        return Link(self.head.seq, self.hash)
 
 
 Sealed = tuple[bytes, bytes, bytes]
@@ -112,8 +119,10 @@ def line_prefix(writer: str, seq: int) -> bytes:
 
 
 @cache
-def _codec(kind: type[Event]) -> tuple[bytes, Callable[[bytes], Event], Callable[[Event], None]]:
-    return type_name(kind).encode(), msgspec.json.Decoder(kind).decode, range_check(kind)
+def _codec(kind: type[Event]) -> tuple[bytes, Callable[[bytes], Event], list[str]]:
+    """A type's name, its decoder, and which of its fields are times."""
+    times = [field.name for field in structs.fields(kind) if field.type in (Moment, Moment | None)]
+    return type_name(kind).encode(), msgspec.json.Decoder(kind).decode, times
 
 
 def seal(events: Sequence[Event]) -> tuple[list[Event], list[Sealed]]:
@@ -127,12 +136,14 @@ def seal(events: Sequence[Event]) -> tuple[list[Event], list[Sealed]]:
     for event, body, salt in zip(events, bodies, salts, strict=True):
         if type(event) is not kind:
             kind = type(event)
-            name, decode, check_ranges = _codec(kind)
+            name, decode, times = _codec(kind)
         try:
             if len(body) > MAX_BODY_BYTES:
                 raise ValueError(f"it has {len(body):,} bytes, and the limit is {MAX_BODY_BYTES:,}")
             decoded = decode(body)  # Constructors do not validate; decoding does.
-            check_ranges(decoded)
+            for field in times:  # With its offset, a time can lie beyond what the views hold.
+                if (moment := getattr(decoded, field)) and not _EARLIEST <= moment <= _LATEST:
+                    raise ValueError(f"Value out of range - at `$.{field}`")
         except (ValueError, RecursionError) as error:
             raise InvalidEventError(len(stored), str(error)) from error
         stored.append(decoded)
@@ -190,18 +201,16 @@ def parse(raw: bytes) -> Line:
 
     A placeholder comes back with the hash of the line that it stands for.
     """
-    head_end = raw.find(_HEAD_END) + 1
     try:
         line = _decode_line(raw)
     except (ValueError, RecursionError):
-        _refuse_newer(raw, head_end)
-        raise ValueError("the line is not a well-formed event") from None
+        raise _unreadable(raw) from None
     head, salt, body = line.head, line.salt, line.body
+    if head.v != VERSION:
+        raise _unreadable(raw)
+    head_end = raw.find(_HEAD_END, _SHORTEST_HEAD) + 1
     if sha256(raw[_HEAD_START:head_end]).hexdigest() != line.hash:
         raise ValueError("the head does not match its hash")
-    if head.v != VERSION:
-        _refuse_newer(raw, head_end)
-        raise ValueError("the line is not a well-formed event")
     if salt is None:
         if raw == _LINE % (raw[_HEAD_START:head_end], line.hash.encode(), ERASED_CONTENT):
             return Line(head, head.digest, None, body) if head.type == LOST else line
@@ -217,10 +226,12 @@ def parse(raw: bytes) -> Line:
     raise ValueError(CRLF if raw.endswith(b"\r\n") else "the line has stray or missing bytes")
 
 
-def _refuse_newer(raw: bytes, head_end: int) -> None:
+def _unreadable(raw: bytes) -> ValueError:
     """Every version starts a line with its number, and hashes its head in the same way."""
+    head_end = raw.find(_HEAD_END) + 1
     head = raw[_HEAD_START:head_end]
     version = head.removeprefix(b'{"v":').partition(b",")[0]
     sound = raw.startswith(_HEAD_END + sha256(head).hexdigest().encode(), head_end - 1)
     if sound and version.isdigit() and int(version) > VERSION:
-        raise NewerFormatError(f"format version {int(version)}")
+        return NewerFormatError(f"format version {int(version)}")
+    return ValueError("the line is not a well-formed event")

@@ -1,11 +1,10 @@
 """Taking lines that were verified elsewhere into the log."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 
-from ledger.errors import ConflictError, WriteError
+from ledger.errors import ConflictError
 from ledger.log import appending, identity, segments
 from ledger.log.format import ERASED_CONTENT, LOST, Link, parse, placeholder
 from ledger.log.log import Log
@@ -20,7 +19,7 @@ def extend(log: Log, writer: str, after: Link, lines: bytes, end: Link) -> None:
     If it is this machine's own chain, someone else has been writing it, so ours starts anew.
     """
     home, disk = log.home, log.disk
-    with _writing(log):
+    with appending.writing(home, "The next sync goes on from here."):
         saved = identity.saved_head(home, writer)
         # Unlike an append, an import may go on from a chain that was put back to an older copy.
         tip = appending.settle(home, disk, writer, after if after.seq < saved.seq else saved)
@@ -39,7 +38,7 @@ def fill_in(log: Log, writer: str, found: Mapping[int, bytes]) -> tuple[int, dic
     """
     count = 0
     relinked: dict[int, str] = {}
-    with _writing(log):
+    with appending.writing(log.home, "Nothing more was lost."):
         starts = segments.first_seqs(log.home, writer)
         for first in {segments.starting_with(starts, seq)[0] for seq in found}:
             path = segments.segment_path(log.home, writer, first)
@@ -77,15 +76,3 @@ def _same_chain(path: Path, writer: str, old: list[bytes], new: list[bytes]) -> 
     except BrokenChainError:
         return False
     return parse(old[-1]).hash == parse(new[-1]).hash
-
-
-@contextmanager
-def _writing(log: Log) -> Iterator[None]:
-    try:
-        with log.home.lock(appending.LOCK):
-            yield
-    except OSError as error:
-        raise WriteError(
-            f"Could not write to {error.filename or log.home.log}: {error.strerror or error}.",
-            "Free some space or fix the permissions, and sync again.",
-        ) from error

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from hashlib import sha256
 from typing import Any
 
 import msgspec
@@ -12,14 +13,43 @@ from ledger.log.secret_values import MARKER_START, NAME_PARTS
 from ledger.schemas.base import Event
 
 SCREEN_FROM_BYTES = 16_384
-"""Until a process has seen this much, looking for each keyword is quicker than starting RE2."""
-
 SCREEN_MEMORY_BYTES = 64 << 20
 MAX_PASSES = 4
 
 _IDENTIFIERS = frozenset(("key", "ref", "session", "parent"))
-_seen_bytes = 0
 _encode = msgspec.json.Encoder().encode
+
+
+class Screen:
+    """Picks out the encoded events that may hold a secret, so that the rest are never decoded.
+
+    Until it has seen `SCREEN_FROM_BYTES`, looking for each keyword is quicker than starting RE2.
+    """
+
+    def __init__(self) -> None:
+        self._seen_bytes = 0
+
+    def suspects(self, bodies: list[bytes]) -> Iterator[tuple[int, Sequence[Rule]]]:
+        """The index of each such body, with the rules that may find its secret."""
+        batch = b"\n".join(bodies)
+        self._seen_bytes += len(batch)
+        if self._seen_bytes < SCREEN_FROM_BYTES:
+            if rules := _called_for(batch.decode()):
+                yield from ((index, rules) for index in range(len(bodies)))
+            return
+        any_rule, each_rule = _patterns()
+        index = start = 0
+        while hit := any_rule.search(batch, start):
+            index += batch.count(b"\n", start, hit.start())
+            matching = sorted(each_rule.Match(bodies[index]) or range(len(RULES)))
+            yield index, [RULES[number] for number in matching]
+            start = batch.find(b"\n", hit.start()) + 1
+            index += 1
+            if not start:
+                return
+
+
+_SHARED_SCREEN = Screen()
 
 
 def redact(text: str) -> str:
@@ -34,13 +64,13 @@ def redact_spans(text: str) -> str:
     return text
 
 
-def encode_redacted(events: Sequence[Event]) -> list[bytes]:
+def encode_redacted(events: Sequence[Event], screen: Screen = _SHARED_SCREEN) -> list[bytes]:
     """Each event as JSON, with secrets and lone surrogates replaced in all of its strings."""
     try:
         bodies = list(map(_encode, events))
     except UnicodeEncodeError:
         bodies = list(map(_encode_any, events))
-    for index, rules in _suspects(bodies):
+    for index, rules in screen.suspects(bodies):
         fields = msgspec.json.decode(bodies[index])
         cleaned = _clean(fields, rules)
         if cleaned != fields:
@@ -55,35 +85,17 @@ def _encode_any(event: Event) -> bytes:
         return _encode(_clean(msgspec.to_builtins(event), RULES))
 
 
-def _suspects(bodies: list[bytes]) -> Iterator[tuple[int, Sequence[Rule]]]:
-    """The index of each body that may hold a secret, with the rules that may find it."""
-    global _seen_bytes
-    batch = b"\n".join(bodies)
-    _seen_bytes += len(batch)
-    if _seen_bytes < SCREEN_FROM_BYTES:
-        text = batch.decode()
-        folded = _fold(text)
-        if rules := [rule for rule in RULES if _is_called_for(rule, text, folded)]:
-            yield from ((index, rules) for index in range(len(bodies)))
-        return
-    any_rule, each_rule = _screens()
-    index = start = 0
-    while hit := any_rule.search(batch, start):
-        index += batch.count(b"\n", start, hit.start())
-        matching = sorted(each_rule.Match(bodies[index]) or range(len(RULES)))
-        yield index, [RULES[number] for number in matching]
-        start = batch.find(b"\n", hit.start()) + 1
-        index += 1
-        if not start:
-            return
-
-
-def _is_called_for(rule: Rule, text: str, folded: str) -> bool:
-    return any(map((folded if rule.any_case else text).__contains__, rule.keywords))
+def _called_for(text: str) -> list[Rule]:
+    folded = _fold(text)
+    return [
+        rule
+        for rule in RULES
+        if any(map((folded if rule.any_case else text).__contains__, rule.keywords))
+    ]
 
 
 @cache
-def _screens() -> tuple[Any, Any]:
+def _patterns() -> tuple[Any, Any]:
     """One pattern that finds the next place where any rule applies, and a set that says which."""
     import re2
 
@@ -134,8 +146,6 @@ def _without_surrogates(text: str) -> str:
 
 def _digest(identifier: str) -> str:
     """Keeps identifiers apart that differ only in what was replaced."""
-    from hashlib import sha256
-
     return sha256(identifier.encode(errors="surrogatepass")).hexdigest()[:16]
 
 

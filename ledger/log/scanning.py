@@ -18,15 +18,12 @@ from msgspec import Struct, field
 
 from ledger.log import segments
 from ledger.log.format import CRLF, LINE_START, LOST, Line, NewerFormatError, parse, without_body
-from ledger.schemas.base import type_name
-from ledger.schemas.history import EventsErased
-from ledger.schemas.integrity import EventsLost
+from ledger.log.notices import NOTICE_TYPES, Notice, notice_in
 
 CHUNK_BYTES = 1 << 20
 WORTH_FORKING_BYTES = 8 << 20
 MAX_WORKERS = 8
 
-_NOTICES = frozenset(map(type_name, (EventsErased, EventsLost)))
 _BEFORE_EACH_LINE = re.compile(b"(?=%b)" % re.escape(LINE_START))
 _CURES: dict[str, Callable[[bytes], bytes]] = {
     "trim": lambda raw: raw.rstrip() + b"\n",
@@ -61,8 +58,7 @@ class Stretch(Struct):
     bodiless: list[int] = []
     placeholders: dict[int, str] = {}
     """The `prev` of each, by seq."""
-    notices: list[tuple[int, str, bytes]] = []
-    """The seq, type and body of each event that accounts for missing bodies."""
+    notices: list[Notice] = []
 
     def stored(self) -> bytes:
         return read(self.path, self.start, self.stop)
@@ -198,12 +194,8 @@ def _stretch(
         heads = [line.head for line in lines if line.salt is None]
         stretch.bodiless = [head.seq for head in heads]
         stretch.placeholders = {head.seq: head.prev for head in heads if head.type == LOST}
-    if not _NOTICES.isdisjoint(stretch.types):
-        stretch.notices = [
-            (line.head.seq, line.head.type, bytes(line.body))
-            for line in lines
-            if line.head.type in _NOTICES and line.salt
-        ]
+    if not NOTICE_TYPES.isdisjoint(stretch.types):
+        stretch.notices = [notice_in(line) for line in lines if line.head.type in NOTICE_TYPES]
     return stretch
 
 

@@ -112,7 +112,7 @@ def _tail(home: Home, writer: str, starts: list[int], link: Link) -> Tail | None
             start, data = segments.read_after(path, writer, link)
             end = start
             for batch, batch_end in segments.walk(path, start, data, writer, link):
-                link, end = Link(batch[-1].head.seq, batch[-1].hash), batch_end
+                link, end = batch[-1].link, batch_end
         except BrokenChainError as damage:
             return Tail(path, end, damage.cut) if damage.torn and first_seq == starts[-1] else None
     return None

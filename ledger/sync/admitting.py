@@ -11,10 +11,11 @@ admitted at first, and chains are cut back until nothing that is left has an unm
 
 from collections.abc import Iterator
 
+from ledger.log.notices import Notice
 from ledger.schemas.base import Frontier
 from ledger.sync.exchange import Concern, Exchange
 from ledger.sync.fetching import Piece
-from ledger.sync.holdings import EventSet, Notice
+from ledger.sync.holdings import EventSet
 
 
 class Admission:

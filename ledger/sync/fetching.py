@@ -12,12 +12,12 @@ from msgspec import Struct, structs
 
 from ledger.log import segments
 from ledger.log.format import Line, Link, parse
+from ledger.log.notices import NOTICE_TYPES, Notice, notice_in
 from ledger.log.segments import BrokenChainError
 from ledger.schemas.base import Evidence, Frontier
 from ledger.schemas.history import Span
 from ledger.schemas.registry import event_types
 from ledger.sync.exchange import Concern, Exchange
-from ledger.sync.holdings import NOTICE_TYPES, Notice, notice_in
 from ledger.sync.parcels import Content, Parcel
 
 KEPT_IN_MEMORY_BYTES = 256 << 20
@@ -138,7 +138,7 @@ def _verify(piece: Piece, lines: bytes, ending_at: dict[int, list[Parcel]]) -> P
                     piece.notices.append(notice_in(line))
                 elif head.type in pointing and (causes := _causes(line, piece.after)):
                     piece.causes[head.seq] = causes
-            piece.ends.append(Link(head.seq, line.hash))
+            piece.ends.append(line.link)
             piece.clock = max(piece.clock, head.clock)
     except BrokenChainError as damage:
         raise ValueError(damage.reason) from None

@@ -14,31 +14,11 @@ from msgspec import Struct
 
 from ledger.errors import DamagedLogError
 from ledger.log import following
-from ledger.log.format import Line, Link
+from ledger.log.format import Link
 from ledger.log.log import Log
-from ledger.schemas.base import Frontier, type_name
-from ledger.schemas.history import EventsErased, Span
-from ledger.schemas.integrity import EventsLost
-
-_ERASURE = type_name(EventsErased)
-NOTICE_TYPES = frozenset((_ERASURE, type_name(EventsLost)))
-
-
-class Notice(Struct, frozen=True, array_like=True):
-    """An event that accounts for missing bodies."""
-
-    seq: int
-    erased: tuple[Span, ...] = ()
-    lost: tuple[Span, ...] = ()
-
-
-def notice_in(line: Line) -> Notice:
-    # One that the views cannot read accounts for nothing.
-    with suppress(msgspec.ValidationError):
-        if line.head.type == _ERASURE:
-            return Notice(line.head.seq, msgspec.json.decode(line.body, type=EventsErased).erased)
-        return Notice(line.head.seq, lost=msgspec.json.decode(line.body, type=EventsLost).lost)
-    return Notice(line.head.seq)
+from ledger.log.notices import NOTICE_TYPES, Notice, notice_in
+from ledger.schemas.base import Frontier
+from ledger.schemas.history import Span
 
 
 class EventSet:
@@ -48,7 +28,7 @@ class EventSet:
             runs = self._runs[span.writer]
             if runs and span.first <= runs[-1][1] + 1:
                 runs[-1][1] = max(runs[-1][1], span.last)
-            elif span.first <= span.last:
+            else:
                 runs.append([span.first, span.last])
 
     def among(self, writer: str, first: int, last: int) -> list[int]:
@@ -112,5 +92,5 @@ class Holdings:
     def _read_on(self, writer: str, chain: _Chain) -> _Chain:
         for batch in following.batches(self._log.home, self._log.disk, writer, chain.end):
             chain.notices += (notice_in(x) for x in batch if x.head.type in NOTICE_TYPES)
-            chain.end = Link(batch[-1].head.seq, batch[-1].hash)
+            chain.end = batch[-1].link
         return chain

@@ -112,7 +112,7 @@ def _stored_batches(exchange: Exchange, writer: str, first: int) -> Iterator[tup
     """Verified again as they are read, so that damage here never spreads."""
     log = exchange.log
     before = log.get(writer, first - 1) if first > 1 else None
-    link = Link(before.head.seq, before.hash) if before else Link()
+    link = before.link if before else Link()
     for first_seq in segments.starting_with(segments.first_seqs(log.home, writer), first):
         path = segments.segment_path(log.home, writer, first_seq)
         with log.home.lock(appending.LOCK, shared=True):
@@ -123,7 +123,7 @@ def _stored_batches(exchange: Exchange, writer: str, first: int) -> Iterator[tup
                 if line.salt is None and not _is_accounted_for(exchange, line):
                     reason = f"event {line.head.id} is blank, and no erasure names it"
                     raise BrokenChainError(path, start, reason)
-            link = Link(batch[-1].head.seq, batch[-1].hash)
+            link = batch[-1].link
             yield data[start - offset : stop - offset], link
             start = stop
 

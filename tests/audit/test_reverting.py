@@ -1,7 +1,11 @@
 import pytest
+from msgspec import defstruct
 
-from ledger import LedgerError
+from ledger import Ledger, LedgerError
+from ledger.audit import targets
 from ledger.intake.example import EXAMPLE_HISTORY
+from ledger.schemas import history
+from ledger.schemas.base import Event
 from ledger.schemas.observations import ObservationRecorded
 from tests.stable import stable
 
@@ -79,3 +83,31 @@ def test_an_erasure_cannot_be_reverted(ledger):
     [note] = ledger.append("gone for good")
     with pytest.raises(LedgerError, match="nothing to revert"):
         ledger.revert(ledger.erase(note).id)
+
+
+def test_a_rollback_of_more_than_one_switch_may_name_is_made_and_undone_whole(ledger, monkeypatch):
+    for module in (history, targets):
+        monkeypatch.setattr(module, "MAX_NAMED_EVENTS", 3)
+    ledger.mark("start")
+    ledger.append(list("abcdefg"))
+    switch = ledger.rollback("start")
+    assert (len(ledger.sql("FROM live.events_switched")), ledger.sql("FROM observations")) == (
+        3,
+        [],
+    )
+    ledger.revert(switch.id)
+    assert len(ledger.sql("FROM observations")) == 7
+
+
+@pytest.mark.parametrize(("type", "field"), [("switched", "off"), ("erased", "erased")])
+def test_a_peers_event_that_names_billions_counts_for_nothing(ledger, tmp_path, type, field):
+    peer = Ledger(tmp_path / "peer")
+    [id] = peer.append("kept")
+    span = {"writer": id.partition(":")[0], "first": 1, "last": 10**11}
+    kind = defstruct("Boundless", [(field, list)], bases=(Event,), tag=f"events.{type}")
+    peer.log.append([kind([span])])
+    peer.sync(tmp_path / "remote")
+
+    assert not ledger.sync(tmp_path / "remote").refused
+    assert ledger.sql("SELECT text FROM observations") == [{"text": "kept"}]
+    assert ledger.verify().whole

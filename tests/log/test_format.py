@@ -13,7 +13,9 @@ from msgspec import inspect
 from ledger.log.format import InvalidEventError, Link, chain, parse, seal
 from ledger.log.segments import BrokenChainError
 from ledger.projectors.engine.reading import Entry
-from ledger.schemas.base import Count, Event
+from ledger.schemas.base import Event
+from ledger.schemas.conversations import ToolCalled
+from ledger.schemas.history import EventsSwitched, Span
 from ledger.schemas.observations import ObservationRecorded
 from ledger.schemas.registry import event_types
 from tests.log.chains import files, new_log, notes, texts
@@ -24,7 +26,6 @@ EAST, WEST = timezone(timedelta(hours=14)), timezone(timedelta(hours=-12))
 class Measured(Event, frozen=True, tag="test.measured"):
     value: float = 0.0
     codes: tuple[int, ...] = ()
-    counts: dict[str, Count] = {}
 
 
 def one_line(text="a"):
@@ -78,10 +79,11 @@ def test_awkward_text_comes_back_from_the_log_and_the_views(ledger):
         ObservationRecorded("a", time=datetime.max.replace(tzinfo=WEST)),
         Measured(float("nan")),
         Measured(float("inf")),
-        Measured(codes=(1, -(2**63) - 1)),
+        ToolCalled("s", "sh", "run", "failed", exit_code=-(2**63) - 1),
+        EventsSwitched(off=(Span("w", 2**63 - 1, 2**63 - 1),)),
         Measured(codes=(10**5000,)),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_an_event_that_could_not_be_read_back_is_refused_with_its_batch(tmp_path, event):
     log = new_log(tmp_path)
@@ -105,7 +107,10 @@ def extreme(shape, high):
             return {"\0": extreme(shape.value_type, high), "": extreme(shape.value_type, high)}
         case inspect.LiteralType():
             return shape.values[-high]
-        case inspect.IntType() | inspect.FloatType():
+        case inspect.IntType():
+            assert None not in (shape.ge, shape.le), "The views hold no integer past 64 bits."
+            return shape.le if high else shape.ge
+        case inspect.FloatType():
             bound = shape.le if high else shape.ge
             return bound if bound is not None else 2**63 - 1 if high else -(2**63)
         case inspect.DateTimeType():

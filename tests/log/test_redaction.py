@@ -44,8 +44,7 @@ PADDING = ObservationRecorded("." * SCREEN_FROM_BYTES)
 
 def encode_redacted(events):
     """As in a new process, so that a small batch takes the path for small batches."""
-    redaction._seen_bytes = 0
-    return redaction.encode_redacted(events)
+    return redaction.encode_redacted(events, redaction.Screen())
 
 
 TOKENS = [
