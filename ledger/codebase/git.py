@@ -93,8 +93,8 @@ class Git:
         """The output of a command that takes `-z`, so that any file name survives."""
         return self.run(command, "-z", *arguments, stdin=stdin).split("\0")[:-1]
 
-    def blob(self, name: str) -> bytes:
-        """The content of an object id or `commit:path`; empty if this clone has no such file."""
+    def blob(self, name: str, max_bytes: int) -> bytes:
+        """The content of an object id or `commit:path`; empty if it is absent or too large."""
         if "\n" in name:
             return b""
         if self._reader is None:
@@ -109,10 +109,13 @@ class Git:
         self._reader.stdin.write(os.fsencode(f"{name}\n"))
         self._reader.stdin.flush()
         header = self._reader.stdout.readline().split()
-        if not header:  # In a partial clone, git exits when it may not fetch.
+        is_found = bool(header) and header[-1].isdigit()
+        # In a partial clone, git exits with no header when it may not fetch.
+        if not header or (is_found and int(header[-1]) > max_bytes):
+            self._reader.kill()
             self.__exit__()
             return b""
-        content = self._reader.stdout.read(int(header[-1]) + 1) if header[-1].isdigit() else b""
+        content = self._reader.stdout.read(int(header[-1]) + 1) if is_found else b""
         return content[:-1] if header[1] == b"blob" else b""
 
     def _line(self, command: str, *arguments: str) -> list[str]:

@@ -54,10 +54,7 @@ class Tree(ABC):
 
     def text(self, path: str) -> str:
         """Empty for what is absent or too large to be source."""
-        content = self._content(path)
-        if len(content) > MAX_FILE_BYTES:
-            return ""
-        return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return self._content(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -127,7 +124,7 @@ class CommitTree(Tree):
         return frozenset(listed)
 
     def _content(self, path: str) -> bytes:
-        return self.git.blob(f"{self.commit}:{path}") if self.commit else b""
+        return self.git.blob(f"{self.commit}:{path}", MAX_FILE_BYTES) if self.commit else b""
 
     def search(self, words: Iterable[str]) -> None:
         if self.commit:
@@ -160,7 +157,9 @@ class WorkTree(Tree):
 
     def _content(self, path: str) -> bytes:
         if path not in self._stats:
-            return self.git.blob(self._sparse[path]) if path in self._sparse else b""
+            return (
+                self.git.blob(self._sparse[path], MAX_FILE_BYTES) if path in self._sparse else b""
+            )
         return b"" if self.is_opaque(path) else (self.git.root / path).read_bytes()
 
     def is_opaque(self, path: str) -> bool:

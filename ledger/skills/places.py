@@ -1,10 +1,10 @@
 """Where a commit acts: a file, any file of a kind in a folder, or a new folder."""
 
 import re
-from collections import Counter, defaultdict
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import chain
 from posixpath import dirname, splitext
 from typing import Literal, NamedTuple
 
@@ -52,7 +52,15 @@ class Atlas:
                 self.members[_any_folder(folder)].append(path)
         self.marks = [self._marks(turn, commit) for turn, commit in enumerate(self.commits)]
         """For each commit, the files behind each of its marks."""
-        self.usual = Counter(chain.from_iterable(self.marks))
+        self._turns: dict[Mark, list[int]] = defaultdict(list)
+        for turn, marks in enumerate(self.marks):
+            for mark in marks:
+                self._turns[mark].append(turn)
+
+    def count(self, mark: Mark, since: int = 0) -> int:
+        """How many commits leave a mark, from a turn on."""
+        turns = self._turns.get(mark, [])
+        return len(turns) - bisect_left(turns, since)
 
     def size(self, turn: int) -> int:
         """The files that a commit changed, counting as one those that change as one."""

@@ -70,6 +70,7 @@ class Recipe(Struct, frozen=True):
 
 
 def recipes(atlas: Atlas) -> dict[Trigger, Recipe]:
+    """One for each kind of change that has steps worth telling."""
     found = (_recipe(atlas, trigger, turns) for trigger, turns in sorted(triggers(atlas).items()))
     return {recipe.trigger: recipe for recipe in found if recipe}
 
@@ -85,7 +86,7 @@ def _recipe(atlas: Atlas, trigger: Trigger, turns: list[int]) -> Recipe | None:
     shares = {mark: count / len(mined) for mark, count in counts.items() if count >= least}
     # Against the other commits only: in a young repo, these may be most of them.
     others, own = len(atlas.commits) - len(turns) + 1, _counts(atlas, turns)
-    lifts = {m: share * others / (atlas.usual[m] - own[m] + 0.5) for m, share in shares.items()}
+    lifts = {m: share * others / (atlas.count(m) - own[m] + 0.5) for m, share in shares.items()}
     steps = _steps(atlas, trigger.mark, shares, lifts)
     required = [Mark(step.action, step.place) for step in steps[1:] if not step.optional]
     if not any(lifts[mark] >= MIN_LIFT or len(turns) > others for mark in required):
@@ -171,7 +172,7 @@ def _new_habits(atlas: Atlas, later: list[int], steps: list[Step]) -> list[Step]
         Step(mark.place, mark.action, round(count / len(later), 2), optional=True, lately=True)
         for mark, count in sorted(item for item in counts.items() if item[1] >= MIN_MINED_COMMITS)
         if count >= DOMINANT_SHARE * len(later)
-        and count / len(later) >= 2 * MIN_LIFT * atlas.usual[mark] / len(atlas.commits)
+        and count / len(later) >= 2 * MIN_LIFT * atlas.count(mark) / len(atlas.commits)
         and not (is_pattern(mark.place) or mark in taken)
         and not any(_covers(atlas, mark, other) for other in taken)
     ][:MAX_OPTIONAL_STEPS]
@@ -207,7 +208,7 @@ def _focus(atlas: Atlas, trigger: Trigger, turns: list[int]) -> float:
     is a list of like things, which hardly changes but to gain one.
     """
     burst = 0.4 if turns[-1] - turns[0] < BURST_SHARE * len(atlas.commits) else 1
-    changes = sum(trigger.mark in marks for marks in atlas.marks[turns[0] :])
+    changes = atlas.count(trigger.mark, since=turns[0])
     if trigger.kind in ("function", "class", "key") and len(turns) >= LIST_SHARE * changes:
         return 0.8 * burst
     size = median(atlas.size(turn) for turn in turns)

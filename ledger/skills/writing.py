@@ -182,7 +182,7 @@ class Writer:
             commit = self.atlas.commits[turn]
             yield f'{commit.sha[:8]} "{one_line(commit.subject, QUOTE_CHARS)}" skipped the steps'
         for step in self.required:
-            everywhere = self.atlas.usual[Mark(step.action, step.place)]
+            everywhere = self.atlas.count(Mark(step.action, step.place))
             if (share := everywhere / len(self.atlas.marks)) > step.share / 2:
                 yield f"{step.place} changes in {share:.0%} of all commits anyway"
 

@@ -2,7 +2,7 @@ import pytest
 
 from ledger.codebase.git import Git, GitError
 from ledger.codebase.history import History
-from ledger.codebase.trees import WorkTree
+from ledger.codebase.trees import MAX_FILE_BYTES, CommitTree, WorkTree
 
 
 def test_reading_runs_no_program_that_the_repo_names(tmp_path, git):
@@ -41,6 +41,17 @@ def test_odd_names_are_listed_and_links_are_not_followed(tmp_path, git):
     assert work.files == {"link.py", "café [1].py"}
     assert [d.path for d in work.symbols_named("shown")] == ["café [1].py"]
     assert work.text("link.py") == ""
+
+
+def test_a_file_too_large_to_be_source_is_passed_over_and_the_next_is_read(tmp_path, git):
+    git(tmp_path, "init")
+    (tmp_path / "large.py").write_text("#" * (MAX_FILE_BYTES + 1))
+    (tmp_path / "small.py").write_text("a = 1\n")
+    git(tmp_path, "add", ".")
+    git(tmp_path, "commit", "-m", "First")
+    with Git(tmp_path) as safe:
+        texts = map(CommitTree(safe, "HEAD").text, ["large.py", "absent.py", "small.py"])
+        assert list(texts) == ["", "", "a = 1\n"]
 
 
 def test_a_failure_names_the_place_and_the_cause(tmp_path):

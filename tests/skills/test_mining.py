@@ -3,6 +3,7 @@ import json
 import pytest
 
 from ledger.errors import LedgerError
+from ledger.projectors.hints import SNAPSHOT
 
 
 def only_skill(ledger, repo):
@@ -148,6 +149,13 @@ def test_a_url_is_cloned_into_the_home_and_updated(cli, ledger, shop, tmp_path):
     assert len(list((ledger.home.root / "clones").iterdir())) == 1
     with pytest.raises(LedgerError, match="could not be fetched"):
         ledger.mine((tmp_path / "absent.git").as_uri())
+
+
+def test_a_wrong_guess_that_the_repo_is_new_records_nothing_twice(ledger, shop):
+    skill = only_skill(ledger, shop)
+    SNAPSHOT.discard(ledger.home)
+    mined = ledger.mine(shop.root)
+    assert (mined.run, mined.skills) == (None, [skill])
 
 
 def test_what_cannot_be_mined_is_named(cli, repo, tmp_path):
