@@ -5,18 +5,19 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.hosts.protocol import Hook, Host, Notice, nested_answer, nested_entry, output_of, parse
+from ledger.hosts.protocol import Hook, Host, Notice, output_of, parse
 from ledger.schemas.base import Text
 from ledger.sources.tools import Result, failure_outcome
 
 
-class _Payload(Struct):
+class Payload(Struct):
+    """The fields that Codex sends too."""
+
     hook_event_name: str
     session_id: Text
     cwd: str | None = None
     transcript_path: str | None = None
     agent_id: str | None = None
-    prompt_id: str | None = None
     source: Any = None
     prompt: str | None = None
     last_assistant_message: str | None = None
@@ -24,35 +25,45 @@ class _Payload(Struct):
     tool_input: Any = None
     tool_use_id: str | None = None
     tool_response: Any = None
+
+    def notice(self, turn: str | None) -> Notice:
+        """All but the prompt and a call's result, which each host words in its own way."""
+        return Notice(
+            event=self.hook_event_name,
+            session=self.agent_id or self.session_id,
+            parent=self.session_id if self.agent_id else None,
+            cwd=self.cwd,
+            transcript=self.transcript_path,
+            turn=turn,
+            compacted=self.source == "compact",
+            role="delegator" if self.agent_id else "user",
+            text=self.last_assistant_message or "",
+            tool=self.tool_name,
+            arguments=self.tool_input,
+            call_id=self.tool_use_id,
+        )
+
+
+class _Payload(Payload):
+    prompt_id: str | None = None
     error: Any = None
     is_interrupt: bool | None = None
 
 
 def _read(data: bytes) -> Notice:
     payload = parse(data, _Payload)
-    notice = Notice(
-        event=payload.hook_event_name,
-        session=payload.session_id,
-        cwd=payload.cwd,
-        transcript=payload.transcript_path,
-        turn=payload.prompt_id,
-        compacted=payload.source == "compact",
-        text=payload.last_assistant_message or "",
-        tool=payload.tool_name,
-        arguments=payload.tool_input,
-        call_id=payload.tool_use_id,
-        result=_result(payload),
-    )
+    notice = payload.notice(payload.prompt_id)
+    notice.result = _result(payload)
     if payload.agent_id:
         from ledger.sources.claude_code import subagent_session
 
-        notice.session, notice.parent = subagent_session(payload.agent_id), payload.session_id
+        notice.session = subagent_session(payload.agent_id)
     # A slash command with no words after it is no message in the transcript either.
     if payload.prompt and not re.fullmatch(r"/[\w:-]+\s*", payload.prompt):
         from ledger.sources.claude_code import typed_text
 
         notice.text = typed_text(payload.prompt)
-    if payload.agent_id or notice.text.startswith("Implement the following plan:\n"):
+    if notice.text.startswith("Implement the following plan:\n"):
         notice.role = "delegator"
     return notice
 
@@ -89,8 +100,6 @@ HOST = Host(
         "SessionEnd": Hook("end"),
     },
     read=_read,
-    answer=nested_answer,
-    entry=nested_entry,
     folder=".claude",
     variable="CLAUDE_CONFIG_DIR",
     file="settings.json",

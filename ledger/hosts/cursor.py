@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.hosts.protocol import Hook, Host, Json, Notice, flat_entry, output_of, parse
+from ledger.hosts.protocol import Hook, Host, Notice, output_of, parse
 from ledger.schemas.base import Text
 from ledger.sources.decoding import embedded_json
 from ledger.sources.tools import Result, exit_code_of
@@ -60,17 +60,11 @@ def _result(payload: _Payload) -> Result:
     return Result(output_of(fields, "output", "stdout", "stderr"), "failed" if code else "ok", code)
 
 
-def _answer(event: str, text: str) -> Json:
-    if event == "beforeSubmitPrompt":
-        return {"continue": True}
-    return {"additional_context": text} if text else {}
-
-
 HOST = Host(
     name="cursor",
     hooks={
         "sessionStart": Hook("start", speaks=True),
-        "beforeSubmitPrompt": Hook("prompt"),
+        "beforeSubmitPrompt": Hook("prompt", silence={"continue": True}),
         "postToolUse": Hook("after_tool", speaks=True),
         "postToolUseFailure": Hook("after_tool", speaks=True),
         "afterAgentResponse": Hook("reply"),
@@ -78,8 +72,7 @@ HOST = Host(
         "sessionEnd": Hook("end"),
     },
     read=_read,
-    answer=_answer,
-    entry=flat_entry,
+    flat_key="additional_context",
     folder=".cursor",
     file="hooks.json",
     project_file="hooks.json",

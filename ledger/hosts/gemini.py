@@ -1,12 +1,11 @@
 """Gemini CLI: https://github.com/google-gemini/gemini-cli/blob/main/docs/hooks/reference.md"""
 
 import re
-from functools import partial
 from typing import Any
 
 from msgspec import Struct
 
-from ledger.hosts.protocol import Hook, Host, Notice, nested_answer, nested_entry, output_of, parse
+from ledger.hosts.protocol import Hook, Host, Notice, output_of, parse
 from ledger.schemas.base import Text
 from ledger.sources.text import without_spans
 from ledger.sources.tools import Result, failure_outcome
@@ -80,8 +79,7 @@ HOST = Host(
         "SessionEnd": Hook("end"),
     },
     read=_read,
-    answer=nested_answer,
-    entry=partial(nested_entry, units_per_second=1000),
+    timeout_units_per_second=1000,
     folder=".gemini",
     file="settings.json",
     project_file="settings.json",

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from ledger.capture.fencing import SUMMARY_TITLE
-from ledger.hosts.protocol import Hook, Host, Json, Notice, flat_entry, parse
+from ledger.hosts.protocol import Hook, Host, Notice, parse
 from ledger.sources import keys
 from ledger.sources.completions import parse_result
 from ledger.sources.decoding import text_of
@@ -77,10 +77,6 @@ def _summaries(history: Any) -> list[str]:
     ]
 
 
-def _answer(event: str, text: str) -> Json:
-    return {"context": text} if text else {}
-
-
 HOST = Host(
     name="hermes",
     hooks={
@@ -90,11 +86,9 @@ HOST = Host(
         "on_session_finalize": Hook("end"),
     },
     read=_read,
-    answer=_answer,
-    entry=flat_entry,
+    flat_key="context",
     folder=".hermes",
     variable="HERMES_HOME",
     file="config.yaml",
-    project_file=None,
     next_step="Hermes asks once before it runs each hook: start it in a terminal and accept them.",
 )

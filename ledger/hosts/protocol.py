@@ -47,34 +47,53 @@ class Notice(Struct, kw_only=True):
 
 
 class Hook(Struct, frozen=True):
-    """`speaks`: the answer to this event can carry text for the model."""
+    """`speaks`: the answer can carry text for the model. `silence` is the answer with none."""
 
     stage: Stage
     speaks: bool = False
     matcher: str | None = None
     timeout_seconds: int = TIMEOUT_SECONDS
+    silence: Json = {}
 
 
 class Host(Struct, frozen=True, kw_only=True):
-    """`folder` is in the user's home, unless `variable` moves it, and in a project."""
+    """`folder` is in the user's home, unless `variable` moves it, and in a project.
+
+    Answers and settings are nested like Claude Code's, unless the host takes text in a `flat_key`.
+    """
 
     name: str
     hooks: dict[str, Hook]
     read: Callable[[bytes], Notice]
-    answer: Callable[[str, str], Json]
-    """The answer to an event, with text for the model or with none. It never holds a decision."""
-    entry: Callable[[str, Hook], Json]
-    """How the settings file lists a command."""
     folder: str
     file: str
-    project_file: str | None
+    project_file: str | None = None
     variable: str | None = None
+    flat_key: str | None = None
+    timeout_units_per_second: int = 1
     preamble: Json = {}
     allows_comments: bool = False
     next_step: str = ""
 
     def has(self, stage: Stage) -> bool:
         return any(hook.stage == stage for hook in self.hooks.values())
+
+    def answer(self, event: str, text: str) -> Json:
+        """It never holds a decision."""
+        if not text:
+            return dict(self.hooks[event].silence) if event in self.hooks else {}
+        if self.flat_key:
+            return {self.flat_key: text}
+        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+    def entry(self, command: str, hook: Hook) -> Json:
+        """How the settings file lists a command."""
+        timeout = hook.timeout_seconds * self.timeout_units_per_second
+        handler = {"command": command, "timeout": timeout}
+        if self.flat_key:
+            return handler
+        matcher = {"matcher": hook.matcher} if hook.matcher else {}
+        return {**matcher, "hooks": [{"type": "command", **handler}]}
 
 
 def find_host(name: str) -> Host:
@@ -99,20 +118,3 @@ def output_of(response: Any, *fields: str) -> str:
     if isinstance(response, dict) and not response.keys().isdisjoint(fields):
         return "\n".join(filter(None, (text_of(response.get(name)) for name in fields)))
     return text_of(response) or (msgspec.json.encode(response).decode() if response else "")
-
-
-def nested_answer(event: str, text: str) -> Json:
-    """Claude Code's shape, which Codex and Gemini CLI follow."""
-    return (
-        {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}} if text else {}
-    )
-
-
-def nested_entry(command: str, hook: Hook, units_per_second: int = 1) -> Json:
-    timeout = hook.timeout_seconds * units_per_second
-    matcher = {"matcher": hook.matcher} if hook.matcher else {}
-    return {**matcher, "hooks": [{"type": "command", "command": command, "timeout": timeout}]}
-
-
-def flat_entry(command: str, hook: Hook) -> Json:
-    return {"command": command, "timeout": hook.timeout_seconds}
