@@ -16,7 +16,7 @@ _KINDS = {
     "usage": r"\A(?:Exit code \d+\s+)?usage: (git \w+)",
     "arguments": r"(accepts at most \d arg)",
     "subcommand": r"(?:unknown command|unrecognized subcommand|Script not found) ['\"]([\w:-]+)",
-    "program": r"command not found: ([\w-]+)|([\w-]+): command not found",
+    "program": r"command not found: ([\w-]+)|([\w-]+): command not found(?!: )",
     "json field": r'Unknown JSON field: "(\w+)',
     "glob": r"no matches found: ",
     "escaped bang": r"\\!=",
