@@ -44,15 +44,16 @@ def working_state(home: Home, session: str) -> str:
     if all(turn.time for _, turn in ordered):
         ordered.sort(key=lambda each: each[1].time or 0)
     heading = _HEADING.format(session=session)
-    entries = [_entry(id, turn) for id, turn in ordered]
-    passed_over = {entry.id for entry in _prompts(entries)[1:-LAST_PROMPTS]}
-    entries = [entry for entry in entries if entry.id not in passed_over]
+    entries = _with_few_prompts([_entry(id, turn) for id, turn in ordered])
     text = summarise(entries, MAX_STATE_BYTES - _size(heading), _size)
     return text and heading + text
 
 
-def _prompts(entries: list[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.role == "user"]
+def _with_few_prompts(entries: list[Entry]) -> list[Entry]:
+    """They are told apart by text, since a hook and then the transcript record each one."""
+    prompts = [entry.text for entry in entries if entry.role == "user"]
+    kept = {*prompts[:1], *list(dict.fromkeys(reversed(prompts)))[:LAST_PROMPTS]}
+    return [entry for entry in entries if entry.role != "user" or entry.text in kept]
 
 
 def _lines(home: Home, session: str) -> list[Line]:

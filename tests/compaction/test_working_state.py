@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -43,3 +44,10 @@ def test_it_leaves_out_what_was_rolled_back_or_erased_and_keeps_to_the_hosts_cap
     assert "Tidy the shop." in state
     assert "Marlowe" not in state and "orders" not in state
     assert len(state.encode()) <= MAX_CONTEXT_BYTES
+
+
+def test_the_last_five_prompts_come_back_though_each_was_recorded_twice(hook):
+    for number in sorted([*range(8)] * 2):
+        hook("UserPromptSubmit", prompt=f"Do step {number}.")
+    steps = re.findall(r"Do step (\d)", hook("SessionStart", source="compact"))
+    assert steps == list("034567")
