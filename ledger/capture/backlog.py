@@ -8,6 +8,7 @@ import fcntl
 import os
 import sys
 import time
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -17,6 +18,8 @@ from ledger.log.format import Sealed
 
 LOCK = "catch-up"
 LOCK_DESCRIPTOR = 3
+NICENESS = 10
+"""Not the lowest priority: the worker takes locks that commands wait for, also during a build."""
 
 
 class Request(Struct, frozen=True):
@@ -56,7 +59,7 @@ def _spawn(home: Home, lock: int) -> None:
     # A descriptor that is "moved" onto itself is not inherited on every system.
     spare = fcntl.fcntl(lock, fcntl.F_DUPFD_CLOEXEC, LOCK_DESCRIPTOR + 1)
     try:
-        os.posix_spawn(
+        worker = os.posix_spawn(
             sys.executable,
             # -P: the agent's folder must not be searched for modules.
             [sys.executable, "-P", "-m", "ledger.capture.worker", str(home.root)],
@@ -66,10 +69,13 @@ def _spawn(home: Home, lock: int) -> None:
                 (os.POSIX_SPAWN_DUP2, spare, LOCK_DESCRIPTOR),
                 *((os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)),
             ],
-            setsid=True,
+            # Not a session of its own, which Linux gives an equal share however nice it is.
+            setpgroup=0,
         )
     finally:
         os.close(spare)
+    with suppress(OSError):  # It may be nicer already.
+        os.setpriority(os.PRIO_PROCESS, worker, NICENESS)
 
 
 def _next_name() -> str:

@@ -1,6 +1,7 @@
 """The hook as hosts meet it: a process."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -125,3 +126,17 @@ def test_a_request_that_arrives_during_a_pass_is_not_lost(hook, ledger, tmp_path
     monkeypatch.setattr(catching_up, "harvest_captured", meanwhile)
     ledger.catch_up()
     assert prompts(ledger) == ["late"]
+
+
+def test_the_worker_gives_way_to_the_agent_and_is_not_stopped_with_the_hook(ledger, monkeypatch):
+    started, spawn = [], os.posix_spawn
+    monkeypatch.setattr(
+        os, "posix_spawn", lambda *a, **k: started.append(spawn(*a, **k)) or started[0]
+    )
+    ledger.append("first")
+    with ledger.home.lock("update"):
+        backlog.start_worker(ledger.home)
+        [worker] = started
+        assert os.getpriority(os.PRIO_PROCESS, worker) >= backlog.NICENESS
+        assert os.getpgid(worker) == worker
+    os.waitpid(worker, 0)
