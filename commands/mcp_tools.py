@@ -7,13 +7,12 @@ from pydantic import Field
 from ledger.commands import rendering
 from ledger.commands.history import render_changes
 from ledger.commands.mcp_server import Client, Tool
+from ledger.hosts.protocol import AGENTS
 from ledger.projectors.engine.text import short
-from ledger.recall.serving import record_served
+from ledger.recall.serving import record_brief
 from ledger.schemas.facts import Category
 from ledger.search.rendering import render as render_hits
 
-# Clients add to their product's name, as in `codex-mcp-client`.
-_AGENTS = ("claude-code", "codex", "cursor", "gemini", "hermes")
 _TIME = 'A date or a phrase such as "2 days ago"'
 
 Id = Annotated[str, Field(description="An id from another result or the brief, or its start.")]
@@ -76,17 +75,11 @@ def brief(
 
     Call it at the start of a task, unless your context already has a "Memory for" section.
     """
-    agent = next((name for name in _AGENTS if client.name.lower().startswith(name)), client.name)
+    # Clients add to their product's name, as in `codex-mcp-client`.
+    agent = next((name for name in AGENTS if client.name.lower().startswith(name)), client.name)
     found = client.ledger.brief(repo=repo or client.repo, agent=agent, max_tokens=max_tokens, at=at)
     if found.lines and at is None:
-        record_served(
-            client.ledger,
-            session=client.session,
-            agent=agent,
-            repo=found.repo,
-            facts=[line.id for line in found.lines if line.section != "recent"],
-            size_bytes=len(found.markdown.encode()),
-        )
+        record_brief(client.ledger, found, client.session, agent)
     return found.markdown
 
 

@@ -125,10 +125,11 @@ class _Exchange:
         from ledger import scopes
         from ledger.projectors import bootstrap, briefing
         from ledger.projectors.engine.view import Selection
+        from ledger.recall.serving import record_brief
 
         home, lines = self.store.home, ""
         stored = briefing.SNAPSHOT.load(home, None)
-        # With no snapshot yet, the brief stays owed until catching up has made one.
+        # A start sets off catching up, which makes a missing snapshot for the next event.
         self.state.owed_brief = stored is None and self.hook.stage == "start" and home.exists()
         working_state = self._working_state() if self.state.compacted else ""
         if stored:
@@ -141,8 +142,8 @@ class _Exchange:
             brief = bootstrap.compose(stored, selection)
             if brief.lines:
                 lines = brief.markdown
-                facts = [line.id for line in brief.lines if line.section != "recent"]
-                self._record_served(repo, facts, len(lines.encode()))
+                with self.attempts.step("recording what was served"):
+                    record_brief(self.store, brief, self.notice.session, self.host.name)
         return lines + working_state + self._warning()
 
     def _working_state(self) -> str:
@@ -152,20 +153,6 @@ class _Exchange:
 
             return working_state(self.store.home, self.notice.session)
         return ""
-
-    def _record_served(self, repo: str | None, facts: list[str], size_bytes: int) -> None:
-        with self.attempts.step("recording what was served"):
-            from ledger.recall.serving import record_served
-
-            record_served(
-                self.store,
-                session=self.notice.session,
-                agent=self.host.name,
-                repo=repo,
-                via="brief",
-                facts=facts,
-                size_bytes=size_bytes,
-            )
 
     def _warning(self) -> str:
         """It includes this call's failures, which a read-only home could not keep."""

@@ -2,7 +2,7 @@
 
 import os
 import time
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,7 +12,9 @@ from ledger.capture.capturing import SESSIONS
 from ledger.capture.harvesting import harvest_captured
 from ledger.capture.health import FAILURES, Attempts, Failure
 from ledger.errors import InvalidInputError
+from ledger.home import Home
 from ledger.intake.ingesting import ingest
+from ledger.recall.serving import claims_folder
 from ledger.sources.checkouts import find_checkout
 from ledger.staleness.checking import check
 from ledger.store import Store
@@ -82,7 +84,7 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
             to_retry.remove(request.history)
         else:
             REQUESTS.remove(home, name)
-    _forget_old_sessions(store)
+    _forget_old_sessions(home)
     FAILURES.remove(home, "catching up")
     report.failures = attempts.failures
     return set(requests)
@@ -100,7 +102,9 @@ def _checkouts(requests: dict[str, Request]) -> list[Path]:
     return sorted({checkout.root for checkout in found if checkout})
 
 
-def _forget_old_sessions(store: Store) -> None:
-    for name, written in SESSIONS.written(store.home).items():
-        if time.time() - written > SESSION_STATE_KEPT_SECONDS:
-            SESSIONS.remove(store.home, name)
+def _forget_old_sessions(home: Home) -> None:
+    for folder in (SESSIONS.folder(home), claims_folder(home)):
+        for path in folder.glob("*"):
+            with suppress(OSError):
+                if time.time() - path.stat().st_mtime > SESSION_STATE_KEPT_SECONDS:
+                    path.unlink()

@@ -1,15 +1,26 @@
 """The record of what each conversation has been given."""
 
+import fcntl
 import os
 from collections.abc import Sequence
 from hashlib import sha256
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.home import PRIVATE_FILE, Home
 from ledger.store import Store
 
 if TYPE_CHECKING:
+    from ledger.projectors.bootstrap import Brief
     from ledger.schemas.recall import Via
+
+
+def record_brief(store: Store, brief: "Brief", session: str, agent: str) -> None:
+    facts = [line.id for line in brief.lines if line.section != "recent"]
+    size = len(brief.markdown.encode())
+    record_served(
+        store, session=session, agent=agent, repo=brief.repo, facts=facts, size_bytes=size
+    )
 
 
 def record_served(
@@ -28,12 +39,14 @@ def record_served(
     store.log.append([FactsServed(session, via, tuple(facts), size_bytes, agent, repo)])
 
 
+def claims_folder(home: Home) -> Path:
+    return home.views / "recalled"
+
+
 def claim(home: Home, session: str, facts: Sequence[str], most: int) -> list[str]:
     """The first few of `facts` that this conversation has not had. From now on, it has had them."""
-    import fcntl
-
     name = sha256(session.encode(errors="replace")).hexdigest()[:32]
-    path = home.ensure(home.views / "recalled") / name
+    path = home.ensure(claims_folder(home)) / name
     with open(os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE), "r+b") as had:
         fcntl.flock(had, fcntl.LOCK_EX)  # An agent may run several tools at once.
         before = had.read().decode().split()

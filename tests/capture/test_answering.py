@@ -1,9 +1,12 @@
 import json
+import os
 
 import pytest
 
+from ledger.capture.capturing import SESSIONS
 from ledger.hosts.protocol import AGENTS
 from ledger.hosts.samples import conversation
+from ledger.recall.serving import claims_folder
 from ledger.schemas.facts import FactStated
 from ledger.sources.text import clean
 from tests.transcripts import Transcript
@@ -198,3 +201,19 @@ def test_a_failure_shows_in_the_brief_and_status_until_it_works_again(ledger, ho
     ledger.catch_up()
     assert ledger.status().capture.backlog == 0
     assert shown() == [False] * 3
+
+
+def test_what_hooks_keep_of_a_conversation_goes_when_it_is_long_over(ledger, hook):
+    ledger.remember("`make a` is slow.")
+    call = {"tool_name": "Bash", "tool_input": {"command": "make a"}}
+
+    def kept():
+        return [*SESSIONS.folder(ledger.home).iterdir(), *claims_folder(ledger.home).iterdir()]
+
+    hook("claude-code", "PreToolUse", **call)
+    old = kept()
+    for path in old:
+        os.utime(path, (0, 0))
+    hook("claude-code", "PreToolUse", **call, session_id="s2")
+    ledger.catch_up()
+    assert len(old) == len(set(kept()) - set(old)) == len(kept()) == 2
