@@ -1,62 +1,54 @@
 """What an archive holds, by counting alone. Direct messages appear only in the inventory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import groupby
+from typing import get_args
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
 from ledger.projectors.archive_themes import distinctive
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import day
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.projectors.studies import literal
+from ledger.schemas.posts import PostKind
 
 ROWS_SHOWN = 20
 THEME_CHARS = 1000
+UNDATED = "undated"
 _PERIODS = ((timedelta(days=45), "%Y-%m-%d"), (timedelta(days=1100), "%Y-%m"))
 
-_WITH = """
-    WITH within AS (
-        FROM study_items
-        WHERE ($since::TIMESTAMP IS NULL OR time >= $since)
-          AND ($until::TIMESTAMP IS NULL OR time <= $until)
-    ), public AS (
-        FROM posts SEMI JOIN within USING (id) WHERE kind <> 'dm'
+_WITHIN = """
+    ($since::TIMESTAMP IS NULL OR time >= $since) AND ($until::TIMESTAMP IS NULL OR time <= $until)
+"""
+_DAYS = f"""
+    SELECT kind, speaker, count(*) AS items, min(time) AS first, max(time) AS last,
+           list(text[:$chars]) FILTER (kind <> 'dm' AND author <> 'assistant') AS texts
+    FROM study_items WHERE {_WITHIN}
+    GROUP BY kind, speaker, time::DATE
+"""
+_POSTS = f"""
+    WITH public AS (
+        FROM posts WHERE kind <> 'dm' AND {_WITHIN}
     ), files AS (
         FROM media WHERE post_source_id IN (SELECT source_id FROM public)
     )
 """
-_INVENTORY = """
-    SELECT kind, count(*) AS items, min(time) AS first, max(time) AS last
-    FROM (SELECT kind, time FROM within UNION ALL SELECT kind || ' file', time FROM files)
-    GROUP BY kind ORDER BY items DESC, kind
-"""
-_ACTIVITY = """
-    SELECT period, sum(items) AS items, map(list(kind ORDER BY kind), list(items ORDER BY kind))
-               AS kinds
-    FROM (
-        SELECT coalesce(strftime(time, $format), 'undated') AS period, kind, count(*) AS items
-        FROM within WHERE kind <> 'dm' GROUP BY ALL
-    )
-    GROUP BY period ORDER BY period
-"""
-_TEXTS = """
-    SELECT strftime(time, $format), text[:$chars] FROM within
-    WHERE kind <> 'dm' AND time IS NOT NULL AND author <> 'assistant'
+_FILES = """
+    SELECT kind || ' file' AS kind, count(*) AS items, min(time) AS first, max(time) AS last
+    FROM files GROUP BY kind
 """
 _PEOPLE = """
     SELECT min(name) AS name, count(DISTINCT id) AS items,
            count(DISTINCT id) FILTER (how = 'reply') AS replies,
            count(DISTINCT id) FILTER (how = 'mention') AS mentions,
-           count(DISTINCT id) FILTER (how = 'share') AS shared,
-           count(DISTINCT id) FILTER (how = 'turn') AS turns
+           count(DISTINCT id) FILTER (how = 'share') AS shared
     FROM (
         SELECT id, '@' || reply_to_author AS name, 'reply' AS how FROM public WHERE own
         UNION ALL SELECT id, '@' || unnest(mentions), 'mention' FROM public WHERE own
         UNION ALL SELECT id, '@' || author, 'share' FROM public WHERE NOT own
-        UNION ALL SELECT id, name, 'turn' FROM messages SEMI JOIN within USING (id)
-                  WHERE role <> 'user'
     )
     WHERE name IS NOT NULL
     GROUP BY lower(name) ORDER BY items DESC, name LIMIT $limit
@@ -92,7 +84,7 @@ class Period(Struct, frozen=True):
     period: str
     items: int
     kinds: dict[str, int]
-    themes: list[str] = []
+    themes: list[str]
 
 
 class Person(Struct, frozen=True):
@@ -100,10 +92,10 @@ class Person(Struct, frozen=True):
 
     name: str
     items: int
-    replies: int
-    mentions: int
-    shared: int
-    turns: int
+    replies: int = 0
+    mentions: int = 0
+    shared: int = 0
+    turns: int = 0
 
 
 class Hashtag(Struct, frozen=True):
@@ -124,29 +116,89 @@ class Archive(Struct, frozen=True):
     hashtags: list[Hashtag]
 
 
+class _Day(Holding, frozen=True):
+    """What one speaker, or all who have no name, wrote of one kind on one day."""
+
+    speaker: str | None
+    texts: list[str] | None
+
+
 def load(reading: Reading, selection: Selection) -> Archive:
     """`selection.name` lists the hashtags to measure. Without it, the most used are."""
     tags = (selection.name or "").replace(",", " ").replace("#", " ").split()
     limit = selection.limit or ROWS_SHOWN
     given: dict[str, object] = {"since": selection.since, "until": selection.until}
-    inventory = reading.fetch(Holding, _WITH + _INVENTORY, **given)
-    times = [time for held in inventory for time in (held.first, held.last) if time]
-    span = max(times) - min(times) if times else timedelta()
-    given["format"] = next((format for most, format in _PERIODS if span <= most), "%Y")
-    themes = distinctive(reading.execute(_WITH + _TEXTS, chars=THEME_CHARS, **given))
-    periods = reading.fetch(Period, _WITH + _ACTIVITY, **given)
+    days = reading.fetch(_Day, _DAYS, chars=THEME_CHARS, **given)
+    inventory, people, hashtags = _inventory(days), _speakers(days), []
+    if tags or any(held.kind in get_args(PostKind) for held in inventory):
+        inventory += reading.fetch(Holding, _POSTS + _FILES, **given)
+        people += reading.fetch(Person, _POSTS + _PEOPLE, limit=limit, **given)
+        most = len(tags) or limit
+        hashtags = reading.fetch(Hashtag, _POSTS + _HASHTAGS, tags=tags, limit=most, **given)
     return Archive(
-        inventory,
-        [replace(period, themes=themes.get(period.period, [])) for period in periods],
-        reading.fetch(Person, _WITH + _PEOPLE, limit=limit, **given),
-        reading.fetch(Hashtag, _WITH + _HASHTAGS, tags=tags, limit=len(tags) or limit, **given),
+        sorted(inventory, key=lambda held: (-held.items, held.kind)),
+        _activity([each for each in days if each.kind != "dm"]),
+        sorted(people, key=lambda person: (-person.items, person.name))[:limit],
+        hashtags,
     )
+
+
+def _inventory(days: list[_Day]) -> list[Holding]:
+    return [
+        Holding(kind, _total(own), *_span(own))
+        for kind, own in _grouped(days, lambda each: each.kind).items()
+    ]
+
+
+def _speakers(days: list[_Day]) -> list[Person]:
+    by_name = _grouped(days, lambda each: (each.speaker or "").lower())
+    return [
+        Person(min(each.speaker or "" for each in own), _total(own), turns=_total(own))
+        for name, own in by_name.items()
+        if name
+    ]
+
+
+def _activity(days: list[_Day]) -> list[Period]:
+    first, last = _span(days)
+    span = last - first if first and last else timedelta()
+    format = next((format for most, format in _PERIODS if span <= most), "%Y")
+    periods = _grouped(days, lambda each: f"{each.first:{format}}" if each.first else UNDATED)
+    themes = distinctive(
+        {
+            period: [text for each in own for text in each.texts or ()]
+            for period, own in periods.items()
+            if period != UNDATED
+        }
+    )
+    return [
+        Period(
+            period,
+            _total(own),
+            {held.kind: held.items for held in _inventory(own)},
+            themes.get(period, []),
+        )
+        for period, own in periods.items()
+    ]
+
+
+def _grouped(days: list[_Day], key: Callable[[_Day], str]) -> dict[str, list[_Day]]:
+    return {name: list(own) for name, own in groupby(sorted(days, key=key), key)}
+
+
+def _total(days: list[_Day]) -> int:
+    return sum(each.items for each in days)
+
+
+def _span(days: list[_Day]) -> tuple[datetime | None, datetime | None]:
+    times = [time for each in days for time in (each.first, each.last) if time]
+    return min(times, default=None), max(times, default=None)
 
 
 def media_manifest(reading: Reading) -> list[dict[str, object]]:
     """The files of the posts, which stay where they are."""
     query = "SELECT path, kind, time, post_source_id AS post, text, hashtags FROM files"
-    return reading.rows(f"{_WITH} {query} ORDER BY time, path", since=None, until=None)
+    return reading.rows(f"{_POSTS} {query} ORDER BY time, path", since=None, until=None)
 
 
 def render(archive: Archive) -> str:

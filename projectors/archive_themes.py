@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from functools import cache
+from itertools import chain
 
 from ledger.projectors.recall_topics import FILLER
 
@@ -18,23 +19,26 @@ MAX_SHARE_ELSEWHERE = 0.05
 _WORD = re.compile(r"https?://\S+|@\w+|\w+['\u2019]\w+|([^\W\d_]{3,})")
 
 
-def distinctive(texts: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """For pairs of period and text, each period's words, most distinctive first."""
-    sizes: Counter[str] = Counter()
-    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+def distinctive(texts: dict[str, list[str]]) -> dict[str, list[str]]:
+    """For the texts of each period, its words, most distinctive first."""
+    words_in = cache(lambda token: frozenset(_WORD.findall(token)) - FILLER - {""})
+    counts = {
+        period: Counter(
+            chain.from_iterable(set().union(*map(words_in, t.casefold().split())) for t in own)
+        )
+        for period, own in texts.items()
+    }
     overall: Counter[str] = Counter()
-    for period, text in texts:
-        words = set(_WORD.findall(text.casefold())) - FILLER - {""}
-        sizes[period] += 1
-        counts[period].update(words)
-        overall.update(words)
+    for words_here in counts.values():
+        overall.update(words_here)
+    total = sum(map(len, texts.values()))
     themes = {}
     for period, words_here in counts.items():
-        others = sizes.total() - sizes[period]
+        size = len(texts[period])
         scored = sorted(
-            (-_surprise(count, sizes[period], overall[word] - count, others), word)
+            (-_surprise(count, size, overall[word] - count, total - size), word)
             for word, count in words_here.items()
-            if count >= MIN_ITEMS and others
+            if count >= MIN_ITEMS and total > size
         )
         themes[period] = [w for score, w in scored[:THEMES_PER_PERIOD] if -score >= MIN_SURPRISE]
     return themes

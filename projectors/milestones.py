@@ -1,14 +1,16 @@
 """Points in history worth stopping at: marks, the ends of runs, decisions, and even steps."""
 
 from bisect import bisect_left
-from datetime import datetime
-from typing import Literal
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import minute, table
 from ledger.projectors.engine.view import Item, Selection, View
+from ledger.schemas.base import Frontier
 
 EVEN_STEPS = 80
 MIN_STEP_EVENTS = 5
@@ -17,50 +19,31 @@ QUIET_STEPS = 4
 LATEST_OF_A_KIND = 50
 OLDER_OF_A_KIND = 50
 
-# A mark stands where its frontier ends, which may be long before it was made.
-_STOPS = """
-    WITH marked AS (
-        SELECT marks.id, name, max((clock, writer, seq)) AS place
-        FROM (
-            SELECT id, name, unnest(map_keys(frontier)) AS writer,
-                   unnest(map_values(frontier)) AS seq
-            FROM marks
-        ) AS marks
-        JOIN known_events USING (writer, seq)
-        GROUP BY ALL
-    ), ends AS (
-        SELECT run, max((clock, writer, seq)) AS place FROM known_events
-        WHERE run IS NOT NULL GROUP BY run
-    ), single AS (
-        SELECT (clock, writer, seq) AS place, run, type,
-               run IS NULL AND type IN ('item.decided', 'fact.stated') AS is_decision
+# One pass, since each use of `known_events` plans a union of every table. Events are lumped
+# together so that each one that could be a stop is the last of its lump.
+_LUMPS = """
+    SELECT max((clock, writer, seq)) AS place, run, arg_max(type, seq), count(*) FILTER (is_learned)
+    FROM (
+        SELECT *, len(evidence) > 0 OR list_contains($decisions, type) AS is_learned
         FROM known_events
-        WHERE is_decision OR seq % $stride = 0
-           OR seq IN (SELECT unnest($last::BIGINT[])) AND type <> 'point.marked'
-    ), candidates AS (
-        SELECT 'mark' AS kind, name AS label, place, id, NULL AS run FROM marked
-        UNION ALL
-        SELECT 'run', kind, place, NULL, run FROM ends JOIN history.run_started USING (run)
-        UNION ALL
-        SELECT if(is_decision, 'decision', 'step'), coalesce(kind, single.type), place, NULL, run
-        FROM single LEFT JOIN history.run_started USING (run)
-        WHERE place NOT IN (SELECT place FROM ends)
-    ), thinned AS (
-        SELECT *, row_number() OVER (PARTITION BY kind ORDER BY place DESC, label) AS age,
-               count(*) OVER (PARTITION BY kind) AS of_its_kind
-        FROM candidates
     )
-    SELECT coalesce(id, place[2] || ':' || place[3]) AS id, kind, label, run, place,
-           make_timestamp(place[1]) AS recorded
-    FROM thinned
-    WHERE kind IN ('mark', 'step') OR age <= $latest OR age % (1 + of_its_kind // $older) = 0
-    ORDER BY place, kind = 'mark', label
+    GROUP BY writer, run, (seq - 1) // $stride, if(is_learned, clock, NULL),
+             if(is_learned AND run IS NULL OR seq IN (SELECT unnest($marked::BIGINT[])), seq, NULL)
+    ORDER BY place
 """
-_LEARNED = """
-    SELECT (clock, writer, max(seq)), count(*) FROM known_events
-    WHERE len(evidence) > 0 OR type IN ('item.decided', 'fact.stated')
-    GROUP BY clock, writer, if(run IS NULL, seq, (seq - 1) // $stride)
-"""
+_DECISIONS = ["item.decided", "fact.stated"]
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+Kind = Literal["mark", "run", "decision", "step"]
+Place = tuple[int, str, int]
+"""An event's clock, writer and seq."""
+
+
+class _Lump(NamedTuple):
+    place: Place
+    run: str | None
+    type: str
+    learned: int
 
 
 class Milestone(Struct):
@@ -70,10 +53,10 @@ class Milestone(Struct):
     """
 
     id: str
-    kind: Literal["mark", "run", "decision", "step"]
+    kind: Kind
     label: str
     run: str | None
-    place: tuple[int, str, int]
+    place: Place
     recorded: datetime
     learned: int = 0
 
@@ -85,20 +68,56 @@ class Milestone(Struct):
 
 def load(reading: Reading, selection: Selection) -> list[Milestone]:
     stride = max(MIN_STEP_EVENTS, sum(reading.frontier.values()) // EVEN_STEPS)
-    found = reading.fetch(
-        Milestone,
-        _STOPS,
-        stride=stride,
-        last=list(reading.frontier.values()),
-        latest=LATEST_OF_A_KIND,
-        older=OLDER_OF_A_KIND,
-    )
+    marks = reading.execute("SELECT id, name, frontier FROM marks")
+    marked = [seq for *_, frontier in marks for seq in frontier.values()]
+    rows = reading.execute(_LUMPS, stride=stride, marked=marked, decisions=_DECISIONS)
+    lumps = [_Lump(*row) for row in rows]
+    stops = list(_stops(reading, lumps, stride))
+    found = [m for kind in ("run", "decision") for m in _thinned(stops, kind)]
+    found += [*(m for m in stops if m.kind == "step"), *_marks(marks, lumps)]
+    found.sort(key=lambda m: (m.place, m.kind == "mark", m.label))
     places = [milestone.place for milestone in found]
-    for place, count in reading.execute(_LEARNED, stride=stride):
-        if (index := bisect_left(places, place)) < len(found):
-            found[index].learned += count
+    for lump in lumps:
+        if (index := bisect_left(places, lump.place)) < len(found):
+            found[index].learned += lump.learned
     kept = [m for n, m in enumerate(found) if m.kind != "step" or m.learned or n % QUIET_STEPS == 0]
     return kept[-(selection.limit or 0) :]
+
+
+def _stops(reading: Reading, lumps: list[_Lump], stride: int) -> Iterator[Milestone]:
+    kinds = dict(reading.execute("SELECT run, kind FROM history.run_started"))
+    ends = {lump.run: lump.place for lump in lumps}
+    for place, run, type, _ in lumps:
+        _, writer, seq = place
+        is_last = seq == reading.frontier[writer] and type != "point.marked"
+        if run in kinds and place == ends[run]:
+            yield _milestone("run", kinds[run], place, run)
+        elif run is None and type in _DECISIONS:
+            yield _milestone("decision", type, place)
+        elif is_last or seq % stride == 0:
+            yield _milestone("step", kinds.get(run, type), place, run)
+
+
+def _marks(marks: list[tuple[str, str, Frontier]], lumps: list[_Lump]) -> Iterator[Milestone]:
+    """A mark stands where its frontier ends, which may be long before it was made."""
+    places = {lump.place[1:]: lump.place for lump in lumps}
+    for id, name, frontier in marks:
+        if ends := [places[event] for event in frontier.items() if event in places]:
+            yield structs.replace(_milestone("mark", name, max(ends)), id=id)
+
+
+def _thinned(stops: list[Milestone], kind: str) -> list[Milestone]:
+    latest_first = [stop for stop in reversed(stops) if stop.kind == kind]
+    every = 1 + len(latest_first) // OLDER_OF_A_KIND
+    return [
+        m for age, m in enumerate(latest_first, 1) if age <= LATEST_OF_A_KIND or not age % every
+    ]
+
+
+def _milestone(kind: Kind, label: str, place: Place, run: str | None = None) -> Milestone:
+    clock, writer, seq = place
+    recorded = _EPOCH + timedelta(microseconds=clock)
+    return Milestone(f"{writer}:{seq}", kind, label, run, place, recorded)
 
 
 def render(found: list[Milestone]) -> str:

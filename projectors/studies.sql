@@ -10,21 +10,22 @@ QUALIFY row_number() OVER (PARTITION BY study ORDER BY clock, writer, seq) = 1;
 CREATE VIEW study_items AS
 SELECT turn.id, ref, 'message' AS kind, text, turn.time,
        coalesce(name || ' (' || role || ')', role) AS author, session_id AS thread, line, repo,
-       ['conversations', source, session_id] AS sources
+       ['conversations', source, session_id] AS sources, if(role <> 'user', name, NULL) AS speaker
 FROM messages AS turn LEFT JOIN session_heads AS head ON head.id = session_id
 WHERE role IN ('user', 'assistant') OR role = 'other' AND source = 'chat'
 UNION ALL
 SELECT id, ref, kind, text, time,
        if(own, 'user', coalesce('@' || author, 'someone else'))
            || coalesce(' to @' || reply_to_author, ''),
-       '', NULL, NULL, ['posts', source, kind]
+       '', NULL, NULL, ['posts', source, kind], NULL
 FROM posts
 UNION ALL
 SELECT id, ref, 'note', text, time, coalesce(title, parse_filename(path)), document, part, NULL,
-       ['notes']
+       ['notes'], NULL
 FROM documents
 UNION ALL
-SELECT id, ref, 'observation', text, time, coalesce(agent, 'user'), '', NULL, repo, ['observations']
+SELECT id, ref, 'observation', text, time, coalesce(agent, 'user'), '', NULL, repo,
+       ['observations'], NULL
 FROM observations;
 
 CREATE VIEW study_notes AS
