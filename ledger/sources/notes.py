@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from io import BytesIO, TextIOWrapper
 
 from ledger.errors import InvalidInputError
 from ledger.log.redaction import redact
@@ -41,7 +42,7 @@ def read(input: Input) -> Iterator[Record]:
         raise InvalidInputError(
             f"{input.name} is over {MAX_NOTE_BYTES // 2**20} MB, too large for a note.", "Split it."
         )
-    text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    text = TextIOWrapper(BytesIO(data), encoding="utf-8-sig", errors="replace").read()
     if text.count("\ufffd") > data.count("\ufffd".encode()):
         yield Problem(None, "not UTF-8: some characters were replaced; save it as UTF-8")
     text = redact(clean(text))  # Before it is cut, so that no secret lies across two parts.

@@ -55,3 +55,8 @@ def test_a_note_is_added_again_only_when_its_text_changes(ledger, tmp_path):
         note.write_text(text)
         assert ledger.ingest(note).added.get("document.recorded") == added
     assert ledger.sql("SELECT text FROM documents") == [{"text": "First."}]
+
+
+def test_any_line_ending_gives_the_same_note(tmp_path):
+    [note] = Reading(write(tmp_path / "tea.md", "# Tea\r\rSteep.\r\nPour.")).records
+    assert (note.title, note.text) == ("Tea", "# Tea\n\nSteep.\nPour.")
