@@ -34,6 +34,7 @@ RECENT_WORK_SHARE = 0.2
 DRIFT_CHARS = 160
 TOPIC_CHARS = 140
 TOPIC_WORDS = 5
+TOPIC_REQUESTS = 3  # Later ones follow up on what the reader has not seen.
 FILES_PER_SESSION = 3
 CORE_BYTES = 3_000
 MIN_EDITING_SESSIONS = 5
@@ -50,7 +51,22 @@ HEADINGS = {
     "recent": "Where recent work stopped",
 }
 _PLAIN_PATH = r"[\w./@+-]{1,120}"
-_HOME_PATH = r"~/(?:[^\s/]+/)*"
+_HOME_PATH = r"~[/\\](?:[^\s/\\]+[/\\])*"
+_DEPENDENT = (
+    r"\W*\d+ *[|:]|[>\"\u201c]"  # A listing, or a quotation.
+    r"|\d[.)]? +(?:yes|no|ok)\b|(?:yes|yeah|yep|nope|no[,.]|option \w\b)"  # An answer.
+    r"|(?:ok(?:ay)?\W+)?(?:and|but|so|then|also)\b"  # A sequel.
+    r"|(?:\S+ ){0,2}(?:they|them|those)\b"  # Of things that it does not name.
+)
+_TOOLCHAINS = {
+    "any": "make gmake just task mise",
+    "go": "go gofmt gofumpt goimports golangci-lint gotestsum staticcheck",
+    "java": "gradle gradlew mvn mvnw",
+    "javascript": "npm npx pnpm pnpx yarn bun bunx node turbo nx tsc eslint prettier jest vitest",
+    "php": "php composer sail phpunit pest phpstan pint",
+    "python": "python python3 uv uvx poetry pipenv pdm hatch tox nox pytest ruff black flake8 mypy",
+    "ruby": "bundle rake rails rspec rubocop",
+}
 
 
 class Line(Struct, frozen=True):
@@ -103,30 +119,36 @@ def compose(briefing: Briefing, selection: Selection, reserved_bytes: int = 0) -
 
 def _fact_lines(offered: list[Candidate]) -> Iterator[Line]:
     said: set[str] = set()
-    usual: dict[str, Candidate] = {}
+    commands: list[Candidate] = []
     for fact in sorted(offered, key=lambda fact: -fact.score):
         section = "instruction" if fact.origin == "instruction" else fact.category
         if fact.subject.startswith("command:"):
             section = "command"
-            best = usual.setdefault(fact.subject.split(":")[1], fact)
-            if fact.origin == "rule" and _is_outdone(fact, best):
+            if fact.origin == "rule" and any(_outdoes(shown, fact) for shown in commands):
                 continue
+            commands.append(fact)
         if fact.text not in said:
             said.add(fact.text)
             drift = f" (Since then, {one_line(fact.drift, DRIFT_CHARS)}.)" if fact.drift else ""
             yield Line(fact.id, section, one_line(fact.text) + drift)
 
 
-def _is_outdone(command: Candidate, best: Candidate) -> bool:
-    """Another way to do a job earns a line only if it is another program's, and in real use."""
-    if command is best:
+def _outdoes(shown: Candidate, command: Candidate) -> bool:
+    """Another way to do a job earns a line only if it is another toolchain's, and in real use."""
+    if shown.subject.split(":")[1] != command.subject.split(":")[1]:
         return False
-    same_program = _program(command) == _program(best)
-    return same_program or command.conversations < best.conversations * RIVAL_COMMAND_SHARE
+    if command.conversations < shown.conversations * RIVAL_COMMAND_SHARE:
+        return True
+    toolchains = {_toolchain(shown), _toolchain(command)}
+    # A task runner calls the tools of any language, but perhaps not those of a subfolder.
+    is_wrapped = "any" in toolchains and not any(" in `" in each.text for each in (shown, command))
+    return len(toolchains) == 1 or is_wrapped
 
 
-def _program(command: Candidate) -> str:
-    return command.text.partition("`")[2].partition(" ")[0]
+def _toolchain(command: Candidate) -> str:
+    words = command.text.partition("`")[2].partition("`")[0].split()
+    program = next((word for word in words if "=" not in word), "").rpartition("/")[2]
+    return next((name for name, known in _TOOLCHAINS.items() if program in known.split()), program)
 
 
 def _recent_lines(sessions: list[RecentWork]) -> Iterator[Line]:
@@ -144,18 +166,29 @@ def _recent_lines(sessions: list[RecentWork]) -> Iterator[Line]:
 
 def _topic(session: RecentWork) -> str | None:
     """The title, else the first request that says something: "go on" tells a newcomer nothing."""
-    topic = session.title or next(filter(_is_telling, session.requests), None)
+    requests = map(_opening, session.requests[:TOPIC_REQUESTS])
+    topic = session.title or next(filter(_is_telling, requests), None)
     if topic is None:
         return None
     return one_line(re.sub(_HOME_PATH, "…/", from_repo_root(topic, session.cwd)), TOPIC_CHARS)
 
 
+def _opening(request: str) -> str:
+    """Up to the first paragraph that can stand alone. What follows is often pasted."""
+    kept = ""
+    for paragraph in re.split(r"\n\s*\n", request):
+        kept = f"{kept} {paragraph}".strip()
+        if len(kept.split()) >= TOPIC_WORDS and not kept.endswith(":"):
+            break
+    return kept
+
+
 def _is_telling(request: str) -> bool:
-    """Whether it opens with a few words of prose, and not with pasted code or output."""
+    """Whether it opens with a few words of prose that need nothing said before them."""
     opening = request[:TOPIC_CHARS].split()
     prose = [word for word in opening if word.strip(".,:;?!'\"").replace("'", "").isalpha()]
-    is_listing = re.match(r"\W*\d+ *[|:]", request) is not None
-    return len(opening) >= TOPIC_WORDS and len(prose) * 2 >= len(opening) and not is_listing
+    is_prose = len(opening) >= TOPIC_WORDS and len(prose) * 2 >= len(opening)
+    return is_prose and not re.match(_DEPENDENT, request, re.IGNORECASE)
 
 
 def _core_lines(core: Core | None) -> Iterator[Line]:

@@ -2,13 +2,23 @@
 
 import re
 
-_HOME_FOLDER = r"(?<![\w.])(?:(?:/Users/|/home/|[A-Za-z]:\\Users\\)[^/\\\s]+|/root(?![\w.-]))"
+_HOME_FOLDER = (
+    r"(?<![\w.])(?:(?:/Users/|/home/|[A-Za-z]:[\\/]+Users[\\/]+)[^/\\\s]+|/root(?![\w.-]))"
+)
 
 
 def from_repo_root(text: str, cwd: str | None) -> str:
     """The text without the folder that the session ran in, and without anyone's home folder."""
-    return re.sub(_HOME_FOLDER, "~", text.replace(f"{cwd}/", "") if cwd else text)
+    root = (cwd or "").rstrip("/\\")
+    if root and root in text:
+        # Only where a path starts: a session in `/app` may edit `/app/src/app/page.tsx`.
+        text = re.sub(rf"(?<![\w.)\]~-]){re.escape(root)}[/\\]", "", text)
+    return re.sub(_HOME_FOLDER, "~", text)
+
+
+def names_a_home(text: str) -> bool:
+    return re.search(_HOME_FOLDER, text) is not None
 
 
 def is_in_repo(path: str) -> bool:
-    return not re.match(r"[/~]|[A-Za-z]:|\.\.", path)
+    return not re.match(r"[/\\~]|[A-Za-z]:|\.\.", path)

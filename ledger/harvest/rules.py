@@ -1,20 +1,18 @@
 """The entry point: every rule, over one conversation."""
 
-import re
 from collections.abc import Iterator
 from hashlib import sha256
 
 from ledger.harvest import paths, quirks, setting, statements, tasks, usage
 from ledger.harvest.trail import Finding, Trail
+from ledger.projectors.paths import names_a_home
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded
 from ledger.schemas.facts import FactStated
 from ledger.sources import chat
 from ledger.sources.records import Conversation
 
-RULES_VERSION = 5
+RULES_VERSION = 6
 """Raised whenever a rule changes what it finds."""
-
-_HOME_FOLDER = r"(?<![\w.])/(?:Users|home|root)/|[A-Za-z]:[\\/]+Users\b"
 
 
 def harvest(conversation: Conversation) -> list[FactStated]:
@@ -50,7 +48,7 @@ def _findings(conversation: Conversation) -> Iterator[Finding]:
 
 def _sighting(session: SessionRecorded, finding: Finding) -> FactStated | None:
     evidence = finding.evidence()
-    if not evidence or re.search(_HOME_FOLDER, finding.text):
+    if not evidence or names_a_home(finding.text):
         return None
     repo = session.repo if finding.in_repo else None
     agent = session.source if finding.for_agent else None

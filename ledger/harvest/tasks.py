@@ -79,6 +79,11 @@ _SETTINGS = vocabulary(
     """-p --project -c --config --configuration --features -tags -m -n --manifest-path -D -W -f -pl
     -j -e -o --target -scheme"""
 )
+_PICKERS = {
+    "npm": ("--workspace", "-w"), "yarn": ("workspace",), "cargo": ("--package", "-p"),
+    "mvn": ("--projects", "-pl"), "mvnw": ("--projects", "-pl"), "uv": ("--package",),
+    "pnpm": ("--filter", "-F"), "bun": ("--filter", "-F"), "turbo": ("--filter", "-F"),
+}  # fmt: skip
 _LEADS = {
     "test": "Run the tests", "lint": "Lint", "format": "Format the code", "build": "Build",
     "typecheck": "Check types", "check": "Run the project's checks", "generate": "Generate code",
@@ -204,6 +209,8 @@ def _finding(trail: Trail, step: Step) -> Finding | None:
         kind, lead = f"test-{suite}", f"Run the {suite} tests"
     elif kind == "format" and _only_reports(step):
         lead, weight = "Check formatting", weight - 0.2
+    if not narrow and _picks_a_package(step):
+        where += ", for one package"
     identity = " ".join(word for word in head + arguments if word not in _OPTIONAL_WORDS)
     return Finding(
         rule="project-command",
@@ -213,6 +220,18 @@ def _finding(trail: Trail, step: Step) -> Finding | None:
         weight=round(weight, 2),
         quotes=[step.quote],
     )
+
+
+def _picks_a_package(step: Step) -> bool:
+    """Whether it is aimed at a single member of a workspace."""
+    words = step.command.words
+    program = base(words[0])
+    if program in ("gradle", "gradlew"):
+        return any(re.fullmatch(r"(?::[\w-]+){2,}", word) for word in words)
+    own = words[: words.index("--")] if "--" in words else words
+    picks = [at for at, word in enumerate(own) if flag_name(word) in _PICKERS.get(program, ())]
+    # A pattern, a list or `...` stands for several.
+    return len(picks) == 1 and not re.search(r"[*,]|\.\.\.", " ".join(own[picks[0] :][:2]))
 
 
 def _works_from_any_folder(step: Step) -> bool:

@@ -1,12 +1,14 @@
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.intake.example import EXAMPLE_HISTORY
 from ledger.projectors.bootstrap import BYTES_PER_TOKEN, HEADINGS, MIN_TOKENS, compose
-from ledger.projectors.briefing import Briefing, Candidate, Material
+from ledger.projectors.briefing import Briefing, Candidate, Material, RecentWork
 from ledger.projectors.engine.view import Selection
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
@@ -20,6 +22,18 @@ def sighting(session, text="Lint with `ruff`.", origin="rule", ref=None, **field
 
 def texts(brief):
     return {line.text for line in brief.lines}
+
+
+def brief_of(material, **selection):
+    scopes = {"shop": msgspec.Raw(msgspec.json.encode(material))}
+    return compose(Briefing({}, scopes), Selection(repo="shop", **selection))
+
+
+def recent_line(*requests, cwd=None, edited=()):
+    ended = datetime(2026, 3, 1, tzinfo=UTC)
+    work = RecentWork("a", ended, cwd, None, None, list(requests), list(edited))
+    [line] = brief_of(Material(recent=[work])).lines
+    return line.text.removeprefix("2026-03-01: ")
 
 
 def test_the_brief_for_the_example_history(ledger, snapshot):
@@ -87,6 +101,58 @@ def test_recent_work_quotes_no_retired_fact_and_nothing_pasted(ledger, tmp_path)
     assert "poetry" not in brief
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Yes, the second one looks better to me",
+        "1. no\n2. ask the team about the rest",
+        "> the total is cached\nwhy would that be",
+        "Okay, and also bump the version number",
+        "Can those be made a little faster?",
+    ],
+)
+def test_recent_work_passes_over_a_request_that_means_little_alone(reply):
+    request = "Solve the rounding of cart totals"
+    assert recent_line(reply, request) == f'"{request}"'
+
+
+def test_recent_work_stops_at_the_paragraph_that_completes_the_request():
+    request = "The checkout fails with this:\n\nKeyError: sku\n\nat line 3 of the log"
+    assert recent_line(request) == '"The checkout fails with this: KeyError: sku"'
+
+
+@pytest.mark.parametrize(
+    ("cwd", "path", "shown"),
+    [
+        ("/app", "/app/src/app/page.tsx", "src/app/page.tsx"),
+        ("/app", "/app/(shop)/app/page.tsx", "(shop)/app/page.tsx"),
+        ("/srv/shop/", "/srv/shop/cart.py", "cart.py"),
+        ("C:\\Users\\ada\\shop", "C:\\Users\\ada\\shop\\cart.py", "cart.py"),
+    ],
+)
+def test_an_edited_file_is_named_from_the_top_of_the_repo(cwd, path, shown):
+    line = recent_line("Add a page for the cart", cwd=cwd, edited=[path])
+    assert line.endswith(f"last edited `{shown}`")
+
+
+@pytest.mark.parametrize(
+    ("commands", "shown"),
+    [
+        (["`yarn test`", "`CI=1 npx vitest`"], 1),
+        (["`just test`", "`.venv/bin/pytest`"], 1),
+        (["`just test`", "`npm test` in `web/`"], 2),
+        (["`cargo test`", "`npm test`", "`npx jest`"], 2),
+    ],
+)
+def test_a_job_gets_one_command_for_each_toolchain(commands, shown):
+    lines = [f"Run the tests with {command}." for command in commands]
+    candidates = [
+        Candidate(f"{n}", line, "fact", f"command:test:{n}", "rule", None, 4, -n)
+        for n, line in enumerate(lines)
+    ]
+    assert texts(brief_of(Material(candidates))) == set(lines[:shown])
+
+
 def test_a_weak_observation_is_counted_but_gets_no_line(ledger):
     ledger.append([sighting(session, weight=0.3) for session in "ab"])
     brief = ledger.brief()
@@ -136,8 +202,7 @@ def test_a_brief_fits_its_budget_with_whole_lines_and_counts_the_rest(facts, tok
         Candidate(f"{n:08}", f"{n} {text}", category, "said:", "person", None, 0, 1 / (n + 1))
         for n, (text, category) in enumerate(facts)
     ]
-    scopes = {"shop": msgspec.Raw(msgspec.json.encode(Material(candidates, drafts=3)))}
-    brief = compose(Briefing({}, scopes), Selection(repo="shop", max_tokens=tokens))
+    brief = brief_of(Material(candidates, drafts=3), max_tokens=tokens)
 
     assert len(brief.markdown.encode()) <= tokens * BYTES_PER_TOKEN
     assert len(brief.lines) + brief.left_out == len(facts)
