@@ -1,7 +1,7 @@
 """One home's log and views, as every capability uses them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -34,28 +34,17 @@ class Store:
     def read(self, at: Point | None = None) -> Iterator["Reading"]:
         """The views, level with the log or as they were `at` a point. Readings do not nest."""
         from ledger.projectors.engine.database import Database
-        from ledger.projectors.engine.kept import use_kept
         from ledger.projectors.engine.points import frontier_at
 
         with Database(self.log).read() as reading:
-            if at is None:
-                use_kept(self.home, reading)
-            else:
+            if at is not None:
                 reading.travel(frontier_at(reading, at))
             yield reading
 
     def refresh(self, *, afresh: bool = False) -> None:
         """Bring the views and all that is prepared from them level with the log."""
-        from ledger.projectors.engine.kept import save_kept
-        from ledger.projectors.engine.memory import frugally
-
         if self.home.exists():
-            with self.home.lock("refresh"), self.read() as reading:
-                save_kept(self.home, reading)
-                for snapshot in offered("SNAPSHOT").values():
-                    if afresh:
-                        snapshot.discard(self.home)
-                    frugally(reading.connection, partial(snapshot.update, self.home, reading))
+            self._update(offered("SNAPSHOT").values(), afresh)
 
     def rebuild(self) -> int:
         """Discard all views and replay the log into new ones. Returns the number of events."""
@@ -72,11 +61,21 @@ class Store:
         if not self.home.exists():
             with self.read() as reading:
                 return snapshot.compute(reading)
-        from ledger.projectors.engine.kept import save_kept
+        [value] = self._update([snapshot])
+        return value
 
-        with self.home.lock("refresh"), self.read() as reading:
-            save_kept(self.home, reading)
-            return snapshot.update(self.home, reading)
+    def _update(self, snapshots: "Iterable[Snapshot[T]]", afresh: bool = False) -> list[T]:
+        from ledger.projectors.engine.database import Database
+        from ledger.projectors.engine.memory import frugally
+
+        values = []
+        with self.home.lock("refresh"), Database(self.log).read(keeping=True) as reading:
+            for snapshot in snapshots:
+                if afresh:
+                    snapshot.discard(self.home)
+                update = partial(snapshot.update, self.home, reading)
+                values.append(frugally(reading.connection, update))
+        return values
 
     def run(self, kind: str, inputs: Sequence[str] = (), fingerprint: str = "") -> "Run":
         return Run(self.log, kind, inputs, fingerprint)

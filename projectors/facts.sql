@@ -142,6 +142,7 @@ SELECT id, text, coalesce(decided_category, category) AS category,
            WHEN is_held AND status = 'active' THEN 'contested'
            ELSE status
        END AS status,
+       status AS own_status,  -- before conflicts are weighed
        repo, agent,
        CASE
            WHEN origin = 'person' OR verdict = 'approved' THEN 1.0

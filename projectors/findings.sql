@@ -1,7 +1,7 @@
 -- needs: commits, decisions
 
 -- No finding is a draft, so none waits in `ledger review`; any can be approved or rejected.
-CREATE VIEW reviewable.findings AS
+CREATE VIEW judged_findings AS
 WITH resolutions AS (
     SELECT item AS finding, max((clock, writer, seq)) AS resolution, max(recorded) AS resolved
     FROM live.finding_resolved
@@ -18,6 +18,8 @@ WITH resolutions AS (
 )
 FROM decided('reported');
 
+CREATE VIEW reviewable.findings AS FROM judged_findings;
+
 -- `status` is open, resolved or dismissed. `evidence` lists what was seen in the checkout, with no
 -- `ref`, and then the events that are cited. `updated` is when the finding last changed.
 CREATE VIEW findings AS
@@ -27,7 +29,7 @@ SELECT id, analyzer AS kind, rule, text AS title, path, line, severity, action,
        [{'ref': NULL::VARCHAR, 'quote': seen} FOR seen IN observed] || cited AS evidence,
        seconds, tokens, occurrences, score, draft, repo, first_seen, last_seen AS updated, resolved,
        decided_because AS reason, event
-FROM reviewable.findings;
+FROM judged_findings;
 
 CREATE VIEW members.findings AS
 SELECT finding AS item, 'finding' AS kind, id AS event FROM live.finding_reported

@@ -16,7 +16,7 @@ LEFT JOIN links AS three ON three.alias = two.repo;
 CREATE VIEW repo_names AS
 SELECT alias, coalesce(repo_aliases.repo, alias) AS repo
 FROM (
-    SELECT DISTINCT repo AS alias FROM history.all_events WHERE is_known(writer, seq)
+    SELECT DISTINCT repo AS alias FROM history.all_repos WHERE is_known(writer, seq)
     UNION SELECT alias FROM repo_aliases
 ) LEFT JOIN repo_aliases USING (alias)
 WHERE alias IS NOT NULL;

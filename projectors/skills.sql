@@ -1,7 +1,7 @@
 -- needs: commits, decisions
 
 -- A skill that the last mining did not bear out is withdrawn, unless someone has decided on it.
-CREATE VIEW reviewable.skills AS
+CREATE VIEW judged_skills AS
 WITH proposed AS (
     SELECT skill AS id, [skill] AS aliases, 'skill' AS kind, text, status, repo, value,
            round(hits / nullif(trials, 0), 2) AS confidence, recorded AS last_seen,
@@ -15,6 +15,8 @@ FROM decided('proposed') AS skill
 LEFT JOIN freshness AS checked
     ON item = skill.id AND (wording = wording_of(text) OR NOT contains(text, chr(10)))
 WHERE verdict IS NOT NULL OR skill.id IN (SELECT unnest(skills) FROM minings);
+
+CREATE VIEW reviewable.skills AS FROM judged_skills;
 
 -- A skill's text is its name, a paragraph on when to use it, and the rest: `body`, in Markdown.
 -- An edit of one line only renames: the rest is as last approved, or else as it was mined then.
@@ -34,7 +36,7 @@ WITH wordings AS (
         ), proposed)), chr(13), ''),
         '(?s)^[^\n]*\s*(?:(\pL.*?)(?:\n\s*\n|$))?\s*(.*)', ['description', 'body']
     ) AS parts
-    FROM reviewable.skills AS own
+    FROM judged_skills AS own
 )
 SELECT id, trim(split_part(text, chr(10), 1), '# ' || chr(13)) AS name,
        coalesce(nullif(replace(parts.description, chr(10), ' '), ''), name) AS description,
@@ -54,7 +56,7 @@ SELECT skill AS item, 'skill' AS kind, id AS event FROM live.skill_mined;
 
 CREATE VIEW searchable.skills AS
 SELECT id, 'skill' AS kind, 'knowledge' AS layer, text, last_seen AS time, repo, status, freshness
-FROM reviewable.skills
+FROM judged_skills
 WHERE status NOT IN ('rejected', 'pattern');
 
 CREATE VIEW families AS

@@ -45,11 +45,9 @@ _TOUCHED = """
     WHERE seq > coalesce(($seqs::BIGINT[])[list_position($writers::VARCHAR[], writer)], 0)
 """
 _COMPARABLE = """
-    WITH stated AS MATERIALIZED (FROM stated_facts)
-    SELECT id, text, proposed, status, origin, subject, repo, agent, verdict, first_seen, last_seen,
-           aliases, coalesce(decided_category, category) AS category,
-           if(text = proposed, statement, decision) AS statement
-    FROM decided('stated')
+    SELECT id, text, proposed, own_status, origin, subject, repo, agent, verdict, first_seen,
+           last_seen, aliases, category, statement
+    FROM facts
     ORDER BY first_seen, id
 """
 # A link that was reverted along with its evidence may be found again; one reverted alone may not.
@@ -96,6 +94,13 @@ class _Fact(Struct, frozen=True):
     @property
     def evidence(self) -> Evidence:
         return Evidence(self.statement, self.text)
+
+
+def settle(store: Store) -> None:
+    """After a statement or an approval: reconcile, and prepare the briefs."""
+    store.refresh()  # First, so that `reconcile` reads the saved facts. Most often it finds nothing.
+    if reconcile(store):
+        store.refresh()
 
 
 def reconcile(store: Store, run: Run | None = None) -> list[str]:

@@ -4,6 +4,7 @@ A file that builds on others names them on its first line, as in `-- needs: repo
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from graphlib import TopologicalSorter
@@ -16,6 +17,9 @@ from ledger.schemas.registry import event_types
 _ENGINE = Path(__file__).parent
 _NEEDS = re.compile(r"\A-- needs: (.*)")
 _VIEW_NAME = re.compile(r"(CREATE VIEW [\w.]+) AS\b")
+_DEFINED = re.compile(r"(?:OR REPLACE )?(?:VIEW|MACRO) ([\w.]+)")
+_COMMENT = re.compile(r"^\s*--.*", re.MULTILINE)
+_NAME = re.compile(r"(?:main\.)?(\w+(?:\.\w+)?)")
 _UNIONS = {
     "members": "item_events",
     "reviewable": "reviewable_items",
@@ -49,6 +53,7 @@ def schema() -> str:
             (_ENGINE / "base.sql").read_text("utf-8"),
             *(table.definition() for table in tables().values()),
             _all_events(),
+            _all_repos(),
             projectors,
             *_unions(projectors),
         ]
@@ -57,9 +62,36 @@ def schema() -> str:
     return _VIEW_NAME.sub(r"\1 WITH (DEFER_BINDING) AS", script)
 
 
+@cache
 def fingerprint() -> str:
-    """Changes with any event type or view, which makes stored views outdated."""
-    return sha256(schema().encode()).hexdigest()
+    """Changes with any event type or view, which makes stored views outdated.
+
+    It reads their files, since building the schema would add a tenth to every read.
+    """
+    package = _ENGINE.parent.parent
+    patterns = ("schemas/*.py", "projectors/*.sql", "projectors/engine/*.*")
+    files = sorted(path for pattern in patterns for path in package.glob(pattern))
+    return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+@cache
+def sources(name: str) -> frozenset[str]:
+    """The names of all that a view is made from, and more: any word in its definition counts."""
+    found, waiting = set(), [name]
+    while waiting:
+        found.add(word := waiting.pop())
+        waiting += _mentions().get(word, set()) - found
+    return frozenset(found)
+
+
+@cache
+def _mentions() -> dict[str, set[str]]:
+    """The words in the definitions of each view and macro."""
+    words = defaultdict(set)
+    for statement in _COMMENT.sub("", schema()).split("CREATE "):
+        if defined := _DEFINED.match(statement):
+            words[defined[1]].update(_NAME.findall(statement))
+    return words
 
 
 def _projector_scripts() -> list[str]:
@@ -89,3 +121,13 @@ def _all_events() -> str:
     parts = [select(table.name, f"'{table.type}'", table.columns) for table in tables().values()]
     parts.append(select("unread", "type", {}))
     return f"CREATE VIEW history.all_events AS {' UNION ALL '.join(parts)};"
+
+
+def _all_repos() -> str:
+    """Narrower than `all_events`, so that an event which names no repo leaves the repos alone."""
+    parts = (
+        f"SELECT writer, seq, repo FROM history.{table.name}"
+        for table in tables().values()
+        if "repo" in table.columns
+    )
+    return f"CREATE VIEW history.all_repos AS {' UNION ALL '.join(parts)};"

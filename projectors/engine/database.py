@@ -6,7 +6,6 @@ readers and held alone for the moment that the file changes. A rebuild works on 
 holds `views` only to rename it.
 """
 
-import os
 import shutil
 import threading
 from collections.abc import Iterator
@@ -17,28 +16,16 @@ import duckdb
 import msgspec
 from duckdb import DuckDBPyConnection
 
-from ledger.errors import DamagedLogError, LedgerError, unusable
+from ledger.errors import DamagedLogError, LedgerError
 from ledger.log.erasing import blank
 from ledger.log.log import Log
-from ledger.projectors.engine import catalog
+from ledger.projectors.engine import catalog, kept
+from ledger.projectors.engine.connections import connect
 from ledger.projectors.engine.loading import Links, PendingErasureError, load
 from ledger.projectors.engine.memory import frugally
 from ledger.projectors.engine.reading import Reading
 
-# Small row groups bound what one more event rewrites. Compression tripled the cost of a load, and
-# would hide erased text from anyone who checks with grep.
-_WRITING = "(ROW_GROUP_SIZE 16384)"
-_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
-    "force_compression": "uncompressed",
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-}
-_STORAGE_FAILURES = (
-    duckdb.FatalException,
-    duckdb.IOException,
-    duckdb.SerializationException,
-    duckdb.TransactionException,
-)
+_WRITING = "(ROW_GROUP_SIZE 16384)"  # Small row groups bound what one more event rewrites.
 _this_thread = threading.local()
 
 
@@ -46,6 +33,7 @@ class Progress(msgspec.Struct, frozen=True):
     stamp: str
     links: Links
     generation: str
+    kept: list[str]
 
 
 class Database:
@@ -55,15 +43,18 @@ class Database:
         self.path = self.home.views / "views.duckdb"
 
     @contextmanager
-    def read(self) -> Iterator[Reading]:
-        """Catch up with the log, then read. Keep it short: updaters wait for it to end."""
+    def read(self, *, keeping: bool = False) -> Iterator[Reading]:
+        """Catch up with the log, then read. Keep it short: updaters wait for it to end.
+
+        `keeping` first saves the kept views, at a cost that follows their size.
+        """
         if getattr(_this_thread, "reading", False):
             raise RuntimeError("A reading inside another would wait for it forever.")
         _this_thread.reading = True
         try:
-            with self._connection() as connection, self._current(connection) as progress:
-                head = {writer: link.seq for writer, link in progress.links.items()}
-                yield Reading(connection, progress.stamp, head, progress.generation)
+            with connect(self.home.views) as connection, self._current(connection, keeping) as at:
+                head = {writer: link.seq for writer, link in at.links.items()}
+                yield Reading(connection, at.stamp, head, at.generation, at.kept)
         finally:
             _this_thread.reading = False
 
@@ -71,24 +62,26 @@ class Database:
         """Replay the whole log into a new file. Returns the number of events."""
         if not self.home.exists():
             return 0
-        with self._connection() as connection, self.home.lock("update"):
+        with connect(self.home.views) as connection, self.home.lock("update"):
             with self._finishing_erasures(connection):
                 self._replay(connection)
             return sum(self.log.frontier().values())
 
     @contextmanager
-    def _current(self, connection: DuckDBPyConnection) -> Iterator[Progress]:
+    def _current(self, connection: DuckDBPyConnection, keeping: bool) -> Iterator[Progress]:
         if not self.home.exists():
-            connection.execute(catalog.schema())
-            yield Progress("", {}, "")
+            with _attached(connection, ":memory:"):
+                connection.execute(catalog.schema())
+                yield Progress("", {}, "", [])
             return
         stamp = self.log.stamp()
         with self._opened(connection, "(READ_ONLY)") as progress:
-            if progress and progress.stamp == stamp:
+            wanted = set(kept.KEPT_VIEWS if keeping else ())
+            if progress and progress.stamp == stamp and wanted <= set(progress.kept):
                 yield progress
                 return
         with self.home.lock("update"), self._finishing_erasures(connection):
-            if not self._catch_up(connection):
+            if not self._catch_up(connection, keeping):
                 self._replay(connection)
         with self._opened(connection, "(READ_ONLY)") as progress:
             if progress is None:
@@ -110,7 +103,7 @@ class Database:
             with self._finishing_erasures(connection):
                 self._replay(connection)
 
-    def _catch_up(self, connection: DuckDBPyConnection) -> bool:
+    def _catch_up(self, connection: DuckDBPyConnection, keeping: bool) -> bool:
         """Add the new events. False if the file cannot be brought level with the log that way."""
         with (
             suppress(duckdb.Error, DamagedLogError),
@@ -118,7 +111,11 @@ class Database:
         ):
             if progress:
                 with _transaction(connection):
-                    load(connection, self.log, progress.links)
+                    changed = load(connection, self.log, progress.links)
+                    current = kept.unaffected(progress.kept, changed)
+                    connection.execute("UPDATE progress SET kept = ?", [current])
+                    if keeping:
+                        kept.save(connection, current)
                 return True
         return False
 
@@ -132,6 +129,7 @@ class Database:
             with _attached(connection, staging, _WRITING), _transaction(connection):
                 connection.execute(catalog.schema())
                 load(connection, self.log, {})
+                kept.save(connection, [])
             with self.home.lock("views"):
                 _journal(self.path).unlink(missing_ok=True)
                 staging.replace(self.path)
@@ -147,31 +145,18 @@ class Database:
             finally:
                 _detach(connection)
 
-    @contextmanager
-    def _connection(self) -> Iterator[DuckDBPyConnection]:
-        # A new in-memory instance each time: `connect(path)` may hand back a replaced file.
-        spill = str(self.home.views / f"spill-{os.getpid()}")
-        try:
-            with duckdb.connect(config=_SETTINGS | {"temp_directory": spill}) as connection:
-                connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-                yield connection
-        except _STORAGE_FAILURES as error:
-            raise unusable(self.home.views, error) from error
-
 
 def _attach_views(connection: DuckDBPyConnection, path: Path, options: str) -> Progress | None:
     if path.exists():
         with suppress(duckdb.Error, ValueError):
             _attach(connection, path, options)
-            [(fingerprint, stamp, links, generation)] = connection.execute(
-                "FROM progress"
-            ).fetchall()
+            [(fingerprint, stamp, links, *rest)] = connection.execute("FROM progress").fetchall()
             if fingerprint == catalog.fingerprint():
-                return Progress(stamp, msgspec.json.decode(links, type=Links), generation)
+                return Progress(stamp, msgspec.json.decode(links, type=Links), *rest)
     return None
 
 
-def _attach(connection: DuckDBPyConnection, path: Path, options: str) -> None:
+def _attach(connection: DuckDBPyConnection, path: Path | str, options: str) -> None:
     quoted = str(path).replace("'", "''")
     connection.execute(f"ATTACH '{quoted}' AS store {options}; USE store")
 
@@ -181,7 +166,7 @@ def _detach(connection: DuckDBPyConnection) -> None:
 
 
 @contextmanager
-def _attached(connection: DuckDBPyConnection, path: Path, options: str) -> Iterator[None]:
+def _attached(connection: DuckDBPyConnection, path: Path | str, options: str = "") -> Iterator[None]:
     _attach(connection, path, options)
     try:
         yield

@@ -1,41 +1,44 @@
-"""Copies of the views that most reads need and that are dear to plan, saved by each refresh.
+"""Saved rows of the views that most reads need and that are dear to plan.
 
-A copy is named for the very state that it was made from. Once the log moves on, no read finds it.
+A refresh saves them in the schema `kept`. They stand in for their views at the head, until an event
+arrives that the view is made from.
 """
 
-from contextlib import suppress
-from hashlib import sha256
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
-import duckdb
+from ledger.projectors.engine import catalog
 
-from ledger.home import Home
-from ledger.projectors.engine.reading import Reading
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
-KEPT_VIEWS = ("repo_names", "facts")
+KEPT_VIEWS = (
+    "repo_names",
+    "facts",
+    "judged_skills",
+    "judged_findings",
+    "candidate_runs",
+    "cores",
+    "layers",
+    "item_events",
+)
+"""One that builds on another comes after it."""
 
 
-def use_kept(home: Home, reading: Reading) -> None:
-    """The reading must be at the head. A copy that is missing or spoilt is simply not used."""
+def unaffected(views: Sequence[str], changed_tables: Collection[str]) -> list[str]:
+    return [view for view in views if catalog.sources(view).isdisjoint(changed_tables)]
+
+
+def save(connection: "DuckDBPyConnection", current: Sequence[str]) -> None:
+    """Save the rows of all but the `current` views, inside the caller's transaction."""
     for view in KEPT_VIEWS:
-        if (path := _path(home, reading, view)).exists():
-            with suppress(duckdb.Error):
-                reading.keep(view, "read_parquet($path)", path=str(path))
+        if view not in current:
+            connection.execute(f"CREATE OR REPLACE TABLE kept.{view} AS FROM {view}")
+        connection.execute(stand_in(view))
+    connection.execute("UPDATE progress SET kept = ?", [KEPT_VIEWS])
+    connection.execute("; ".join(f"DROP VIEW temp.{view}" for view in KEPT_VIEWS))
 
 
-def save_kept(home: Home, reading: Reading) -> None:
-    """The caller holds the `refresh` lock."""
-    paths = [_path(home, reading, view) for view in KEPT_VIEWS]
-    for outdated in set(home.ensure(paths[0].parent).iterdir()) - set(paths):
-        outdated.unlink()
-    for view, path in zip(KEPT_VIEWS, paths, strict=True):
-        if reading.keep(view):
-            staging = path.with_suffix(".new")
-            options = "(FORMAT parquet, COMPRESSION uncompressed)"
-            reading.execute(f"COPY {view} TO $path {options}", path=str(staging))
-            staging.replace(path)
-
-
-def _path(home: Home, reading: Reading, view: str) -> Path:
-    state = sha256(f"{reading.generation} {reading.stamp} {reading.head}".encode()).hexdigest()
-    return home.views / "kept" / f"{view}-{state[:24]}.parquet"
+def stand_in(view: str) -> str:
+    """A temporary name hides the lasting one, inside other views too."""
+    return f"CREATE TEMPORARY VIEW {view} WITH (DEFER_BINDING) AS FROM store.kept.{view};"

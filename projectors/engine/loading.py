@@ -24,8 +24,8 @@ class PendingErasureError(Exception):
         self.spans = spans
 
 
-def load(connection: DuckDBPyConnection, log: Log, after: Links) -> None:
-    """Add all events past `after`, inside the caller's transaction."""
+def load(connection: DuckDBPyConnection, log: Log, after: Links) -> set[str]:
+    """Add all events past `after`, in the caller's transaction. Returns the tables that changed."""
     stamp = log.stamp()  # Taken first: if the log grows meanwhile, the views will look behind.
     links = dict(after)
     loader = _Loader(connection)
@@ -37,6 +37,7 @@ def load(connection: DuckDBPyConnection, log: Log, after: Links) -> None:
         "UPDATE progress SET fingerprint = ?, stamp = ?, links = ?",
         [catalog.fingerprint(), stamp, msgspec.json.encode(links).decode()],
     )
+    return loader.changed
 
 
 class _Loader:
@@ -49,6 +50,7 @@ class _Loader:
         self.rows: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
         self.pending = 0
         self.oldest_clock: dict[str, int] = {}
+        self.changed: set[str] = set()
 
     def add(self, batch: list[Line]) -> None:
         rows, readers = self.rows, self.readers
@@ -69,7 +71,9 @@ class _Loader:
     def flush(self) -> None:
         for kind, rows in self.rows.items():
             table = catalog.tables().get(kind)
-            appender = self.connection.appender(f"history.{table.name if table else kind}")
+            name = f"history.{table.name if table else kind}"
+            self.changed.add(name)
+            appender = self.connection.appender(name)
             appender.append_rows(rows)
             appender.flush()
             oldest = min(row[2] for row in rows)
@@ -85,7 +89,10 @@ class _Loader:
             for kind, table in catalog.tables().items()
             if kind in self.oldest_clock
         )
-        if twins or type_name(EventsSwitched) in self.oldest_clock:
+        switched = type_name(EventsSwitched) in self.oldest_clock
+        if switched:  # A twin hides only an event of its own type; a switch may hide any.
+            self.changed.update(f"history.{table.name}" for table in catalog.tables().values())
+        if twins or switched:
             self.connection.execute("DELETE FROM hidden; INSERT INTO hidden FROM not_counted")
 
     def _refuse_erased_bodies(self) -> None:

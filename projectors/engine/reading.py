@@ -2,14 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from ledger.projectors.engine import catalog
+from ledger.projectors.engine import catalog, kept
 from ledger.schemas.base import Event, Frontier
 
 if TYPE_CHECKING:
@@ -39,32 +39,51 @@ class Reading:
     """
 
     def __init__(
-        self, connection: "DuckDBPyConnection", stamp: str, head: Frontier, generation: str
+        self,
+        connection: "DuckDBPyConnection",
+        stamp: str,
+        head: Frontier,
+        generation: str,
+        kept_views: Sequence[str],
     ) -> None:
         self.connection = connection
         self.generation = generation
         self.stamp = stamp
         self.head = head
         self.frontier = head
-        self._kept: set[str] = set()
+        self._kept_views = kept_views
+        self._shadows: dict[str, str] = {}
+        self._use_kept_views()
 
-    def keep(self, view: str, source: str | None = None, **parameters: object) -> bool:
-        """Until the next `travel`, queries read a copy of a dear view. False if they already do."""
-        if view in self._kept:
-            return False
-        self.execute(f"CREATE TEMPORARY TABLE {view} AS FROM {source or view}", **parameters)
-        self._kept.add(view)
-        return True
+    def keep(self, view: str) -> None:
+        """Until the next `travel`, queries read one copy of a dear view."""
+        if view not in self._shadows:
+            self._shadow(view, f"FROM {view}")
 
     def travel(self, frontier: Frontier, *, with_hidden: bool = False) -> None:
         """Show every view as it was at `frontier`; `with_hidden` adds what does not count."""
         self.frontier = frontier
-        while self._kept:
-            self.execute(f"DROP TABLE temp.{self._kept.pop()}")
-        self.execute("SET VARIABLE writers = $writers::VARCHAR[]", writers=list(frontier))
-        self.execute("SET VARIABLE seqs = $seqs::BIGINT[]", seqs=list(frontier.values()))
-        limit = "LIMIT 0" if with_hidden else ""
-        self.execute(f"CREATE OR REPLACE TEMPORARY TABLE hidden AS FROM not_counted {limit}")
+        drops = "".join(f"DROP {kind} temp.{name};" for name, kind in self._shadows.items())
+        self.connection.execute(f"{drops} RESET VARIABLE writers")
+        self._shadows.clear()
+        if frontier != self.head:
+            self.execute("SET VARIABLE writers = $writers::VARCHAR[]", writers=list(frontier))
+            self.execute("SET VARIABLE seqs = $seqs::BIGINT[]", seqs=list(frontier.values()))
+        if with_hidden:
+            self._shadow("hidden", "FROM hidden LIMIT 0")
+        elif frontier != self.head:
+            self._shadow("hidden", "FROM not_counted")
+        else:
+            self._use_kept_views()
+
+    def _shadow(self, name: str, query: str) -> None:
+        self.connection.execute(f"CREATE TEMPORARY TABLE {name} AS {query}")
+        self._shadows[name] = "TABLE"
+
+    def _use_kept_views(self) -> None:
+        if self._kept_views:
+            self.connection.execute("".join(map(kept.stand_in, self._kept_views)))
+            self._shadows = dict.fromkeys(self._kept_views, "VIEW")
 
     def execute(self, query: str, **parameters: object) -> list[tuple[Any, ...]]:
         """Plain tuples, for bulk reads: their times carry no zone."""

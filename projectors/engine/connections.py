@@ -1,0 +1,54 @@
+"""Connections to an empty DuckDB instance, to which a caller attaches the file that it wants.
+
+`duckdb.connect(path)` would not do: it may hand back a file that has since been replaced.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from ledger.errors import unusable
+
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    # Compression tripled the cost of a load, and would hide erased text from a check with grep.
+    "force_compression": "uncompressed",
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+_STORAGE_FAILURES = (
+    duckdb.FatalException,
+    duckdb.IOException,
+    duckdb.SerializationException,
+    duckdb.TransactionException,
+)
+
+_idle: dict[Path, DuckDBPyConnection] = {}
+"""The instance that was used last, by its spill folder. Starting one costs as much as most reads."""
+
+
+@contextmanager
+def connect(folder: Path) -> Iterator[DuckDBPyConnection]:
+    """A connection for one thread, with no temporary state. What it spills goes into `folder`."""
+    spill = folder / f"spill-{os.getpid()}"
+    instance = _idle.pop(spill, None) or duckdb.connect(
+        config=_SETTINGS | {"temp_directory": str(spill)}
+    )
+    try:
+        with instance.cursor() as connection:
+            connection.execute(
+                "RESET threads; SET TimeZone = 'UTC'; SET enable_progress_bar = false"
+            )
+            yield connection
+    except BaseException as error:
+        instance.close()
+        if isinstance(error, _STORAGE_FAILURES):
+            raise unusable(folder, error) from error
+        raise
+    with suppress(duckdb.InvalidInputException):  # Its settings were locked, so it is spent.
+        instance.execute("SET threads = 1")  # With no thread of its own, it is safe to fork.
+        _idle.clear()
+        _idle[spill] = instance
