@@ -3,7 +3,7 @@ CREATE VIEW known_events AS
 SELECT writer || ':' || seq AS id, type, coalesce(time, make_timestamp(clock)) AS time,
        make_timestamp(clock) AS recorded, run, key, revision, coalesce(key, id) AS ref,
        session, repo, evidence, writer, seq, clock
-FROM history.all_events
+FROM history.outlines
 WHERE is_known(writer, seq);
 
 CREATE VIEW events AS
@@ -40,7 +40,7 @@ FROM (
     SELECT span.writer, unnest(range(span.first, span.last + 1)) AS seq
     FROM (SELECT unnest(erased) AS span FROM history.events_erased)
 )
-SEMI JOIN history.all_events USING (writer, seq)
+SEMI JOIN history.outlines USING (writer, seq)
 ANTI JOIN (FROM history.unread WHERE erased) USING (writer, seq);
 
 CREATE MACRO key_digest(key) AS sha256(key)[:24];

@@ -10,7 +10,7 @@ QUALIFY row_number() OVER (PARTITION BY name ORDER BY clock DESC, writer DESC, s
 -- be done over. An event that was erased, or reverted on its own, is `withdrawn`.
 CREATE MACRO spent_keys(wanted) AS TABLE
 SELECT key, max(revision) AS revision, bool_and(reverted.seq IS NOT NULL) AS withdrawn
-FROM history.all_events LEFT JOIN reverted USING (writer, seq)
+FROM history.outlines LEFT JOIN reverted USING (writer, seq)
 WHERE key IN (SELECT unnest(wanted))
   AND (reverted.seq IS NULL OR run IN (SELECT run FROM live.run_started))
 GROUP BY key

@@ -26,18 +26,17 @@ _UNIONS = {
     "searchable": "searchable_items",
 }
 """Each projector may add views to these schemas. The view named here is their union."""
-_COMMON_COLUMNS = {
+_OUTLINE = {
     "key": "VARCHAR",
     "revision": "BIGINT",
     "time": "TIMESTAMP",
     "session": "VARCHAR",
     "repo": "VARCHAR",
-    "item": "VARCHAR",
-    "text": "VARCHAR",
-    "source": "VARCHAR",
-    "path": "VARCHAR",
     "evidence": 'STRUCT("ref" VARCHAR, "quote" VARCHAR)[]',
 }
+"""Fields that many types share. `history.outlines` is a table of them, with a row for any event."""
+_CONTENT = {"item": "VARCHAR", "text": "VARCHAR", "source": "VARCHAR", "path": "VARCHAR"}
+"""The view `history.all_events` adds these. It joins all tables, which is slow to plan."""
 
 
 @cache
@@ -52,6 +51,7 @@ def schema() -> str:
         [
             (_ENGINE / "base.sql").read_text("utf-8"),
             *(table.definition() for table in tables().values()),
+            f"CREATE TABLE history.outlines AS {outlines('unread')};",
             _all_events(),
             _all_repos(),
             projectors,
@@ -72,6 +72,16 @@ def fingerprint() -> str:
     patterns = ("schemas/*.py", "projectors/*.sql", "projectors/engine/*.*")
     files = sorted(path for pattern in patterns for path in package.glob(pattern))
     return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def history(kind: str) -> str:
+    """The table of an event type, or of the events that are `unread`."""
+    return f"history.{tables()[kind].name if kind in tables() else kind}"
+
+
+def outlines(kind: str) -> str:
+    """A query for the outlines of all events in that table."""
+    return _select(kind, _OUTLINE)
 
 
 @cache
@@ -111,16 +121,19 @@ def _unions(script: str) -> Iterator[str]:
 
 
 def _all_events() -> str:
-    def select(source: str, kind: str, present: dict[str, str]) -> str:
-        common = ", ".join(
-            f'"{name}"' if present.get(name) == sql_type else f'NULL::{sql_type} AS "{name}"'
-            for name, sql_type in _COMMON_COLUMNS.items()
-        )
-        return f"SELECT writer, seq, clock, run, {kind} AS type, {common} FROM history.{source}"
-
-    parts = [select(table.name, f"'{table.type}'", table.columns) for table in tables().values()]
-    parts.append(select("unread", "type", {}))
+    parts = (_select(kind, _OUTLINE | _CONTENT) for kind in (*tables(), "unread"))
     return f"CREATE VIEW history.all_events AS {' UNION ALL '.join(parts)};"
+
+
+def _select(kind: str, columns: dict[str, str]) -> str:
+    table = tables().get(kind)
+    present = table.columns if table else {}
+    common = ", ".join(
+        f'"{name}"' if present.get(name) == sql_type else f'NULL::{sql_type} AS "{name}"'
+        for name, sql_type in columns.items()
+    )
+    name = f"'{kind}'" if table else "type"
+    return f"SELECT writer, seq, clock, run, {name} AS type, {common} FROM {history(kind)}"
 
 
 def _all_repos() -> str:

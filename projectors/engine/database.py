@@ -166,7 +166,9 @@ def _detach(connection: DuckDBPyConnection) -> None:
 
 
 @contextmanager
-def _attached(connection: DuckDBPyConnection, path: Path | str, options: str = "") -> Iterator[None]:
+def _attached(
+    connection: DuckDBPyConnection, path: Path | str, options: str = ""
+) -> Iterator[None]:
     _attach(connection, path, options)
     try:
         yield

@@ -15,6 +15,7 @@ from ledger.schemas.history import EventsSwitched, Span
 
 FLUSH_EVERY_EVENTS = 20_000
 Links = dict[str, Link]
+_SWITCH = type_name(EventsSwitched)
 
 
 class PendingErasureError(Exception):
@@ -28,7 +29,7 @@ def load(connection: DuckDBPyConnection, log: Log, after: Links) -> set[str]:
     """Add all events past `after`, in the caller's transaction. Returns the tables that changed."""
     stamp = log.stamp()  # Taken first: if the log grows meanwhile, the views will look behind.
     links = dict(after)
-    loader = _Loader(connection)
+    loader = _Loader(connection, after)
     for batch in log.batches(after):
         loader.add(batch)
         links[batch[-1].head.writer] = Link(batch[-1].head.seq, batch[-1].hash)
@@ -37,12 +38,13 @@ def load(connection: DuckDBPyConnection, log: Log, after: Links) -> set[str]:
         "UPDATE progress SET fingerprint = ?, stamp = ?, links = ?",
         [catalog.fingerprint(), stamp, msgspec.json.encode(links).decode()],
     )
-    return loader.changed
+    return loader.changed_tables()
 
 
 class _Loader:
-    def __init__(self, connection: DuckDBPyConnection) -> None:
+    def __init__(self, connection: DuckDBPyConnection, after: Links) -> None:
         self.connection = connection
+        self.after = after
         self.readers = {
             name: (msgspec.json.Decoder(table.kind).decode, table.values)
             for name, table in catalog.tables().items()
@@ -50,7 +52,6 @@ class _Loader:
         self.rows: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
         self.pending = 0
         self.oldest_clock: dict[str, int] = {}
-        self.changed: set[str] = set()
 
     def add(self, batch: list[Line]) -> None:
         rows, readers = self.rows, self.readers
@@ -70,10 +71,7 @@ class _Loader:
 
     def flush(self) -> None:
         for kind, rows in self.rows.items():
-            table = catalog.tables().get(kind)
-            name = f"history.{table.name if table else kind}"
-            self.changed.add(name)
-            appender = self.connection.appender(name)
+            appender = self.connection.appender(catalog.history(kind))
             appender.append_rows(rows)
             appender.flush()
             oldest = min(row[2] for row in rows)
@@ -83,17 +81,35 @@ class _Loader:
 
     def finish(self) -> None:
         self.flush()
+        for kind, clock in self.oldest_clock.items():
+            self._outline(kind, clock)
         self._refuse_erased_bodies()
         twins = sum(
             self._record_twins(table, self.oldest_clock[kind])
             for kind, table in catalog.tables().items()
             if kind in self.oldest_clock
         )
-        switched = type_name(EventsSwitched) in self.oldest_clock
-        if switched:  # A twin hides only an event of its own type; a switch may hide any.
-            self.changed.update(f"history.{table.name}" for table in catalog.tables().values())
-        if twins or switched:
+        if twins or _SWITCH in self.oldest_clock:
             self.connection.execute("DELETE FROM hidden; INSERT INTO hidden FROM not_counted")
+
+    def changed_tables(self) -> set[str]:
+        # A twin hides only an event of its own type; a switch may hide any.
+        kinds = catalog.tables() if _SWITCH in self.oldest_clock else self.oldest_clock
+        return {"history.outlines", *map(catalog.history, kinds)}
+
+    def _outline(self, kind: str, since_clock: int) -> None:
+        self.connection.execute(
+            f"""
+            INSERT INTO history.outlines {catalog.outlines(kind)}
+            WHERE clock >= $since  -- Needless, but it passes over the old rows at once.
+              AND seq > coalesce(($seqs::BIGINT[])[list_position($writers::VARCHAR[], writer)], 0)
+            """,
+            {
+                "since": since_clock,
+                "writers": list(self.after),
+                "seqs": [link.seq for link in self.after.values()],
+            },
+        )
 
     def _refuse_erased_bodies(self) -> None:
         # Checked for new events too: a peer's copy may arrive after the erasure that names it.

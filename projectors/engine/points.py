@@ -46,7 +46,7 @@ def frontier_at(reading: Reading, point: str | Frontier) -> Frontier:
 def _through(reading: Reading, condition: str, **parameters: object) -> Frontier:
     """All that is ordered no later than the last event that meets a condition."""
     [(clock, writer, seq)] = reading.execute(
-        f"""SELECT clock, writer, seq FROM history.all_events WHERE {condition}
+        f"""SELECT clock, writer, seq FROM history.outlines WHERE {condition}
             ORDER BY ALL DESC LIMIT 1""",
         **parameters,
     )
@@ -57,7 +57,7 @@ def _through(reading: Reading, condition: str, **parameters: object) -> Frontier
 def _at_time(reading: Reading, time: datetime) -> Frontier:
     frontier = _up_to(reading, (time - _EPOCH) // timedelta(microseconds=1) + 1, "")
     if reading.head and not frontier:
-        [first] = reading.column("SELECT make_timestamp(min(clock)) FROM history.all_events")
+        [first] = reading.column("SELECT make_timestamp(min(clock)) FROM history.outlines")
         raise BeforeFirstEventError(
             f"The ledger knew nothing at {minute(time)} UTC: it began at {minute(first)} UTC.",
             "`--at` is what the ledger knew then. For what had happened by then, use `--until`.",
@@ -68,7 +68,7 @@ def _at_time(reading: Reading, time: datetime) -> Frontier:
 def _up_to(reading: Reading, clock: int, writer: str) -> Frontier:
     return dict(
         reading.execute(
-            """SELECT writer, max(seq) FROM history.all_events
+            """SELECT writer, max(seq) FROM history.outlines
                WHERE clock < $clock OR clock = $clock AND writer < $writer GROUP BY writer""",
             clock=clock,
             writer=writer,

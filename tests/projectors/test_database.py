@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -9,9 +10,10 @@ from hypothesis import strategies as st
 
 from ledger import Ledger
 from ledger.intake.example import EXAMPLE_HISTORY
-from ledger.projectors.engine import catalog, loading, memory
+from ledger.projectors.engine import catalog, kept, loading, memory
 from ledger.schemas.base import Event
 from ledger.schemas.facts import FactStated
+from ledger.schemas.history import EventsSwitched, Span
 from ledger.schemas.observations import ObservationRecorded
 
 NOTES = "SELECT id, text FROM observations ORDER BY id"
@@ -48,7 +50,6 @@ def test_catching_up_in_any_steps_equals_a_rebuild(tmp_path_factory, batches):
         lambda ledger: database(ledger).write_bytes(database(ledger).read_bytes()[:20_000]),
         lambda ledger: database(ledger).with_suffix(".duckdb.wal").write_bytes(b"left over" * 9),
         lambda ledger: [path.write_text("{") for path in ledger.home.views.glob("*.json")],
-        lambda ledger: [path.write_text("{") for path in ledger.home.views.glob("kept/*")],
     ],
     ids=[
         "deleted",
@@ -56,7 +57,6 @@ def test_catching_up_in_any_steps_equals_a_rebuild(tmp_path_factory, batches):
         "cut short",
         "stray journal",
         "snapshots garbled",
-        "copies garbled",
     ],
 )
 def test_spoiled_views_are_rebuilt(ledger, spoil):
@@ -66,16 +66,59 @@ def test_spoiled_views_are_rebuilt(ledger, spoil):
     assert len(ledger.sql("FROM facts")) == 1
 
 
-def test_a_kept_copy_equals_its_view_and_is_not_used_once_the_log_moves_on(ledger):
+def kept_views(ledger):
+    return set(ledger.sql("SELECT kept FROM progress")[0]["kept"])
+
+
+def test_kept_rows_outlast_other_events_and_give_way_to_their_own(ledger):
     ledger.ingest(EXAMPLE_HISTORY)
-    for query in (
-        "FROM facts ORDER BY id",
-        "SELECT column_name, column_type FROM (DESCRIBE facts)",
-    ):
-        assert ledger.sql(query) == ledger.sql(query, at=ledger.log.frontier())
-    assert ledger.sql("FROM duckdb_tables() WHERE temporary AND table_name = 'facts'")
-    ledger.append(FactStated("new", "Something new.", "fact", "person"))
+    ledger.append("A note is no part of any fact.")
+    assert "facts" in kept_views(ledger)
+    [id] = ledger.append(FactStated("new", "Something new.", "fact", "person"))
     assert ledger.sql("FROM facts WHERE subject = 'new'")
+    ledger.refresh()
+    assert kept_views(ledger) == set(kept.KEPT_VIEWS)
+    ledger.log.append([EventsSwitched(off=(span_of(id),))])
+    assert not ledger.sql("FROM facts WHERE subject = 'new'")
+
+
+def span_of(id):
+    writer, _, seq = id.partition(":")
+    return Span(writer, int(seq), int(seq))
+
+
+@pytest.mark.parametrize("view", kept.KEPT_VIEWS)
+def test_a_kept_view_knows_every_table_that_duckdb_reads_for_it(ledger, view):
+    with ledger.read() as reading:
+        reading.execute("PRAGMA disable_optimizer")  # It would drop the empty tables.
+        [(_, plan)] = reading.execute(f"EXPLAIN (FORMAT json) FROM {view}")
+    read = set(re.findall(r"store\.(history\.\w+)", plan))
+    assert read
+    assert read <= catalog.sources(view)
+
+
+def test_a_reading_leaves_nothing_behind_for_the_next(ledger):
+    ledger.append(["first", "second"])
+    with ledger.read(at=":1") as reading:
+        reading.execute("CREATE TEMPORARY TABLE observations AS SELECT 'left over' AS text")
+    with ledger.read() as reading:
+        assert reading.column("SELECT text FROM observations ORDER BY 1") == ["first", "second"]
+    ledger.sql("SELECT 1")  # This locks its instance away from all files.
+    ledger.append("third")
+    assert len(ledger.sql(NOTES)) == 3
+
+
+def test_a_process_that_has_read_can_fork_and_both_can_go_on(ledger):
+    ledger.append("before")
+    forks = """
+import os, sys, ledger
+memory = ledger.Ledger()
+memory.status()
+child = os.fork()
+assert memory.status().events == 1
+sys.exit(child and os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+"""
+    assert subprocess.run([sys.executable, "-c", forks], timeout=60).returncode == 0
 
 
 def test_a_rebuild_that_outgrows_its_memory_bound_still_finishes(ledger, monkeypatch):
@@ -91,6 +134,7 @@ def test_views_from_another_release_are_rebuilt(ledger, monkeypatch):
     ledger.sql("SELECT 1")
     newer = catalog.schema() + "CREATE VIEW added AS FROM observations;"
     monkeypatch.setattr(catalog, "schema", lambda: newer)
+    monkeypatch.setattr(catalog, "fingerprint", lambda: "newer")
     assert ledger.sql("SELECT text FROM added") == [{"text": "kept"}]
 
 
