@@ -20,7 +20,7 @@ LINE_CHARS = 110
 NEIGHBOUR_CHARS = 300
 _INNER_WORKINGS = frozenset(
     {"id", "text", "subject", "cues", "weight", "aliases", "statement", "proposed"}
-    | {"decided_category"}
+    | {"decided_category", "own_status"}
 )
 
 

@@ -142,14 +142,10 @@ def _choose_with_descendants(reading: Reading, targets: Targets) -> None:
 def _plan(reading: Reading) -> _Plan:
     reading.travel(reading.head)
     before = _facts(reading)
-    # Shadowing `reverted` lets every view show the outcome with nothing written.
-    reading.execute(
-        """CREATE TEMPORARY TABLE outcome AS
-           FROM reverted ANTI JOIN turned_on USING (writer, seq)
-           UNION ALL SELECT writer, seq FROM turned_off;
-           ALTER TABLE outcome RENAME TO reverted"""
+    reading.suppose(
+        reverted="""FROM reverted ANTI JOIN turned_on USING (writer, seq)
+                    UNION ALL SELECT writer, seq FROM turned_off"""
     )
-    reading.travel(reading.head)
     effect = Switch(
         count_by_type(reading, "turned_off"),
         count_by_type(reading, "turned_on"),

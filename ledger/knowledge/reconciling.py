@@ -98,7 +98,7 @@ class _Fact(Struct, frozen=True):
 
 def settle(store: Store) -> None:
     """After a statement or an approval: reconcile, and prepare the briefs."""
-    store.refresh()  # First, so that `reconcile` reads the saved facts. Most often it finds nothing.
+    store.refresh()  # First, so that `reconcile` reads the kept facts. It seldom finds anything.
     if reconcile(store):
         store.refresh()
 

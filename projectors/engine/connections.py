@@ -16,6 +16,7 @@ from ledger.errors import unusable
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     # Compression tripled the cost of a load, and would hide erased text from a check with grep.
     "force_compression": "uncompressed",
+    "async_threads": 0,  # They serve remote files, and would not survive a fork.
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
@@ -27,7 +28,7 @@ _STORAGE_FAILURES = (
 )
 
 _idle: dict[Path, DuckDBPyConnection] = {}
-"""The instance that was used last, by its spill folder. Starting one costs as much as most reads."""
+"""The instance that was last used, by its spill folder. To start one costs as much as a read."""
 
 
 @contextmanager

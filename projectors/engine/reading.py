@@ -62,6 +62,21 @@ class Reading:
 
     def travel(self, frontier: Frontier, *, with_hidden: bool = False) -> None:
         """Show every view as it was at `frontier`; `with_hidden` adds what does not count."""
+        self._stand_at(frontier)
+        if with_hidden:
+            self._shadow("hidden", "FROM hidden LIMIT 0")
+        elif frontier != self.head:
+            self._shadow("hidden", "FROM not_counted")
+        else:
+            self._use_kept_views()
+
+    def suppose(self, reverted: str) -> None:
+        """Show the head as if just the events of that query were reverted. Nothing is written."""
+        self._stand_at(self.head)
+        self._shadow("reverted", reverted)
+        self._shadow("hidden", "FROM not_counted")
+
+    def _stand_at(self, frontier: Frontier) -> None:
         self.frontier = frontier
         drops = "".join(f"DROP {kind} temp.{name};" for name, kind in self._shadows.items())
         self.connection.execute(f"{drops} RESET VARIABLE writers")
@@ -69,12 +84,6 @@ class Reading:
         if frontier != self.head:
             self.execute("SET VARIABLE writers = $writers::VARCHAR[]", writers=list(frontier))
             self.execute("SET VARIABLE seqs = $seqs::BIGINT[]", seqs=list(frontier.values()))
-        if with_hidden:
-            self._shadow("hidden", "FROM hidden LIMIT 0")
-        elif frontier != self.head:
-            self._shadow("hidden", "FROM not_counted")
-        else:
-            self._use_kept_views()
 
     def _shadow(self, name: str, query: str) -> None:
         self.connection.execute(f"CREATE TEMPORARY TABLE {name} AS {query}")
