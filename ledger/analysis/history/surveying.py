@@ -41,15 +41,16 @@ _CALLS = """
     SELECT ref, time, session_id, tool, action, outcome, target, '' AS input,
            if(outcome = 'ok' AND action <> 'run', '', output), output_chars, exit_code, duration_ms,
            cwd, line
-    FROM tool_calls WHERE session_id IN $ids
+    FROM tool_calls WHERE session_id IN (SELECT unnest($ids))
 """
 _MESSAGES = """
-    SELECT ref, time, session_id, role, text[:4000], line FROM messages WHERE session_id IN $ids
+    SELECT ref, time, session_id, role, text[:4000], line
+    FROM messages WHERE session_id IN (SELECT unnest($ids))
 """
 # Cached input is left out: it is the same context over again, and would swamp the rest.
 _REPLIES = """
     SELECT session_id, line, input_tokens + output_tokens + cache_write_tokens
-    FROM token_usage WHERE session_id IN $ids AND line IS NOT NULL ORDER BY ALL
+    FROM token_usage WHERE session_id IN (SELECT unnest($ids)) AND line IS NOT NULL ORDER BY ALL
 """
 
 

@@ -5,7 +5,7 @@ from functools import cache
 
 from tree_sitter import Node, Query, QueryCursor
 
-from ledger.codebase.symbols import parser
+from ledger.codebase.symbols import parser, text_of
 
 # The grammars name their nodes alike. Each query takes the names that its grammar has.
 _CAPTURES = {
@@ -48,12 +48,8 @@ def _query(grammar: str) -> Query:
     return Query(language, " ".join([*patterns, _DOCSTRING if is_python else _TOKENS]))
 
 
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
 def field(node: Node, name: str) -> str:
-    return text(node.child_by_field_name(name))
+    return text_of(node.child_by_field_name(name))
 
 
 def line(node: Node) -> int:

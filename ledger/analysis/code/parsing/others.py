@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from ledger.analysis.code.parsing.nodes import Captures, ancestors, field, line, text
+from ledger.analysis.code.parsing.nodes import Captures, ancestors, field, line
+from ledger.codebase.symbols import text_of
 from ledger.analysis.code.parsing.source import Import, Symbol
 
 _CALLED_IMPORT = re.compile(rb"""\b(require|import)\(\s*["']([^"'\n]+)["']\s*\)""")
@@ -26,9 +27,9 @@ def describe(symbol: Symbol, node: Node, language: str) -> None:
         if before.type.endswith("comment"):
             has_comment = True
         else:
-            symbol.decorators.append(text(before))
+            symbol.decorators.append(text_of(before))
         before = before.prev_named_sibling
-    lead = text(outer)[: node.start_byte - outer.start_byte + len(symbol.header)]
+    lead = text_of(outer)[: node.start_byte - outer.start_byte + len(symbol.header)]
     modifiers = _before(symbol.name, lead)
     symbol.decorators += re.findall(r"@\w+|^\[\w+", modifiers)
     beside = node.prev_named_sibling
@@ -57,9 +58,9 @@ def imports(language: str, found: Captures, code: bytes) -> Iterator[Import]:
     """Only Go's and those of JavaScript and TypeScript. `code` is the file without comments."""
     for node in found["import"]:
         if module := (field(node, "path") or field(node, "source"))[1:-1]:
-            braces = re.match(r"import \{([^}]*)\}", text(node))
+            braces = re.match(r"import \{([^}]*)\}", text_of(node))
             names = re.findall(r"(?:^|,)\s*(?:type )?(\w+)", braces[1]) if braces else []
-            yield Import(module, line(node), names, deferred=text(node).startswith("import type "))
+            yield Import(module, line(node), names, deferred=text_of(node).startswith("import type "))
     if language in ("javascript", "typescript"):
         for match in (*_EXPORT_FROM.finditer(code), *_CALLED_IMPORT.finditer(code)):
             start = code.rfind(b"\n", 0, match.start()) + 1

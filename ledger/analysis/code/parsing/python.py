@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from complexipy import code_complexity
 from tree_sitter import Node
 
-from ledger.analysis.code.parsing.nodes import ancestors, field, line, text
+from ledger.analysis.code.parsing.nodes import ancestors, field, line
+from ledger.codebase.symbols import text_of
 from ledger.analysis.code.parsing.source import Import, Source, Symbol
 
 _CATCHES_A_MISSING_MODULE = r"ImportError|ModuleNotFoundError|except(?: Exception\b.*)?:"
@@ -36,11 +37,11 @@ def describe(symbol: Symbol, node: Node) -> None:
     symbol.public = not symbol.name.startswith("_")
     if node.parent and node.parent.type == "decorated_definition":
         symbol.decorators = [
-            text(part)[1:].strip() for part in node.parent.children[:-1] if part.type == "decorator"
+            text_of(part)[1:].strip() for part in node.parent.children[:-1] if part.type == "decorator"
         ]
     if bases := node.child_by_field_name("superclasses"):
         symbol.bases = [
-            text(base).partition("[")[0] for base in bases.named_children if base.type != "comment"
+            text_of(base).partition("[")[0] for base in bases.named_children if base.type != "comment"
         ]
     if body := node.child_by_field_name("body"):
         first = next((part for part in body.named_children if part.type != "comment"), body)
@@ -48,7 +49,7 @@ def describe(symbol: Symbol, node: Node) -> None:
 
 
 def imports(node: Node) -> Iterator[Import]:
-    names = [field(name, "name") or text(name) for name in node.children_by_field_name("name")]
+    names = [field(name, "name") or text_of(name) for name in node.children_by_field_name("name")]
     deferred = optional = False
     child = node
     for parent in ancestors(node):
@@ -68,7 +69,7 @@ def imports(node: Node) -> Iterator[Import]:
 def _may_fail(block: Node) -> bool:
     clauses = {"try_statement": "except_clause", "with_statement": "with_clause"}
     return block.type in clauses and any(
-        re.search(_CATCHES_A_MISSING_MODULE, text(part).partition("\n")[0])
+        re.search(_CATCHES_A_MISSING_MODULE, text_of(part).partition("\n")[0])
         for part in block.children
         if part.type == clauses[block.type]
     )
