@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger import scopes
-from ledger.analysis import cache
+from ledger.analysis import cache, news
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.protocol import Analyzer, Context, chosen_analyzers
 from ledger.analysis.recording import Changes
@@ -53,10 +53,8 @@ def analyze(
     code = _checkout(store, checkout, repo)
     name = f"result-{digest_of(kind, str(repo))}"
     with store.home.lock("analyze"):
-        if code and change is None:
-            same = code.cache.recall(name, Analysis, digest_of(code.stamp, store.log.stamp()))
-            if same:
-                return same
+        if code and change is None and (same := _as_before(store, code, name)):
+            return same
         analyzers = chosen_analyzers(kind)
         is_of_a_change = any(analyzer.in_change for analyzer in analyzers.values())
         if change is not None and not is_of_a_change:
@@ -64,11 +62,22 @@ def analyze(
         if not code and kind and analyzers[kind].needs_checkout:
             code = Checkout(store.home, ".")
         analyzers = {k: a for k, a in analyzers.items() if code or not a.needs_checkout}
-        analysis, stamp = _run(store, analyzers, code, repo, change)
-        if code and stamp and not is_of_a_change:
+        analysis, mark = _run(store, analyzers, code, repo, change)
+        if code and not is_of_a_change:
             unchanged = Analysis(analysis.kinds, analysis.checkout, analysis.findings)
-            code.cache.keep(name, unchanged, digest_of(code.stamp, stamp))
+            code.cache.keep(name, (unchanged, mark), code.stamp)
         return analysis
+
+
+def _as_before(store: Store, code: Checkout, name: str) -> Analysis | None:
+    """The last result, if neither the checkout nor the log has news."""
+    if kept := code.cache.recall(name, tuple[Analysis, news.Bookmark], code.stamp):
+        analysis, mark = kept
+        if moved := news.without_news(store.log, mark):
+            if moved != mark:
+                code.cache.keep(name, (analysis, moved), code.stamp)
+            return analysis
+    return None
 
 
 def _checkout(
@@ -98,8 +107,7 @@ def _run(
     code: Checkout | None,
     repo: scopes.Repo | None,
     change: str | None,
-) -> tuple[Analysis, str | None]:
-    """The result, and the state of the log that it holds for, unless others wrote meanwhile."""
+) -> tuple[Analysis, news.Bookmark]:
     from ledger.analysis.finding import find  # A repeat with no change does without these.
     from ledger.analysis.history.surveying import read_heads
 
@@ -121,13 +129,12 @@ def _run(
         run.append(changes.events)
         with store.read() as last:
             shown = _open(last, analyzers, contexts, code)
-    written = len(changes.events) + run.started
-    is_undisturbed = sum(last.head.values()) == sum(first.head.values()) + written
     root, ran = str(code.root) if code else None, run.id if run.started else None
     analysis = Analysis(
         list(analyzers), root, shown, ran, changes.new, changes.updated, changes.resolved
     )
-    return analysis, last.stamp if is_undisturbed else None
+    sessions = frozenset(head.id for of_repo in heads.values() for head in of_repo)
+    return analysis, news.bookmark(store.log, first.head, sessions, run.id)
 
 
 def _open(

@@ -12,8 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from ledger.analysis.code.checkout import Checkout
 from ledger.codebase.trees import parents
 
@@ -68,6 +66,8 @@ def script_requirements(text: str) -> list[str] | None:
 
 
 def _names(requirements: Iterable[str]) -> list[str]:
+    from packaging.requirements import InvalidRequirement, Requirement
+
     names = []
     for line in requirements:
         with suppress(InvalidRequirement):

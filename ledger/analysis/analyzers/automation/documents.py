@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from markdown_it import MarkdownIt
 from msgspec import Struct
 
 from ledger.analysis.analyzers.automation import drafts
@@ -15,10 +16,12 @@ from ledger.codebase.trees import is_test
 from ledger.harvest import programs, shell
 from ledger.projectors.engine.text import one_line
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 MIN_COMMANDS = 3
 LINE_CHARS = 140
 
-_MARKDOWN = MarkdownIt("commonmark").disable("inline")
 _SHELL_BLOCKS = ("", "sh", "bash", "shell", "zsh", "console", "shell-session")
 _DOCUMENT = re.compile(r"\.(?:md|markdown|mdx)$", re.IGNORECASE)
 _SCRIPT = re.compile(
@@ -103,9 +106,16 @@ def _in_file(path: str, text: str) -> list[Finding]:
     return [*reminders, *(_cron_jobs(path, text) if _CRON.search(path) else ())]
 
 
+@cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").disable("inline")
+
+
 def _sections(text: str) -> list[_Section]:
     sections = [_Section("", 1)]
-    tokens = _MARKDOWN.parse(text)
+    tokens = _markdown().parse(text)
     in_item, counted = False, False
     for index, token in enumerate(tokens):
         section = sections[-1]

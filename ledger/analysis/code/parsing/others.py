@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from ledger.analysis.code.parsing.nodes import Captures, ancestors, field, line
-from ledger.codebase.symbols import text_of
 from ledger.analysis.code.parsing.source import Import, Symbol
+from ledger.codebase.symbols import text_of
 
 _CALLED_IMPORT = re.compile(rb"""\b(require|import)\(\s*["']([^"'\n]+)["']\s*\)""")
 _EXPORT_FROM = re.compile(
@@ -60,7 +60,9 @@ def imports(language: str, found: Captures, code: bytes) -> Iterator[Import]:
         if module := (field(node, "path") or field(node, "source"))[1:-1]:
             braces = re.match(r"import \{([^}]*)\}", text_of(node))
             names = re.findall(r"(?:^|,)\s*(?:type )?(\w+)", braces[1]) if braces else []
-            yield Import(module, line(node), names, deferred=text_of(node).startswith("import type "))
+            yield Import(
+                module, line(node), names, deferred=text_of(node).startswith("import type ")
+            )
     if language in ("javascript", "typescript"):
         for match in (*_EXPORT_FROM.finditer(code), *_CALLED_IMPORT.finditer(code)):
             start = code.rfind(b"\n", 0, match.start()) + 1

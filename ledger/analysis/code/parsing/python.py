@@ -3,29 +3,28 @@
 import re
 from collections.abc import Iterator
 
-from complexipy import code_complexity
 from tree_sitter import Node
 
 from ledger.analysis.code.parsing.nodes import ancestors, field, line
-from ledger.codebase.symbols import text_of
 from ledger.analysis.code.parsing.source import Import, Source, Symbol
+from ledger.codebase.symbols import text_of
 
 _CATCHES_A_MISSING_MODULE = r"ImportError|ModuleNotFoundError|except(?: Exception\b.*)?:"
 
 
 def measure(source: Source, content: str) -> None:
     """Adds each function's cognitive complexity, or else why the file does not parse."""
+    from complexipy import code_complexity
+
     try:
-        scores = {
-            f.line_end: f.complexity for f in code_complexity(content, no_ignore=True).functions
-        }
+        functions = code_complexity(content, no_ignore=True).functions
     except ValueError as error:
-        cause, _, span = (
-            str(error).removeprefix("Failed to parse code: ").partition(" at byte range ")
-        )
+        message = str(error).removeprefix("Failed to parse code: ")
+        cause, _, span = message.partition(" at byte range ")
         before = content.encode()[: int(span.partition(".")[0] or 0)]
         source.error = (min(before.count(b"\n"), content.rstrip().count("\n")) + 1, cause)
         return
+    scores = {function.line_end: function.complexity for function in functions}
     for symbol in source.symbols:
         if symbol.kind == "function":
             # tree-sitter counts trailing comments to a function.
@@ -37,11 +36,15 @@ def describe(symbol: Symbol, node: Node) -> None:
     symbol.public = not symbol.name.startswith("_")
     if node.parent and node.parent.type == "decorated_definition":
         symbol.decorators = [
-            text_of(part)[1:].strip() for part in node.parent.children[:-1] if part.type == "decorator"
+            text_of(part)[1:].strip()
+            for part in node.parent.children[:-1]
+            if part.type == "decorator"
         ]
     if bases := node.child_by_field_name("superclasses"):
         symbol.bases = [
-            text_of(base).partition("[")[0] for base in bases.named_children if base.type != "comment"
+            text_of(base).partition("[")[0]
+            for base in bases.named_children
+            if base.type != "comment"
         ]
     if body := node.child_by_field_name("body"):
         first = next((part for part in body.named_children if part.type != "comment"), body)
