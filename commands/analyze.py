@@ -1,5 +1,6 @@
 """The command that runs analyzers."""
 
+import shlex
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,10 +15,9 @@ from ledger.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from ledger.analysis.analyzing import Analysis
+    from ledger.projectors.findings import Finding
 
 T = TypeVar("T")
-
-SHOWN_OF_EACH_KIND = 10
 
 
 def analyze(
@@ -45,12 +45,12 @@ def analyze(
 ) -> None:
     """Find what is worth doing next, in a checkout and in its agents' history.
 
-    The code is read, never run. Only changes are recorded, and `ledger reject ID` dismisses a
-    finding for good.
+    The code is read, never run. Text shows the worst of each kind, and the other forms all. Only
+    changes are recorded, and `ledger reject ID` dismisses a finding for good.
 
     Example: `ledger analyze dead-code ~/code/shop`
     """
-    from ledger.projectors.findings import FORMATS, render
+    from ledger.projectors.findings import FORMATS
 
     folders = checkout or []
     if kind and _is_folder(kind):
@@ -71,10 +71,10 @@ def analyze(
         )
     if change == "-":
         change = sys.stdin.buffer.read().decode(errors="replace")
-    text = _chosen(FORMATS | {"text": lambda found: render(found, SHOWN_OF_EACH_KIND)}, format)
+    whose = repo or next((str(Path(folder).expanduser().resolve()) for folder in folders), None)
+    render = _chosen(FORMATS | {"text": lambda found: _as_text(found, kind, whose)}, format)
     analysis = Ledger().analyze(kind, *folders, repo=repo, change=change)
-    is_blank = not analysis.findings and format == "text"
-    present(analysis.findings, as_json, (lambda _: "No findings.") if is_blank else text)
+    present(analysis.findings, as_json, render)
     note(_summary(analysis))
 
 
@@ -87,6 +87,19 @@ def _chosen(formats: Mapping[str, Callable[[T], str]], name: str) -> Callable[[T
     if name.lower() not in formats:
         raise InvalidInputError(f"There is no {name} form.", f"Try: {', '.join(formats)}.")
     return formats[name.lower()]
+
+
+def _as_text(findings: "list[Finding]", kind: str | None, whose: str | None) -> str:
+    from ledger.projectors.findings import highlights
+
+    if not findings:
+        return "No findings."
+    text, is_whole = highlights(findings, in_full=bool(kind))
+    if is_whole:
+        return text
+    name = kind.lower().replace("_", "-") if kind else "[KIND]"
+    scope = f" --repo {shlex.quote(whose)}" if whose else ""
+    return f"{text}\n\nFor all, with evidence and next steps: ledger project findings {name}{scope}"
 
 
 def _summary(analysis: "Analysis") -> str:

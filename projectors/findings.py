@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime
 from itertools import groupby
 from urllib.parse import quote
@@ -19,7 +19,9 @@ STATUSES = ("open", "resolved", "dismissed", "all")
 OBSERVATIONS_SHOWN = 8
 CITATIONS_SHOWN = 3
 QUOTE_CHARS = 160
+SCREEN_LINES = 60
 
+_SEVERITIES = ("high", "medium", "low")
 _SARIF_LEVELS = {"high": "error", "medium": "warning", "low": "note"}
 
 
@@ -61,6 +63,9 @@ class Finding(Struct, frozen=True):
         return ", ".join(filter(None, [time, tokens]))
 
 
+_Kinds = list[tuple[str, list[Finding]]]
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.2g} s"
@@ -96,16 +101,26 @@ def load(reading: Reading, selection: Selection) -> list[Finding]:
     )
 
 
-def render(findings: list[Finding], each: int | None = None) -> str:
-    """`each` is the most to show of one kind."""
+def render(findings: list[Finding]) -> str:
     if not findings:
         return "No findings. `ledger analyze` looks for them."
-    sections = []
-    for kind, group in _by_kind(findings):
-        sections += [f"{kind}: {counted(len(group), 'finding')}", *map(_as_text, group[:each])]
-        if each and group[each:]:
-            sections.append(f"  {len(group) - each:,} more: `ledger project findings {kind}`")
-    return "\n\n".join(sections)
+    return _as_text(_by_kind(findings), len(findings), _in_full)
+
+
+def highlights(findings: list[Finding], *, in_full: bool) -> tuple[str, bool]:
+    """As many of each kind's worst as fit a screen, and whether nothing had to be left out.
+
+    Unless `in_full`, evidence and next steps are the first to make room.
+    """
+    kinds = sorted(_by_kind(findings), key=lambda kind: _SEVERITIES.index(kind[1][0].severity))
+    whole = _as_text(kinds, SCREEN_LINES, _in_full)
+    if len(findings) == 1 or whole.count("\n") < SCREEN_LINES:
+        return whole, True
+    form = _in_full if in_full else _in_brief
+    each = 1
+    while each < len(findings) and _as_text(kinds, each + 1, form).count("\n") < SCREEN_LINES:
+        each += 1
+    return _as_text(kinds, each, form), False
 
 
 def markdown(findings: list[Finding]) -> str:
@@ -156,8 +171,8 @@ def _as_result(finding: Finding) -> dict[str, object]:
     return result
 
 
-def _by_kind(findings: list[Finding]) -> Iterable[tuple[str, list[Finding]]]:
-    return ((kind, list(group)) for kind, group in groupby(findings, lambda f: f.kind))
+def _by_kind(findings: list[Finding]) -> _Kinds:
+    return [(kind, list(group)) for kind, group in groupby(findings, lambda f: f.kind)]
 
 
 def _labels(finding: Finding) -> list[str]:
@@ -173,13 +188,25 @@ def _quotes(finding: Finding) -> list[str]:
     return [one_line(quote, QUOTE_CHARS) for quote in observed + list(cited)[:CITATIONS_SHOWN]]
 
 
-def _as_text(finding: Finding) -> str:
+def _as_text(kinds: _Kinds, each: int, form: Callable[[Finding], str]) -> str:
+    sections = []
+    for kind, group in kinds:
+        cut = f"the first {each} of " if group[each:] else ""
+        heading = f"{kind}: {cut}{counted(len(group), 'finding')}"
+        sections.append("\n".join([heading, *map(form, group[:each])]))
+    return "\n\n".join(sections)
+
+
+def _in_brief(finding: Finding) -> str:
     about = " · ".join(filter(None, [one_line(finding.place), *_labels(finding)]))
+    return f"  {short(finding.id)}  {one_line(finding.title)}\n{'':12}{about}"
+
+
+def _in_full(finding: Finding) -> str:
     quotes = (f"| {quote}" for quote in _quotes(finding))
     draft = (f"    {line}" for line in finding.draft.splitlines())
-    body = [about, *quotes, f"Next: {one_line(finding.action)}", *draft]
-    head = f"  {short(finding.id)}  {one_line(finding.title)}"
-    return "\n".join([head, *(f"{'':12}{line}" for line in body)])
+    body = [*quotes, f"Next: {one_line(finding.action)}", *draft]
+    return "\n".join(["", _in_brief(finding), *(f"{'':12}{line}" for line in body)])
 
 
 def _ticks(text: str, at_least: int = 1) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from datetime import datetime
+from itertools import groupby
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -13,11 +14,12 @@ from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import counted, day, one_line, short
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.projectors.markdown import escaped
-from ledger.projectors.priority_scores import Backlog, Fact, Ranked, Reason, Scorer, open_issues
+from ledger.projectors.priority_scores import Backlog, Fact, Ranked, Scorer, open_issues
 
 SUGGESTIONS = ("raise", "lower", "keep")
 KINDS = ("issues", "findings")
-SHOWN_BY_DEFAULT = 30
+SHOWN_AS_TEXT = 10
+SHOWN_AS_MARKDOWN = 30
 TITLE_CHARS = 140
 
 _NOTHING = (
@@ -64,7 +66,9 @@ def load(reading: Reading, selection: Selection) -> Report:
         entries += [scorer.issue(issue, backlog) for issue in its_issues]
         entries += map(scorer.finding, its_findings)
     opened = {issue.id: issue.created for issue in issues} | {f.id: f.first_seen for f in found}
-    turn = {id: index for index, id in enumerate(opened)}
+    # At one score, each analyzer's worst comes before any analyzer's second.
+    nth = {f.id: n for _, same in groupby(found, lambda f: f.kind) for n, f in enumerate(same)}
+    turn = {id: (nth.get(id, 0), index) for index, id in enumerate(opened)}
     chosen = [
         entry
         for entry in sorted(entries, key=lambda entry: (-entry.score, turn[entry.id]))
@@ -79,20 +83,26 @@ def load(reading: Reading, selection: Selection) -> Report:
 def render(report: Report) -> str:
     if not report.entries:
         return _NOTHING
+    shown = report.entries[: report.limit or SHOWN_AS_TEXT]
     blocks = []
-    for entry in _shown(report):
+    for entry in shown:
         title = one_line(entry.title, TITLE_CHARS)
         about = filter(None, [entry.name, _verdict(entry), one_line(entry.place)])
-        lines = [" · ".join(about), *map(_reason, entry.reasons)]
+        plain = (
+            f"{reason.points:+} {reason.text}" for reason in entry.reasons if not reason.detail
+        )
+        detailed = (f"{r.points:+} {r.text}: {r.detail}" for r in entry.reasons if r.detail)
+        lines = [" · ".join(about), ", ".join(plain), *detailed]
         lines += [f"Next: {one_line(entry.action)}"] if entry.action else []
         body = (f"{'':15}{line}" for line in lines)
         blocks.append("\n".join([f"{entry.score:3}  {short(entry.id)}  {title}", *body]))
-    return "\n\n".join([*blocks, _totals(report)])
+    return "\n\n".join([*blocks, _totals(report, len(shown))])
 
 
 def markdown(report: Report) -> str:
-    lines = ["# Priority", "", _totals(report) if report.entries else _NOTHING]
-    for rank, entry in enumerate(_shown(report), 1):
+    shown = report.entries[: report.limit or SHOWN_AS_MARKDOWN]
+    lines = ["# Priority", "", _totals(report, len(shown)) if report.entries else _NOTHING]
+    for rank, entry in enumerate(shown, 1):
         name = escaped(entry.name)
         if re.match("https?://", entry.place):
             name = f"[{name}]({quote(entry.place, safe=':/')})"
@@ -107,10 +117,6 @@ def markdown(report: Report) -> str:
     return "\n".join(lines)
 
 
-def _shown(report: Report) -> list[Ranked]:
-    return report.entries[: report.limit or SHOWN_BY_DEFAULT]
-
-
 def _verdict(entry: Ranked) -> str:
     if entry.suggestion == "keep":
         return f"keep at {entry.current}" if entry.current else "keep"
@@ -118,16 +124,11 @@ def _verdict(entry: Ranked) -> str:
     return f"{entry.suggestion}{start} to {entry.level}"
 
 
-def _reason(reason: Reason) -> str:
-    return f"{reason.points:+3} {reason.text}" + (f": {reason.detail}" if reason.detail else "")
-
-
-def _totals(report: Report) -> str:
+def _totals(report: Report, shown: int) -> str:
     kinds = Counter(entry.kind for entry in report.entries)
     moves: Counter[str] = Counter(entry.suggestion for entry in report.entries)
     what = " and ".join(counted(count, kind) for kind, count in sorted(kinds.items(), reverse=True))
     advice = ", ".join(f"{moves[name]:,} to {name}" for name in SUGGESTIONS)
-    shown = len(_shown(report))
     cut = f" The list has the first {shown:,} of {report.total:,}; --limit shows more."
     more = cut if shown < report.total else ""
     return f"{what} as of {day(report.as_of)}: {advice}.{more}"

@@ -27,7 +27,7 @@ class _Turn(Struct):
 
 def bookmark(log: Log, head: Frontier, sessions: frozenset[str], run: str) -> Bookmark:
     lines = {writer: log.get(writer, seq) for writer, seq in head.items()}
-    links = {writer: Link(line.head.seq, line.hash) for writer, line in lines.items() if line}
+    links = {writer: line.link for writer, line in lines.items() if line}
     return Bookmark(links, sessions, run)
 
 
@@ -38,7 +38,7 @@ def without_news(log: Log, mark: Bookmark) -> Bookmark | None:
         for batch in log.batches(mark.links):
             if any(_may_matter(line, mark) for line in batch):
                 return None
-            links[batch[-1].head.writer] = Link(batch[-1].head.seq, batch[-1].hash)
+            links[batch[-1].head.writer] = batch[-1].link
     except (DamagedLogError, msgspec.MsgspecError):  # Opening the views will say what is wrong.
         return None
     return Bookmark(links, mark.sessions, mark.run)
