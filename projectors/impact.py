@@ -1,7 +1,9 @@
 """Whether the memory helps: what was learned, what was served, and which mistakes came back."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import groupby
 
 from msgspec import Struct, structs
 
@@ -14,90 +16,53 @@ from ledger.projectors.recall_triggers import named_in
 DEFAULT_ROWS = 15
 TEXT_CHARS = 80
 
-_IN_VIEW = """
-    WITH chosen AS (
-        FROM facts
-        WHERE (repo IS NULL OR NOT $only_global AND repo = coalesce($repo, repo))
-          AND (agent IS NULL OR agent = coalesce($agent, agent))
-    ), all_served AS (
-        SELECT session, via, facts, size_bytes, agent, coalesce(time, recorded) AS time,
-               coalesce(repo_aliases.repo, served.repo) AS repo
-        FROM live.facts_served AS served LEFT JOIN repo_aliases ON alias = served.repo
-    ), served AS (
-        FROM all_served
-        WHERE ($repo IS NULL OR repo = $repo) AND NOT ($only_global AND repo IS NOT NULL)
-          AND ($agent IS NULL OR agent = $agent)
-          AND time BETWEEN coalesce($since, time) AND coalesce($until, time)
-    ), names AS (
-        SELECT id, unnest(aliases) AS alias FROM chosen
+_FACTS = """
+    SELECT id, text, aliases, category, status, origin, repo, agent, first_seen FROM facts
+    WHERE (repo IS NULL OR NOT $only_global AND repo = coalesce($repo, repo))
+      AND (agent IS NULL OR agent = coalesce($agent, agent))
+    ORDER BY first_seen, id
+"""
+_SERVINGS = """
+    FROM (
+        SELECT session, via, facts, size_bytes, coalesce(time, recorded) AS served,
+               ($repo IS NULL OR repo = $repo) AND NOT ($only_global AND repo IS NOT NULL)
+                   AND ($agent IS NULL OR agent = $agent)
+                   AND served BETWEEN coalesce($since, served) AND coalesce($until, served) AS asked
+        FROM with_known_repo('live.facts_served')
     )
 """
-_GROWTH = """
-    , months AS (
-        SELECT strftime(first_seen, '%Y-%m') AS month, max(first_seen) AS latest,
-               min(first_seen) AS earliest, count(*) AS new,
-               count(*) FILTER (status = 'active') AS active,
-               sum(count(*)) OVER (ORDER BY month)::BIGINT AS total
-        FROM chosen GROUP BY month
-    )
-    FROM months
-    WHERE latest >= coalesce($since, latest) AND earliest <= coalesce($until, earliest)
-    ORDER BY month
-"""
-_SERVING = """
+_BY_OCCASION = f"""
     SELECT via, count(*) AS times, count(DISTINCT session) AS conversations,
            sum(len(facts))::BIGINT AS facts, sum(size_bytes) AS size_bytes,
-           sum(size_bytes) // $bytes_per_token AS estimated_tokens
-    FROM served GROUP BY via ORDER BY via
+           sum(size_bytes) // {BYTES_PER_TOKEN} AS estimated_tokens
+    {_SERVINGS} WHERE asked GROUP BY via ORDER BY via
 """
-_FACTS_SERVED = """
-    SELECT id, any_value(text) AS text, count(*) FILTER (via = 'brief') AS in_briefs,
-           count(*) FILTER (via <> 'brief') AS as_notes
-    FROM (SELECT via, unnest(facts) AS alias FROM served)
-    JOIN names USING (alias) JOIN chosen USING (id)
-    GROUP BY id ORDER BY as_notes DESC, in_briefs DESC, id
+_BY_ALIAS = f"""
+    SELECT alias, min(served) AS first, count(*) FILTER (asked AND via = 'brief') AS in_briefs,
+           count(*) FILTER (asked AND via <> 'brief') AS as_notes
+    FROM (SELECT unnest(facts) AS alias, via, served, asked {_SERVINGS}) GROUP BY alias
 """
-_PITFALLS = "category IN ('pitfall', 'tool-quirk')"
-# A conversation that was under way when a fact was first served counts on both sides.
-_RECURRENCE = f"""
-    , firsts AS (
-        SELECT id, min(time) AS first_served
-        FROM (SELECT time, unnest(facts) AS alias FROM all_served) JOIN names USING (alias)
-        GROUP BY id
-    ), errors AS (
-        SELECT unnest($ids::VARCHAR[]) AS id, unnest($errors::VARCHAR[]) AS error
-    ), pitfalls AS (
-        FROM chosen LEFT JOIN firsts USING (id)
-        WHERE {_PITFALLS} AND (status = 'active' OR first_served IS NOT NULL)
-          AND (origin = 'rule' OR id IN (SELECT id FROM errors))
-    ), calls AS (
-        SELECT coalesce(parent, head.id) AS conversation, repo, source, outcome, output, call.time
-        FROM tool_calls AS call JOIN session_heads AS head ON head.id = session_id
-        WHERE ($repo IS NULL OR repo = $repo) AND source = coalesce($agent, source)
-          AND call.time BETWEEN coalesce($since, call.time) AND coalesce($until, call.time)
-    ), spans AS (
-        SELECT conversation, repo, source, min(time) AS started, max(time) AS ended
-        FROM calls GROUP BY ALL
-    ), mistakes AS (
-        SELECT fact AS id, conversation, time FROM sightings WHERE origin = 'rule'
-        UNION
-        SELECT id, conversation, time FROM errors, calls
-        WHERE outcome = 'failed' AND contains(lower(output), lower(error))
-    ), counts AS (
-        SELECT id, any_value(text) AS text, any_value(first_served) AS first_served,
-               count(DISTINCT conversation) FILTER (coalesce(time < first_served, time IS NOT NULL))
-                   AS before,
-               count(DISTINCT conversation) FILTER (coalesce(started < first_served, true))
-                   AS conversations_before,
-               count(DISTINCT conversation) FILTER (time >= first_served) AS after,
-               count(DISTINCT conversation) FILTER (ended >= first_served) AS conversations_after
-        FROM pitfalls
-        JOIN spans ON coalesce(pitfalls.repo = spans.repo, pitfalls.repo IS NULL)
-                  AND source = coalesce(pitfalls.agent, source)
-        LEFT JOIN mistakes USING (id, conversation)
-        GROUP BY id
+_CALLS = """
+    FROM tool_calls AS call JOIN session_heads AS head ON head.id = session_id
+    WHERE ($repo IS NULL OR repo = $repo) AND source = coalesce($agent, source)
+      AND call.time BETWEEN coalesce($since, call.time) AND coalesce($until, call.time)
+"""
+_SPANS = f"""
+    SELECT coalesce(parent, head.id) AS conversation, repo, source, min(call.time) AS started,
+           max(call.time) AS ended
+    {_CALLS} GROUP BY ALL
+"""
+_SEEN_BY_RULES = """
+    SELECT fact, conversation, min(time) AS started, max(time) AS ended
+    FROM sightings WHERE origin = 'rule' GROUP BY ALL
+"""
+_SEEN_IN_OUTPUT = f"""
+    SELECT fact, conversation, min(time) AS started, max(time) AS ended
+    FROM (SELECT unnest($ids) AS fact, unnest($errors) AS error), (
+        SELECT coalesce(parent, head.id) AS conversation, call.time, lower(output) AS output
+        {_CALLS} AND outcome = 'failed'
     )
-    FROM counts ORDER BY after DESC, before DESC, id
+    WHERE contains(output, lower(error)) GROUP BY ALL
 """
 
 
@@ -152,27 +117,126 @@ class Impact(Struct, frozen=True):
     unmeasured: int
 
 
+class _Fact(Struct, frozen=True):
+    id: str
+    text: str
+    aliases: list[str]
+    category: str
+    status: str
+    origin: str
+    repo: str | None
+    agent: str | None
+    first_seen: datetime
+
+
+class _Use(Struct, frozen=True):
+    """How a fact was served under one of its ids. `first` is of all time, whatever was asked."""
+
+    alias: str
+    first: datetime
+    in_briefs: int
+    as_notes: int
+
+
+class _Span(Struct, frozen=True):
+    """The calls of a conversation, or those in which it made the mistake of a `fact`."""
+
+    conversation: str | None
+    started: datetime
+    ended: datetime
+    fact: str = ""
+    repo: str | None = None
+    source: str = ""
+
+
 def load(reading: Reading, selection: Selection) -> Impact:
     asked = structs.asdict(selection)
-    written = reading.execute(
-        f"""{_IN_VIEW} SELECT id, text FROM chosen
-            WHERE {_PITFALLS} AND status = 'active' AND origin <> 'rule'""",
-        **asked,
-    )
-    errors = [(id, c.words[0]) for id, text in written for c in named_in(text) if c.on == "error"]
-    ids, texts = [id for id, _ in errors], [error for _, error in errors]
-    served = reading.fetch(Served, _IN_VIEW + _FACTS_SERVED, **asked)
-    recurrence = reading.fetch(Recurrence, _IN_VIEW + _RECURRENCE, ids=ids, errors=texts, **asked)
+    facts = reading.fetch(_Fact, _FACTS, **asked)
+    by_alias = {use.alias: use for use in reading.fetch(_Use, _BY_ALIAS, **asked)}
+    uses = {f.id: [by_alias[alias] for alias in f.aliases if alias in by_alias] for f in facts}
+    served = _served(facts, uses)
+    pitfalls = [fact for fact in facts if fact.category in ("pitfall", "tool-quirk")]
+    written = [fact for fact in pitfalls if fact.status == "active" and fact.origin != "rule"]
+    errors = [
+        (f.id, cue.words[0]) for f in written for cue in named_in(f.text) if cue.on == "error"
+    ]
+    named = {id for id, _ in errors}
+    measured = [
+        fact
+        for fact in pitfalls
+        if fact.id in named
+        or (fact.origin == "rule" and (fact.status == "active" or uses[fact.id]))
+    ]
+    recurrence = _recurrence(reading, selection, measured, uses, errors) if measured else []
     rows = selection.limit or DEFAULT_ROWS
     return Impact(
-        reading.fetch(Month, _IN_VIEW + _GROWTH, **asked),
-        reading.fetch(Serving, _IN_VIEW + _SERVING, bytes_per_token=BYTES_PER_TOKEN, **asked),
+        list(_growth(facts, selection)),
+        reading.fetch(Serving, _BY_OCCASION, **asked),
         len(served),
         served[:rows],
         len(recurrence),
         recurrence[:rows],
-        len(written) - len(set(ids)),
+        len(written) - len(named),
     )
+
+
+def _growth(facts: list[_Fact], selection: Selection) -> Iterator[Month]:
+    total = 0
+    for month, group in groupby(facts, lambda fact: f"{fact.first_seen:%Y-%m}"):
+        new = list(group)
+        total += len(new)
+        earliest, latest = new[0].first_seen, new[-1].first_seen
+        if latest >= (selection.since or latest) and earliest <= (selection.until or earliest):
+            yield Month(month, len(new), sum(fact.status == "active" for fact in new), total)
+
+
+def _served(facts: list[_Fact], uses: dict[str, list[_Use]]) -> list[Served]:
+    served = []
+    for fact in facts:
+        in_briefs = sum(use.in_briefs for use in uses[fact.id])
+        as_notes = sum(use.as_notes for use in uses[fact.id])
+        if in_briefs or as_notes:
+            served.append(Served(fact.id, fact.text, in_briefs, as_notes))
+    return sorted(served, key=lambda one: (-one.as_notes, -one.in_briefs, one.id))
+
+
+def _recurrence(
+    reading: Reading,
+    selection: Selection,
+    pitfalls: list[_Fact],
+    uses: dict[str, list[_Use]],
+    errors: list[tuple[str, str]],
+) -> list[Recurrence]:
+    """`errors` pairs the id of a pitfall that somebody wrote with an error that it names."""
+    asked = structs.asdict(selection)
+    spans = reading.fetch(_Span, _SPANS, **asked)
+    seen = reading.fetch(_Span, _SEEN_BY_RULES)
+    if errors:
+        ids, texts = map(list, zip(*errors, strict=True))
+        seen += reading.fetch(_Span, _SEEN_IN_OUTPUT, ids=ids, errors=texts, **asked)
+    mistakes = defaultdict(list)
+    for span in seen:
+        mistakes[span.fact].append(span)
+    found = []
+    for fact in pitfalls:
+        in_scope = [
+            span
+            for span in spans
+            if fact.repo in (None, span.repo) and fact.agent in (None, span.source)
+        ]
+        if conversations := {span.conversation for span in in_scope}:
+            first = min((use.first for use in uses[fact.id]), default=None)
+            made = [span for span in mistakes[fact.id] if span.conversation in conversations]
+            (before, after), (of_before, of_after) = _sides(made, first), _sides(in_scope, first)
+            found.append(Recurrence(fact.id, fact.text, first, before, of_before, after, of_after))
+    return sorted(found, key=lambda one: (-one.after, -one.before, one.id))
+
+
+def _sides(spans: list[_Span], moment: datetime | None) -> tuple[int, int]:
+    """How many conversations lie before it, and after. One that was under way counts on both."""
+    before = {span.conversation for span in spans if not moment or span.started < moment}
+    after = {span.conversation for span in spans if moment and span.ended >= moment}
+    return len(before), len(after)
 
 
 def render(impact: Impact) -> str:
@@ -181,10 +245,10 @@ def render(impact: Impact) -> str:
     growth = table(
         ["MONTH", "NEW FACTS", "ACTIVE NOW", "TOTAL"], map(structs.astuple, impact.growth)
     )
-    return "\n\n".join([f"Knowledge\n{growth}", *_serving(impact), *_recurrence(impact)])
+    return "\n\n".join([f"Knowledge\n{growth}", *_serving_text(impact), *_recurrence_text(impact)])
 
 
-def _serving(impact: Impact) -> Iterator[str]:
+def _serving_text(impact: Impact) -> Iterator[str]:
     if not impact.serving:
         yield "Nothing has been served yet. `ledger hooks install` sets that up."
         return
@@ -202,7 +266,7 @@ def _serving(impact: Impact) -> Iterator[str]:
         yield title + table(["ID", "AS NOTES", "IN BRIEFS", "TEXT"], rows)
 
 
-def _recurrence(impact: Impact) -> Iterator[str]:
+def _recurrence_text(impact: Impact) -> Iterator[str]:
     if impact.recurrence:
         title = "Conversations that met each pitfall, before and after it was first served"
         yield _title(title, len(impact.recurrence), impact.pitfalls_measured) + table(
