@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ledger.pipeline import extracting, grouping, harvesting
 from ledger.pipeline.steps import Group, Map, Reduce, Step
+from ledger.pipeline.topics import topics
 
 HARVEST = Map("harvest", prompt="harvest.md", build=harvesting.harvest, max_tokens=700)
 EPISODES = Map("episodes", prompt="episodes.md", extract=extracting.episode, max_tokens=600)
@@ -15,7 +16,7 @@ MONTHLY = Group(
     extract=extracting.rollup,
     max_tokens=2_500,
 )
-TOPICAL = replace(MONTHLY, name="topical", by=None, cluster=grouping.topics)
+TOPICAL = replace(MONTHLY, name="topical", by=None, cluster=topics)
 CORE = Reduce("core", "monthly", prompt="core.md", extract=extracting.core, max_tokens=1_500)
 
 ROLLUPS = {step.name: step for step in (MONTHLY, TOPICAL)}

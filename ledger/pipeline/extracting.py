@@ -1,13 +1,13 @@
 """The layers with no model. Every sentence is quoted from a conversation, or is a count."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby, zip_longest
 from posixpath import basename
 
 from ledger.pipeline.conversations import Input, Turn, instant
-from ledger.pipeline.grouping import keywords
+from ledger.pipeline.grouping import branch_words, keywords, own_branch, threads
 from ledger.pipeline.jobs import Job, Output
 from ledger.pipeline.passages import is_narration, without_listings
 from ledger.projectors.bootstrap import TOPIC_WORDS
@@ -20,11 +20,14 @@ REQUEST_CHARS = 260
 FOLLOW_UP_CHARS = 130
 FOLLOW_UPS = 3
 RESULT_CHARS = 400
+FEW_THREADS = 6
+"""A rollup of no more has room to name several conversations of each."""
+
+CONVERSATIONS_SHOWN = 4
 FILES_PER_THREAD = 2
 FILES_SHOWN = 5
 FILES_KEPT = 50
 
-_SHARED_BRANCHES = ("HEAD", "main", "master", "trunk", "develop", "dev")
 _TABLE_OR_RULE = re.compile(r"^\s*(\|.*|[-=*_]{3,})\s*$", re.MULTILINE)
 _HEADING = re.compile(r"^#+ +(.*?):?\s*$", re.MULTILINE)
 
@@ -54,14 +57,12 @@ def episode(job: Job) -> Output:
 
 
 def rollup(job: Job) -> Output:
-    """The group's threads of work, the largest first. Conversations on a branch are one thread."""
-    threads = defaultdict(list)
-    for one in job.inputs:
-        if one.title:
-            threads[_own_branch(one) or one.ref].append(one)
-    ranked = sorted(threads.values(), key=lambda thread: -sum(one.turn_count for one in thread))
+    """The group's threads of work, the largest first."""
+    titled = threads(one for one in job.inputs if one.title)
+    ranked = sorted(titled, key=lambda thread: -sum(one.turn_count for one in thread))
+    detail = CONVERSATIONS_SHOWN if len(ranked) <= FEW_THREADS else 1
     head = _overview(job.inputs)
-    kept = job.fit([head, _more(len(ranked)), *map(_thread, ranked)])[2:]
+    kept = job.fit([head, _more(len(ranked)), *(_thread(each, detail) for each in ranked)])[2:]
     return Output("\n".join([head, *kept, _more(len(ranked) - len(kept))]).strip(), job.group_key)
 
 
@@ -128,17 +129,17 @@ def _result(turns: Sequence[Turn]) -> list[Turn]:
     return [max(closing, key=lambda pair: pair[0])[1]] if closing else []
 
 
-def _thread(episodes: list[Input]) -> str:
-    lead = next((one for one in episodes if one.files), episodes[0])
-    branch = _own_branch(lead)
+def _thread(episodes: list[Input], most: int) -> str:
+    """The title that is nearest to the branch's name, and beneath it the next, `most` in all."""
+    branch, about = own_branch(episodes[0]), branch_words(episodes[0])
+    lead, *rest = sorted(episodes, key=lambda e: (-len(keywords(e.title) & about), not e.files))
     files = _names(tally.path for tally in most_edited(episodes))[:FILES_PER_THREAD]
-    notes = [_count(episodes)] * (len(episodes) > 1) + files
+    notes = [_count(episodes)] * bool(rest) + files
     where = f" on `{branch}`" if branch else ""
-    return f"- {day(lead.started)}{where}: {lead.title}" + f" ({', '.join(notes)})" * bool(notes)
-
-
-def _own_branch(episode: Input) -> str | None:
-    return None if episode.branch in _SHARED_BRANCHES else episode.branch
+    line = f"- {day(episodes[0].started)}{where}: {lead.title}"
+    others = dict.fromkeys(one.title for one in rest if one.title != lead.title)
+    beneath = [f"  - {title}" for title in list(others)[: most - 1]]
+    return "\n".join([f"{line} ({', '.join(notes)})" if notes else line, *beneath])
 
 
 def _names(paths: Iterable[str]) -> list[str]:

@@ -89,20 +89,20 @@ class Graph:
                 continue
             if step.groups_by_content and self._unsettled[step.source]:
                 continue
-            chains = list(_chains(setup, self.layers[step.source]))
-            if (
-                (wanted := self._sample)
-                and name in wanted.steps
-                and step.source not in wanted.steps
-            ):
-                outlines = [chain[-1].outline for chain in chains]
-                chains = [chains[p] for p in sample(outlines, wanted.size, wanted.seed)]
+            chains = self._sampled(step, list(_chains(setup, self.layers[step.source])))
             self.layers[name] = [chain[-1] for chain in chains]
             nodes = [node for chain in chains for node in chain]
             self._unsettled[name] = len(nodes)
             self.total += len(nodes)
             for node in reversed(nodes):  # The latest first, in case the run is cut short.
                 self._link(node)
+
+    def _sampled(self, step: Step, chains: list[list[Node]]) -> list[list[Node]]:
+        wanted = self._sample
+        if not wanted or step.name not in wanted.steps:
+            return chains
+        outlines = [chain[-1].outline for chain in chains]
+        return [chains[position] for position in sample(outlines, wanted.size, wanted.seed)]
 
     def _link(self, node: Node) -> None:
         for source in filter(None, (node.state, *node.sources)):

@@ -15,15 +15,6 @@ from ledger.schemas.pipeline import Recipe
 PREFIX = "artifact:"
 """By this, `pipeline.sql` knows the facts that came from an artifact."""
 
-_CHANGES = {
-    "code": "code changed",
-    "prompt": "prompt changed",
-    "model": "model changed",
-    "decoding": "decoding changed",
-    "settings": "settings changed",
-    "inputs": "inputs changed",
-}
-
 
 def digest(*parts: object) -> str:
     encoded = msgspec.json.encode(parts, order="deterministic", enc_hook=str)
@@ -75,12 +66,13 @@ def successor(key: str) -> str:
 def why_rebuilt(before: Recipe | None, after: Recipe) -> str:
     if before is None:
         return "new"
-    changed = [part for part in _CHANGES if getattr(before, part) != getattr(after, part)]
+    parts = Recipe.__struct_fields__
+    changed = [part for part in parts if getattr(before, part) != getattr(after, part)]
     if "model" in changed:  # Another model, or none, brings its own decoding and function.
         changed = [part for part in changed if part not in ("code", "decoding")]
     if len(changed) > 1 and "inputs" in changed:
         changed.remove("inputs")
-    return ", ".join(_CHANGES[part] for part in changed) or "inputs changed"
+    return ", ".join(f"{part} changed" for part in changed or ["inputs"])
 
 
 def _source(function: Callable[..., object]) -> str:

@@ -7,6 +7,9 @@ from itertools import zip_longest
 from ledger.pipeline.conversations import Input, instant
 from ledger.pipeline.keys import digest
 
+_Stratum = tuple[str | None, bool]
+"""A repo, and whether a call failed."""
+
 
 def sample(inputs: Sequence[Input], size: int, seed: int) -> list[int]:
     """The positions of `size` inputs, spread over repo and outcome, and within those over time."""
@@ -17,9 +20,8 @@ def sample(inputs: Sequence[Input], size: int, seed: int) -> list[int]:
     by_repo = defaultdict(list)
     for stratum in sorted(strata, key=lambda stratum: digest(seed, stratum)):
         by_repo[stratum[0]].append(stratum)
-    places = _in_turn([_in_turn([[s] * len(strata[s]) for s in own]) for own in by_repo.values()])[
-        :size
-    ]
+    queues = [_in_turn([[s] * len(strata[s]) for s in own]) for own in by_repo.values()]
+    places = _in_turn(queues)[:size]
     chosen = []
     for stratum, positions in strata.items():
         count = places.count(stratum)
@@ -27,9 +29,6 @@ def sample(inputs: Sequence[Input], size: int, seed: int) -> list[int]:
             period = positions[len(positions) * nth // count : len(positions) * (nth + 1) // count]
             chosen.append(min(period, key=lambda p: digest(seed, inputs[p].group_key)))
     return sorted(chosen)
-
-
-_Stratum = tuple[str | None, bool]
 
 
 def _in_turn(queues: list[list[_Stratum]]) -> list[_Stratum]:

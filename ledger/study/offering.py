@@ -37,6 +37,19 @@ class Offer(Struct, frozen=True):
     recorded: datetime
 
 
+class _Unread(Struct, frozen=True):
+    digest: str
+    ref: str
+    id: str
+    text: str
+    kind: str
+    author: str
+    time: datetime | None
+
+    def shown(self) -> Shown:
+        return Shown(self.id, self.text, self.kind, self.author, day(self.time))
+
+
 class Sitting(Struct, frozen=True):
     """A briefing, the run of its batch, and the refs of all that it shows."""
 
@@ -81,16 +94,16 @@ def offer_next(
             briefing = fill(
                 reading,
                 _bare(reading, study, instructions, number),
-                [Shown(id, text, kind, by, day(time)) for _, _, id, text, kind, by, time in rows],
+                [row.shown() for row in rows],
                 min(max_tokens or study.max_tokens, study.max_tokens),
                 meter,
                 whole=bool(study.replays),
             )
             rows = rows[: len(briefing.items)]
-            refs = [row[1] for row in rows] + _refs_of_memory(reading, briefing)
+            refs = [row.ref for row in rows] + _refs_of_memory(reading, briefing)
         if not is_defined:
             defining.record(store, study)
-        digests = [row[0] for row in rows]
+        digests = [row.digest for row in rows]
         if offer and offer.batch != number:
             offer = None
         run = resumed(store, offer) if offer else store.run("study", [study.study, str(number)])
@@ -99,21 +112,18 @@ def offer_next(
     return Sitting(briefing, run, refs)
 
 
-Row = tuple[str, str, str, str, str, str, datetime | None]
-
-
-def _unread(reading: Reading, study: Study, offer: Offer | None) -> tuple[int, list[Row]]:
+def _unread(reading: Reading, study: Study, offer: Offer | None) -> tuple[int, list[_Unread]]:
     given = study.parameters()
     if study.replays:
         for number, items in reading.execute(_TO_REPLAY, **given):
-            return number, reading.execute(_UNREAD, only=items, **given)
+            return number, reading.fetch(_Unread, _UNREAD, only=items, **given)
         return 0, []
-    if offer and (rows := reading.execute(_UNREAD, only=offer.items, **given)):
+    if offer and (rows := reading.fetch(_Unread, _UNREAD, only=offer.items, **given)):
         return offer.batch, rows
     # An offer whose items have all gone still uses up its number: its reader may yet answer.
     [last] = reading.column("SELECT max(batch) FROM live.batch_read WHERE study = $study", **given)
     number = max(last or 0, offer.batch if offer else 0) + 1
-    return number, reading.execute(_UNREAD, only=None, **given)
+    return number, reading.fetch(_Unread, _UNREAD, only=None, **given)
 
 
 def _bare(reading: Reading, study: Study, instructions: str, batch: int | None) -> Briefing:

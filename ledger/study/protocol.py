@@ -108,7 +108,11 @@ def commit(
             before = checkpoint(reading, study)
             cost = _cost(reading, offer, given)
         read = BatchRead(
-            *(study.study, offer.batch, tuple(offer.items), given.phase or before.phase, reader),
+            study.study,
+            offer.batch,
+            tuple(offer.items),
+            given.phase or before.phase,
+            reader,
             given.confidence,
             *cost,
             len(refused),

@@ -1,6 +1,6 @@
 from ledger.pipeline.conversations import Input, Turn
-from ledger.pipeline.grouping import topics
 from ledger.pipeline.passages import choose
+from ledger.pipeline.topics import topics
 from ledger.projectors.paths import from_repo_root
 from tests.pipeline.history import add, model
 from tests.transcripts import Transcript
@@ -90,11 +90,12 @@ def test_chats_in_no_repo_are_shown_in_a_repo_that_has_nothing_of_its_own(ledger
     assert [a.repo for a in ledger.project("episodes", repo="shop").data] == ["shop"]
 
 
-def test_a_topic_comes_from_titles_and_branches_and_is_no_word_of_all_work():
+def test_a_topic_keeps_a_branch_together_and_is_no_word_of_all_work():
     work = [("Review the invoice", None), ("Review invoices", None), ("Review", "ann/invoice-pdf")]
+    work += [(title, "bo/login-timeout") for title in ("Begin", "Fix lint", "Mind the invoice")]
     work += [("Review the main branch", "main")] * 3
-    episodes = [Input(group_key="", title=title, branch=branch) for title, branch in work]
-    assert topics(episodes) == ["invoice"] * 3 + ["other"] * 3
+    episodes = [Input(group_key=str(n), title=t, branch=b) for n, (t, b) in enumerate(work)]
+    assert topics(episodes) == ["invoice"] * 3 + ["login, timeout"] * 3 + ["other"] * 3
 
 
 def test_a_model_is_shown_people_failures_fixes_and_explanations():

@@ -1,0 +1,136 @@
+"""Gathers episodes by what they are about, with no model.
+
+Each thread of work is a vector of its words, weighted by TF-IDF. Taken oldest first, it joins the
+topic that is most like it or opens one. Topics that stay small are then dissolved, and every
+thread goes to the nearest of the rest.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from ledger.pipeline.conversations import Input
+from ledger.pipeline.grouping import branch_words, keywords, threads
+from ledger.projectors.recall_topics import FILLER
+
+OTHER = "other"
+MIN_CONVERSATIONS = 3
+MIN_LIKENESS = 0.21
+"""The cosine at which a thread joins a topic. Once the topics are known, `NEAR_ENOUGH` will do."""
+
+NEAR_ENOUGH = 0.15
+WORDS_PER_THREAD = 12
+FILES_PER_EPISODE = 3
+NAME_WORDS = 3
+STEM_CHARS = 5
+
+_ROUTINE = """
+    asked branch branches commit commits develop edited error errors feature feedback head improve
+    main master merge result review start test tests trunk
+"""
+_NO_TOPIC = FILLER | frozenset(_ROUTINE.split())  # All work has these, whatever it is about.
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+class _Thread(Struct, frozen=True):
+    episodes: list[Input]
+    vector: dict[str, float]
+
+
+def topics(episodes: list[Input]) -> list[str]:
+    """The name of each episode's topic. Conversations on one branch stay together."""
+    work = _weighed(threads(episodes))
+    drafts, kept = _Topics(), _Topics()
+    for number, thread in enumerate(work):
+        nearest = drafts.nearest(thread, MIN_LIKENESS)
+        drafts.add(number if nearest is None else nearest, thread)
+    for topic, members in drafts.members.items():
+        for thread in members if _is_large(members) else ():
+            kept.add(topic, thread)
+    final = defaultdict(list)
+    for thread in work:
+        if (nearest := kept.nearest(thread, NEAR_ENOUGH)) is not None:
+            final[nearest].append(thread)
+    names: dict[str, str] = {}
+    for members in filter(_is_large, final.values()):
+        keys = [one.group_key for thread in members for one in thread.episodes]
+        names |= dict.fromkeys(keys, _name(members))
+    return [names.get(one.group_key, OTHER) for one in episodes]
+
+
+def _is_large(members: list[_Thread]) -> bool:
+    return sum(len(thread.episodes) for thread in members) >= MIN_CONVERSATIONS
+
+
+class _Topics:
+    """The sum of each topic's vectors, by word, so that a look-up meets only those that matter."""
+
+    def __init__(self) -> None:
+        self.members: dict[int, list[_Thread]] = defaultdict(list)
+        self._weights: dict[str, dict[int, float]] = defaultdict(dict)
+        self._squares: dict[int, float] = defaultdict(float)
+
+    def add(self, topic: int, thread: _Thread) -> None:
+        self.members[topic].append(thread)
+        for word, weight in thread.vector.items():
+            before = self._weights[word].get(topic, 0)
+            self._weights[word][topic] = before + weight
+            self._squares[topic] += (before + weight) ** 2 - before**2
+
+    def nearest(self, thread: _Thread, least: float) -> int | None:
+        products: dict[int, float] = defaultdict(float)
+        for word, weight in thread.vector.items():
+            for topic, its_weight in self._weights[word].items():
+                products[topic] += weight * its_weight
+        cosines = ((product / self._squares[t] ** 0.5, t) for t, product in products.items())
+        cosine, nearest = max(cosines, default=(0, None))
+        return nearest if cosine >= least else None
+
+
+def _weighed(work: list[list[Input]]) -> list[_Thread]:
+    """A word that only one conversation has could join it to no other."""
+    said = [[word for one in thread for word in _words(one)] for thread in work]
+    known = set().union(*said)
+    counts = [
+        Counter(word[:-1] if word[-1] == "s" and word[:-1] in known else word for word in words)
+        for words in said
+    ]
+    spread = Counter(word for own in counts for word in own)
+    rarity = {word: math.log(1 + len(work) / count) for word, count in spread.items()}
+    weighed = []
+    for episodes, own in zip(work, counts, strict=True):
+        shared = [word for word in own if spread[word] > 1 or len(episodes) > 1]
+        weighed.append(_Thread(episodes, _unit((own[w] * rarity[w], w) for w in shared)))
+    return weighed
+
+
+def _words(episode: Input) -> list[str]:
+    """Those of its text and main files, and twice those of its title and branch."""
+    files = " ".join(PurePosixPath(file.path).stem for file in episode.files[:FILES_PER_EPISODE])
+    title, names, text = (keywords(_HUMP.sub(" ", t)) for t in (episode.title, files, episode.text))
+    telling = [*title, *branch_words(episode)]
+    return [word for word in (*text, *names, *telling, *telling) if word not in _NO_TOPIC]
+
+
+def _unit(weighted: Iterable[tuple[float, str]]) -> dict[str, float]:
+    heaviest = sorted(weighted, reverse=True)[:WORDS_PER_THREAD]
+    length = math.hypot(*(weight for weight, _ in heaviest))
+    return {word: weight / length for weight, word in heaviest}
+
+
+def _name(members: list[_Thread]) -> str:
+    """The heaviest word, and the next that weigh half as much and are in half of the threads."""
+    weights = defaultdict(list)
+    for thread in members:
+        for word, weight in thread.vector.items():
+            weights[word].append(weight)
+    first, *rest = sorted(weights, key=lambda word: (-sum(weights[word]), word))[:NAME_WORDS]
+    by_stem = {first[:STEM_CHARS]: first}
+    for word in rest:
+        if 2 * sum(weights[word]) >= sum(weights[first]) and 2 * len(weights[word]) >= len(members):
+            by_stem.setdefault(word[:STEM_CHARS], word)
+    return ", ".join(by_stem.values())
