@@ -123,7 +123,7 @@ def main():
     if options.tokenizer:
         from tokenizers import Tokenizer
 
-        encode = Tokenizer.from_file(options.tokenizer).encode
+        encode = Tokenizer.from_file(options.tokenizer).compile().encode
 
     def tokens(text):
         return len(encode(text).ids) if options.tokenizer else len(text) // 4
