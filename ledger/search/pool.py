@@ -116,8 +116,8 @@ class Pool:
         if self.question.period and self.question.is_prose:
             dated = reader.between(*self.period_ms(TOLD_WITHIN_DAYS))
             found += reader.best(within(any_of([matching, *hints]), dated, *filters), count // 2)
-        if self.likeness and (near := self.likeness.nearest(count // 2)):
-            found += reader.best(within(reader.placed(near), *filters), count)
         addresses = [address for _, address in found]
+        if self.likeness:
+            addresses += self.likeness.nearest(reader, filters, count // 2)
         places, shapes = (reader.numbers(field, addresses) for field in ("place", "shape"))
         return dict(zip(places, map(is_message, shapes), strict=True))

@@ -87,9 +87,22 @@ def _open(store: Store, at: Point | None) -> tuple[Reader, Progress]:
     if at is None:
         progress = store.current(SNAPSHOT)
         return Reader(SNAPSHOT.folder(home)), progress
-    with home.lock("refresh"), store.read(at) as reading:
-        progress = PAST.update(home, reading)
+    with home.lock("refresh"):
+        progress = PAST.standing_at(home, store.log.stamp(), at) or _travel(store, at)
         return Reader(PAST.folder(home)), progress
+
+
+def _travel(store: Store, at: Point) -> Progress:
+    from ledger.projectors.engine.moments import moment
+
+    with store.read(at) as reading:
+        progress = PAST.update(store.home, reading)
+    if isinstance(at, str):
+        try:
+            moment(at)
+        except InvalidInputError:  # It is no time, which the clock or the zone could move.
+            PAST.name_point(store.home, at)
+    return progress
 
 
 def _conditions(reader: Reader, filters: _Filters, progress: Progress) -> list[Query]:

@@ -7,16 +7,17 @@ document is gone is never used.
 import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
 from numpy.typing import NDArray
-from tantivy import Query
+from tantivy import DocAddress, Query
 from tokenizers import Tokenizer, Truncation
 
 from ledger.home import Home
-from ledger.projectors.search.index import Reader
+from ledger.projectors.search.index import Reader, within
 from ledger.projectors.search.snapshot import Progress
 from ledger.search.meaning import TOKENIZER_FILE, WEIGHTS_FILE, model_folder
 
@@ -85,11 +86,13 @@ class Likeness:
             part = slice(start, start + ROWS_PER_PRODUCT)
             self.similarities[part] = rows["vector"][part].astype(np.float32) @ asked
 
-    def nearest(self, count: int) -> list[int]:
-        """The places of the closest texts, closest first."""
+    def nearest(self, reader: Reader, filters: list[Query], count: int) -> list[DocAddress]:
+        """Those of the closest texts that pass the filters, and that still hold their places."""
         close = np.flatnonzero(self.similarities >= LEAST_SIMILARITY)
-        order = close[np.argsort(-self.similarities[close], kind="stable")[:count]]
-        return [int(place) for place in self.rows["place"][order]]
+        rows = self.rows[close[np.argsort(-self.similarities[close], kind="stable")[:count]]]
+        found = reader.every(within(reader.placed(rows["place"].tolist()), *filters))
+        wanted = set(rows["digest"].tolist())
+        return list(compress(found, map(wanted.__contains__, reader.numbers("digest", found))))
 
     def of(self, digests: Sequence[int]) -> dict[int, float]:
         known = np.isin(self.rows["digest"], np.array(digests, np.uint64))

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec import Struct
 
 from ledger.home import Home
@@ -72,6 +73,23 @@ class PastIndex(SearchIndex):
             self.discard(home)
             self._catch_up(home, reading, self._link_to_head(home))
         return Snapshot.update(self, home, reading)
+
+    def standing_at(self, home: Home, stamp: str, point: str | Frontier) -> Progress | None:
+        """Its progress, if it is known to be at `point` without a look at the views."""
+        held = self.load(home, stamp)
+        if held is None or point == held.frontier:
+            return held
+        with suppress(FileNotFoundError):
+            if self._name_path(home).read_bytes() == msgspec.json.encode(point):
+                return held
+        return None
+
+    def name_point(self, home: Home, name: str) -> None:
+        """`name` must mean this point for as long as the log stays as it is."""
+        home.publish(self._name_path(home), msgspec.json.encode(name))
+
+    def _name_path(self, home: Home) -> Path:
+        return self.folder(home) / "point.json"
 
     def _link_to_head(self, home: Home) -> Progress | None:
         """Links will do for a copy, since tantivy never changes a file."""

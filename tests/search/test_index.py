@@ -70,6 +70,20 @@ def test_the_past_is_searched_as_a_ledger_that_stopped_there_would_be(ledger, in
     assert not [text for text in indexed if text.endswith(".")], "nothing is indexed again"
 
 
+def test_a_point_is_looked_up_again_only_if_it_can_have_moved(ledger, found, monkeypatch):
+    ledger.append("The heron waits.")
+    ledger.mark("here")
+    assert len(found("heron", at="here")) == 1
+    ledger.append("The heron flies.")
+    frontier = ledger.log.frontier()
+    ledger.mark("here", move=True)
+    readings, read = [], ledger.read
+    monkeypatch.setattr(ledger, "read", lambda at: readings.append(at) or read(at))
+    for point in ("here", "here", frontier, "now", "now"):
+        assert len(found("heron", at=point)) == 2
+    assert readings == ["here", "now", "now"]
+
+
 def test_a_revision_hides_its_twin_in_another_conversation(ledger, found):
     ledger.log.append([MessageRecorded("one", "user", "heron draft", key="k")])
     assert found("heron") == ["heron draft"]

@@ -6,6 +6,7 @@ import pytest
 
 from ledger import Ledger
 from ledger.errors import LedgerError
+from ledger.schemas.conversations import MessageRecorded
 from ledger.search.meaning import model_folder, switch_embeddings
 
 for package in ("huggingface_hub", "onnxruntime", "tokenizers"):
@@ -50,3 +51,13 @@ def test_vectors_follow_the_log_and_are_computed_once(ledger, found, model):
     assert switch_embeddings(ledger, on=True) == 0
     ledger.revert(puppy)
     assert found("dog") == []
+
+
+def test_a_turn_that_moves_keeps_its_meaning_and_takes_no_other(ledger, found, model):
+    shutil.copytree(model, model_folder(ledger.home))
+    turns = [MessageRecorded("talk", "user", text, line) for line, text in enumerate(TEXTS)]
+    puppy, *_ = ledger.log.append(turns)
+    assert found("dog") == [TEXTS[0]]
+    ledger.revert(puppy)
+    assert found("dog") == []
+    assert found("bill payment") == [TEXTS[1]]
