@@ -6,8 +6,8 @@ from ledger.schemas.base import Count, Event, Evidence, Text
 class ContextArchived(Event, frozen=True, tag="context.archived"):
     """One page of a message, or of a tool call with its output. `archive` is the id in its stub.
 
-    A call's first line is its arguments as JSON. `evidence` names the same turn as it is ingested,
-    so that erasing that erases this.
+    A call's first line is its arguments as JSON. `evidence` names the same turn as it is ingested
+    or captured, so that erasing that erases this.
     """
 
     archive: Text

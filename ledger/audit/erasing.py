@@ -8,6 +8,7 @@ from itertools import zip_longest
 import msgspec
 from msgspec import Struct, structs
 
+from ledger.audit.copies import add_copies, captured_words
 from ledger.audit.targets import Targets, count_by_type, in_pieces, span_pieces
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.knowledge.reconciling import reconcile
@@ -20,8 +21,6 @@ from ledger.schemas.base import Event, type_name
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.history import EventsErased, PointMarked
 from ledger.schemas.registry import event_types
-from ledger.sources.keys import words_key
-from ledger.sources.records import Turn
 from ledger.store import Store, whoami
 
 MIN_MATCH_CHARS = 3
@@ -29,16 +28,6 @@ SAMPLES = 8
 SAMPLE_CHARS = 100
 _FINAL_REVISION = 2**62
 
-_SAME_WORDS = """
-    (writer, seq) IN (
-        SELECT (copy.writer, copy.seq)
-        FROM history.all_events AS copy
-        JOIN (FROM history.all_events SEMI JOIN targets USING (writer, seq)) AS erased
-        ON copy.text = erased.text AND copy.type IN (erased.type, 'context.archived')
-           AND copy.session IS NOT DISTINCT FROM erased.session
-           AND copy.repo IS NOT DISTINCT FROM erased.repo AND copy.item IS NULL
-    )
-"""
 # A harvested instruction is the user's own sentence, so the message that it came from is a copy.
 _SAID_VERBATIM = """
     id IN (
@@ -49,25 +38,6 @@ _SAID_VERBATIM = """
         ) AS fact
         JOIN live.message_recorded AS message ON message.ref = cited
         WHERE contains(lower(message.text), lower(rtrim(fact.text, '.')))
-    )
-"""
-# Events with an `item` field, such as decisions, speak of an item that other events made. They go
-# when the last of those goes, or when they repeat words that now stand nowhere else.
-_ABOUT_ERASED_ITEMS = """
-    id IN (
-        WITH members AS (
-            SELECT item_events.item, id, text, body.item IS NULL AS makes,
-                   id IN (SELECT id FROM targets) AS erased
-            FROM item_events
-            JOIN (SELECT writer || ':' || seq AS id, item, text FROM history.all_events) AS body
-            ON id = event
-            WHERE item_events.item IN (
-                SELECT item FROM item_events WHERE event IN (SELECT id FROM targets)
-            )
-        )
-        SELECT id FROM members
-        QUALIFY bool_and(erased) FILTER (makes) OVER (PARTITION BY item)
-             OR bool_and(erased) FILTER (makes) OVER (PARTITION BY item, text) AND text IS NOT NULL
     )
 """
 
@@ -187,13 +157,7 @@ def _add_source(targets: Targets, source: str) -> int:
 def _plan(
     store: Store, reading: Reading, targets: Targets, matching: str | None
 ) -> tuple[Erasure, list[Event]]:
-    while (
-        targets.add_twins()
-        + targets.add(_SAME_WORDS)
-        + targets.add_citing()
-        + targets.add(_ABOUT_ERASED_ITEMS)
-    ):
-        pass
+    add_copies(targets)
     # Switches and erasures hold no content, and history would change without them.
     kept = [n for n, kind in event_types().items() if kind.structural and kind is not PointMarked]
     reading.execute(
@@ -206,18 +170,12 @@ def _plan(
         """SELECT DISTINCT key_digest(key)
            FROM (SELECT key FROM targets UNION SELECT unnest($words::VARCHAR[]))
            WHERE key NOT IN (SELECT unnest($kept::VARCHAR[])) AND key IS NOT NULL ORDER BY 1""",
-        words=_captured_words(reading),
+        words=captured_words(reading),
         kept=[head.key for head in heads],
     )
     pieces = zip_longest(span_pieces(reading, "targets"), in_pieces(digests), fillvalue=())
     events: list[Event] = [EventsErased(part, keys, whoami()) for part, keys in pieces]
     return _describe(store, reading), [*events, *heads]
-
-
-def _captured_words(reading: Reading) -> list[str]:
-    """A turn that a hook captured may yet be imported, under a key that cannot be known now."""
-    entries = reading.entries(Entry, "FROM targets WHERE key LIKE 'hook:%'")
-    return [words_key(entry.event) for entry in entries if isinstance(entry.event, Turn)]
 
 
 def _heads_to_keep(reading: Reading, matching: str | None) -> list[SessionRecorded]:

@@ -49,14 +49,15 @@ class Targets:
                )"""
         )
 
-    def add_citing(self, refs: str = "SELECT ref FROM targets") -> int:
+    def add_citing(self, refs: str = "SELECT ref FROM targets", **parameters: object) -> int:
         return self.add(
             f"""id IN (
                 SELECT id FROM (
                     SELECT id, unnest(evidence).ref AS cited
                     FROM known_events WHERE evidence IS NOT NULL
                 ) WHERE cited IN ({refs})
-            )"""
+            )""",
+            **parameters,
         )
 
 

@@ -5,9 +5,9 @@ from where it stopped, and is rebuilt if it is lost.
 """
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from hashlib import sha256
+from functools import cache
 from typing import cast
 
 import msgspec
@@ -22,7 +22,11 @@ from ledger.log.format import Line
 from ledger.log.redaction import encode_redacted
 from ledger.schemas.base import Event, Evidence
 from ledger.schemas.compaction import ContextArchived, ContextCompacted
-from ledger.schemas.conversations import Outcome, SessionRecorded
+from ledger.schemas.conversations import MessageRecorded, Outcome, SessionRecorded, ToolCalled
+from ledger.schemas.history import key_digest
+from ledger.sources.keys import words_key
+from ledger.sources.text import clean, excerpt
+from ledger.sources.tools import MAX_TARGET_CHARS, describe
 from ledger.store import Store
 
 PAGE_CHARS = 12_000
@@ -37,6 +41,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS places (key PRIMARY KEY, path, offset) WITHOUT ROWID;
 """
 _PAGE, _COMPACTION = msgspec.json.Decoder(ContextArchived), msgspec.json.Decoder(ContextCompacted)
+_TURN = msgspec.json.Decoder(MessageRecorded | ToolCalled)
 
 
 class _Names(Struct):
@@ -52,7 +57,7 @@ class Archive:
 
     def compaction(self, id: str) -> ContextCompacted | None:
         with self._reading() as read:
-            line = read.line(compaction_key(id))
+            line = read(compaction_key(id))
         return _COMPACTION.decode(line.body) if line else None
 
     def entries(self, ids: Sequence[str]) -> dict[str, tuple[str, Entry]]:
@@ -60,9 +65,9 @@ class Archive:
         found = {}
         with self._reading() as read:
             for id in dict.fromkeys(ids):
-                if first := read.line(page_key(id, 1)):
+                if first := read(page_key(id, 1)):
                     page = _PAGE.decode(first.body)
-                    rest = (read.line(page_key(id, number + 1)) for number in range(1, page.pages))
+                    rest = (read(page_key(id, number + 1)) for number in range(1, page.pages))
                     text = page.text + "".join(_PAGE.decode(x.body).text for x in rest if x)
                     found[id] = page.session, _entry(page, text)
         return found
@@ -71,12 +76,12 @@ class Archive:
         self, head: SessionRecorded, entries: Sequence[Entry], compaction: ContextCompacted
     ) -> list[Event]:
         """The events for whatever is neither in the log nor was erased from it."""
-        wanted = {
-            entry.id: entry
-            for entry in reversed(entries)
-            if not (self._place(page_key(entry.id, 1)) or self.was_erased(entry))
-        }
-        whole = [_archived(entry, head.session) for entry in reversed(wanted.values())]
+        firsts: dict[str, Entry] = {}
+        for entry in entries:
+            firsts.setdefault(entry.id, entry)
+        new = [entry for entry in firsts.values() if not self._place(page_key(entry.id, 1))]
+        cite_words(new, head.session)
+        whole = [_archived(entry, head.session) for entry in new if not self.was_erased(entry)]
         events: list[Event] = list(_paged(whole))
         if not self._knows(compaction.key or ""):
             events.append(compaction)
@@ -84,8 +89,7 @@ class Archive:
         return [head, *events] if events and not has_head else events
 
     def is_erased(self, key: str | None) -> bool:
-        digest = key and sha256(key.encode(errors="replace")).hexdigest()[:24]
-        return bool(digest and self._place(f"erased:{digest}"))
+        return bool(key and self._place(f"erased:{key_digest(key)}"))
 
     def was_erased(self, entry: Entry) -> bool:
         return any(map(self.is_erased, (page_key(entry.id, 1), *entry.cites)))
@@ -98,10 +102,20 @@ class Archive:
         return cast("tuple[str, int] | None", self._index.execute(query, (key,)).fetchone())
 
     @contextmanager
-    def _reading(self) -> Iterator["_Reader"]:
-        with self._store.home.lock(appending.LOCK, shared=True), ExitStack() as stack:
+    def _reading(self) -> Iterator[Callable[[str], Line | None]]:
+        """A function that gives the line with a key, unless it was erased."""
+        home = self._store.home
+        with home.lock(appending.LOCK, shared=True), ExitStack() as stack:
             self.catch_up()
-            yield _Reader(self, stack)
+            segment = cache(lambda name: stack.enter_context(opened(home.log / name)))
+
+            def line(key: str) -> Line | None:
+                place = self._place(key)
+                if not place or self.is_erased(key):
+                    return None
+                return segment(place[0]).line_at(place[1])
+
+            yield line
 
     def catch_up(self) -> None:
         """The caller holds the log's lock."""
@@ -124,23 +138,6 @@ class Archive:
                     index.executemany("INSERT OR IGNORE INTO places VALUES (?, ?, ?)", rows)
                     row = (name, stat.st_ino, segment.end)
                     index.execute("REPLACE INTO segments VALUES (?, ?, ?)", row)
-
-
-class _Reader:
-    def __init__(self, archive: Archive, stack: ExitStack) -> None:
-        self.archive = archive
-        self.stack = stack
-        self.segments: dict[str, Segment] = {}
-
-    def line(self, key: str) -> Line | None:
-        place = self.archive._place(key)
-        if not place or self.archive.is_erased(key):
-            return None
-        name, offset = place
-        if name not in self.segments:
-            path = self.archive._store.home.log / name
-            self.segments[name] = self.stack.enter_context(opened(path))
-        return self.segments[name].line_at(offset)
 
 
 @contextmanager
@@ -171,6 +168,21 @@ def page_key(id: str, page: int) -> str:
 
 def compaction_key(id: str) -> str:
     return f"compaction:{id}"
+
+
+def cite_words(entries: Sequence[Entry], session: str) -> None:
+    """Name each turn by its words as a hook stores them, since its key there cannot be known."""
+    turns = [_as_captured(entry, session) for entry in entries]
+    for entry, body in zip(entries, encode_redacted(turns), strict=True):
+        entry.cites += (words_key(_TURN.decode(body)),)
+
+
+def _as_captured(entry: Entry, session: str) -> MessageRecorded | ToolCalled:
+    if not entry.tool:
+        return MessageRecorded(session, "other", clean(entry.text) or entry.id)
+    # The entry's own target may be a guess, which no hook makes.
+    target = describe(entry.tool, entry.arguments)[1] if entry.arguments else entry.target
+    return ToolCalled(session, entry.tool, "other", "ok", excerpt(clean(target), MAX_TARGET_CHARS))
 
 
 def _keys(segment: Segment, start: int) -> Iterator[tuple[str, int]]:
