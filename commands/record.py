@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from ledger.api import Ledger
 from ledger.commands import options
-from ledger.commands.output import note, present, progress_bar, say
+from ledger.commands.output import note, present, progress_bar
 from ledger.commands.parameters import Argument, Option
 from ledger.errors import InvalidInputError
 from ledger.projectors.engine.text import counted
 
 if TYPE_CHECKING:
-    from ledger.intake.ingesting import IngestReport
+    from ledger.intake.reports import IngestReport
 
 PROBLEMS_SHOWN = 20
 _NOUNS = {
@@ -25,53 +25,6 @@ _NOUNS = {
     "fact.stated": "fact sighting",
     "item.decided": "decision",
 }
-
-
-def init(
-    paths: Annotated[
-        list[Path] | None, Argument(help="Histories to import. By default, all that are found.")
-    ] = None,
-    hooks: Annotated[
-        bool | None,
-        Option(help="Install hooks for the agents found. By default, it asks.", show_default=False),
-    ] = None,
-) -> None:
-    """Import your agents' history, show what was learned, and offer to install hooks.
-
-    It finds Claude Code, Codex and Hermes. With no history, it runs on a bundled example and keeps
-    nothing.
-
-    Example: `ledger init`
-    """
-    from ledger.commands.hosts import offer_hooks
-    from ledger.sources.locations import default_locations
-
-    ledger = Ledger()
-    if not paths:
-        found = default_locations()
-        note("\n".join(f"Found {agent} history in {path}" for agent, path in found))
-        paths = [path for _, path in found]
-    with progress_bar("Importing") as progress:
-        report = ledger.ingest(*paths, progress=progress)
-    if report.files or ledger.home.exists():
-        note(_summary(report))
-        _report_problems(report)
-    if ledger.home.exists():
-        _show_what_was_learned(ledger)
-    else:
-        _show_example()
-    if hooks is not False:
-        offer_hooks(ledger, agreed=bool(hooks))
-
-
-def _show_example() -> None:
-    from ledger.intake.example import example_store
-
-    note("No agent history was found, so this is the brief for a bundled example.\n\n")
-    with example_store() as store:
-        example = Ledger(store.home.root)
-        say(str(example.brief(repo=example.status().repos[0].repo)))
-    note("\nNothing was stored. To import your own history: `ledger init PATH`")
 
 
 def append(
@@ -118,11 +71,11 @@ def ingest(
         report = Ledger().ingest(
             *paths, repo=repo, since=since, limit=limit, dry_run=dry_run, progress=progress
         )
-    present(report, as_json, lambda report: _summary(report, dry_run))
-    _report_problems(report)
+    present(report, as_json, lambda report: summary(report, dry_run))
+    report_problems(report)
 
 
-def _summary(report: "IngestReport", dry_run: bool = False) -> str:
+def summary(report: "IngestReport", dry_run: bool = False) -> str:
     added = [
         counted(report.added[kind], noun) for kind, noun in _NOUNS.items() if kind in report.added
     ]
@@ -135,7 +88,7 @@ def _summary(report: "IngestReport", dry_run: bool = False) -> str:
     return f"{'Would add' if dry_run else 'Added'} {', '.join(added)} from {files}{run}."
 
 
-def _report_problems(report: "IngestReport") -> None:
+def report_problems(report: "IngestReport") -> None:
     if report.broken:
         note(f"Could not read {counted(report.broken, 'record')}; the rest was read:")
     for problem in report.problems[:PROBLEMS_SHOWN]:
@@ -150,14 +103,3 @@ def _report_problems(report: "IngestReport") -> None:
     if report.ignored:
         kinds = ", ".join(f"{kind} ({count:,})" for kind, count in sorted(report.ignored.items()))
         note(f"Passed over: {kinds}.")
-
-
-def _show_what_was_learned(ledger: Ledger) -> None:
-    repos = [entry.repo for entry in ledger.status().repos if entry.repo]
-    brief = ledger.brief(repo=".")
-    if not brief.sessions and repos:
-        brief = ledger.brief(repo=repos[0])
-    say(f"\n{brief}")
-    if len(repos) > 1:
-        note(f"\nThat is one of {len(repos)} repos; `ledger status` lists them.")
-    note("\n`ledger project bootstrap` prints this brief in a checkout.")

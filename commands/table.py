@@ -5,7 +5,7 @@ from typing import Any
 
 GROUPS = {
     "Record": {
-        "init": "record",
+        "init": "init",
         "append": "record",
         "remember": "facts",
         "ingest": "record",

@@ -18,7 +18,11 @@ class InvalidInputError(LedgerError):
 
 
 class NotFoundError(LedgerError):
-    """An id, name or point in history matches nothing, or more than one thing."""
+    """An id, name or point in history matches nothing."""
+
+
+class AmbiguousError(NotFoundError):
+    """It matches more than one thing."""
 
 
 class WriteError(LedgerError):

@@ -31,12 +31,15 @@ class Store:
         self.log = Log(self.home)
 
     @contextmanager
-    def read(self, at: Point | None = None) -> Iterator["Reading"]:
-        """The views, level with the log or as they were `at` a point. Readings do not nest."""
+    def read(self, at: Point | None = None, *, keeping: bool = False) -> Iterator["Reading"]:
+        """The views, level with the log or as they were `at` a point. Readings do not nest.
+
+        `keeping` is for a writer that will refresh next: it saves the dear views now, not then.
+        """
         from ledger.projectors.engine.database import Database
         from ledger.projectors.engine.points import frontier_at
 
-        with Database(self.log).read() as reading:
+        with Database(self.log).read(keeping=keeping) as reading:
             if at is not None:
                 reading.travel(frontier_at(reading, at))
             yield reading
@@ -65,11 +68,10 @@ class Store:
         return value
 
     def _update(self, snapshots: "Iterable[Snapshot[T]]", afresh: bool = False) -> list[T]:
-        from ledger.projectors.engine.database import Database
         from ledger.projectors.engine.memory import frugally
 
         values = []
-        with self.home.lock("refresh"), Database(self.log).read(keeping=True) as reading:
+        with self.home.lock("refresh"), self.read(keeping=True) as reading:
             for snapshot in snapshots:
                 if afresh:
                     snapshot.discard(self.home)

@@ -54,7 +54,7 @@ WITH turns AS (
                list_reduce(
                    [text] || coalesce(quotes, []), lambda rest, said: replace(rest, said, '')
                )[:400] ORDER BY time, line, ref
-           )[:5] AS requests
+           )[:3] AS requests
     FROM messages LEFT JOIN statements USING (ref)
     WHERE role = 'user' AND session_id IN (SELECT id FROM latest) AND coalesce(time <= until, true)
     GROUP BY session_id

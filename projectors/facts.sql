@@ -3,6 +3,9 @@
 CREATE MACRO fact_id(repo, agent, subject) AS
     sha256(coalesce(repo, '') || chr(10) || coalesce(agent, '') || chr(10) || subject)[:16];
 
+-- `count(DISTINCT x)`, without the hash table that each of those takes milliseconds to set up.
+CREATE MACRO count_distinct(x) AS list_unique(list(x))::BIGINT;
+
 -- The ids under which a fact has been stated. The first stays its id for good, even if that
 -- statement is reverted, its repo turns out to be another name for a known one, or others merge in.
 CREATE VIEW fact_aliases AS
@@ -60,10 +63,10 @@ WITH worded AS (
            any_value(repo) AS repo, any_value(agent) AS agent,
            list_sort(list_distinct(list(alias) || [fact])) AS aliases,
            -- A forked conversation repeats its parent's evidence, and is no second witness.
-           least(count(DISTINCT conversation), count(DISTINCT evidence[1].ref)) AS conversations,
+           least(count_distinct(conversation), count_distinct(evidence[1].ref)) AS conversations,
            least(
-               count(DISTINCT conversation) FILTER (origin = 'rule'),
-               count(DISTINCT evidence[1].ref) FILTER (origin = 'rule')
+               count_distinct(if(origin = 'rule', conversation, NULL)),
+               count_distinct(if(origin = 'rule', evidence[1].ref, NULL))
            ) AS observed,
            min(time) AS first_seen, max(time) AS last_seen,
            max(struct_pack(trust, time, clock, writer, seq)) AS latest

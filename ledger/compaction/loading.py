@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.compaction.turns import NO_RESULT, Json, Known, checked, encoded
-from ledger.errors import InvalidInputError, NotFoundError
+from ledger.errors import AmbiguousError, InvalidInputError, NotFoundError
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources import chat, keys, registry
 from ledger.sources.completions import Message
@@ -88,9 +88,9 @@ def from_record(store: Store, id: str) -> Loaded:
 
     try:
         shown = show(store, id)
-    except NotFoundError as error:
-        if " could be " in error.message:
-            raise
+    except AmbiguousError:
+        raise
+    except NotFoundError:
         shown = None
     if not shown or shown.kind != "session":
         raise NotFoundError(

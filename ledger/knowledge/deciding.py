@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from ledger.errors import InvalidInputError
 from ledger.knowledge.items import Item, checked_category, checked_text, find_items
-from ledger.knowledge.reconciling import settle
+from ledger.knowledge.reconciling import reconcile
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import short
 from ledger.schemas.decisions import ItemDecided, Verdict
@@ -144,8 +144,7 @@ def _record(store: Store, decisions: Sequence[ItemDecided]) -> Outcome:
         run.append(decisions)
         id = run.id
     if any(decided.verdict == "approved" for decided in decisions):
-        settle(store)
-    else:
-        store.refresh()
+        reconcile(store)
+    store.refresh()
     with store.read() as reading:
         return Outcome(id, find_items(reading, [decided.item for decided in decisions]))

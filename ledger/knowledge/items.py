@@ -6,7 +6,7 @@ from typing import get_args
 
 from msgspec import Struct
 
-from ledger.errors import InvalidInputError, NotFoundError
+from ledger.errors import AmbiguousError, InvalidInputError, NotFoundError
 from ledger.log.redaction import redact
 from ledger.projectors.engine.names import MIN_PREFIX_CHARS
 from ledger.projectors.engine.reading import Reading
@@ -73,7 +73,7 @@ def _only(start: str, candidates: list[Item]) -> Item:
         )
     if len(found) > 1:
         matches = " or ".join(sorted(short(item.id) for item in found))
-        raise NotFoundError(f"{start!r} could be {matches}.", "Give more of the id.")
+        raise AmbiguousError(f"{start!r} could be {matches}.", "Give more of the id.")
     return found[0]
 
 

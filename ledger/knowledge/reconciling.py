@@ -96,13 +96,6 @@ class _Fact(Struct, frozen=True):
         return Evidence(self.statement, self.text)
 
 
-def settle(store: Store) -> None:
-    """After a statement or an approval: reconcile, and prepare the briefs."""
-    store.refresh()  # First, so that `reconcile` reads the kept facts. It seldom finds anything.
-    if reconcile(store):
-        store.refresh()
-
-
 def reconcile(store: Store, run: Run | None = None) -> list[str]:
     """Record the merges and conflicts that new facts bring, and return the events' ids.
 
@@ -114,7 +107,7 @@ def reconcile(store: Store, run: Run | None = None) -> list[str]:
             done = msgspec.json.decode(progress.read_bytes(), type=Frontier)
         except (OSError, msgspec.DecodeError):
             done = {}
-        with store.read() as reading:
+        with store.read(keeping=True) as reading:
             head = reading.head
             facts, touched = _read(reading, done)
         links = _links(facts, touched)

@@ -11,7 +11,7 @@ from ledger import scopes
 from ledger.errors import InvalidInputError
 from ledger.knowledge.deciding import decision, following
 from ledger.knowledge.items import Item, checked_category, checked_text, find_items
-from ledger.knowledge.reconciling import settle
+from ledger.knowledge.reconciling import reconcile
 from ledger.knowledge.wording import essence, subject_of
 from ledger.log.identity import random_name
 from ledger.projectors.briefing import repo_names
@@ -84,7 +84,8 @@ def remember(
     if repo is not None and (checkout := find_checkout(Path(repo))):
         events += scopes.links_for(checkout, names)
     store.log.append([*events, stated, *decisions])
-    settle(store)
+    reconcile(store)
+    store.refresh()
     with store.read() as reading:
         alias = fact_id(scope, agent, stated.subject)
         return str(reading.column("SELECT id FROM facts WHERE $id IN aliases", id=alias)[0])

@@ -64,7 +64,7 @@ class Database:
             return 0
         with connect(self.home.views) as connection, self.home.lock("update"):
             with self._finishing_erasures(connection):
-                self._replay(connection)
+                self._replay(connection, keeping=True)
             return sum(self.log.frontier().values())
 
     @contextmanager
@@ -82,7 +82,7 @@ class Database:
                 return
         with self.home.lock("update"), self._finishing_erasures(connection):
             if not self._catch_up(connection, keeping):
-                self._replay(connection)
+                self._replay(connection, keeping)
         with self._opened(connection, "(READ_ONLY)") as progress:
             if progress is None:
                 raise LedgerError("Another version of ledger is using the views.", "Try again.")
@@ -119,17 +119,18 @@ class Database:
                 return True
         return False
 
-    def _replay(self, connection: DuckDBPyConnection) -> None:
-        frugally(connection, lambda: self._build_aside(connection))
+    def _replay(self, connection: DuckDBPyConnection, keeping: bool = False) -> None:
+        frugally(connection, lambda: self._build_aside(connection, keeping))
 
-    def _build_aside(self, connection: DuckDBPyConnection) -> None:
+    def _build_aside(self, connection: DuckDBPyConnection, keeping: bool) -> None:
         staging = self.home.ensure(self.home.views) / "rebuilding.duckdb"
         _remove(staging)
         try:
             with _attached(connection, staging, _WRITING), _transaction(connection):
                 connection.execute(catalog.schema())
                 load(connection, self.log, {})
-                kept.save(connection, [])
+                if keeping:
+                    kept.save(connection, [])
             with self.home.lock("views"):
                 _journal(self.path).unlink(missing_ok=True)
                 staging.replace(self.path)

@@ -9,7 +9,6 @@ from duckdb import DuckDBPyConnection
 from ledger.log.format import Line, Link
 from ledger.log.log import Log
 from ledger.projectors.engine import catalog
-from ledger.projectors.engine.tables import Table
 from ledger.schemas.base import type_name
 from ledger.schemas.history import EventsSwitched, Span
 
@@ -81,14 +80,12 @@ class _Loader:
 
     def finish(self) -> None:
         self.flush()
+        if not self.oldest_clock:
+            return
         for kind, clock in self.oldest_clock.items():
             self._outline(kind, clock)
         self._refuse_erased_bodies()
-        twins = sum(
-            self._record_twins(table, self.oldest_clock[kind])
-            for kind, table in catalog.tables().items()
-            if kind in self.oldest_clock
-        )
+        twins = self._record_twins()
         if twins or _SWITCH in self.oldest_clock:
             self.connection.execute("DELETE FROM hidden; INSERT INTO hidden FROM not_counted")
 
@@ -118,18 +115,19 @@ class _Loader:
             if pending:
                 raise PendingErasureError([Span(*span) for span in pending])
 
-    def _record_twins(self, table: Table, since_clock: int) -> int:
+    def _record_twins(self) -> int:
         [(added,)] = self.connection.execute(
-            f"""
+            """
             INSERT INTO history.twins
-            SELECT $type, key, revision, clock, writer, seq
-            FROM history.{table.name} ANTI JOIN history.twins USING (writer, seq)
-            WHERE key IN (
-                SELECT key FROM history.{table.name}
-                WHERE key IN (SELECT key FROM history.{table.name} WHERE clock >= $since)
-                GROUP BY key HAVING count(*) > 1
+            WITH alike AS MATERIALIZED (
+                SELECT type, key, revision, clock, writer, seq FROM history.outlines
+                SEMI JOIN (FROM history.outlines WHERE clock >= $since) USING (type, key)
             )
+            FROM alike
+            SEMI JOIN (SELECT type, key FROM alike GROUP BY ALL HAVING count(*) > 1)
+            USING (type, key)
+            ANTI JOIN history.twins USING (writer, seq)
             """,
-            {"type": table.type, "since": since_clock},
+            {"since": min(self.oldest_clock.values())},
         ).fetchall()
         return int(added)

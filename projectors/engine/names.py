@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from ledger.errors import NotFoundError
+from ledger.errors import AmbiguousError, NotFoundError
 from ledger.projectors.engine.reading import Reading
 
 MIN_PREFIX_CHARS = 4
@@ -60,5 +60,5 @@ def _only(text: str, found: list[Named]) -> Named:
         )
     if len(found) > 1:
         matches = ", ".join(f"{named.id} ({named.kind})" for named in found)
-        raise NotFoundError(f"{text!r} could be {matches}.", "Give more of the id.")
+        raise AmbiguousError(f"{text!r} could be {matches}.", "Give more of the id.")
     return found[0]

@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from ledger import LedgerError
-from ledger.intake import ingesting, workers
+from ledger.intake import sifting, sink, workers
 from tests.shared_data import DATA, needs_shared_data
 from tests.transcripts import Transcript
 
@@ -53,10 +53,27 @@ def test_a_call_whose_result_arrives_later_counts_once(ledger, tmp_path):
     assert rows == [{"failed": True}]
 
 
-def test_an_interrupted_ingest_resumes_without_repeats(ledger, tmp_path, monkeypatch):
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(sink, "BATCH_EVENTS", 1)
+    monkeypatch.setattr(sink, "EARLY_BATCH_EVENTS", 1)
+
+
+def test_a_copy_adds_nothing_even_once_its_keys_have_left_memory(
+    ledger, tmp_path, small_batches, monkeypatch
+):
+    monkeypatch.setattr(sifting, "MAX_REMEMBERED_KEYS", 0)
+    for folder in ("original", "copy"):
+        (tmp_path / folder).mkdir()
+        session(1).save(tmp_path / folder)
+    report = ledger.ingest(tmp_path / "original", tmp_path / "copy")
+    assert (report.files, report.added["session.recorded"]) == (2, 1)
+    assert count(ledger, "history.message_recorded") == 2
+
+
+def test_an_interrupted_ingest_resumes_without_repeats(ledger, tmp_path, small_batches):
     for number in (1, 2, 3):
         session(number).save(tmp_path)
-    monkeypatch.setattr(ingesting, "BATCH_EVENTS", 1)
 
     def interrupt(done, total):
         if done > total / 2:

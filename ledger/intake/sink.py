@@ -1,0 +1,142 @@
+"""Gathers prepared units into batches, and appends what is new in them."""
+
+from collections.abc import Iterable
+
+from ledger import scopes
+from ledger.folders.layout import Files
+from ledger.harvest.rules import RULES_VERSION
+from ledger.intake.preparing import Result, TooOld, Unit, Unread
+from ledger.intake.reports import IngestReport
+from ledger.intake.sifting import Sieve
+from ledger.intake.trailing import Trailer
+from ledger.log.format import Sealed, seal
+from ledger.schemas.base import Event, type_name
+from ledger.schemas.repos import RepoLinked
+from ledger.schemas.runs import InputRead
+from ledger.sources.checkouts import FOLDER_PREFIX, Checkout
+from ledger.sources.clues import Clues, link_folders
+from ledger.sources.inputs import Input
+from ledger.sources.records import Ignored, Problem
+from ledger.store import Run, Store
+
+BATCH_EVENTS = 10_000
+EARLY_BATCH_EVENTS = 2_500
+"""So many are worth a batch while the views have nothing else to load."""
+
+
+def fingerprint(input: Input) -> str:
+    return f"{input.fingerprint} rules {RULES_VERSION}"
+
+
+class Sink:
+    """With no `run` it only counts. `remaining` is how many more units may add something."""
+
+    def __init__(
+        self,
+        store: Store,
+        run: Run | None,
+        report: IngestReport,
+        limit: int | None,
+        trailer: Trailer,
+    ) -> None:
+        self.store = store
+        self.run = run
+        self.report = report
+        self.remaining = limit
+        self.formats_hint: str | None = None
+        self.trailer = trailer
+        self.sieve = Sieve(store)
+        self.units: list[Unit] = []
+        self.waiting_events = 0
+        self.finished: list[Event] = []
+        self.links: dict[RepoLinked, None] = {}
+        self.clues: list[Clues] = []
+        self.checkouts: set[Checkout] = set()
+
+    def take(self, input: Input, results: Iterable[Result]) -> None:
+        report, whole, found, broken_before = self.report, True, False, self.report.broken
+        for result in results:
+            match result:
+                case Unit():
+                    found = True
+                    self._queue(result)
+                    if self.remaining == 0:
+                        return
+                case Problem(line, reason):
+                    whole = whole and line is not None  # With no line, the rest went unread.
+                    report.count_broken(input.name, line, reason)
+                case Ignored(kind, count):
+                    report.ignored[kind] = report.ignored.get(kind, 0) + count
+                case TooOld():
+                    whole, found = False, True
+                case Unread(error):
+                    if input.explicit and input.member is None and input.size_bytes:
+                        self.flush()
+                        raise error
+                    self.formats_hint = error.hint or self.formats_hint
+                    report.unknown_files += bool(input.size_bytes)
+                    return
+        if not found:
+            report.empty_files.append(input.name)
+        if whole:
+            broken_lines = report.broken - broken_before
+            self.finished.append(InputRead(input.name, fingerprint(input), broken_lines))
+
+    def take_folder(self, name: str, files: Files, repo: str | None) -> None:
+        from ledger.folders.folder import read_folder
+        from ledger.folders.importing import changes
+
+        folder = read_folder(name, files)
+        with self.store.read() as reading:
+            events = changes(reading, folder, repo)
+        if self.run and events:
+            self.run.append(events)
+        self.report.count_added(type_name(type(event)) for event in events)
+        for trouble in folder.troubles:
+            self.report.count_broken(trouble.file, trouble.line, trouble.reason)
+
+    def close(self, names: scopes.Names) -> None:
+        self.flush()
+        links = [*self.links, *link_folders(self.clues)]
+        links += [link for checkout in self.checkouts for link in scopes.links_for(checkout, names)]
+        new = [link for link in links if _is_news(link, names)]
+        if self.run and (self.run.started or self.links):
+            self.run.append(new)
+
+    def flush(self) -> None:
+        batch: list[Sealed] = []
+        for new in self.sieve.new_events(self.units):
+            batch += new
+            if new and self.remaining:
+                self.remaining -= 1
+        self.units, self.waiting_events = [], 0
+        self.report.count_added(sealed[0].decode() for sealed in batch)
+        # A file is marked as read in the same batch as its last events, or later, never before.
+        if self.run and (batch or self.run.started):
+            self.run.append_sealed(batch + seal(self.finished)[1])
+            self.finished = []
+            self.sieve.note_stored()
+
+    def _queue(self, unit: Unit) -> None:
+        self.units.append(unit)
+        self.waiting_events += len(unit.keys)
+        if unit.link:
+            self.links[unit.link] = None
+        if unit.clues:
+            self.clues.append(unit.clues)
+        if unit.checkout:
+            self.checkouts.add(unit.checkout)
+        is_early = self.sieve.has_seen_all and self.trailer.is_idle()
+        if self.waiting_events >= (EARLY_BATCH_EVENTS if is_early else BATCH_EVENTS):
+            self.flush()
+            if self.run and self.run.started:
+                self.trailer.catch_up()
+        elif len(self.units) == self.remaining:
+            self.flush()
+
+
+def _is_news(link: RepoLinked, names: scopes.Names) -> bool:
+    """A name that already leads to a remote keeps it, so linking it again would change nothing."""
+    known = names.get(link.alias, link.alias)
+    settled = known != link.alias and not known.startswith(FOLDER_PREFIX)
+    return not settled and known != names.get(link.repo, link.repo)
