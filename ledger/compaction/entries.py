@@ -6,11 +6,11 @@ from typing import Any
 from msgspec import Struct
 
 from ledger.schemas.conversations import Action, Outcome
+from ledger.sources.text import ERROR_WORDS
 
 Counter = Callable[[str], int]
 """The size of a text, in the unit of the budget."""
 
-_ERROR_WORDS = ("error", "fail", "fatal", "panic", "exception", "denied", "not found", "cannot")
 _ERROR_LINES = 3
 _LINE_CHARS = 200
 
@@ -43,7 +43,7 @@ def telling_lines(entry: Entry) -> list[str]:
     errors: list[str] = []
     lowered = entry.text.lower()
     # A pipe hides the exit code, so a command that succeeded may report errors too.
-    if words := [word for word in _ERROR_WORDS if word in lowered]:
+    if words := [word for word in ERROR_WORDS if word in lowered]:
         for line in lines:
             if any(map(line.lower().__contains__, words)) and line not in errors:
                 errors.append(line)

@@ -12,8 +12,9 @@ from msgspec.json import Decoder
 
 from ledger.schemas.conversations import Role
 from ledger.sources import keys
+from ledger.sources.arrays import json_items
 from ledger.sources.completions import Message, parse_result
-from ledger.sources.decoding import json_items, json_lines, text_of
+from ledger.sources.decoding import json_lines, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample

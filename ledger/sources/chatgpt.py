@@ -9,7 +9,8 @@ from msgspec import Struct, field
 from msgspec.json import Decoder
 
 from ledger.sources import keys
-from ledger.sources.decoding import CONVERSATIONS_OPENING, json_items, text_of
+from ledger.sources.arrays import CONVERSATIONS_OPENING, json_items
+from ledger.sources.decoding import text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Ignored, Problem, Record
 from ledger.sources.sample import Sample

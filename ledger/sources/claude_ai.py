@@ -9,8 +9,9 @@ from msgspec.json import Decoder
 from ledger.errors import InvalidInputError
 from ledger.schemas.conversations import Role
 from ledger.sources import keys
+from ledger.sources.arrays import CONVERSATIONS_OPENING, json_items
 from ledger.sources.claude_code import Block, texts_of
-from ledger.sources.decoding import CONVERSATIONS_OPENING, json_items, text_of
+from ledger.sources.decoding import text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample

@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from ledger.schemas.base import Count
 from ledger.schemas.conversations import Role, TokensUsed
+from ledger.sources.arrays import json_items
 from ledger.sources.completions import Message, parse_result
-from ledger.sources.decoding import embedded_json, json_items, json_lines, text_of
+from ledger.sources.decoding import embedded_json, json_lines, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample

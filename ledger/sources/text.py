@@ -9,9 +9,9 @@ MEMORY_TAG = "ledger-memory"
 """Fences what ledger itself gave an agent, which must not come back as history."""
 
 _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-_ERROR_WORDS = (
-    *(b"error", b"fail", b"fatal", b"panic", b"exception", b"traceback", b"denied", b"not found"),
-    *(b"cannot", b"undefined", b"no such"),
+ERROR_WORDS = (
+    *("error", "fail", "fatal", "panic", "exception", "traceback", "denied", "not found"),
+    *("cannot", "undefined", "no such"),
 )
 _MAX_ERROR_LINE_CHARS = 240
 _WORD_CHARS = string.ascii_letters + string.digits + string.punctuation
@@ -81,7 +81,7 @@ def _tail(text: str, limit_chars: int) -> str:
 def _error_lines(text: str, limit_chars: int) -> str:
     # Bytes are lowered and searched several times faster than text that is not all ASCII.
     lowered = text.encode(errors="replace").lower()
-    words = [word for word in _ERROR_WORDS if word in lowered]
+    words = [word for word in map(str.encode, ERROR_WORDS) if word in lowered]
     if not words:
         return ""
     reports_error = re.compile(b"|".join(words)).search

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ledger.sources.decoding import ANYTHING, json_items, reason
+from ledger.sources.arrays import json_items
+from ledger.sources.decoding import ANYTHING, reason
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem
 from ledger.sources.sample import Sample

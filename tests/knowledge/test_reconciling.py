@@ -73,10 +73,10 @@ def test_an_instruction_retires_the_commands_of_the_old_tool(derive, statuses):
     assert statuses()[old] == "superseded"
 
 
-def test_commands_in_use_side_by_side_do_not_conflict(derive, served):
+def test_commands_in_use_side_by_side_do_not_conflict(derive, statuses):
     for tool in ("npm", "pnpm") * 2:
         derive(f"Run the tests with `{tool} test`.", subject=f"command:test:{tool} test")
-    assert len(served()) == 2
+    assert list(statuses().values()) == ["active", "active"]
 
 
 def test_a_repo_does_not_retire_a_global_fact_or_another_repos(ledger, served):

@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 
 from ledger.errors import InvalidInputError
-from ledger.sources import decoding
+from ledger.sources import arrays
 from ledger.sources.inputs import find_inputs
 from ledger.sources.registry import read
 from tests.sources.examples import NOON, gpt_chat, gpt_node
@@ -66,14 +66,14 @@ def test_a_cut_download_keeps_its_start_and_says_so(tmp_path):
 
 @pytest.mark.parametrize("chunk_chars", range(1, 40, 3))
 def test_items_may_straddle_reads(tmp_path, monkeypatch, chunk_chars):
-    monkeypatch.setattr(decoding, "_CHUNK_CHARS", chunk_chars)
+    monkeypatch.setattr(arrays, "_CHUNK_CHARS", chunk_chars)
     chats = [gpt_chat(str(n), "a", a=gpt_node(None, "user", '😀 "]' * n)) for n in range(1, 9)]
     found = reading(tmp_path, chats)
     assert ([t for _, t in found.said], found.problems) == (['😀 "]' * n for n in range(1, 9)], [])
 
 
 def test_an_export_is_never_in_memory_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(decoding, "_CHUNK_CHARS", 2**16)
+    monkeypatch.setattr(arrays, "_CHUNK_CHARS", 2**16)
     chats = [gpt_chat(str(n), "a", a=gpt_node(None, "user", "word " * 4000)) for n in range(400)]
     (input,) = find_inputs([write(tmp_path / "conversations.json", json.dumps(chats))])
     next(read(input))
