@@ -14,7 +14,7 @@ from ledger.commands.parameters import Argument, Option
 from ledger.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from ledger.analysis.analyzing import Analysis
+    from ledger.analysis.results import Analysis
     from ledger.projectors.findings import Finding
 
 T = TypeVar("T")

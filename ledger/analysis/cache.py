@@ -5,11 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from ledger.home import Home
+from ledger.log.redaction import encode_redacted
 from ledger.schemas.findings import digest_of
 
 T = TypeVar("T")
@@ -38,6 +39,11 @@ class Cache:
         if (value := self.recall(name, kind, state)) is None:
             self.keep(name, value := compute(), state)
         return value
+
+
+def redacted(values: list[Any], kind: type[T]) -> list[T]:
+    """Without their secrets, as the log would store them. Nothing is cached that it would not."""
+    return [msgspec.json.decode(body, type=kind) for body in encode_redacted(values)]
 
 
 def clear(home: Home) -> None:

@@ -1,7 +1,6 @@
 """Turns what a forge sent into events, leaving out what the ledger already holds."""
 
 from collections.abc import Iterable
-from hashlib import sha256
 
 from msgspec import structs
 
@@ -10,6 +9,7 @@ from ledger.forges.addresses import Address
 from ledger.forges.labels import priority_of
 from ledger.log.redaction import redact
 from ledger.projectors.engine.reading import Reading
+from ledger.schemas.history import key_digest
 from ledger.schemas.issues import IssueRecorded, IssuesPulled
 
 
@@ -33,7 +33,7 @@ class Recorded:
     def changes(self, sent: Iterable[api.Issue]) -> list[IssueRecorded]:
         """Events for those that are new or differ. An issue that was erased stays out."""
         events = (_event(issue, self._address) for issue in sent)
-        wanted = (e for e in events if _digest(e.key or "") not in self._erased)
+        wanted = (e for e in events if key_digest(e.key or "") not in self._erased)
         return [revised for event in wanted if (revised := self._revise(event))]
 
     def losses(self, numbers: Iterable[int]) -> list[IssueRecorded]:
@@ -49,11 +49,6 @@ class Recorded:
             revision = max(revision, held.revision + 1)
         self.issues[event.number] = structs.replace(event, revision=revision)
         return self.issues[event.number]
-
-
-def _digest(key: str) -> str:
-    """The macro `key_digest` must agree with it."""
-    return sha256(key.encode()).hexdigest()[:24]
 
 
 def _event(issue: api.Issue, address: Address) -> IssueRecorded:

@@ -279,3 +279,10 @@ def test_a_sleep_may_be_a_constant_or_a_product():
     calls = "".join(f"time.sleep({wait})\n" for wait in ("WAIT", "60 * 2", "WAIT * 2", "OTHER"))
     source = read_source("test_a.py", f"WAIT = 1.5  # seconds\n{calls}")
     assert [sleep.seconds for sleep in source.sleeps] == [1.5, 120, 3, 0]
+
+
+def test_a_workflow_that_is_no_sound_yaml_is_passed_over_quietly(ledger, tmp_path, recwarn):
+    texts = ["? [a, {b: [c]}]\n: 1", 'a: !!int ""', "a: &x 1\nb: &x 2"]
+    files = {f".github/workflows/{n}.yml": text for n, text in enumerate(texts)}
+    assert ledger.analyze("perf", write(tmp_path, files)).findings == []
+    assert not recwarn

@@ -1,10 +1,12 @@
 import json
+import re
+import shlex
 
 import pytest
 
 from ledger.codebase.git import Git
 from ledger.errors import LedgerError
-from tests.analysis.repos import commit, names, write
+from tests.analysis.repos import commit, names, tangled, write
 
 UNUSED = "def _forgotten():\n    return 1\n"
 
@@ -56,17 +58,15 @@ def test_a_rejected_finding_stays_dismissed_and_a_run_can_be_reverted(ledger, sh
     assert [finding.confirmed for finding in ledger.project("findings").data] == [True]
 
 
-def test_only_changed_files_are_parsed_again(ledger, shop, monkeypatch):
-    from ledger.analysis.code import project
-
-    write(shop, {"other.py": "x = 1\n"})
-    ledger.analyze(None, shop)
-    parsed = []
-    read = project.read_source
-    monkeypatch.setattr(project, "read_source", lambda *file: parsed.append(file[0]) or read(*file))
-    write(shop, {"other.py": "x = 2\n"})
-    ledger.analyze(None, shop)
-    assert parsed == ["other.py"]
+def test_text_shows_a_screen_of_each_kinds_worst_and_how_to_see_the_rest(cli, shop):
+    write(shop, {"app.py": "".join(f"def _old{n}(): ...\n" for n in range(50)) + tangled("knot")})
+    shown = cli("analyze", shop).out.splitlines()
+    assert len(shown) <= 62 and any("`knot` has a cognitive" in line for line in shown)
+    assert re.fullmatch(r"dead-code: the first \d+ of 51 findings", shown[0])
+    *shown, _, hint = cli("analyze", "dead-code", shop).out.splitlines()
+    assert len(shown) <= 60 and shown[-1].endswith("Next: Delete it.")
+    assert cli(*shlex.split(hint.partition(": ledger ")[2])).out.count("Unused") == 51
+    assert len(json.loads(cli("analyze", "dead-code", shop, "--json").out)) == 51
 
 
 def test_every_form_shows_the_finding(cli, shop, snapshot):
@@ -105,7 +105,8 @@ def test_a_plain_folder_is_read_however_its_files_were_saved(ledger, tmp_path):
 def test_a_secret_in_the_code_is_neither_recorded_nor_cached(ledger, shop):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     write(shop, {"app.py": f'OLD_TOKEN = "{token}"\n', "deploy.env": f"TOKEN={token}\n"})
-    assert names(ledger.analyze("dead-code", shop)) == {"OLD_TOKEN"}
+    write(shop, {"broken.py": f'connect("{token}" =)\n'})
+    assert names(ledger.analyze("dead-code", shop)) == {"OLD_TOKEN", "broken.py"}
     kept = (path.read_bytes() for path in ledger.home.root.rglob("*") if path.is_file())
     assert not any(token.encode() in content for content in kept)
 

@@ -2,6 +2,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from markdown_it import MarkdownIt
+from msgspec import structs
 
 from ledger.projectors.priority_links import Texts
 from ledger.schemas.findings import FindingReported
@@ -62,6 +63,13 @@ def test_findings_alone_are_ranked_and_the_past_can_be_read_and_compared(ledger,
     assert [(e.title, e.suggestion) for e in ranked(ledger).values()] == [("Slow", "raise")]
     assert list(ranked(ledger, at="before")) == ["Odd", "Slow"]
     assert "Odd" in cli("diff", "priority", "--from", "before").out
+
+
+def test_text_shows_the_first_ten_and_analyzers_take_turns_at_one_score(ledger, cli):
+    many = [finding(f"{n:x}", f"Slow {n}") for n in range(12)]
+    ledger.log.append([*many, structs.replace(finding("f", "Tangled"), kind="refactor")])
+    assert list(ranked(ledger))[:3] == ["Slow 0", "Tangled", "Slow 1"]
+    assert "the first 10 of 13; --limit shows more" in cli("project", "priority").out
 
 
 def test_a_push_changes_no_score(ledger):

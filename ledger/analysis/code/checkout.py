@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ledger.analysis.cache import Cache
+from ledger.analysis.cache import Cache, redacted
 from ledger.codebase.git import Git
 from ledger.codebase.trees import Tree, WorkTree, is_borrowed
 from ledger.errors import NotFoundError
@@ -135,12 +135,10 @@ class Checkout:
 
 def _masked(text: str) -> str:
     """With x for the words of any secret, so that none is cached and the code still parses."""
-    from ledger.log.redaction import redact  # A repeat run has no use for its rules.
-
-    redacted = redact(text)
-    if redacted == text:
+    [clean] = redacted([text], str)
+    if clean == text:
         return text
-    kept = set(_SECRET_WORD.findall(redacted))
+    kept = set(_SECRET_WORD.findall(clean))
 
     def mask(word: re.Match[str]) -> str:
         is_a_name = word[0] in kept or word[0].isdigit() or word[0].replace("_", "").isalpha()

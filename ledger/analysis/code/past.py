@@ -7,12 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from itertools import pairwise
 
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.parsing.reading import read_source
 from ledger.analysis.code.parsing.source import Symbol
 from ledger.codebase.git import Git, GitError
-from ledger.codebase.trees import CommitTree
+from ledger.codebase.history import History
+from ledger.codebase.symbols import is_source, outline
+from ledger.codebase.trees import CommitTree, is_borrowed
 from ledger.schemas.findings import digest_of
 
 CHURN_COMMITS = 500
@@ -58,17 +61,24 @@ def once_defined(code: Checkout, names: Collection[str]) -> dict[str, str]:
 
 
 def _in_ancestors(git: Git, head: str, names: Collection[str]) -> dict[str, str]:
-    found: dict[str, str] = {}
     limit = f"--max-count={SAMPLED_ANCESTORS[-1] + 1}"
     line = git.run("rev-list", "--first-parent", limit, head, "--").split()
+    sampled = dict.fromkeys(line[min(back, len(line) - 1)] for back in SAMPLED_ANCESTORS)
+    found: dict[str, str] = {}
     with git, suppress(GitError):  # A partial clone may lack the old files.
-        for commit in dict.fromkeys(line[min(back, len(line) - 1)] for back in SAMPLED_ANCESTORS):
-            tree = CommitTree(git, commit)
-            wanted = sorted(set(names) - found.keys())
-            tree.search(wanted)
-            for name in wanted:
-                if defined := tree.symbols_named(name):
-                    found[name] = f"{defined[0].path} at {commit[:8]}"
+        history = History(git)
+        (latest := history.tree(head)).search(names)
+        for name in names:
+            if defined := latest.symbols_named(name):
+                found[name] = f"{defined[0].path} at {head[:8]}"
+        # What a later commit has in common with an earlier one has been searched already.
+        for later, commit in pairwise(sampled):
+            for path in history.changed(later, commit):
+                if is_source(path) and not is_borrowed(path):
+                    text = history.tree(commit).text(path)
+                    for name in names:
+                        if name not in found and outline(path, text, name).definitions:
+                            found[name] = f"{path} at {commit[:8]}"
     return found
 
 

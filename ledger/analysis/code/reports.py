@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 
 from ledger.analysis.code.checkout import Checkout
 
+MAX_BLOCK_LINES = 1000
+
 Lines = dict[int, bool]
 """For each line that can run, whether it did."""
 
@@ -107,7 +109,10 @@ def _lines(report: str, content: bytes) -> Iterator[tuple[str, int, bool]]:
     else:
         text = content.decode("utf-8-sig", "replace")
         for name, first, last, hits in _GO_BLOCK.findall(text):
-            yield from ((name, line, hits != "0") for line in range(int(first), int(last) + 1))
+            yield from (
+                (name, line, hits != "0")
+                for line in range(int(first), int(last) + 1)[:MAX_BLOCK_LINES]
+            )
         for name, record in re.findall(r"(?ms)^SF:(.+?)\r?$(.*?)^end_of_record", text):
             hit = re.findall(r"(?m)^DA:(\d+),(\d+)", record)
             yield from ((name, int(line), hits != "0") for line, hits in hit)

@@ -162,7 +162,7 @@ def _symbol_changes(path: str, before: str, after: str) -> Iterator[SymbolChange
     changed = {
         name for name in old.keys() | new.keys() if _digest(old.get(name)) != _digest(new.get(name))
     }
-    explained = {(new | old)[name].owner for name in changed}
+    explained = {symbol.owner for name, symbol in (new | old).items() if name in changed}
     for name, symbol in (old | new).items():
         if name not in changed or (
             symbol.owner in changed and (symbol.owner in old) != (symbol.owner in new)

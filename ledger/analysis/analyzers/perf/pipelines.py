@@ -1,6 +1,7 @@
 """Finds CI jobs and images that download their dependencies afresh every time."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -48,8 +49,9 @@ def _mapping(value: Any) -> dict[Any, Any]:
 
 def _document(text: str) -> dict[Any, Any]:
     try:
-        return _mapping(YAML(typ="safe").load(text))
-    except (YAMLError, ValueError, RecursionError):
+        with warnings.catch_warnings(action="ignore"):
+            return _mapping(YAML(typ="safe").load(text))
+    except (YAMLError, ValueError, TypeError, LookupError, RecursionError):
         return {}
 
 

@@ -18,7 +18,7 @@ _CALLS = {
     ),
     "ruby": (rf"(?<![\w.])sleep[( ]{_NUMBER}\)?", 1),
     "go": (
-        rf"\btime\.Sleep\((?:{_NUMBER}\s*\*\s*)?time\.(?P<unit>\w+)(?:\s*\*\s*(?P<times>\d+))?\)",
+        rf"\btime\.Sleep\((?:{_NUMBER}\s*\*\s*)?time\.(?P<unit>\w+)(?:\s*\*\s*(?P<times>\d{{1,9}}))?\)",
         1,
     ),
     "rust": (rf"\bsleep\([\w:]*from_(?P<unit>secs|millis)\({_NUMBER}\)\)", 1),
