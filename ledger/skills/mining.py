@@ -16,6 +16,7 @@ from ledger.projectors.engine.view import Selection
 from ledger.projectors.hints import mined_repos
 from ledger.schemas.base import Event
 from ledger.schemas.commits import ID_DIGITS, CommitRecorded, HistoryMined
+from ledger.schemas.history import key_digest
 from ledger.schemas.skills import FamiliesFound, Family
 from ledger.skills import cloning, families, validation
 from ledger.skills.freshness import Head, Known
@@ -55,9 +56,6 @@ _EARLIER = """
     SELECT sha FROM commits WHERE repo = $repo AND epoch(time) <= $cut
     ORDER BY time, clock, writer, seq
 """
-_ERASED = (
-    "FROM (SELECT unnest($keys::VARCHAR[]) AS key) WHERE key_digest(key) IN (FROM erased_keys)"
-)
 _COUNT = "SELECT count(*) FROM commits WHERE repo = $repo"
 
 
@@ -162,10 +160,8 @@ def _latest(history: History, limit: int) -> tuple[list[str], int | None]:
 
 
 def _not_erased(reading: Reading, repo: str, shas: list[str]) -> list[str]:
-    if not reading.execute("FROM erased_keys LIMIT 1"):
-        return shas
-    erased = set(reading.column(_ERASED, keys=[commit_key(repo, sha) for sha in shas]))
-    return [sha for sha in shas if commit_key(repo, sha) not in erased]
+    erased = set(reading.column("FROM erased_keys"))
+    return [sha for sha in shas if not erased or key_digest(commit_key(repo, sha)) not in erased]
 
 
 def _held(reading: Reading, repo: str) -> _Held:
