@@ -54,7 +54,7 @@ CRLF = "its line ends were changed to CRLF, as git or an editor may do"
 _HEAD_START = len(LINE_START)
 _HEAD_END = b'},"hash":"'
 _HEAD_END_TO_CONTENT = len(_HEAD_END) + len(GENESIS) + len(b'",') - 1
-_SHORTEST_HEAD = len(_HEAD.translate(None, b"%bd")) + 2 * len(GENESIS)
+_SHORTEST_HEAD = len(_HEAD % (0, b"", 0, b"") % (0, b"", b"", b"", b"")) + 2 * len(GENESIS)
 _EARLIEST = datetime.min.replace(tzinfo=UTC)
 _LATEST = datetime.max.replace(tzinfo=UTC)
 
