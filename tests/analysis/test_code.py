@@ -89,7 +89,7 @@ def test_dependencies_are_compared_with_imports(ledger, tmp_path):
         "tests/test_a.py": "import pytest, helpers, shop.a\n",
         "tests/helpers.py": "",
         "web/package.json": '{"name": "web", "dependencies": {"left-pad": "1", "vue": "3"}}',
-        "web/a.ts": "import 'vue'\nimport 'node:fs'\nimport { b } from './b.js'\n",
+        "web/a.ts": "import 'vue'\nimport 'node:fs'\nimport 'repl'\nimport { b } from './b.js'\n",
         "web/b.ts": "import type { A } from './a'\nimport x from '@scope/missing/deep'\n",
         "web/src/app.ts": "import 'utils/money'\nimport '@/utils/money'\nexport type Cart = 1",
         "web/src/utils/money.ts": "import { Cart } from '../app'\n",

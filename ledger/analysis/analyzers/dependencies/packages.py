@@ -19,9 +19,10 @@ PLACES_SHOWN = 3
 PINS_A_COMMENT = 4
 
 _NODE_MODULES = vocabulary(
-    """assert async_hooks buffer bun child_process cluster console crypto dgram dns events fs http
-    http2 https inspector module net os path perf_hooks process punycode querystring readline stream
-    string_decoder timers tls tty url util v8 vm vscode worker_threads zlib"""
+    """assert async_hooks buffer bun child_process cluster console constants crypto dgram
+    diagnostics_channel dns domain events fs http http2 https inspector module net os path
+    perf_hooks process punycode querystring readline repl stream string_decoder sys timers tls
+    trace_events tty url util v8 vm vscode wasi worker_threads zlib"""
 )
 _NPM_TOOL = re.compile(r"^@types/|^(?:tslib|typescript|react-dom)$|plugin|preset|loader")
 _NPM_PACKAGE = re.compile(r"(?:@[\w.-]+/)?\w[\w.-]*(?=/|$)")
@@ -118,9 +119,8 @@ def unused(code: Checkout) -> Iterator[Finding]:
 
 
 def _unused_in(code: Checkout, manifest: Manifest) -> Iterator[Finding]:
-    paths = set(filter(manifest.covers, code.files)) - {
-        each.path for each in code.project.manifests
-    }
+    declaring = {each.path for each in code.project.manifests}
+    paths = set(filter(manifest.covers, code.files)) - declaring
     sources = [source for path, source in code.project.sources.items() if path in paths]
     modules = {each.module for source in sources for each in source.imports}
     imported = set(filter(None, (_package(manifest.ecosystem, module) for module in modules)))

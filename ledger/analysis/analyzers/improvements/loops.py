@@ -14,6 +14,9 @@ from ledger.harvest.trail import Call
 MIN_TRIES = 3
 MAX_CALLS_BETWEEN_TRIES = 12
 
+_FOR_RETRIES = "Make its error say what to do, or tell agents to stop and ask after two tries."
+_FOR_FIXES = "Have it report all problems at once, and record the rules that agents trip on."
+
 
 class _Loop(Struct, frozen=True):
     sighting: Sighting
@@ -36,17 +39,12 @@ def _loops(session: Session) -> Iterator[_Loop]:
 def _findings(loops: list[_Loop], _: Context) -> Iterator[Finding]:
     for name, tally in tallies(loop.sighting for loop in loops if not loop.has_edits).items():
         title = f"`{name}` was retried in vain with no edit between, {tally.spread}"
-        advice = "Make its error say what to do, or tell agents to stop and ask after two tries."
-        yield tally.finding("retry-loop", name, title, advice)
+        yield tally.finding("retry-loop", name, title, _FOR_RETRIES)
     for name, tally in tallies(loop.sighting for loop in loops if loop.has_edits).items():
         if tally.count > 1:
-            title = (
-                f"`{name}` kept failing through {MIN_TRIES} or more rounds of edits, {tally.spread}"
-            )
-            advice = (
-                "Have it report all problems at once, and record the rules that agents trip on."
-            )
-            yield tally.finding("fix-loop", name, title, advice, is_waste=False)
+            rounds = f"{MIN_TRIES} or more rounds of edits"
+            title = f"`{name}` kept failing through {rounds}, {tally.spread}"
+            yield tally.finding("fix-loop", name, title, _FOR_FIXES, is_waste=False)
 
 
 def _streaks(session: Session) -> Iterator[list[Call]]:
