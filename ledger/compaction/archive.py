@@ -80,8 +80,7 @@ class Archive:
         for entry in entries:
             firsts.setdefault(entry.id, entry)
         new = [entry for entry in firsts.values() if not self._place(page_key(entry.id, 1))]
-        cite_words(new, head.session)
-        whole = [_archived(entry, head.session) for entry in new if not self.was_erased(entry)]
+        whole = [_archived(entry, head.session) for entry in self.not_erased(new, head.session)]
         events: list[Event] = list(_paged(whole))
         if not self._knows(compaction.key or ""):
             events.append(compaction)
@@ -91,8 +90,10 @@ class Archive:
     def is_erased(self, key: str | None) -> bool:
         return bool(key and self._place(f"erased:{key_digest(key)}"))
 
-    def was_erased(self, entry: Entry) -> bool:
-        return any(map(self.is_erased, (page_key(entry.id, 1), *entry.cites)))
+    def not_erased(self, entries: Sequence[Entry], session: str) -> list[Entry]:
+        """The entries that may be recorded or quoted. Each now also cites its words."""
+        _cite_words(entries, session)
+        return [e for e in entries if not any(map(self.is_erased, (page_key(e.id, 1), *e.cites)))]
 
     def _knows(self, key: str) -> bool:
         return bool(self._place(key)) or self.is_erased(key)
@@ -170,11 +171,12 @@ def compaction_key(id: str) -> str:
     return f"compaction:{id}"
 
 
-def cite_words(entries: Sequence[Entry], session: str) -> None:
+def _cite_words(entries: Sequence[Entry], session: str) -> None:
     """Name each turn by its words as a hook stores them, since its key there cannot be known."""
     turns = [_as_captured(entry, session) for entry in entries]
     for entry, body in zip(entries, encode_redacted(turns), strict=True):
-        entry.cites += (words_key(_TURN.decode(body)),)
+        if (key := words_key(_TURN.decode(body))) not in entry.cites:
+            entry.cites += (key,)
 
 
 def _as_captured(entry: Entry, session: str) -> MessageRecorded | ToolCalled:

@@ -89,7 +89,7 @@ def compact(
         _cite_recorded_calls(agent, session, earlier, turns)
     if budget is None:
         budget = trigger.target(limit, fixed_tokens(turns, keep, count_tokens))
-    writer = _Writer(store, model, prompt, turns)
+    writer = _Writer(store, model, prompt, head.session, turns)
     window = fit(turns, earlier, budget, keep, count_tokens, writer.notes_on)
     event = _event(window, head.session, budget, window.tokens(count_tokens), writer.name)
     with open_archive(store) as archive:
@@ -173,10 +173,16 @@ class _Writer:
     """Asks a model for notes. It is opened only once turns have to be folded."""
 
     def __init__(
-        self, store: Store, spec: "Spec | bool", prompt: File | None, turns: Sequence[Turn]
+        self,
+        store: Store,
+        spec: "Spec | bool",
+        prompt: File | None,
+        session: str,
+        turns: Sequence[Turn],
     ) -> None:
         self.store = store
         self.spec = spec
+        self.session = session
         self.prompt = None if prompt is None else Path(prompt)
         first = turns[0].message if turns and turns[0].pinned else None
         self.system = text_of(first.get("content")) if first else ""
@@ -199,7 +205,7 @@ class _Writer:
         if chosen is None:
             return Notes()
         with open_archive(store) as archive:  # Its replies are recorded, and may quote.
-            entries = [entry for entry in entries if not archive.was_erased(entry)]
+            entries = archive.not_erased(entries, self.session)
         prompt = prompt_of(store, self.prompt)
         notes, self.problems = write_notes(store, chosen, prompt, self.system, entries)
         self.name = chosen.name

@@ -76,7 +76,10 @@ def _counting(lines: list[Line]) -> Iterator[Line]:
     switches, erasures = [], []
     for line in lines:
         if line.head.type in ("events.switched", "events.erased"):
-            change = _CHANGES.decode(line.body)
+            try:
+                change = _CHANGES.decode(line.body)
+            except msgspec.ValidationError:  # Like the views, pass over what cannot be read.
+                continue
             if isinstance(change, EventsErased):
                 erasures += [(span, False) for span in change.erased]
             else:

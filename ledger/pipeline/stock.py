@@ -1,7 +1,6 @@
 """What there is to build from, and what is built already, as of one point in the log."""
 
 from collections.abc import Iterable
-from hashlib import sha256
 
 import msgspec
 from msgspec import Struct, structs
@@ -10,6 +9,7 @@ from ledger.pipeline.conversations import Input, Turn, list_conversations, read_
 from ledger.pipeline.keys import digest
 from ledger.pipeline.setups import Proposal, adopted_proposals
 from ledger.schemas.base import Frontier
+from ledger.schemas.history import key_digest
 from ledger.schemas.pipeline import ArtifactBuilt
 from ledger.store import Store
 
@@ -45,7 +45,7 @@ class Stock(Struct):
         return self.versions.get(self.in_use.get(artifact, ""))
 
     def was_erased(self, key: str) -> bool:
-        return sha256(key.encode()).hexdigest()[:24] in self.erased
+        return key_digest(key) in self.erased
 
 
 def take_stock(store: Store, *, retry: bool = False) -> Stock:

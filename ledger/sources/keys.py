@@ -46,7 +46,7 @@ def target_key(source: str, session: str, tool: str, target: str, nth: int = 0) 
 
 def words_key(turn: MessageRecorded | ToolCalled) -> str:
     """For what a turn says, whichever key it has. An erasure knows a captured turn again by it."""
-    says = turn.text if isinstance(turn, MessageRecorded) else turn.target
+    says = turn.text if isinstance(turn, MessageRecorded) else turn.target or turn.tool
     return f"words:{digest(turn.session, says.strip())}"
 
 

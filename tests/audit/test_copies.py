@@ -9,6 +9,7 @@ from ledger.schemas.facts import FactsMerged, FactStated, fact_id
 from ledger.schemas.posts import MediaRecorded, PostRecorded
 from ledger.schemas.staleness import Anchor, FreshnessChecked
 from tests.compaction.chats import Chat
+from tests.models.scripted import Scripted
 from tests.sync.machines import holds
 
 CANARY = "zebrafinch"
@@ -71,6 +72,25 @@ def test_a_captured_message_of_many_pages_leaves_the_archive(ledger, hook, sent,
 
     compact(ledger, chat)
     assert not holds(ledger.home.root, CANARY) and holds(ledger.home.log, "rounding of refunds")
+
+
+def test_a_model_is_not_shown_a_captured_message_that_was_erased(ledger, hook):
+    prompt = f"Look for the {CANARY}."
+    chat = Chat().work(1).say("user", prompt).work(30, first=1).close()
+    hook("pre_llm_call", {"user_message": prompt})
+    erase_the_one(ledger, "messages")
+    model = Scripted({"progress": "Read it.", "decisions": [], "next_step": "Go on."})
+    ledger.compact(chat, budget=1500, agent="hermes", session=SESSION, model=model)
+    assert model.requests and CANARY not in repr(model.requests)
+
+
+def test_a_call_with_no_target_does_not_take_those_of_other_tools(ledger, hook):
+    chat = Chat().call("weather", OUTPUT).call("tides", "high at noon\n" * 400).work(9).close()
+    result = {"tool_call_id": chat[2]["tool_calls"][0]["id"], "result": OUTPUT}
+    hook("post_tool_call", result, tool_name="weather", tool_input={})
+    compact(ledger, chat)
+    erase_the_one(ledger, "tool_calls")
+    assert not holds(ledger.home.root, CANARY) and holds(ledger.home.log, "high at noon")
 
 
 def test_a_post_takes_its_pictures_which_repeat_its_words(ledger):
