@@ -56,36 +56,36 @@ WITH turns AS (
     )) AS thread
     FROM paused
 )
-SELECT writer, seq, thread, row_number() OVER (PARTITION BY thread, is_message ORDER BY nth) AS turn
+SELECT writer, seq, is_message, thread,
+       row_number() OVER (PARTITION BY thread, is_message ORDER BY nth) AS turn
 FROM threaded;
 
--- The texts join their places last, so that they stream past and are never sorted or held.
+-- The texts join their places last, so that they stream past and are never sorted or held. Taken
+-- together they are the larger side of that join, which is the one that DuckDB streams.
 CREATE MACRO search_turns(buckets) AS TABLE
-WITH places AS MATERIALIZED (
-    FROM search_places(buckets)
-), turns AS (
-    SELECT writer, seq, session, thread, turn, time, source_id, 'message' AS kind, text, role, name
-    FROM history.message_recorded JOIN places USING (writer, seq)
-    WHERE session IN (SELECT unnest(buckets))
+WITH texts AS (
+    SELECT writer, seq, session, time, source_id, text, role, name FROM history.message_recorded
     UNION ALL BY NAME
-    SELECT writer, seq, session, thread, turn, time, source_id, cwd, duration_ms,
-           if(outcome = 'failed', 'error', 'tool_call') AS kind,
-           search_call_text(tool, action, outcome, target, input, output) AS text,
-           CASE WHEN action IN ('read', 'edit') AND outcome = 'ok' THEN
-               if(target ^@ '/' OR cwd IS NULL, target, cwd || '/' || target)
-           END AS path,
-           action = 'edit' AS edits
-    FROM history.tool_called JOIN places USING (writer, seq)
-    WHERE session IN (SELECT unnest(buckets))
+    SELECT writer, seq, session, time, source_id, tool, action, outcome, target, input, output, cwd,
+           duration_ms
+    FROM history.tool_called
 ), heads AS (
     SELECT session, max(source) AS source, max(repo) AS repo
     FROM live.session_recorded
     WHERE session IN (SELECT unnest(buckets))
     GROUP BY session
 )
-SELECT * EXCLUDE (writer, seq, session), writer || ':' || seq AS id, source AS agent,
-       session AS session_id, session AS bucket
-FROM turns LEFT JOIN heads USING (session);
+SELECT writer || ':' || seq AS id,
+       CASE WHEN is_message THEN 'message' WHEN outcome = 'failed' THEN 'error' ELSE 'tool_call' END
+           AS kind,
+       if(is_message, text, search_call_text(tool, action, outcome, target, input, output)) AS text,
+       CASE WHEN action IN ('read', 'edit') AND outcome = 'ok' THEN
+           if(target ^@ '/' OR cwd IS NULL, target, cwd || '/' || target)
+       END AS path,
+       action = 'edit' AS edits, time, source_id, role, name, cwd, duration_ms, source, repo,
+       source AS agent, session AS session_id, session AS bucket, thread, turn
+FROM texts JOIN search_places(buckets) USING (writer, seq) LEFT JOIN heads USING (session)
+WHERE session IN (SELECT unnest(buckets));
 
 CREATE MACRO search_records(buckets) AS TABLE
 SELECT id, 'observation' AS kind, text, nullif(array_to_string(tags, ' '), '') AS title,
