@@ -43,7 +43,7 @@ def derive(
 ) -> None:
     """Build episodes, rollups and the core, and with a model harvest facts too.
 
-    Only what is missing or out of date is built. A run that is stopped loses no model call.
+    Only what is missing or out of date is built. A stopped run loses no finished model call.
 
     Example: `ledger derive --plan`
     """
