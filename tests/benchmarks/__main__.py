@@ -22,15 +22,13 @@ KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR")
 DEFAULT_PARTS = ["ingest", "reads", "hooks", "peers", "writes"]
 
 
-def script(name, arguments, fenced=True):
-    """A part that is a program of its own. What is not Markdown is fenced."""
+def script(name, arguments):
+    """A part that is a program of its own."""
 
     def run(bench):
         command = [sys.executable, "-m", f"tests.benchmarks.{name}", *arguments(bench.options)]
-        done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
-        print(f"### `{name}`\n\n```text\n{done.stdout}```\n" if fenced else done.stdout, flush=True)
-        if done.returncode:
-            raise FailedError(f"exit {done.returncode}")
+        if status := subprocess.run(command, cwd=ROOT).returncode:
+            raise FailedError(f"exit {status}")
 
     return run
 
@@ -53,8 +51,8 @@ PARTS = {
     "skills": script("skills", lambda o: ["--speed", o.checkout]),
     "analysis": script("analysis", lambda o: [o.checkout]),
     "web": script("web", lambda o: [o.history]),
-    "search": script("search_speed", lambda o: [o.history, f"--messages={o.events}"], fenced=False),
-    "sync": script("sync", lambda o: [f"--events={o.events}"], fenced=False),
+    "search": script("search_speed", lambda o: [o.history, f"--messages={o.events}"]),
+    "sync": script("sync", lambda o: [f"--events={o.events}"]),
 }
 
 
@@ -106,7 +104,8 @@ def main():
     compile_bytecode()
     print(
         f"Python {platform.python_version()} on {platform.system()} {platform.machine()},"
-        f" {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start.\n"
+        f" {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start.\n",
+        flush=True,
     )
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that all is cleaned up.
     with ExitStack() as stack:

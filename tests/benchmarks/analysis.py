@@ -2,63 +2,54 @@
 
     python -m tests.benchmarks.analysis CHECKOUT... [--top 10]
 
-Times are CPU seconds of whole processes, git's included. Nothing is written to a checkout.
+Times are those of whole processes, git's included. Nothing is written to a checkout.
 """
 
 import argparse
 import json
 import os
-import resource
-import subprocess
 import sys
 from itertools import groupby, islice
+from operator import sub
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-MOST_TIMES_COMPILING = 20
-MOST_SHARE_FOR_A_REPEAT = 0.1
+from tests.benchmarks.measuring import Cost, ms, process, ratio, run_ledger, table
 
 
-def timed(*arguments, **environment):
-    def spent():
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before = spent()
-    done = subprocess.run(
-        [sys.executable, *map(str, arguments)], env=os.environ | environment, capture_output=True
+def compiling(checkout, scratch):
+    """With its cache moved, Python also compiles its own modules. That must not count."""
+    (empty := scratch / "empty").mkdir()
+    place = os.environ | {"PYTHONPYCACHEPREFIX": str(scratch)}
+    _, idle, whole = (
+        process([sys.executable, "-m", "compileall", "-q", folder], env=place, check=False)
+        for folder in (empty, empty, checkout)
     )
-    return spent() - before, done
+    return Cost(*map(sub, whole, idle))
 
 
 def measure(checkout, top):
-    with TemporaryDirectory() as scratch:
-
-        def ledger(*arguments):
-            seconds, done = timed("-m", "ledger", *arguments, LEDGER_HOME=f"{scratch}/home")
-            done.check_returncode()
-            return seconds, done.stdout
-
-        empty = Path(scratch, "empty")
-        empty.mkdir()
-        # With its cache moved, Python also compiles its own modules. That must not count.
-        timed("-m", "compileall", "-q", empty, PYTHONPYCACHEPREFIX=scratch)
-        idle, _ = timed("-m", "compileall", "-q", empty, PYTHONPYCACHEPREFIX=scratch)
-        compiling = timed("-m", "compileall", "-q", checkout, PYTHONPYCACHEPREFIX=scratch)[0] - idle
-        first, found = ledger("analyze", checkout, "--json")
-        repeat, _ = ledger("analyze", checkout, "--json")
-        ledger("append", "The log has moved on.")
-        later, _ = ledger("analyze", checkout, "--json")
+    with TemporaryDirectory() as folder:
+        home, output = Path(folder, "home"), Path(folder, "findings.json")
+        base = compiling(checkout, Path(folder))
+        first = run_ledger(home, "analyze", checkout, "--json", stdout=output)
+        repeat = run_ledger(home, "analyze", checkout, "--json")
+        run_ledger(home, "append", "The log has moved on.")
+        later = run_ledger(home, "analyze", checkout, "--json")
+        found = json.loads(output.read_text())
     lines = sum(path.read_bytes().count(b"\n") for path in checkout.rglob("*.py") if path.is_file())
-    print(
-        f"{checkout.name}: {lines:,} lines of Python; compileall {compiling:.2f} s\n"
-        f"  first run {first:.2f} s, {first / max(compiling, 0.01):.1f} times that"
-        f" (goal {MOST_TIMES_COMPILING})\n"
-        f"  repeat {repeat:.2f} s, {repeat / first:.2f} of the first"
-        f" (goal {MOST_SHARE_FOR_A_REPEAT}); after a new event {later:.2f} s"
+    rows = [
+        ["first, against `compileall`", ms(first), ratio(first, base)],
+        ["a repeat, against the first", ms(repeat), ratio(repeat, first)],
+        ["after a new event, against the first", ms(later), ratio(later, first)],
+    ]
+    listed = "\n".join(
+        f"- {kind}: {finding['title']} ({finding['path']}:{finding['line']})"
+        for kind, findings in groupby(found, lambda finding: finding["kind"])
+        for finding in islice(findings, top)
     )
-    for kind, findings in groupby(json.loads(found), lambda finding: finding["kind"]):
-        for finding in islice(findings, top):
-            print(f"  {kind}: {finding['title']} ({finding['path']}:{finding['line']})")
+    title = f"`analyze` on {checkout.name}, {lines:,} lines of Python"
+    table(title, ["Run", "ms", "Ratio"], rows, listed)
 
 
 if __name__ == "__main__":

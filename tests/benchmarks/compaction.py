@@ -7,22 +7,21 @@ real vocabulary; the default is four characters a token. Compile the bytecode fi
 
 import argparse
 import json
-import os
 import re
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from itertools import accumulate, count
 from pathlib import Path
 from statistics import median
 
+sys.path.append(str(Path(__file__).parents[2]))  # It may be run by its path.
+
 from ledger import Ledger, LedgerError
 from ledger.compaction.loading import from_file
 from ledger.compaction.turns import message_tokens
+from tests.benchmarks.measuring import compare, floor, ms, ratio, run_ledger, share, table
 
-FLOOR = [sys.executable, "-c", "import msgspec, hashlib"]
 LONG_CHARS = 120_000
 LARGE_TOKENS = 200_000
 ROUNDS = 7
@@ -57,7 +56,7 @@ def head_and_tail(messages, sizes, budget):
     return messages[:head] + messages[len(messages) - tail :]
 
 
-def retention(ledger, conversations, tokens):
+def retention(half, ledger, conversations, tokens):
     tally, fills, sent = Counter(), [], []
     for messages in conversations:
         sizes = [tokens(text_of(message)) + 4 for message in messages]
@@ -79,21 +78,17 @@ def retention(ledger, conversations, tokens):
             for method, window in windows.items():
                 text = "\n".join(map(text_of, window))
                 tally[find, method] += sum(item not in text for item in needed)
-    print(f"  {len(fills)} conversations, {tally['refused']} with a last turn over the budget")
-    for name, shares in (("text alone", fills), ("with call ids and frames", sent)):
-        print(f"  budget used, {name}: median {median(shares):.0%}, most {max(shares):.0%}")
+    rows = []
     for find in (used, named):
-        lost, by_ends = tally[find, "ours"], tally[find, "ends"]
-        share = 1 - lost / tally[find]
-        print(f"  {find.__name__}: {share:.1%} of {tally[find]} kept; lost {lost}, ends {by_ends}")
-
-
-def timed(command):
-    began = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime
+        needed, lost = tally[find], tally[find, "ours"]
+        rows.append(
+            [find.__name__, needed, share(needed - lost, needed), lost, tally[find, "ends"]]
+        )
+    note = f"{len(fills)} conversations, {tally['refused']} with a last turn over the budget."
+    for name, shares in (("text alone", fills), ("with call ids and frames", sent)):
+        note += f"\nBudget used, {name}: median {median(shares):.0%}, most {max(shares):.0%}."
+    header = ["Paths and commands", "Needed", "Kept", "Lost", "Lost by head and tail"]
+    table(f"Compaction, the {half} half", header, rows, note)
 
 
 def speed(folder, conversations):
@@ -104,14 +99,16 @@ def speed(folder, conversations):
         messages.append(message)
         chars += len(text_of(message))
     (file := folder / "large.json").write_text(json.dumps(messages))
-    command = [sys.executable, "-m", "ledger", "compact", file, "--budget", "40000", "--json"]
-    for name, homes in (("first time", count()), ("again", iter(lambda: 0, None))):
-        rounds = [
-            (timed(FLOOR), timed([*command, "--home", folder / f"home{next(homes)}"]))
-            for _ in range(ROUNDS)
-        ]
-        floor, own = ([median(r[side][i] for r in rounds) for i in (0, 1)] for side in (0, 1))
-        print(f"{name}: wall {own[0] / floor[0]:.1f}x, CPU {own[1] / floor[1]:.1f}x the floor")
+    homes = (folder / f"home{number}" for number in count())
+    words = ["compact", file, "--budget", "40000", "--json"]
+    runs = [
+        floor,
+        lambda: run_ledger(next(homes), *words),
+        lambda: run_ledger(folder / "home0", *words),
+    ]
+    base, first, again = compare(runs, most_runs=ROUNDS)
+    rows = [["first", ms(first), ratio(first, base)], ["again", ms(again), ratio(again, base)]]
+    table(f"`compact` on {LARGE_TOKENS:,} tokens", ["Run", "ms", "Floors"], rows)
 
 
 def main():
@@ -134,8 +131,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for half, conversations in (("even", long[::2]), ("odd", long[1::2])):
             if options.only in (None, half):
-                print(f"The {half} half")
-                retention(Ledger(Path(folder) / half), conversations, tokens)
+                retention(half, Ledger(Path(folder) / half), conversations, tokens)
         if options.only in (None, "speed"):
             speed(Path(folder), long)
 

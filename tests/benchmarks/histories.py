@@ -1,7 +1,8 @@
 """Large inputs: a real history many times over, or invented conversations."""
 
+import random
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.schemas.facts import FactStated
@@ -9,6 +10,7 @@ from ledger.schemas.facts import FactStated
 REPO = "example.com/team/r0"
 REPOS = 40
 SESSION_EVENTS = 500
+DEALT_SESSION_MESSAGES = 100
 MOST_FACTS = 200
 NOTED_COMMAND = "tool1 deploy"
 HALFWAY = "halfway"
@@ -25,6 +27,21 @@ def multiply(history, folder, times):
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes((b"%04x" % copy).join(pieces))
     return folder
+
+
+def deal(ledger, messages):
+    """The ledger's own messages again, at random, in new sessions."""
+    with ledger.read() as reading:
+        said = reading.execute("SELECT role, text FROM messages ORDER BY ref")
+    chance = random.Random(0)
+    for number in range(messages // DEALT_SESSION_MESSAGES):
+        session = f"dealt-{number}"
+        start = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=number)
+        turns = [
+            MessageRecorded(session, role, text, line, time=start + timedelta(seconds=line))
+            for line, (role, text) in enumerate(chance.choices(said, k=DEALT_SESSION_MESSAGES))
+        ]
+        ledger.log.append([SessionRecorded(session, "chat"), *turns])
 
 
 def invent(ledger, events):

@@ -1,5 +1,6 @@
 """How every benchmark takes times and memory, and prints them."""
 
+import math
 import os
 import resource
 import subprocess
@@ -9,8 +10,6 @@ import time
 from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
-
-import psutil
 
 LEDGER = Path(sys.executable).with_name("ledger")
 FLOOR = [sys.executable, "-c", "import msgspec, hashlib"]
@@ -53,7 +52,7 @@ def timed(work, *arguments, **options):
     return Cost(time.perf_counter() - start, cpu_seconds() - cpu_start)
 
 
-def process(command, *, stdin="", whole_tree=False, **options):
+def process(command, *, stdin="", stdout=os.devnull, whole_tree=False, check=True, **options):
     """A whole process. With `whole_tree`, its memory is summed with that of its descendants."""
     with tempfile.TemporaryDirectory() as folder:
         given, errors, report = (Path(folder, name) for name in ("stdin", "stderr", "cost"))
@@ -61,19 +60,26 @@ def process(command, *, stdin="", whole_tree=False, **options):
         launch = [sys.executable, "-IS", "-c", _LAUNCHER, report, *map(str, command)]
         with (
             given.open() as source,
+            open(stdout, "w") as output,
             errors.open("w") as sink,
             subprocess.Popen(
-                launch, stdin=source, stdout=subprocess.DEVNULL, stderr=sink, **options
+                launch, stdin=source, stdout=output, stderr=sink, **options
             ) as launcher,
         ):
             tree_mb = _tree_peak_mb(launcher) if whole_tree else 0
-        if launcher.returncode:
+        if check and launcher.returncode:
             raise FailedError(f"exit {launcher.returncode}: {errors.read_text().strip()[-400:]}")
         wall, cpu, peak_kb = map(float, report.read_text().split())
     return Cost(wall, cpu, max(tree_mb, peak_kb / KB_PER_MB))
 
 
+def run_ledger(home, *words, **options):
+    return process([LEDGER, *words, "--home", home], **options)
+
+
 def _tree_peak_mb(launcher):
+    import psutil  # Most of the scripts run without the `bench` extra.
+
     root, peak_bytes = psutil.Process(launcher.pid), 0
     while launcher.poll() is None:
         try:
@@ -114,7 +120,7 @@ def typical(costs):
     return Cost(median_low(walls), median_low(cpus), max(peaks))
 
 
-def compare(contestants, seconds, most_runs=MOST_RUNS):
+def compare(contestants, seconds=math.inf, most_runs=MOST_RUNS):
     """The typical cost of each, in their order."""
     turns = take_turns(dict(enumerate(contestants)), seconds, most_runs)
     return [typical(costs) for costs in turns.values()]
@@ -132,6 +138,10 @@ def ratio(cost, base):
 
 def ms(cost):
     return f"{cost.wall * 1000:,.{1 if cost.wall < 0.01 else 0}f}"
+
+
+def share(part, whole):
+    return f"{part / whole:.1%}"
 
 
 def mb(cost):

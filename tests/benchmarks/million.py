@@ -2,17 +2,18 @@
 
 from functools import partial
 
+from ledger.projectors.search.snapshot import PAST
 from tests.benchmarks import hooks
 from tests.benchmarks.histories import HALFWAY
 from tests.benchmarks.measuring import compare, floor, mb, ms, ratio, table
 
 SECONDS = 1
-CONSTANT = [["project", "bootstrap"], ["search", "part"], ["append", "Noted."]]
+SEARCH = ["search", "part"]
+CONSTANT = [["project", "bootstrap"], SEARCH, ["append", "Noted."]]
 TRAVELLING = [
     ["project", "bootstrap"],
     ["project", "facts"],
     ["project", "sessions"],
-    ["search", "part"],
     ["log"],
     ["status"],
 ]
@@ -34,10 +35,19 @@ def report(bench):
 
 
 def _past(subject):
-    rows = []
-    for words in TRAVELLING:
-        read = partial(subject.run, *words)
-        head, past = compare([read, partial(read, "--at", HALFWAY)], SECONDS)
-        rows.append([f"`{' '.join(words)}`", ms(head), ms(past), ratio(past, head), mb(past)])
+    def first_visit(*words):
+        PAST.discard(subject.ledger.home)
+        return subject.run(*words)
+
+    def row(words, run, label=""):
+        pair = partial(subject.run, *words), partial(run, *words, "--at", HALFWAY)
+        head, past = compare(pair, SECONDS)
+        return [f"`{' '.join(words)}`{label}", ms(head), ms(past), ratio(past, head), mb(past)]
+
+    rows = [row(words, subject.run) for words in TRAVELLING]
+    rows += [
+        row(SEARCH, first_visit, ", at a new point"),
+        row(SEARCH, subject.run, ", there again"),
+    ]
     header = ["Command", "ms at the head", "ms halfway", "Ratio", "MB halfway"]
     table(f"`--at` against the head, at {subject.name}", header, rows)

@@ -10,7 +10,6 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 import tomllib
 from hashlib import sha256
 from pathlib import Path
@@ -25,6 +24,7 @@ from ledger.pipeline.harvesting import harvest_from
 from ledger.pipeline.jobs import Job
 from ledger.pipeline.loading import load
 from ledger.pipeline.sampling import sample
+from tests.benchmarks.measuring import Cost, ms, ratio, table, timed, total
 from tests.pipeline.history import model as instant_model
 
 TURNS = 12
@@ -76,10 +76,16 @@ def export(count):
         yield {"uuid": f"{number:032}", "name": name, "created_at": when, "chat_messages": messages}
 
 
-def timed(work):
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = work()
-    return time.perf_counter() - wall, time.process_time() - cpu, result
+def synix(python, variant, folder):
+    """What its build cost, without its start-up, and how much it built. None if it did not run."""
+    done = subprocess.run(
+        [python, "-c", SYNIX, variant], capture_output=True, text=True, cwd=folder
+    )
+    if done.returncode:
+        print(f"synix did not run: {done.stderr.splitlines()[-1]}", file=sys.stderr)
+        return None
+    wall, cpu, built = done.stdout.split()[-3:]
+    return Cost(float(wall), float(cpu)), built
 
 
 def builds(folder, arguments):
@@ -88,22 +94,22 @@ def builds(folder, arguments):
     (sources := folder / "sources" / "transcripts").mkdir(parents=True)
     (sources / "export.json").write_text(json.dumps({"conversations": conversations}))
     ledger = Ledger(folder / "home")
-    wall, cpu, _ = timed(lambda: ledger.ingest(folder / "conversations.json"))
-    print(f"ledger's ingest, which comes first: {wall:.2f} s ({cpu:.2f} s CPU)")
-    for name in ("first build", "no change"):
-        wall, cpu, result = timed(lambda: ledger.derive("core", model=instant_model()))
-        print(f"{name}: ledger {wall:.2f} s ({cpu:.2f} s CPU), {result.built} built")
+    ingest = timed(ledger.ingest, folder / "conversations.json")
+    rows, results = [], []
+    for name in ("first", "with no change"):
+        ours = timed(lambda: results.append(ledger.derive("core", model=instant_model())))
+        rows.append([f"{name}: `ledger`", results[-1].built, ms(ours), ""])
         for variant in ("bare", "indexed"):
-            command = [arguments.synix_python, "-c", SYNIX, variant]
-            rival = subprocess.run(command, capture_output=True, text=True, cwd=folder)
-            if rival.returncode:
-                print(f"  synix did not run: {rival.stderr.splitlines()[-1]}")
-                break
-            its_wall, its_cpu, its_built = map(float, rival.stdout.split()[-3:])
-            print(
-                f"  synix, {variant}: {its_wall:.2f} s ({its_cpu:.2f} s CPU),"
-                f" {its_built:.0f} built; ratio {wall / its_wall:.2f} ({cpu / its_cpu:.2f} by CPU)"
-            )
+            if rival := synix(arguments.synix_python, variant, folder):
+                theirs, built = rival
+                rows.append([f"{name}: synix, {variant}", built, ms(theirs), ratio(ours, theirs)])
+    header = [
+        f"Build of {arguments.conversations:,} conversations",
+        "Built",
+        "ms",
+        "Ours over theirs",
+    ]
+    table("Against synix", header, rows, f"Our ingest, which comes first, took {ms(ingest)} ms.")
 
 
 def harvest(folder, arguments):
@@ -140,7 +146,7 @@ def report_times(ledger, model, conversations):
     """The two take turns, so that a busy machine slows both alike."""
     step = builtin.HARVEST
     callers = {name: Caller(ledger, model) for name in CHOICES}
-    totals = {name: [0.0, 0.0] for name in CHOICES}
+    costs = {name: [] for name in CHOICES}
     for one in conversations:
         for name, choose in CHOICES.items():
             job = Job(
@@ -152,13 +158,13 @@ def report_times(ledger, model, conversations):
                 max_tokens=step.max_tokens,
                 caller=callers[name],
             )
-            wall, cpu, _ = timed(lambda: harvest_from(job, list(choose(one.turns))))  # noqa: B023
-            totals[name] = [totals[name][0] + wall, totals[name][1] + cpu]
-            print(f"{name}, {one.turn_count} turns: {wall:.1f} s ({cpu:.1f} s CPU)", flush=True)
-    for name, caller in callers.items():
-        print(f"{name}: {caller.usage}")
-    wall, cpu = (ours / theirs for ours, theirs in zip(*totals.values(), strict=True))
-    print(f"ratio {wall:.2f} ({cpu:.2f} by this process's CPU)")
+            costs[name].append(timed(harvest_from, job, list(choose(one.turns))))
+            print(f"{name}, {one.turn_count} turns: {ms(costs[name][-1])} ms", file=sys.stderr)
+    rows = [
+        [name, ms(total(each)), ratio(total(each), total(costs["whole"])), callers[name].usage]
+        for name, each in costs.items()
+    ]
+    table("Harvesting with a model", ["Passages", "ms", "Ratio", "Usage"], rows)
 
 
 def main():

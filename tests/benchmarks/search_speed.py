@@ -7,29 +7,27 @@ Compile the bytecode first.
 """
 
 import argparse
-import random
 import tempfile
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
 from ledger import Ledger
 from ledger.projectors.search import SNAPSHOT
-from ledger.schemas.conversations import MessageRecorded, SessionRecorded
+from ledger.schemas.conversations import MessageRecorded
+from tests.benchmarks.histories import deal
 from tests.benchmarks.measuring import (
-    LEDGER,
     compare,
     floor,
     mb,
+    ms,
     peak_mb,
-    process,
     ratio,
+    run_ledger,
     table,
     timed,
 )
 
 SECONDS_PER_QUERY = 2
-SESSION_MESSAGES = 100
 QUERIES = [
     "ValidateSessionID",
     "shadow branch",
@@ -38,31 +36,11 @@ QUERIES = [
 ]
 
 
-def seconds(work):
-    """By the clock, and of CPU time."""
-    return timed(work)[:2]
-
-
-def grow(ledger, count):
-    with ledger.read() as reading:
-        said = reading.execute("SELECT role, text FROM messages ORDER BY ref")
-    deal = random.Random(0)
-    for number in range(count // SESSION_MESSAGES):
-        session, start = (
-            f"dealt-{number}",
-            datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=number),
-        )
-        turns = [
-            MessageRecorded(session, role, text, line, time=start + timedelta(seconds=line))
-            for line, (role, text) in enumerate(deal.choices(said, k=SESSION_MESSAGES))
-        ]
-        ledger.log.append([SessionRecorded(session, "chat"), *turns])
-
-
 def indexing(ledger):
-    with ledger.read() as reading:
-        times = seconds(lambda: SNAPSHOT.update(ledger.home, reading))
-    return [*(f"{1000 * each:,.0f}" for each in times), f"{peak_mb():.0f}"]
+    with ledger.read():  # The views catch up before the clock starts.
+        pass
+    cost = timed(ledger.current, SNAPSHOT)
+    return [ms(cost), f"{1000 * cost.cpu:,.0f}", f"{peak_mb():.0f}"]
 
 
 def measure(ledger):
@@ -73,7 +51,7 @@ def measure(ledger):
     table("Indexing for search", ["Of", "ms", "ms of CPU", "MB so far"], rows)
     rows = []
     for query in QUERIES:
-        search = partial(process, [LEDGER, "search", query, "--home", ledger.home.root])
+        search = partial(run_ledger, ledger.home.root, "search", query)
         base, cost = compare([floor, search], SECONDS_PER_QUERY)
         rows.append([f"`{query}`", ratio(cost, base), mb(cost)])
     table("A whole search", ["Query", "Floors", "MB"], rows)
@@ -87,7 +65,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         ledger = Ledger(scratch)
         ledger.ingest(options.history)
-        grow(ledger, options.messages)
+        deal(ledger, options.messages)
         measure(ledger)
 
 

@@ -9,18 +9,18 @@ of 2 to 30 files, is a trial: it is a hit if the top three hold another file of 
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[2]))  # It may be run by its path.
 
 from ledger.codebase.git import Git
 from ledger.projectors.cochange import WEIGHTS, CoChanges
 from ledger.projectors.commits import past_of
 from ledger.skills.recording import read_commits
+from tests.benchmarks.measuring import ms, process, ratio, run_ledger, share, table
 
 COMMITS = 1_500
 TOP = 3
@@ -53,8 +53,7 @@ def plain_counts(mined):
 
 
 def quality(checkouts):
-    print(f"{'repo':12} {'trials':>6} {'plain':>6} {'ours':>6}   sure: right/said")
-    rates = []
+    rows, rates = [], []
     for checkout in checkouts:
         commits = history(checkout)
         split = len(commits) * 9 // 10
@@ -67,10 +66,11 @@ def quality(checkouts):
         ours = sum(any(c.path in rest for c in answers[path]) for path, rest in cases)
         sure = [c.path in rest for path, rest in cases for c in answers[path] if c.is_sure()]
         rates.append((plain / len(cases), ours / len(cases)))
-        figures = f"{len(cases):6} {rates[-1][0]:6.1%} {rates[-1][1]:6.1%}"
-        print(f"{checkout.name:12} {figures}   {sum(sure)}/{len(sure)}")
-    plain, ours = (sum(column) / len(rates) for column in zip(*rates, strict=True))
-    print(f"{'mean':12} {'':6} {plain:6.1%} {ours:6.1%}")
+        hits = share(plain, len(cases)), share(ours, len(cases))
+        rows.append([checkout.name, len(cases), *hits, f"{sum(sure)} of {len(sure)}"])
+    means = (share(sum(column), len(rates)) for column in zip(*rates, strict=True))
+    header = ["Repo", "Trials", "Plain co-change", "`related`", "Right when sure"]
+    table("Hit rates", header, [*rows, ["mean", "", *means, ""]])
 
 
 def fit(checkouts):
@@ -99,24 +99,15 @@ def fit(checkouts):
     print(WEIGHTS)
 
 
-def cost(*command):
-    """CPU and wall seconds."""
-    before, began = os.times(), time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return sum(os.times()[2:4]) - sum(before[2:4]), time.perf_counter() - began
-
-
 def speed(checkouts):
-    print(f"{'CPU (wall) s':12} {'git log -p':>13} {'mine':>13} {'ratio':>13} {'again':>13}")
+    rows = []
     for checkout in checkouts:
         with tempfile.TemporaryDirectory() as home:
-            ledger = (sys.executable, "-m", "ledger", "--home", home)
-            cost(*ledger, "remember", "The views exist before the clock starts.", "--global")
-            log = cost("git", "-C", checkout, "log", "-p", "--no-merges", f"-{COMMITS}")
-            first, again = (cost(*ledger, "mine", checkout) for _ in range(2))
-        ratio = (first[0] / log[0], first[1] / log[1])
-        cells = (f"{cpu:6.2f} ({wall:4.1f})" for cpu, wall in (log, first, ratio, again))
-        print(f"{checkout.name:12}", *cells)
+            run_ledger(home, "remember", "The views exist before the clock starts.", "--global")
+            log = process(["git", "-C", checkout, "log", "-p", "--no-merges", f"-{COMMITS}"])
+            first, again = (run_ledger(home, "mine", checkout) for _ in range(2))
+        rows.append([checkout.name, ms(log), ms(first), ratio(first, log), ms(again)])
+    table("Mining", ["Repo", "`git log -p` ms", "`mine` ms", "Ratio", "ms, nothing new"], rows)
 
 
 if __name__ == "__main__":

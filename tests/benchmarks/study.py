@@ -8,21 +8,19 @@ batches before them are written straight to the log, each with 5 new claims and 
 
 import json
 import random
-import resource
 import shutil
-import subprocess
-import sys
 from datetime import timedelta
+from functools import partial
 from hashlib import sha256
 from itertools import accumulate
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from ledger import Ledger
 from ledger.schemas.base import Evidence
 from ledger.schemas.studies import BatchOffered, BatchRead, ClaimEdited, NotesWritten
 from ledger.study.defining import define_study
+from tests.benchmarks.measuring import compare, ms, ratio, run_ledger, table
 from tests.study.archives import START, post
 
 ITEMS, BATCH_ITEMS, ROUNDS = 26_000, 50, 5
@@ -52,15 +50,13 @@ def write_batch(ledger, batch):
     ledger.run("study").append([*events, BatchRead("default", batch, items, "delta", "a script")])
 
 
-def cpu_seconds(home, batch):
-    copy = shutil.copytree(home, home.with_name("copy"))
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "ledger", "--home", copy, "study", "next", "--json"]
-    offered = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+def offer(home, batch):
+    copy, output = shutil.copytree(home, home.with_name("copy")), home.with_name("offered.json")
+    cost = run_ledger(copy, "study", "next", "--json", stdout=output)
     shutil.rmtree(copy)
+    offered = json.loads(output.read_text())
     assert (offered["batch"], len(offered["items"])) == (batch, BATCH_ITEMS)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return cost
 
 
 def main():
@@ -76,11 +72,10 @@ def main():
             write_batch(ledger, batch)
             if batch in (4, 499):
                 homes[batch + 1] = shutil.copytree(ledger.home.root, Path(folder, str(batch)))
-        rounds = [[cpu_seconds(home, at) for at, home in homes.items()] for _ in range(ROUNDS)]
-    early, late = map(median, zip(*rounds, strict=True))
-    print(
-        f"CPU time: {early:.2f} s at batch 5, {late:.2f} s at batch 500: {late / early:.2f} times"
-    )
+        offers = [partial(offer, home, batch) for batch, home in homes.items()]
+        early, late = compare(offers, most_runs=ROUNDS)
+    header = ["Command", "ms at batch 5", "ms at batch 500", "Growth"]
+    table("A long study", header, [["`study next`", ms(early), ms(late), ratio(late, early)]])
 
 
 if __name__ == "__main__":

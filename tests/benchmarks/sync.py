@@ -4,21 +4,20 @@ Both have 50 writers. A pull is timed with and without bringing the views up to 
 """
 
 import argparse
-import shutil
-import statistics
 import sys
 import tempfile
+from operator import sub
 from pathlib import Path
 from unittest.mock import patch
 
 from ledger import Ledger
 from ledger.schemas.observations import ObservationRecorded
 from ledger.sync import syncing
-from tests.benchmarks.measuring import table, timed
+from tests.benchmarks.measuring import Cost, ms, ratio, table, timed, total, typical
 
 BATCH_EVENTS = 1000
 NEW_EVENTS = 100
-opened = []
+opened, read_in_vain = [], []
 
 
 def write(ledger, count):
@@ -28,32 +27,27 @@ def write(ledger, count):
 
 
 def fleet(folder, writers, events):
-    """Two machines that hold everything. Only the first has no views."""
+    """Two machines that hold everything, and what that cost. Only the first has no views."""
     sender, receiver = Ledger(folder / "sender"), Ledger(folder / "receiver")
     for _ in range(writers):
         for stale in sender.home.state.glob("writer-*"):
             stale.unlink()  # The next append starts another writer.
         write(sender, events // writers)
-    push, pull = cpu(sender.sync, folder / "remote"), cpu(receiver.sync, folder / "remote")
-    print(
-        f"{events:,} events: first push {push:.1f} s, first pull with views {pull:.1f} s of CPU\n"
-    )
-    return sender, receiver, folder / "remote"
-
-
-def cpu(work, *arguments):
-    return timed(work, *arguments).cpu
+    remote = folder / "remote"
+    first = {"first push": timed(sender.sync, remote), "first pull": timed(receiver.sync, remote)}
+    return (sender, receiver, remote), first
 
 
 def one_round(sender, receiver, remote):
     opened.clear()
-    costs = {"nothing new": cpu(receiver.sync, remote), "segments read then": len(opened)}
+    costs = {"nothing new": timed(receiver.sync, remote)}
+    read_in_vain.extend(opened)
     write(sender, NEW_EVENTS)
-    costs["push"] = cpu(sender.sync, remote)
-    views, draw = [], syncing._draw_consequences
-    with patch.object(syncing, "_draw_consequences", lambda *a: views.append(cpu(draw, *a))):
-        costs["pull"] = cpu(receiver.sync, remote)
-    return costs | {"pull, less the views": costs["pull"] - sum(views)}
+    costs["push"] = timed(sender.sync, remote)
+    views, draw = [Cost(0, 0)], syncing._draw_consequences
+    with patch.object(syncing, "_draw_consequences", lambda *a: views.append(timed(draw, *a))):
+        costs["pull"] = timed(receiver.sync, remote)
+    return costs | {"pull, less the views": Cost(*map(sub, costs["pull"], total(views)))}
 
 
 def note_segments(event, arguments):
@@ -67,20 +61,17 @@ def main():
     parser.add_argument("--writers", type=int, default=50)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    folder = Path(tempfile.mkdtemp())
-    try:
-        small = fleet(folder / "small", options.writers, 1000)
-        large = fleet(folder / "large", options.writers, options.events)
+    with tempfile.TemporaryDirectory() as folder:
+        small, small_first = fleet(Path(folder, "small"), options.writers, 1000)
+        large, large_first = fleet(Path(folder, "large"), options.writers, options.events)
         sys.addaudithook(note_segments)
         rounds = [(one_round(*small), one_round(*large)) for _ in range(options.rounds)]
-    finally:
-        shutil.rmtree(folder)
-    rows = []
+    costs = {name: (cost, large_first[name]) for name, cost in small_first.items()}
     for name in rounds[0][0]:
-        few, many = (statistics.median(pair[side][name] for pair in rounds) for side in (0, 1))
-        rows.append([name, f"{few:.3g}", f"{many:.3g}", f"{many / few:.2f}" if few else ""])
-    header = ["Median CPU seconds", "1,000 events", f"{options.events:,} events", "Growth"]
-    table("Sync", header, rows)
+        costs[name] = [typical([pair[side][name] for pair in rounds]) for side in (0, 1)]
+    rows = [[name, ms(few), ms(many), ratio(many, few)] for name, (few, many) in costs.items()]
+    header = ["Work", "ms at 1,000 events", f"ms at {options.events:,}", "Growth"]
+    table("Sync", header, rows, f"With nothing new, {len(read_in_vain)} segments were read.")
 
 
 if __name__ == "__main__":

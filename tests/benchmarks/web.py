@@ -8,13 +8,13 @@ Server and client share this process, so its CPU time covers both.
 import argparse
 import tempfile
 from functools import partial
-from statistics import median
 
 from ledger import Ledger
 from ledger.commands.web.reads import BEST_HITS, PAGE_REASONS
 from ledger.commands.web.reviews import PAGE_CASES
 from ledger.commands.web.shapes import PAGE_ROWS
-from tests.benchmarks.search_speed import grow, seconds
+from tests.benchmarks.histories import deal
+from tests.benchmarks.measuring import compare, ms, ratio, table, timed
 from tests.web.serving import client_of, serving
 
 
@@ -41,19 +41,16 @@ def pairs(ledger, run):
 
 
 def measure(ledger, run, runs):
-    print(f"{ledger.status().events:,} events; medians of {runs}, in ms")
-    print(f"{'':20}{'Python':>8}{'HTTP':>8}{'ratio':>7}{'CPU':>8}{'ratio':>7}{'kB':>6}")
+    rows = []
     with serving(ledger) as site, client_of(site) as client:
         for name, asked, direct in pairs(ledger, run):
             post = partial(client.post, f"/api/{name}", json=asked)
-            size_bytes = len(post().raise_for_status().content)
-            times = [(*seconds(direct), *seconds(post)) for _ in range(runs)]
-            wall, cpu, http_wall, http_cpu = (1000 * median(t) for t in zip(*times, strict=True))
-            print(
-                f"{name + ' ' + asked.get('view', ''):20}{wall:8.0f}{http_wall:8.0f}"
-                f"{http_wall / wall:7.2f}{cpu:8.0f}{http_cpu / cpu:7.2f}{size_bytes / 1000:6.0f}",
-                flush=True,
-            )
+            size_kb = len(post().raise_for_status().content) // 1000
+            python, http = compare([partial(timed, direct), partial(timed, post)], most_runs=runs)
+            call = f"{name} {asked.get('view', '')}".strip()
+            rows.append([call, ms(python), ms(http), ratio(http, python), size_kb])
+    header = ["Call", "Python ms", "HTTP ms", "Ratio", "kB"]
+    table(f"The web page, at {ledger.status().events:,} events", header, rows)
 
 
 def main():
@@ -66,7 +63,7 @@ def main():
         ledger = Ledger(home)
         ledger.ingest(options.history)
         run = ledger.derive("core").run
-        grow(ledger, options.messages)
+        deal(ledger, options.messages)
         measure(ledger, run, options.runs)
 
 

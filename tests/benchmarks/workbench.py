@@ -9,7 +9,7 @@ from pathlib import Path
 from ledger import Ledger
 from ledger.intake.example import EXAMPLE_HISTORY
 from tests.benchmarks import histories
-from tests.benchmarks.measuring import LEDGER, process, total
+from tests.benchmarks.measuring import LEDGER, run_ledger, total
 
 QUESTION_WORDS = 12
 
@@ -27,7 +27,7 @@ class Subject:
         return [str(LEDGER), *map(str, words), "--home", str(self.ledger.home.root)]
 
     def run(self, *words, **options):
-        return process(self.command(*words), cwd=self.checkout, **options)
+        return run_ledger(self.ledger.home.root, *words, cwd=self.checkout, **options)
 
     def ingest_to_brief(self):
         ingest = self.run("ingest", self.history, "--repo", ".", whole_tree=True)
