@@ -6,10 +6,12 @@ from itertools import groupby, pairwise
 
 from msgspec import Struct
 
+from ledger.errors import InvalidInputError
 from ledger.projectors.search import words
 from ledger.search import english
 
 MAX_TERMS = 48
+MAX_QUOTED_WORDS = 1_000
 _QUOTES = str.maketrans("“”„「」", '"' * 5)
 
 Phrase = tuple[str, ...]
@@ -42,21 +44,30 @@ def read(text: str) -> Question:
     terms = {term: word.lower() for word in chosen if (term := _spellings(word))}
     pieces = (piece for piece in text.split() if "'" not in piece and "\u2019" not in piece)
     compounds = [tuple(stems) for stems in map(words.stems, pieces) if len(stems) > 1]
-    quoted = text.translate(_QUOTES).split('"')[1:-1:2]
-    required = [tuple(stems) for stems in map(words.stems, quoted) if stems]
+    required = _quoted(text)
     if not telling and len(typed) > 1:
         compounds.append(tuple(words.stems(text)))
     is_sentence = bool(plain) and (plain[0] in english.STOP_WORDS or text.rstrip().endswith("?"))
     return Question(
         text=text,
         terms={word: term for term, word in terms.items()},
-        compounds=compounds[:MAX_TERMS],
+        compounds=[compound[:MAX_TERMS] for compound in compounds[:MAX_TERMS]],
         required=required,
         pairs=[*pairwise(words.stems(text)[:MAX_TERMS])],
         period=_period(plain),
         is_prose=is_sentence and len(terms) > 1 and not required,
         asks_when="when" in plain[:2] or plain[:2] == ["how", "long"],
     )
+
+
+def _quoted(text: str) -> list[Phrase]:
+    quoted = text.translate(_QUOTES).split('"')[1:-1:2]
+    phrases = list(dict.fromkeys(tuple(stems) for stems in map(words.stems, quoted) if stems))
+    if sum(map(len, phrases)) > MAX_QUOTED_WORDS:
+        raise InvalidInputError(
+            f"The query has more than {MAX_QUOTED_WORDS:,} words in quotes.", "Quote a part of it."
+        )
+    return phrases
 
 
 def _words(text: str) -> Iterator[str]:

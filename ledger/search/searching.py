@@ -59,9 +59,9 @@ def search(
         raise InvalidInputError(
             f"The query has more than {MAX_QUERY_CHARS:,} characters.", "Give a part of it."
         )
+    asked = question.read(text)
     if not store.home.exists():
         return []
-    asked = question.read(text)
     filters = _Filters(repo, agent, source, kind, since, until)
 
     def answer(reader: Reader, progress: Progress) -> list[Hit]:
@@ -137,4 +137,5 @@ def _of_kind(reader: Reader, kind: str) -> Query:
 
 
 def _listed(values: str) -> list[str]:
-    return [value.strip() for value in values.lower().split(",")]
+    text = values.encode(errors="replace").decode()
+    return [value.strip() for value in text.lower().split(",")]

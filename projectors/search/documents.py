@@ -47,7 +47,8 @@ _COLUMNS = rf"""
     concat_ws(' ', title, text).replace('…', '...') AS words,
     regexp_extract_all(words, '{words.IDENTIFIER}') AS identifiers,
     concat_ws(
-        chr(0), 'bucket:' || bucket, 'kind:' || kind, 'layer:' || coalesce(layer, 'derived'),
+        chr(0), 'bucket:' || bucket, 'kind:' || kind,
+        'layer:' || lower(coalesce(layer, 'derived')),
         'repo:' || coalesce(repo, if(kind = 'fact', '', NULL)), 'agent:' || lower(agent),
         'source:' || lower(source), 'name:' || lower(split_part(name, ' ', 1)),
         if(edits, 'edits:' || path, NULL), if(bucket = '{DERIVED}', 'id:' || id, NULL)

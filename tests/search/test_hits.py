@@ -48,11 +48,12 @@ def test_filters_choose_among_every_kind_of_text(ledger, history):
         kinds(kind="mesage")
 
 
-def test_a_filter_takes_a_name_with_spaces_whole(ledger, found):
+def test_a_filter_takes_any_name_whole(ledger, found):
     agents = ("night shift", "night", "x\nagent:night")
     ledger.log.append([ObservationRecorded(f"By {name}", agent=name) for name in agents])
     for name in agents:
         assert found("by", agent=name) == [f"By {name}"]
+    assert found("by", agent="not UTF-8: \udcff") == []
 
 
 def test_hits_read_well_and_their_ids_open(ledger, history, cli, snapshot):

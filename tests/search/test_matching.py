@@ -55,7 +55,10 @@ def test_a_query_is_never_syntax(ledger, found):
     any_text_is_a_query()
 
 
-@pytest.mark.parametrize("options", [{"text": " "}, {"text": "x" * 200_000}, {"limit": 0}])
+@pytest.mark.parametrize(
+    "options",
+    [{"text": " "}, {"text": "x" * 200_000}, {"text": f'"{"a " * 2_000}"'}, {"limit": 0}],
+)
 def test_a_senseless_search_is_refused(ledger, options):
     with pytest.raises(InvalidInputError):
         ledger.search(**{"text": "deploy"} | options)
