@@ -20,6 +20,7 @@ from ledger.compaction.summary import Notes
 from ledger.compaction.tokens import estimate
 from ledger.compaction.turns import ID_DIGITS, Json, Turn, message_tokens, to_turns
 from ledger.errors import InvalidInputError
+from ledger.models.prompts import File
 from ledger.schemas.compaction import ContextCompacted
 from ledger.sources import keys
 from ledger.sources.decoding import text_of
@@ -29,8 +30,6 @@ from ledger.store import Store
 
 if TYPE_CHECKING:
     from ledger.models.choosing import Spec
-
-File = str | os.PathLike[str]
 
 
 class Compaction(Struct, frozen=True):
@@ -183,7 +182,7 @@ class _Writer:
         self.store = store
         self.spec = spec
         self.session = session
-        self.prompt = None if prompt is None else Path(prompt)
+        self.prompt = prompt
         first = turns[0].message if turns and turns[0].pinned else None
         self.system = text_of(first.get("content")) if first else ""
         self.name: str | None = None

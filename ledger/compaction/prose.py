@@ -16,7 +16,7 @@ from ledger.compaction.entries import Entry, clipped, telling_lines
 from ledger.compaction.summary import Notes
 from ledger.models.calling import Caller
 from ledger.models.fitting import pack, room
-from ledger.models.prompts import read_prompt
+from ledger.models.prompts import File, find_prompt
 from ledger.models.protocol import CallFailedError, Message, Model, ModelUnavailableError
 from ledger.projectors.engine.text import one_line
 from ledger.sources.text import clean
@@ -39,11 +39,8 @@ class _Reply(Struct):
     next_step: _Sentence
 
 
-def prompt_of(store: Store, file: Path | None) -> str:
-    own = store.home.root / "prompts" / PROMPT_FILE
-    return read_prompt(
-        file or (own if own.exists() else Path(__file__).parent / "prompts" / own.name)
-    )
+def prompt_of(store: Store, file: File | None) -> str:
+    return find_prompt(store.home, Path(__file__).parent / "prompts" / PROMPT_FILE, file)
 
 
 def write_notes(

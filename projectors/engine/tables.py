@@ -8,6 +8,7 @@ from msgspec import Struct, inspect, structs
 from ledger.schemas.base import Event, type_name
 
 ENVELOPE = {"writer": "VARCHAR", "seq": "BIGINT", "clock": "BIGINT", "run": "VARCHAR"}
+_NESTED = (tuple, Struct)
 _SCALARS: dict[type[inspect.Type], str] = {
     inspect.BoolType: "BOOLEAN",
     inspect.DateTimeType: "TIMESTAMP",
@@ -30,8 +31,7 @@ class Table:
         self.columns = {field.name: _sql_type(field.type) for field in shape.fields}
         if taken := self.columns.keys() & {*ENVELOPE, "id", "ref", "type", "recorded"}:
             raise TypeError(f"{kind.__name__} uses reserved field names: {sorted(taken)}")
-        nested = any("STRUCT" in column for column in self.columns.values())
-        self.values: Callable[[Event], tuple[Any, ...]] = _unpack if nested else structs.astuple
+        self.values = _row_maker(shape)
 
     def definition(self) -> str:
         columns = ", ".join(f'"{name}" {kind}' for name, kind in (ENVELOPE | self.columns).items())
@@ -62,12 +62,27 @@ def _sql_type(shape: inspect.Type) -> str:
     return _SCALARS[type(shape)]
 
 
-def _unpack(event: Event) -> tuple[Any, ...]:
-    return tuple(map(_plain, structs.astuple(event)))
+def _row_maker(shape: inspect.StructType) -> Callable[[Event], tuple[Any, ...]]:
+    """A function that gives an event's fields as DuckDB takes them, touching only the nested."""
+    nested = [n for n, field in enumerate(shape.fields) if "STRUCT" in _sql_type(field.type)]
+
+    def row(event: Event) -> tuple[Any, ...]:
+        values = list(structs.astuple(event))
+        for position in nested:
+            values[position] = _plain(values[position])
+        return tuple(values)
+
+    return row if nested else structs.astuple
 
 
 def _plain(value: Any) -> Any:
     # `to_builtins` would leave out default values, which DuckDB would then store as NULL.
-    if isinstance(value, Struct):
-        return {name: _plain(part) for name, part in structs.asdict(value).items()}
-    return tuple(map(_plain, value)) if isinstance(value, tuple) else value
+    if isinstance(value, tuple):
+        return [_plain(part) for part in value]
+    if not isinstance(value, Struct):
+        return value
+    fields = structs.asdict(value)
+    for name, part in fields.items():
+        if isinstance(part, _NESTED):
+            fields[name] = _plain(part)
+    return fields
