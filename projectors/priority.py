@@ -23,7 +23,7 @@ SHOWN_AS_MARKDOWN = 30
 TITLE_CHARS = 140
 
 _NOTHING = (
-    "Nothing is open. `ledger analyze` looks for findings, and `ledger issues pull` for issues."
+    "Nothing to rank. `ledger analyze` looks for findings, and `ledger issues pull` for issues."
 )
 _FACTS = """
     SELECT id, repo, text, category, freshness FROM facts
