@@ -48,6 +48,12 @@ def run(arguments: list[str]) -> int:
         if error.errno in (errno.EACCES, errno.ENOSPC, errno.EROFS):
             output.note("Free some space or fix the permissions, and try again.")
         return 1
+    except Exception:
+        # Such bytes may well name a file. Where they must be text, each library fails its own way.
+        if not (garbled := [word for word in arguments if _is_garbled(word)]):
+            raise
+        output.note(f"Error: '{garbled[0]}' is not UTF-8.\nCheck your terminal's encoding.")
+        return 1
     return 0
 
 
@@ -63,6 +69,10 @@ def _dispatch(arguments: list[str]) -> None:
         from ledger.commands.app import build
 
         build(name)(arguments, prog_name="ledger")
+
+
+def _is_garbled(word: str) -> bool:
+    return word.encode(errors="replace").decode() != word
 
 
 def _is_hook(arguments: list[str]) -> bool:

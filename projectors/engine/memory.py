@@ -1,7 +1,7 @@
 """Bulk work on little memory. Left alone, DuckDB caches all that it writes or reads."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import duckdb
@@ -9,14 +9,25 @@ import duckdb
 T = TypeVar("T")
 
 BULK_MEMORY_MB = 200
+BULK_THREADS = 2
+"""Each holds thousands of texts, and two keep up with the Python that takes their rows."""
 
 
 def frugally(connection: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
     """`work` must be safe to start over: with very long texts it needs more, and then gets it."""
-    with suppress(duckdb.OutOfMemoryException, duckdb.TransactionException):
-        connection.execute(f"SET memory_limit = '{BULK_MEMORY_MB}MB'")
-        try:
+    with _setting(connection, "threads", BULK_THREADS):
+        with (
+            suppress(duckdb.OutOfMemoryException, duckdb.TransactionException),
+            _setting(connection, "memory_limit", f"{BULK_MEMORY_MB}MB"),
+        ):
             return work()
-        finally:
-            connection.execute("RESET memory_limit")
-    return work()
+        return work()
+
+
+@contextmanager
+def _setting(connection: duckdb.DuckDBPyConnection, name: str, value: object) -> Iterator[None]:
+    connection.execute(f"SET {name} = '{value}'")
+    try:
+        yield
+    finally:
+        connection.execute(f"RESET {name}")

@@ -12,8 +12,6 @@ from ledger.projectors.search import changes, documents, index, words
 from ledger.projectors.search.documents import DERIVED, Row
 from ledger.schemas.base import Frontier
 
-READER_THREADS = 2
-"""Each of DuckDB's threads holds thousands of texts, and two keep the writer busy."""
 WRITER_THREADS = 2
 WRITER_HEAP_BYTES = 64_000_000
 
@@ -53,7 +51,6 @@ class _Update:
 
     def run(self, reading: Reading, indexed: Frontier) -> None:
         sizes = changes.touched(reading, indexed)
-        reading.execute(f"SET threads = {READER_THREADS}")
         try:
             if unborn := changes.unborn(reading, sizes):
                 self.writer.delete_documents_by_query(self.before.tagged("bucket", unborn))
@@ -66,7 +63,6 @@ class _Update:
         finally:
             if "writer" in vars(self):
                 self.writer.wait_merging_threads()
-            reading.execute("RESET threads")
 
     def _reconcile(self, buckets: list[str], wanted: Iterator[list[Row]]) -> None:
         found = self.before.every(self.before.tagged("bucket", buckets))

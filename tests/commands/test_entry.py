@@ -1,3 +1,4 @@
+import os
 import stat
 import subprocess
 import sys
@@ -55,3 +56,9 @@ def test_a_closed_pipe_ends_quietly(ledger):
         f"'{sys.executable}' -m ledger log --limit 3000 | head -1", shell=True, capture_output=True
     )
     assert done.stderr == b""
+
+
+@pytest.mark.parametrize("command", ["remember", "show", "sql", "approve"])
+def test_an_argument_in_another_encoding_is_refused_by_name(cli, command):
+    latin = os.fsdecode("café".encode("latin-1"))
+    assert "'caf?' is not UTF-8" in cli(command, latin, status=1).err
