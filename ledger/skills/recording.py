@@ -19,7 +19,8 @@ from ledger.schemas.commits import Change, CommitRecorded, Noise, Role
 from ledger.skills.signals import signals
 
 COMMITS_PER_READ = 200
-READERS = 2
+READERS = 3
+"""Enough to keep git going while one of them parses."""
 MAX_SUBJECT_CHARS = 200
 MAX_CHANGES = 5_000
 MAX_AREAS = 5
