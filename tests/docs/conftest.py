@@ -11,7 +11,7 @@ from tests.docs import world
 from tests.docs.terminal import Terminal
 from tests.forges.conftest import gitea_server, github, no_tokens  # noqa: F401
 from tests.models import real
-from tests.sync.test_bucket import WEED, bucket, server  # noqa: F401
+from tests.sync.seaweed import bucket, server  # noqa: F401
 
 CONTEXT_TOKENS = 4096
 
@@ -66,11 +66,6 @@ def gguf():
 @pytest.fixture
 def port():
     return real.free_port()
-
-
-@pytest.fixture
-def s3(request):
-    return request.getfixturevalue("bucket") if WEED else pytest.skip("LEDGER_TEST_WEED is not set")
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ STAND_INS = {
     "http://b:8080": lambda get: get("second_llama"),
     "http://localhost:11434#qwen3:4b-instruct": lambda get: get("ollama"),
     "other.gguf": lambda get: get("gguf"),
-    "s3://team": lambda get: get("s3"),
+    "s3://team": lambda get: get("bucket"),
     "https://gitea.example.com": lambda get: get("gitea").url,
     "GITEA_TOKEN=...": lambda get: f"GITEA_TOKEN={get('gitea').token}",
     "git.example.com": lambda get: get("github").url,

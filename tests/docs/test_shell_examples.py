@@ -1,6 +1,7 @@
 """Every block of commands in the manual, and every command's example, runs as it is written."""
 
 import re
+import shutil
 
 import pytest
 
@@ -62,6 +63,8 @@ def runnable(example):
 @pytest.mark.parametrize("example", list(filter(runnable, EXAMPLES)), ids=str)
 def test_an_example_runs_and_prints_a_result(example, terminal):
     for line in runnable(example):
+        if line.startswith("jq ") and not shutil.which("jq"):
+            pytest.skip("jq is not installed")
         for start, earlier in GIVEN.items():
             for step in earlier:
                 if line.startswith(start) and step not in terminal.history:

@@ -2,6 +2,7 @@ import pytest
 
 from ledger.sync import syncing
 from tests.sync.machines import machine
+from tests.sync.seaweed import bucket, server  # noqa: F401
 
 
 @pytest.fixture
