@@ -12,7 +12,6 @@ from ledger.harvest.rules import RULES_VERSION
 from ledger.intake.preparing import Options, forget_checkouts
 from ledger.intake.reports import IngestReport
 from ledger.intake.sink import Sink, fingerprint
-from ledger.intake.trailing import trailing
 from ledger.intake.workers import preparing
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.modules import offered
@@ -54,8 +53,8 @@ def ingest(
         files=len(others) + len(in_folders), unchanged_files=len(others) - len(changed)
     )
     run = store.run("ingest", [os.path.abspath(path) for path in paths], f"rules {RULES_VERSION}")
-    with preparing(changed, options) as prepared, trailing(store) as trailer:
-        sink = Sink(store, None if dry_run else run, report, limit, trailer)
+    sink = Sink(store, None if dry_run else run, report, limit)
+    with preparing(changed, options) as prepared:
         if changed and not dry_run:  # While the workers read, load what will project their events.
             import_module("ledger.projectors.engine.database")
             offered("SNAPSHOT")
@@ -67,9 +66,9 @@ def ingest(
                 progress(read_bytes, total_bytes)
             if sink.remaining == 0:
                 break
-        if repo and (checkout := find_checkout(Path(repo))):
-            sink.checkouts.add(checkout)
-        sink.close(names)
+    if repo and (checkout := find_checkout(Path(repo))):
+        sink.checkouts.add(checkout)
+    sink.close(names)
     for name, files in folders.items():
         sink.take_folder(name, files, options.repo)
     if inputs and report.unknown_files == report.files:

@@ -4,7 +4,6 @@ from ledger.intake.preparing import Unit
 from ledger.log.format import Sealed
 from ledger.store import Store
 
-MAX_REMEMBERED_KEYS = 100_000
 _NEVER = 2**63
 
 
@@ -21,11 +20,10 @@ class Sieve:
             self._look_up(units)
         return [self._sift(unit) for unit in units]
 
-    def note_stored(self) -> None:
-        """What was let through is in the log now, so the views can remember it instead."""
-        if len(self.spent) > MAX_REMEMBERED_KEYS:
-            self.spent.clear()
-            self.has_seen_all = False
+    def forget(self) -> None:
+        """Once what was let through is in the log, the views can remember it instead."""
+        self.spent = {}
+        self.has_seen_all = False
 
     def _look_up(self, units: list[Unit]) -> None:
         wanted = [key for unit in units for key in unit.keys]

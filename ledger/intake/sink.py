@@ -8,7 +8,6 @@ from ledger.harvest.rules import RULES_VERSION
 from ledger.intake.preparing import Result, TooOld, Unit, Unread
 from ledger.intake.reports import IngestReport
 from ledger.intake.sifting import Sieve
-from ledger.intake.trailing import Trailer
 from ledger.log.format import Sealed, seal
 from ledger.schemas.base import Event, type_name
 from ledger.schemas.repos import RepoLinked
@@ -20,8 +19,7 @@ from ledger.sources.records import Ignored, Problem
 from ledger.store import Run, Store
 
 BATCH_EVENTS = 10_000
-EARLY_BATCH_EVENTS = 2_500
-"""So many are worth a batch while the views have nothing else to load."""
+MAX_REMEMBERED_KEYS = 1_000_000
 
 
 def fingerprint(input: Input) -> str:
@@ -32,19 +30,13 @@ class Sink:
     """With no `run` it only counts. `remaining` is how many more units may add something."""
 
     def __init__(
-        self,
-        store: Store,
-        run: Run | None,
-        report: IngestReport,
-        limit: int | None,
-        trailer: Trailer,
+        self, store: Store, run: Run | None, report: IngestReport, limit: int | None
     ) -> None:
         self.store = store
         self.run = run
         self.report = report
         self.remaining = limit
         self.formats_hint: str | None = None
-        self.trailer = trailer
         self.sieve = Sieve(store)
         self.units: list[Unit] = []
         self.waiting_events = 0
@@ -85,18 +77,21 @@ class Sink:
     def take_folder(self, name: str, files: Files, repo: str | None) -> None:
         from ledger.folders.folder import read_folder
         from ledger.folders.importing import changes
+        from ledger.publishing.refreshing import republish
 
         folder = read_folder(name, files)
         with self.store.read() as reading:
             events = changes(reading, folder, repo)
         if self.run and events:
             self.run.append(events)
+            republish(self.store)  # They are a person's decisions, unlike what is harvested.
         self.report.count_added(type_name(type(event)) for event in events)
         for trouble in folder.troubles:
             self.report.count_broken(trouble.file, trouble.line, trouble.reason)
 
     def close(self, names: scopes.Names) -> None:
         self.flush()
+        self.sieve.forget()  # Projecting comes next, and needs the room.
         links = [*self.links, *link_folders(self.clues)]
         links += [link for checkout in self.checkouts for link in scopes.links_for(checkout, names)]
         new = [link for link in links if _is_news(link, names)]
@@ -115,7 +110,8 @@ class Sink:
         if self.run and (batch or self.run.started):
             self.run.append_sealed(batch + seal(self.finished)[1])
             self.finished = []
-            self.sieve.note_stored()
+            if not self.sieve.has_seen_all or len(self.sieve.spent) > MAX_REMEMBERED_KEYS:
+                self.sieve.forget()
 
     def _queue(self, unit: Unit) -> None:
         self.units.append(unit)
@@ -126,12 +122,7 @@ class Sink:
             self.clues.append(unit.clues)
         if unit.checkout:
             self.checkouts.add(unit.checkout)
-        is_early = self.sieve.has_seen_all and self.trailer.is_idle()
-        if self.waiting_events >= (EARLY_BATCH_EVENTS if is_early else BATCH_EVENTS):
-            self.flush()
-            if self.run and self.run.started:
-                self.trailer.catch_up()
-        elif len(self.units) == self.remaining:
+        if self.waiting_events >= BATCH_EVENTS or len(self.units) == self.remaining:
             self.flush()
 
 

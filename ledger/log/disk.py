@@ -39,9 +39,11 @@ class Disk:
     def write(self, path: Path, offset: int, data: bytes) -> None:
         """Write all of `data`: near a limit, one call takes only a part and raises nothing."""
         rest = memoryview(data)
-        while rest:
+        while True:  # At least once, so that the file exists.
             written = self.write_some(path, offset, rest)
             offset, rest = offset + written, rest[written:]
+            if not rest:
+                return
 
     def replace(self, path: Path, data: bytes) -> None:
         """Give a file new content durably. A crash leaves the old content or the new."""

@@ -105,19 +105,21 @@ class Database:
 
     def _catch_up(self, connection: DuckDBPyConnection, keeping: bool) -> bool:
         """Add the new events. False if the file cannot be brought level with the log that way."""
-        with (
-            suppress(duckdb.Error, DamagedLogError),
-            self._opened(connection, _WRITING) as progress,
-        ):
-            if progress:
-                with _transaction(connection):
-                    changed = load(connection, self.log, progress.links)
-                    current = kept.unaffected(progress.kept, changed)
-                    connection.execute("UPDATE progress SET kept = ?", [current])
-                    if keeping:
-                        kept.save(connection, current)
-                return True
+        with suppress(duckdb.Error, DamagedLogError):
+            return frugally(connection, lambda: self._amend(connection, keeping))
         return False
+
+    def _amend(self, connection: DuckDBPyConnection, keeping: bool) -> bool:
+        with self._opened(connection, _WRITING) as progress:
+            if progress is None:
+                return False
+            with _transaction(connection):
+                changed = load(connection, self.log, progress.links)
+                current = kept.unaffected(progress.kept, changed)
+                connection.execute("UPDATE progress SET kept = ?", [current])
+                if keeping:
+                    kept.save(connection, current)
+        return True
 
     def _replay(self, connection: DuckDBPyConnection, keeping: bool = False) -> None:
         frugally(connection, lambda: self._build_aside(connection, keeping))

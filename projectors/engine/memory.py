@@ -8,7 +8,8 @@ import duckdb
 
 T = TypeVar("T")
 
-BULK_MEMORY_MB = 200
+BULK_MEMORY_MB = (200, 800, 3200)
+"""The limits to try, before none."""
 BULK_THREADS = 2
 """Each holds thousands of texts, and two keep up with the Python that takes their rows."""
 
@@ -16,11 +17,12 @@ BULK_THREADS = 2
 def frugally(connection: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
     """`work` must be safe to start over: with very long texts it needs more, and then gets it."""
     with _setting(connection, "threads", BULK_THREADS):
-        with (
-            suppress(duckdb.OutOfMemoryException, duckdb.TransactionException),
-            _setting(connection, "memory_limit", f"{BULK_MEMORY_MB}MB"),
-        ):
-            return work()
+        for limit in BULK_MEMORY_MB:
+            with (
+                suppress(duckdb.OutOfMemoryException, duckdb.TransactionException),
+                _setting(connection, "memory_limit", f"{limit}MB"),
+            ):
+                return work()
         return work()
 
 

@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from ledger import LedgerError
-from ledger.intake import sifting, sink, workers
+from ledger.intake import sink, workers
 from tests.shared_data import DATA, needs_shared_data
 from tests.transcripts import Transcript
 
@@ -56,13 +56,12 @@ def test_a_call_whose_result_arrives_later_counts_once(ledger, tmp_path):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(sink, "BATCH_EVENTS", 1)
-    monkeypatch.setattr(sink, "EARLY_BATCH_EVENTS", 1)
 
 
 def test_a_copy_adds_nothing_even_once_its_keys_have_left_memory(
     ledger, tmp_path, small_batches, monkeypatch
 ):
-    monkeypatch.setattr(sifting, "MAX_REMEMBERED_KEYS", 0)
+    monkeypatch.setattr(sink, "MAX_REMEMBERED_KEYS", 0)
     for folder in ("original", "copy"):
         (tmp_path / folder).mkdir()
         session(1).save(tmp_path / folder)

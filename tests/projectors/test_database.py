@@ -122,7 +122,7 @@ sys.exit(child and os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 
 def test_a_rebuild_that_outgrows_its_memory_bound_still_finishes(ledger, monkeypatch):
-    monkeypatch.setattr(memory, "BULK_MEMORY_MB", 4)
+    monkeypatch.setattr(memory, "BULK_MEMORY_MB", (2, 4))
     ledger.append([f"note {number} " + "word " * 100_000 for number in range(20)])
     ledger.rebuild()
     assert ledger.sql("SELECT count(*) AS n FROM observations") == [{"n": 20}]

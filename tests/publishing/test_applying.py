@@ -172,3 +172,16 @@ def test_other_peoples_skills_and_checkouts_are_left_alone(ledger, shop, tmp_pat
     refresh_applied(ledger)
     assert notes.read_text() == "Mine." and list(notes.parent.iterdir()) == [notes]
     assert all(files(shop)[name] == theirs[name] for name in theirs if name != "CLAUDE.md")
+
+
+def test_a_fact_rejected_in_the_knowledge_folder_leaves_the_applied_files(
+    ledger, shop, cli, tmp_path
+):
+    ledger.remember("Deploy on Fridays.", repo=shop)
+    cli("apply", shop, "--target", "claude")
+    assert b"Fridays" in files(shop)["CLAUDE.md"]
+    ledger.export_knowledge(tmp_path / "knowledge")
+    [listing] = (tmp_path / "knowledge/repos").glob("*.yaml")
+    listing.write_text(listing.read_text().replace("status: active", "status: rejected"))
+    ledger.ingest(tmp_path / "knowledge")
+    assert b"Fridays" not in files(shop).get("CLAUDE.md", b"")
