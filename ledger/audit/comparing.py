@@ -17,7 +17,8 @@ CAUSES_PER_CHANGE = 2
 EXPLAINED_CHANGES = 500
 _RETIRED_STATES = ("rejected", "deprecated", "superseded", "resolved", "retired")
 
-_CAUSES = """
+_IS_LATER = "is_past(writer, seq, $writers, $seqs)"
+_CAUSES = f"""
     WITH own AS (
         SELECT item, event AS id FROM item_events WHERE item IN (SELECT unnest($ids))
         UNION SELECT unnest($ids), unnest($ids)
@@ -28,7 +29,7 @@ _CAUSES = """
     )
     SELECT item, known_events.*
     FROM causes JOIN known_events USING (id)
-    WHERE seq > coalesce(map($writers::VARCHAR[], $seqs::BIGINT[])[writer], 0)
+    WHERE {_IS_LATER}
     QUALIFY row_number() OVER (PARTITION BY item ORDER BY clock DESC, writer, seq DESC) <= $most
     ORDER BY clock, writer, seq
 """
@@ -90,15 +91,12 @@ def _explain(reading: Reading, changes: list[Change], one: Frontier, other: Fron
     if not changes:
         return
     writers = sorted(one.keys() | other.keys())
-    reading.travel({w: max(one.get(w, 0), other.get(w, 0)) for w in writers}, with_hidden=True)
-    causes = reading.entries(
-        _Cause,
-        _CAUSES,
-        ids=[change.id for change in changes],
-        writers=writers,
-        seqs=[min(one.get(writer, 0), other.get(writer, 0)) for writer in writers],
-        most=CAUSES_PER_CHANGE,
-    )
+    since = {"writers": writers, "seqs": [min(one.get(w, 0), other.get(w, 0)) for w in writers]}
+    # What was reverted is slower to look among, and can be a cause only through a later switch.
+    switched = bool(reading.execute(f"FROM history.events_switched WHERE {_IS_LATER}", **since))
+    reading.travel({w: max(one.get(w, 0), other.get(w, 0)) for w in writers}, with_hidden=switched)
+    ids = [change.id for change in changes]
+    causes = reading.entries(_Cause, _CAUSES, ids=ids, most=CAUSES_PER_CHANGE, **since)
     by_item = defaultdict(list)
     for cause in causes:
         by_item[cause.item].append(Reason(cause))

@@ -210,7 +210,7 @@ class Edits:
         unseen = set(
             reading.column(
                 """SELECT id FROM live.item_decided
-                   WHERE seq > coalesce($seqs[list_position($writers, writer)], 0)
+                   WHERE is_past(writer, seq, $writers, $seqs)
                      AND coalesce(run, '') NOT IN (
                          SELECT coalesce(run, id) FROM live.folder_read WHERE folder = $mark
                      )""",

@@ -46,9 +46,8 @@ _SETTINGS = _stems(
     """branch port version default limit timeout size length width name directory folder path url
     host region database command owner maintainer license prefix runtime language format level"""
 )
-_BEFORE_A_VALUE = (
-    _LINKS | _SETTINGS | _stems("is use need require target wait after every than most least")
-)
+_VALUE_VERBS = _stems("is use need require target wait")
+_BEFORE_A_VALUE = _LINKS | _SETTINGS | _VALUE_VERBS | _stems("after every than most least")
 _SAYS_NOTHING = _USING | _CHANGING | (_LINKS - _PLACES) | {"is"}
 _PROGRAM = re.compile(r"(?:^|(?<=run )|(?<=exec )|(?<=npx )|(?<=bunx )|(?<=-m ))\S+")
 _NUMBER = re.compile(r"v?\d|(?:one|two|three|four|five|six|seven|eight|nine|ten)$")
@@ -249,8 +248,7 @@ def _slot(old: _Clause, new: _Clause, is_change: bool) -> Conflict | None:
     if not lead or not _SEVERAL_AT_A_TIME.isdisjoint(lead):
         return None
     if _NUMBER.match(first) and _NUMBER.match(second):
-        # In "step 2 is slow" the number is a name, and in "wait for 2 seconds" a value.
-        if "is" in tail or (_BEFORE_A_VALUE.isdisjoint(lead[-2:]) and not old.tools):
+        if _is_a_name(lead, tail) or (_BEFORE_A_VALUE.isdisjoint(lead[-2:]) and not old.tools):
             return None
         return Conflict(reason, is_change or not (_SETTINGS | _ONE_AT_A_TIME).isdisjoint(lead))
     are_exact = all(word.is_exact for word in before + after)
@@ -265,6 +263,16 @@ def _slot(old: _Clause, new: _Clause, is_change: bool) -> Conflict | None:
             is_other_program = first.split()[0] != second.split()[0]
             return Conflict(reason, is_change or (are_exact and is_other_program and not is_place))
     return None
+
+
+def _is_a_name(lead: list[str], tail: list[str]) -> bool:
+    """Whether a number says what is spoken of: "step 2 is slow", "the app on port 80 needs root".
+
+    In "wait for 2 seconds" it is a value, and the verb has come before it.
+    """
+    has_had_verb = not (_VALUE_VERBS | _ONE_AT_A_TIME).isdisjoint(lead)
+    goes_on = len(tail) > 1 and tail[0] not in _LINKS | _PLACES
+    return "is" in tail or (goes_on and not has_had_verb and not _LINKS.isdisjoint(lead))
 
 
 def _difference(

@@ -42,7 +42,7 @@ _TOUCHED = """
             UNION ALL SELECT item, writer, seq FROM history.facts_merged
         ) AS link ON link.writer = span.writer AND link.seq BETWEEN span.first AND span.last
     )
-    WHERE seq > coalesce(($seqs::BIGINT[])[list_position($writers::VARCHAR[], writer)], 0)
+    WHERE is_past(writer, seq, $writers, $seqs)
 """
 _COMPARABLE = """
     SELECT id, text, proposed, own_status, origin, subject, repo, agent, verdict, first_seen,

@@ -23,6 +23,10 @@ CREATE TABLE history.twins (
 -- `not_counted` at the head. A read of the past shadows it with a temporary table.
 CREATE TABLE hidden (writer VARCHAR, seq BIGINT);
 
+-- Whether an event lies past a frontier, which is given as its writers and their last seqs.
+CREATE MACRO is_past(w, s, writers, seqs) AS
+    s > coalesce((seqs::BIGINT[])[list_position(writers::VARCHAR[], w)], 0);
+
 -- Whether an event is within the frontier being read. With no frontier set, all are.
 CREATE MACRO is_known(w, s) AS
     getvariable('writers') IS NULL

@@ -99,7 +99,7 @@ class _Loader:
             f"""
             INSERT INTO history.outlines {catalog.outlines(kind)}
             WHERE clock >= $since  -- Needless, but it passes over the old rows at once.
-              AND seq > coalesce(($seqs::BIGINT[])[list_position($writers::VARCHAR[], writer)], 0)
+              AND is_past(writer, seq, $writers, $seqs)
             """,
             {
                 "since": since_clock,

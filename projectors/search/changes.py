@@ -7,8 +7,7 @@ from ledger.schemas.base import Frontier
 
 BATCH_EVENTS = 100_000
 
-_IS_LATER = """seq > $least
-    AND seq > coalesce(($seqs::BIGINT[])[list_position($writers::VARCHAR[], writer)], 0)"""
+_IS_LATER = "seq > $least AND is_past(writer, seq, $writers, $seqs)"
 _TOUCHED = f"""
     WITH spans AS (
         SELECT unnest("off" || "on", recursive := true) FROM history.events_switched

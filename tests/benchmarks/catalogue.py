@@ -90,6 +90,9 @@ def writes(subject):
     def text():
         return f"The service on port {next(numbers)} needs a restart after a change of schema."
 
+    def rival():
+        return f"The default timeout is {next(numbers)} seconds."
+
     drafts = [text() for _ in range(DRAFTS)]
     subject.ledger.log.append(
         [FactStated(subject=each, text=each, category="pitfall", origin="agent") for each in drafts]
@@ -103,6 +106,8 @@ def writes(subject):
 
     remember = call("remember", text, repo="."), ask("remember", text=text)
     yield Operation("remember", ["remember", text], *remember)
+    subject.ledger.remember(rival(), repo=subject.checkout)
+    yield Operation("remember, replacing a fact", ["remember", rival])
     approve = ask("approve", shown=lambda: dict([waiting.popitem()]))
     yield Operation("approve", ["approve", draft], call("approve", draft), web=approve)
     for verb in ("reject", "deprecate"):

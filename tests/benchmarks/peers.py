@@ -12,7 +12,7 @@ from tests.benchmarks.measuring import compare, mb, ms, process, ratio, table
 
 SECONDS = 1
 NOTES = 10
-NOTE = "The staging database is reset on day {}."
+NOTE = "The staging database of team {} is reset on Mondays."
 QUIET_INIT = ["--no-hooks", "--no-global", "--no-watch", "--no-backfill", "--no-claude-md"]
 
 
