@@ -4,14 +4,15 @@ import errno
 import fcntl
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ledger.errors import InvalidInputError
 
 PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
+_USUAL_FILE = 0o666
 
 
 class Home:
@@ -60,10 +61,9 @@ class Home:
             os.close(descriptor)
 
     def publish(self, path: Path, content: bytes) -> None:
-        """Replace a disposable file in one step. The caller holds the lock that guards it."""
-        staging = self.ensure(path.parent) / f"{path.name}.new"
-        staging.write_bytes(content)
-        staging.replace(path)
+        """Replace a disposable file of the home in one step."""
+        self.ensure(path.parent)
+        replace_file(path, content)
 
     def settings(self, section: str) -> dict[str, object]:
         """One table of `config.toml`; empty if the file or the table is absent."""
@@ -75,6 +75,38 @@ class Home:
             return dict(tomllib.loads(self.config.read_text("utf-8-sig")).get(section, {}))
         except (TypeError, ValueError) as error:
             raise InvalidInputError(f"{self.config}: {error}.", "Fix that file.") from error
+
+
+def replace_file(
+    path: Path,
+    content: bytes | Iterable[bytes],
+    *,
+    mode: int = _USUAL_FILE,
+    keep_mode: bool = False,
+    sync: bool = False,
+) -> None:
+    """Readers see the old content or the new, however many write at once. A link is replaced.
+
+    The file gets `mode` less the umask, or with `keep_mode` the mode that it had, if it was there.
+    With `sync`, a crash cannot leave the name on bytes that never reached the disk.
+    """
+    kept = None
+    if keep_mode:
+        with suppress(FileNotFoundError):
+            mode = kept = path.stat().st_mode & 0o7777
+    staging = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        with open(staging, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if kept is not None:
+                os.fchmod(file.fileno(), kept)
+            file.writelines([content] if isinstance(content, bytes) else content)
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
+        staging.replace(path)
+    except BaseException:
+        staging.unlink(missing_ok=True)
+        raise
 
 
 def is_read_only(error: OSError) -> bool:

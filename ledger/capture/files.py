@@ -8,7 +8,6 @@ from typing import Generic, TypeVar
 import msgspec
 
 from ledger.home import Home
-from ledger.log.identity import random_name
 
 T = TypeVar("T")
 
@@ -24,14 +23,7 @@ class Tray(Generic[T]):
         return home.views / "capture" / self.name
 
     def put(self, home: Home, name: str, value: T) -> None:
-        folder = home.ensure(self.folder(home))
-        staging = folder / f".{random_name(8)}"
-        try:
-            staging.write_bytes(msgspec.msgpack.encode(value))
-            staging.replace(folder / name)
-        except BaseException:
-            staging.unlink(missing_ok=True)
-            raise
+        home.publish(self.folder(home) / name, msgspec.msgpack.encode(value))
 
     def get(self, home: Home, name: str) -> T | None:
         with suppress(OSError, ValueError):

@@ -8,12 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError, NotFoundError
-from ledger.home import PRIVATE_FILE
+from ledger.home import PRIVATE_FILE, replace_file
 from ledger.hosts.git import Script, hook_file
 from ledger.hosts.hermes_engine import HermesSettings
 from ledger.hosts.protocol import AGENTS, GIT, Host, find_host
 from ledger.hosts.settings import Settings
-from ledger.log.identity import random_name
 
 _BOM = "\ufeff"
 _EXECUTABLE = 0o755
@@ -36,14 +35,8 @@ class Site(Struct, frozen=True):
         text = text.replace("\n", "\r\n") if "\r\n" in stored else text
         mode = _EXECUTABLE if self.agent == GIT else PRIVATE_FILE
         real.parent.mkdir(parents=True, exist_ok=True)
-        staging = real.with_name(f".{real.name}.{random_name(6)}")
-        try:
-            staging.touch(PRIVATE_FILE, exist_ok=False)
-            staging.write_bytes((_BOM * stored.startswith(_BOM) + text).encode())
-            staging.chmod(real.stat().st_mode if real.exists() else mode)
-            staging.replace(real)
-        finally:
-            staging.unlink(missing_ok=True)
+        content = (_BOM * stored.startswith(_BOM) + text).encode()
+        replace_file(real, content, mode=mode, keep_mode=True)
 
     @contextmanager
     def refusing(self) -> Iterator[None]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError
-from ledger.home import Home
+from ledger.home import Home, replace_file
 from ledger.models import weights
 from ledger.models.local import LocalModel
 from ledger.models.protocol import Model
@@ -156,4 +156,4 @@ def _save(home: Home, changes: Mapping[str, object]) -> None:
                 table.pop(name, None)
             else:
                 table[name] = value
-        home.publish(path, tomlkit.dumps(document).encode())
+        replace_file(path, tomlkit.dumps(document).encode(), keep_mode=True)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ledger.log.secret_values import MARKER_START
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import counted, one_line
-from ledger.projectors.paths import from_repo_root
+from ledger.projectors.paths import names_a_home
 
 MAX_FACT_BYTES = 16_000
 """Half of what Codex reads of `AGENTS.md`."""
@@ -87,7 +87,7 @@ def gather(reading: Reading, repo: str | None, root: Path) -> Guidance:
 
 def _is_private(text: str) -> bool:
     """It held a secret or a private span, or it names someone's home folder."""
-    return MARKER_START in text or from_repo_root(text, None) != text
+    return MARKER_START in text or names_a_home(text)
 
 
 def block(guidance: Guidance, agent: str | None, links: Mapping[str, str]) -> str:

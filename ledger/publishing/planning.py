@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError
-from ledger.log.identity import random_name
+from ledger.home import replace_file
 from ledger.publishing import guidance as wording
 from ledger.publishing.blocks import find_block, with_block
 from ledger.publishing.guidance import Guidance
@@ -40,15 +40,7 @@ class Edit(Struct, frozen=True):
                 self.path.parent.rmdir()
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        staging = self.path.with_name(f".{self.path.name}.{random_name(6)}")
-        try:
-            with staging.open("xb") as file:
-                if self.old is not None:
-                    staging.chmod(self.path.stat().st_mode)
-                file.write(self.new)
-            staging.replace(self.path)
-        finally:
-            staging.unlink(missing_ok=True)
+        replace_file(self.path, self.new, keep_mode=True)
 
 
 def has_block(root: Path, target: Target) -> bool:

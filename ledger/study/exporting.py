@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError
-from ledger.home import PRIVATE_FOLDER
+from ledger.home import PRIVATE_FOLDER, replace_file
 from ledger.projectors import archive, growth, notes, profile, relationships, timeline
 from ledger.projectors import understanding as document
 from ledger.projectors.engine.reading import Reading
@@ -46,8 +46,7 @@ def export_study(
     for path, text in files.items():
         target = root / path
         target.parent.mkdir(exist_ok=True)
-        target.unlink(missing_ok=True)
-        target.write_text(f"{text}\n", "utf-8")
+        replace_file(target, f"{text}\n".encode())
     return ExportedStudy(study, str(root), list(files))
 
 

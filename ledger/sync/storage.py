@@ -10,8 +10,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError, LedgerError
-from ledger.home import PRIVATE_FOLDER, Home
-from ledger.log.identity import random_name
+from ledger.home import PRIVATE_FOLDER, Home, replace_file
 
 _NOT_A_PATH = re.compile(r"[A-Za-z][\w+.-]*://|s3:|[\w.-]+@[\w.-]+:|[\w.-]+:[/~]")
 
@@ -81,21 +80,13 @@ class Folder:
 
     def write(self, name: str, content: bytes) -> Stored:
         path = self._path(name)
-        staging = path.with_name(f".{path.name}.{random_name(6)}.tmp")
         with self._reporting():
             # The top folder guards all below it, so that sharing them takes one chmod.
             top = self._path(name.partition("/")[0]) if "/" in name else self.root
             self.root.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
             top.mkdir(PRIVATE_FOLDER, exist_ok=True)
             path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with staging.open("xb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-                staging.replace(path)
-            finally:
-                staging.unlink(missing_ok=True)
+            replace_file(path, content, sync=True)
             return _stored(path.stat())
 
     def remove(self, name: str) -> None:

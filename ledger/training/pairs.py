@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import get_args
 
 import msgspec
@@ -11,7 +10,7 @@ from msgspec import Struct
 
 from ledger import scopes
 from ledger.errors import InvalidInputError
-from ledger.home import PRIVATE_FILE
+from ledger.home import PRIVATE_FILE, replace_file
 from ledger.log.secret_values import MARKER_START
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.moments import When, period
@@ -104,9 +103,4 @@ def _write_all(folder: Path, sets: dict[str, list[Example]], format: Format) -> 
 
 def _write(path: Path, lines: Iterable[dict[str, object]]) -> None:
     """In one step, and for its owner's eyes only: these are private conversations."""
-    with TemporaryDirectory(dir=path.parent, prefix=".") as aside:
-        staging = Path(aside, path.name)
-        staging.touch(PRIVATE_FILE)
-        with staging.open("wb") as file:
-            file.writelines(msgspec.json.encode(line) + b"\n" for line in lines)
-        staging.replace(path)
+    replace_file(path, (msgspec.json.encode(line) + b"\n" for line in lines), mode=PRIVATE_FILE)

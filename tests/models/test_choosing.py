@@ -26,9 +26,10 @@ def test_a_model_of_ones_own_is_accepted(ledger):
     assert ledger.model(own := Scripted(None)) is own
 
 
-def test_choosing_and_clearing_keep_the_rest_of_the_file(ledger, cli, snapshot):
+def test_choosing_and_clearing_keep_the_rest_of_the_file_and_its_mode(ledger, cli, snapshot):
     before = "# Mine\n[model]\nseed = 7  # lucky\n\n[other]\nkept = true\n"
     configure(ledger, "\ufeff" + before.replace("\n", "\r\n"))
+    ledger.home.config.chmod(0o600)
     with serving() as server:
         out = cli("model", "use", server.url, "--context-tokens", 4000).out
         assert (ledger.model().context_tokens, ledger.model().decoding.seed) == (4000, 7)
@@ -37,6 +38,7 @@ def test_choosing_and_clearing_keep_the_rest_of_the_file(ledger, cli, snapshot):
 
     assert out.replace(server.url, "URL") == snapshot
     assert ledger.home.config.read_text() == before
+    assert ledger.home.config.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize(
