@@ -6,6 +6,7 @@ switch, so commands that compare the working tree (`status`, `diff`, `ls-files -
 and `blame` must end its options with the id of a commit.
 """
 
+import codecs
 import os
 import re
 import subprocess
@@ -136,6 +137,13 @@ class Git:
 def literal(path: str) -> str:
     """A pathspec for just this path, whatever characters it has."""
     return f":(literal){path}"
+
+
+def unquoted(path: str) -> str:
+    """A path as it is on disk. In a diff, git quotes unusual bytes as C does."""
+    if not path.startswith('"'):
+        return path
+    return os.fsdecode(codecs.escape_decode(os.fsencode(path[1:-1]))[0])
 
 
 def checkout_at(folder: str | os.PathLike[str]) -> Checkout:

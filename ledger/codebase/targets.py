@@ -73,17 +73,23 @@ def _body(value: object) -> str:
     return re.sub(r"(?m)^[ \t]*@?#(?!!).*\n?", "", str(value)).strip()
 
 
-def _table(document: Any, dotted: str) -> dict[str, Any]:
+def value_at(document: Any, dotted: str) -> Any:
+    """What a manifest has under nested keys, such as `tool.poe.tasks`, or None."""
     for key in dotted.split("."):
         document = document.get(key) if isinstance(document, dict) else None
-    return {str(k): v for k, v in document.items()} if isinstance(document, dict) else {}
+    return document
+
+
+def table_at(document: Any, dotted: str) -> dict[str, Any]:
+    table = value_at(document, dotted)
+    return {str(key): value for key, value in table.items()} if isinstance(table, dict) else {}
 
 
 def _tables(parse: Callable[[str], Any], runners: dict[str, str]) -> Callable[[str], _Found]:
     def read(text: str) -> _Found:
         document = parse(text)
         for dotted, runner in runners.items():
-            for name, body in _table(document, dotted).items():
+            for name, body in table_at(document, dotted).items():
                 aliases = body.get("aliases", body.get("alias")) if isinstance(body, dict) else None
                 for called in [name, *(aliases if isinstance(aliases, list) else [aliases])]:
                     if isinstance(called, str):

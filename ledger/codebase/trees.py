@@ -7,32 +7,25 @@ import stat
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
+from itertools import islice
+from pathlib import Path
 
 from ledger.codebase import symbols, targets
 from ledger.codebase.definitions import Definition
+from ledger.codebase.files import is_borrowed, parents
 from ledger.codebase.git import Git
+from ledger.errors import NotFoundError
 
 MAX_FILE_BYTES = 2_000_000
 WORDS_PER_SEARCH = 200
+MAX_FOLDER_FILES = 200_000
 
-_BORROWED = re.compile(r"(?:^|/)(?:vendor|node_modules|third_party|testdata|fixtures)/")
-_TEST = re.compile(r"(?:^|[/_.])(?:tests?|spec)[/_.]|Tests?\.\w+$")
-
-
-def is_test(path: str) -> bool:
-    return bool(_TEST.search(path))
-
-
-def is_borrowed(path: str) -> bool:
-    """Whether a file is another project's code or a test's sample, and not the repo's own."""
-    return bool(_BORROWED.search(path))
-
-
-def parents(path: str) -> Iterator[str]:
-    while path := posixpath.dirname(path):
-        yield path
+UNVISITED = frozenset(
+    {".git", ".hg", ".tox", ".nox", ".yarn", "__pycache__", "node_modules", "site-packages"}
+)
 
 
 class Tree(ABC):
@@ -133,34 +126,25 @@ class CommitTree(Tree):
             self._uses |= {word: set() for word in words}
 
 
-class WorkTree(Tree):
-    """The files on disk that git does not ignore, and those that a sparse checkout leaves out."""
+class DiskTree(Tree):
+    """Those of `paths` that are on disk."""
 
-    def __init__(self, git: Git) -> None:
-        self.untracked = frozenset(
-            path for path in git.fields("ls-files", "-o", "--exclude-standard") if path[-1] != "/"
-        )
-        staged = (entry.partition("\t") for entry in git.fields("ls-files", "-t", "-s"))
-        index = {path: about.split() for about, _, path in staged}
-        self._sparse = {path: about[2] for path, about in index.items() if about[0] == "S"}
+    untracked: frozenset[str] = frozenset()
+
+    def __init__(self, git: Git, grep_in: str, paths: Iterable[str]) -> None:
+        super().__init__(git, grep_in)
         self._stats: dict[str, os.stat_result] = {}
-        for path in sorted(index.keys() | self.untracked):
-            try:
+        for path in paths:
+            with suppress(FileNotFoundError, NotADirectoryError):
                 self._stats[path] = os.lstat(f"{git.root}/{path}")
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-        super().__init__(git, "--untracked")
 
     @cached_property
     def files(self) -> frozenset[str]:
-        return frozenset(self._stats.keys() | self._sparse.keys())
+        return frozenset(self._stats)
 
     def _content(self, path: str) -> bytes:
-        if path not in self._stats:
-            return (
-                self.git.blob(self._sparse[path], MAX_FILE_BYTES) if path in self._sparse else b""
-            )
-        return b"" if self.is_opaque(path) else (self.git.root / path).read_bytes()
+        is_readable = path in self._stats and not self.is_opaque(path)
+        return (self.git.root / path).read_bytes() if is_readable else b""
 
     def is_opaque(self, path: str) -> bool:
         """Whether the file is there, but is not to be read."""
@@ -170,6 +154,39 @@ class WorkTree(Tree):
             or about.st_size > MAX_FILE_BYTES
             or not os.access(self.git.root / path, os.R_OK)
         )
+
+    def is_ignored(self, path: str) -> bool:
+        return False
+
+    def untouched_since(self, path: str, timestamp: float) -> bool:
+        return path in self._stats and self._stats[path].st_ctime <= timestamp
+
+    def stamp(self) -> str:
+        """Changes whenever any file does."""
+        state = [(path, s.st_size, s.st_ctime_ns) for path, s in self._stats.items()]
+        return sha256(ascii((state, sorted(self.untracked))).encode()).hexdigest()
+
+
+class WorkTree(DiskTree):
+    """The files on disk that git does not ignore, and those that a sparse checkout leaves out."""
+
+    def __init__(self, git: Git) -> None:
+        self.untracked = frozenset(
+            path for path in git.fields("ls-files", "-o", "--exclude-standard") if path[-1] != "/"
+        )
+        staged = (entry.partition("\t") for entry in git.fields("ls-files", "-t", "-s"))
+        index = {path: about.split() for about, _, path in staged}
+        self._sparse = {path: about[2] for path, about in index.items() if about[0] == "S"}
+        super().__init__(git, "--untracked", sorted(index.keys() | self.untracked))
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        return frozenset(self._stats.keys() | self._sparse.keys())
+
+    def _content(self, path: str) -> bytes:
+        if path in self._sparse and path not in self._stats:
+            return self.git.blob(self._sparse[path], MAX_FILE_BYTES)
+        return super()._content(path)
 
     def is_tracked(self, path: str) -> bool:
         if path in self.files:
@@ -183,10 +200,23 @@ class WorkTree(Tree):
             return False  # git refuses to look beyond a link.
         return bool(self.git.fields("check-ignore", "--no-index", "--stdin", stdin=f"./{path}\0"))
 
-    def untouched_since(self, path: str, timestamp: float) -> bool:
-        return path in self._stats and self._stats[path].st_ctime <= timestamp
 
-    def stamp(self) -> str:
-        """Changes whenever any file does."""
-        state = [(path, s.st_size, s.st_ctime_ns) for path, s in self._stats.items()]
-        return sha256(ascii((state, sorted(self.untracked))).encode()).hexdigest()
+class FolderTree(DiskTree):
+    """Files with no git to list them."""
+
+    def __init__(self, root: Path) -> None:
+        paths = list(islice(walk(root), MAX_FOLDER_FILES + 1))
+        if len(paths) > MAX_FOLDER_FILES:
+            raise NotFoundError(
+                f"{root} is no git checkout, and has over {MAX_FOLDER_FILES:,} files.",
+                "Name one project's folder.",
+            )
+        super().__init__(Git(root), "--no-index", paths)
+
+
+def walk(root: Path) -> Iterator[str]:
+    """The files under a folder, in order. Installed packages are left out."""
+    for folder, folders, names in os.walk(root):
+        folders[:] = [] if "pyvenv.cfg" in names else sorted(set(folders) - UNVISITED)
+        prefix = "" if folder == str(root) else f"{os.path.relpath(folder, root)}/"
+        yield from (prefix + name for name in sorted(names))

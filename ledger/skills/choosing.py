@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from posixpath import dirname
 
-from ledger.codebase.trees import is_test
+from ledger.codebase.files import is_test
 from ledger.skills.places import is_changelog, is_pattern
 from ledger.skills.recipes import Recipe
 from ledger.skills.triggers import NEW, SHARED, VAGUE, Trigger

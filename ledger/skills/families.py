@@ -10,7 +10,8 @@ from posixpath import splitext
 import msgspec
 
 from ledger.codebase import shapes, symbols
-from ledger.codebase.trees import CommitTree, is_borrowed, is_test
+from ledger.codebase.files import is_borrowed, is_test
+from ledger.codebase.trees import CommitTree
 from ledger.home import Home
 from ledger.projectors.engine.snapshot import versioned
 from ledger.schemas.skills import Family

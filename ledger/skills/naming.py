@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ledger.codebase.files import is_test
 from ledger.codebase.symbols import is_source
-from ledger.codebase.trees import is_test
 from ledger.projectors.cochange import name_words, words_of
 from ledger.skills.places import Atlas, Mark, is_pattern, is_prose
 from ledger.skills.recipes import Recipe

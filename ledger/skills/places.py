@@ -8,19 +8,18 @@ from functools import cache, lru_cache
 from posixpath import dirname, splitext
 from typing import Literal, NamedTuple
 
-from ledger.codebase.trees import Tree, is_test, parents
+from ledger.codebase.files import is_generated, is_test, parents
+from ledger.codebase.trees import Tree
 from ledger.projectors.commits import Past
 from ledger.schemas.commits import CommitRecorded
 
 MIN_GROUP_FILES = 3
 ALL_SHARE = 0.75
-BANNER_CHARS = 500
 
 Action = Literal["add", "change", "change all"]
 _CHANGELOG = re.compile(r"(?i)(?:.*/)?(?:changes|changelog|history|news)(?:\.(?:md|rst|txt))?")
 _PROSE = re.compile(r"\.(?:md|mdx|rst|txt|adoc)$|[a-z*]\.[1-8](?:\.in)?$")
 _BUILD_TEXT = re.compile(r"(?:^|/)(?:CMakeLists|version|requirements[^.]*)\.txt$")
-_GENERATED = re.compile(r"(?im)^\W*(?:@generated\b|.{0,40}generated\b.*\bdo not (?:edit|modify))")
 _TEST_AFFIX = re.compile(r"(test_)?.*?([._](?:test|spec)|Tests?)?(\.\w+)?")
 
 
@@ -68,8 +67,7 @@ class Atlas:
         return max(1, len(self.commits[turn].changes) - max(map(len, alike), default=1) + 1)
 
     def is_generated(self, place: str) -> bool:
-        """Whether the file opens by saying that a program writes it."""
-        return place in self.files and bool(_GENERATED.search(self.text(place)[:BANNER_CHARS]))
+        return place in self.files and is_generated(self.text(place))
 
     def added(self, turn: int, mark: Mark) -> list[tuple[str, str, str]]:
         """The file, kind and name of all that a commit added at a mark."""

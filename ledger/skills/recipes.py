@@ -7,7 +7,7 @@ from statistics import fmean, median
 
 from msgspec import Struct
 
-from ledger.codebase.trees import is_test
+from ledger.codebase.files import is_test
 from ledger.schemas.skills import Step
 from ledger.skills.places import Atlas, Mark, group_of, is_changelog, is_pattern, is_prose
 from ledger.skills.signals import kinds_in

@@ -1,6 +1,5 @@
 """Reads commits from git, as events."""
 
-import codecs
 import os
 import re
 from collections import Counter
@@ -14,7 +13,8 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from ledger.codebase.git import Git
+from ledger.codebase.files import is_vendored
+from ledger.codebase.git import Git, unquoted
 from ledger.schemas.commits import Change, CommitRecorded, Noise, Role
 from ledger.skills.signals import signals
 
@@ -38,9 +38,7 @@ _OPTIONS = (
     "--format=%x01%H%x00%ct%x00%P%x00%an <%ae>%x00%s",
 )
 _LOCK = re.compile(r"(?:[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?|go\.sum|shrinkwrap\.json)$")
-_VENDORED = re.compile(
-    r"(?:^|/)(?:_?vendor(?:ed)?|node_modules|third[_-]?party|\.yarn|Pods)/|\.min\.(?:js|css)$"
-)
+_MINIFIED = (".min.js", ".min.css")
 _BOT = re.compile(r"(?i)\[bot\]|\b(?:dependabot|renovate|github-actions|weblate)\b|[ _<-]bot\b")
 _SWEEP = re.compile(
     r"(?i)^(?:style\b|(?:\w+(?:\(.*\))?: )?(?:(?:run|ran|apply|applied|fix) )?"
@@ -93,11 +91,6 @@ class CommitReader:
         return {commit.sha: commit for commit in map(_commit, texts)}
 
 
-def read_commits(git: Git, repo: str, shas: Sequence[str]) -> list[CommitRecorded]:
-    with CommitReader(git) as reader:
-        return reader.commits(repo, shas)
-
-
 def _commit(text: str) -> CommitRecorded:
     """It is of no repo yet: only the ledger can say what that is called."""
     header, *patches = text.split(_FILE_MARK)
@@ -127,22 +120,16 @@ def _commit(text: str) -> CommitRecorded:
 
 
 def _change(entry: list[str], diff: str) -> Change:
-    status, path = entry[0].rpartition(" ")[2][0], _unquoted(entry[-1])
-    role: Role | None = "vendored" if _VENDORED.search(path) else None
+    status, path = entry[0].rpartition(" ")[2][0], unquoted(entry[-1])
+    role: Role | None = "vendored" if is_vendored(path) or path.endswith(_MINIFIED) else None
     role = role or ("lock" if _LOCK.search(path) else None)
     return Change(
         path,
         "added" if status == "A" else "deleted" if status == "D" else "changed",
-        _unquoted(entry[1]) if status == "R" else "",
+        unquoted(entry[1]) if status == "R" else "",
         () if role else signals(path, diff),
         role,
     )
-
-
-def _unquoted(path: str) -> str:
-    if not path.startswith('"'):
-        return path
-    return os.fsdecode(codecs.escape_decode(os.fsencode(path[1:-1]))[0])
 
 
 def _noise(author: str, subject: str, paths: list[str], diffs: list[str]) -> Noise | None:

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from posixpath import basename, splitext
 
+from ledger.codebase.files import is_test
 from ledger.codebase.symbols import GRAMMARS
-from ledger.codebase.trees import is_test
 
 MAX_DIFF_CHARS = 16_000
 MAX_NAME_CHARS = 60

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ledger.codebase.trees import is_test
+from ledger.codebase.files import is_test
 from ledger.schemas.commits import Change
 from ledger.skills.places import Atlas, Mark, group_of, is_pattern, is_prose
 from ledger.skills.vocabulary import ADDS, terms

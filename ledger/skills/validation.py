@@ -6,7 +6,8 @@ from posixpath import basename, dirname
 from typing import NamedTuple
 
 from ledger.codebase.definitions import Definition
-from ledger.codebase.trees import Tree, is_borrowed
+from ledger.codebase.files import is_borrowed
+from ledger.codebase.trees import Tree
 
 _TARGETS = {
     "test": ("test", "tests", "test:unit", "test-unit", "spec"),

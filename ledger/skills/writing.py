@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from posixpath import basename, commonpath
 
+from ledger.codebase.files import is_test
 from ledger.codebase.symbols import is_source
-from ledger.codebase.trees import is_test
 from ledger.log.redaction import redact
 from ledger.projectors.engine.text import one_line
 from ledger.schemas.base import Evidence

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Sequence
 
 from ledger.codebase.definitions import Definition, digest
+from ledger.codebase.files import is_test
 from ledger.codebase.history import History
-from ledger.codebase.trees import Tree, WorkTree, is_test
+from ledger.codebase.trees import Tree, WorkTree
 from ledger.schemas.staleness import Anchor, AnchorKind
 from ledger.staleness.mentions import Mention
 

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
-from hashlib import sha256
 from pathlib import Path
 
 import msgspec
@@ -20,6 +19,7 @@ from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.snapshot import versioned
 from ledger.projectors.engine.view import Selection
+from ledger.schemas.findings import digest_of
 from ledger.schemas.staleness import Anchor, FreshnessChecked
 from ledger.staleness.comparing import Comparison, Finding
 from ledger.staleness.judging import Claim, Judge, Verdict, substance
@@ -120,11 +120,13 @@ def _judge(
 ) -> list[FreshnessChecked]:
     work = WorkTree(history.git)
     shared = has_clones or len(history.worktrees) > 1
-    path = store.home.views / "checks" / f"{_digest(str(history.git.root))}.json"
+    path = store.home.views / "checks" / f"{digest_of(str(history.git.root))}.json"
     memo = _Memo()
     with suppress(FileNotFoundError, msgspec.MsgspecError):
         memo = msgspec.json.decode(path.read_bytes(), type=_Memo)
-    state = _digest(versioned(work.stamp()), history.head, history.git.run("for-each-ref"), shared)
+    state = digest_of(
+        versioned(work.stamp()), history.head, history.git.run("for-each-ref"), shared
+    )
     digests = {claim: _claim_digest(claim, claim.last) for claim in claims}
     settled = memo.settled & set(digests.values()) if memo.state == state else set()
     unanchored = memo.unanchored & set(digests.values())
@@ -151,8 +153,4 @@ def _judge(
 
 
 def _claim_digest(claim: Claim, verdict: Verdict | FreshnessChecked | None) -> str:
-    return _digest(replace(claim, last=None), substance(verdict))
-
-
-def _digest(*parts: object) -> str:
-    return sha256(ascii(parts).encode()).hexdigest()[:16]
+    return digest_of(replace(claim, last=None), substance(verdict))

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from rapidfuzz.distance import Indel
 
 from ledger.codebase.definitions import Definition
+from ledger.codebase.files import is_borrowed, is_test
 from ledger.codebase.history import History
-from ledger.codebase.trees import CommitTree, Tree, is_borrowed, is_test
+from ledger.codebase.trees import CommitTree, Tree
 from ledger.schemas.staleness import Anchor
 
 SAME_FILE_SIMILARITY = 0.5

@@ -102,6 +102,11 @@ def test_a_plain_folder_is_read_however_its_files_were_saved(ledger, tmp_path):
     assert names(ledger.analyze("dead-code", tmp_path)) == {"_old", "_caf", "_new"}
 
 
+def test_masking_a_secret_leaves_the_code_parsing(ledger, tmp_path):
+    (tmp_path / "app.py").write_text('print("<private>a\\u00e9b2</private>")\n')
+    assert not ledger.analyze("syntax", tmp_path).findings
+
+
 def test_a_secret_in_the_code_is_neither_recorded_nor_cached(ledger, shop):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     write(shop, {"app.py": f'OLD_TOKEN = "{token}"\n', "deploy.env": f"TOKEN={token}\n"})

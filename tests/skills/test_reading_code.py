@@ -5,9 +5,9 @@ from ledger.codebase.shapes import traits
 from ledger.codebase.trees import CommitTree
 from ledger.schemas.commits import Change
 from ledger.skills.families import families
-from ledger.skills.recording import read_commits
 from ledger.skills.signals import signals
 from ledger.skills.validation import checks_for, discover
+from tests.skills.commits import read_commits
 
 
 @pytest.mark.parametrize(

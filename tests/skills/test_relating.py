@@ -4,7 +4,7 @@ from ledger.codebase.git import Git
 from ledger.projectors.cochange import CoChanges
 from ledger.projectors.commits import past_of
 from ledger.projectors.hints import SNAPSHOT
-from ledger.skills.recording import read_commits
+from tests.skills.commits import read_commits
 
 
 def model(repo):

@@ -12,8 +12,9 @@ from collections.abc import Iterator
 from ledger.analysis.code import past
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.parsing.source import Source, Symbol
-from ledger.analysis.code.project import Project, is_sample, is_test, is_test_data
+from ledger.analysis.code.project import Project, is_sample, is_test_data
 from ledger.analysis.protocol import Analyzer, Finding
+from ledger.codebase.files import is_test
 from ledger.harvest.programs import vocabulary
 from ledger.projectors.engine.text import counted
 

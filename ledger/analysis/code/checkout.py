@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from ledger.analysis.cache import Cache, redacted
+from ledger.codebase.files import is_borrowed
 from ledger.codebase.git import Git
-from ledger.codebase.trees import Tree, WorkTree, is_borrowed
+from ledger.codebase.trees import MAX_FOLDER_FILES, UNVISITED, FolderTree, WorkTree, walk
 from ledger.errors import NotFoundError
 from ledger.home import Home
 from ledger.schemas.findings import digest_of
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-MAX_FOLDER_FILES = 200_000
 MAX_REPORT_BYTES = 100_000_000
 
 _REPORT = re.compile(
@@ -33,9 +33,6 @@ _REPORT_FOLDER = re.compile(
     r"(?i)(?:^|/)(?:[^/]*(?:report|result|coverage|junit)[^/]*|build|target|out|artifacts)/$"
 )
 _SECRET_WORD = re.compile(r"\w{6,}")
-_UNVISITED = frozenset(
-    {".git", ".hg", ".tox", ".nox", ".yarn", "__pycache__", "node_modules", "site-packages"}
-)
 
 
 class Checkout:
@@ -55,7 +52,7 @@ class Checkout:
         self.git = Git(self.root) if found else None
         if self.git and self.inside and self.git.run("check-ignore", "--", f"./{self.inside}"):
             self.root, self.inside, self.git = named, "", None
-        self.tree = WorkTree(self.git) if self.git else _Folder(self.root)
+        self.tree = WorkTree(self.git) if self.git else FolderTree(self.root)
         self.head = self.git.run("rev-parse", "-q", "--verify", "HEAD").strip() if self.git else ""
         self.cache = Cache(home, str(self.root))
 
@@ -67,7 +64,7 @@ class Checkout:
             for path in self.tree.files
             if path.isprintable()
             and not is_borrowed(path)
-            and _UNVISITED.isdisjoint(path.split("/"))
+            and UNVISITED.isdisjoint(path.split("/"))
         )
 
     @cached_property
@@ -87,7 +84,7 @@ class Checkout:
         paths = {*self.files, *ignored}
         for folder in filter(_REPORT_FOLDER.search, ignored):
             paths.update(
-                folder + path for path in islice(_walk(self.root / folder), MAX_FOLDER_FILES)
+                folder + path for path in islice(walk(self.root / folder), MAX_FOLDER_FILES)
             )
         named = (
             (path, self.root / path)
@@ -142,30 +139,8 @@ def _masked(text: str) -> str:
 
     def mask(word: re.Match[str]) -> str:
         is_a_name = word[0] in kept or word[0].isdigit() or word[0].replace("_", "").isalpha()
-        return word[0] if is_a_name else "x" * len(word[0])
+        # After a backslash, x would begin an escape that needs digits.
+        first = "n" if text.endswith("\\", 0, word.start()) else "x"
+        return word[0] if is_a_name else first.ljust(len(word[0]), "x")
 
     return _SECRET_WORD.sub(mask, text)
-
-
-class _Folder(WorkTree):
-    """Files with no git to list them. Installed packages are left out."""
-
-    def __init__(self, root: Path) -> None:
-        self.untracked = frozenset()
-        self._sparse = {}
-        self._stats = {}
-        for path in _walk(root):
-            if len(self._stats) == MAX_FOLDER_FILES:
-                raise NotFoundError(
-                    f"{root} is no git checkout, and has over {MAX_FOLDER_FILES:,} files.",
-                    "Name one project's folder.",
-                )
-            self._stats[path] = os.lstat(root / path)
-        Tree.__init__(self, Git(root), "--no-index")
-
-
-def _walk(root: Path) -> Iterator[str]:
-    for folder, folders, names in os.walk(root):
-        folders[:] = [] if "pyvenv.cfg" in names else sorted(set(folders) - _UNVISITED)
-        prefix = "" if folder == str(root) else f"{os.path.relpath(folder, root)}/"
-        yield from (prefix + name for name in sorted(names))

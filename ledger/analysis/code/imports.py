@@ -6,7 +6,8 @@ from functools import cached_property
 
 from ledger.analysis.code.manifests import Manifest
 from ledger.analysis.code.parsing.source import Import
-from ledger.codebase.trees import Tree, parents
+from ledger.codebase.files import parents
+from ledger.codebase.trees import Tree
 
 _SCRIPT_ENDINGS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", "/index.ts", "/index.tsx", "/index.js")
 

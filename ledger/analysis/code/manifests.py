@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ledger.analysis.code.checkout import Checkout
-from ledger.codebase.trees import parents
+from ledger.codebase.files import parents
+from ledger.codebase.targets import table_at, value_at
 
 _DEVELOPMENT_TABLES = (
     "dependency-groups",
@@ -76,15 +77,8 @@ def _names(requirements: Iterable[str]) -> list[str]:
     return names
 
 
-def _at(document: Any, dotted: str) -> Any:
-    for key in dotted.split("."):
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
-
-
 def _keys(document: Any, dotted: str) -> list[str]:
-    table = _at(document, dotted)
-    return [name for name in table if name != "python"] if isinstance(table, dict) else []
+    return [name for name in table_at(document, dotted) if name != "python"]
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -97,13 +91,15 @@ def _strings(value: Any) -> Iterator[str]:
 
 def _pyproject(manifest: Manifest, text: str) -> None:
     document = tomllib.loads(text)
-    manifest.name = str(_at(document, "project.name") or _at(document, "tool.poetry.name") or "")
-    listed = list(_strings(_at(document, "project.dependencies")))
+    manifest.name = str(
+        value_at(document, "project.name") or value_at(document, "tool.poetry.name") or ""
+    )
+    listed = list(_strings(value_at(document, "project.dependencies")))
     # One with a marker often stands in for another package, under that one's name.
     manifest.required = _names(line for line in listed if ";" not in line)
     manifest.required += _keys(document, "tool.poetry.dependencies")
     manifest.others = _names(
-        _strings([listed, *(_at(document, table) for table in _DEVELOPMENT_TABLES)])
+        _strings([listed, *(value_at(document, table) for table in _DEVELOPMENT_TABLES)])
     )
     manifest.others += _keys(document, "tool.poetry.dev-dependencies")
     for group in _keys(document, "tool.poetry.group"):
@@ -161,7 +157,7 @@ def _literals(root: ast.AST) -> Iterator[str]:
 def _package_json(manifest: Manifest, text: str) -> None:
     manifest.ecosystem = "npm"
     document = json.loads(text)
-    manifest.name = str(_at(document, "name") or "")
+    manifest.name = str(value_at(document, "name") or "")
     manifest.required = _keys(document, "dependencies")
     for sort in ("dev", "peer", "optional"):
         manifest.others += _keys(document, f"{sort}Dependencies")

@@ -12,10 +12,11 @@ from itertools import pairwise
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.parsing.reading import read_source
 from ledger.analysis.code.parsing.source import Symbol
+from ledger.codebase.files import is_borrowed
 from ledger.codebase.git import Git, GitError
 from ledger.codebase.history import History
 from ledger.codebase.symbols import is_source, outline
-from ledger.codebase.trees import CommitTree, is_borrowed
+from ledger.codebase.trees import CommitTree
 from ledger.schemas.findings import digest_of
 
 CHURN_COMMITS = 500

@@ -10,7 +10,7 @@ from ledger.analysis.code.imports import Resolver
 from ledger.analysis.code.manifests import Manifest, read_manifests
 from ledger.analysis.code.parsing.reading import WORD, read_source
 from ledger.analysis.code.parsing.source import Source
-from ledger.codebase import trees
+from ledger.codebase.files import is_test
 from ledger.codebase.symbols import is_source
 
 _DOC = re.compile(r"(?i)\.(?:md|mdx|rst|adoc)$|(?:^|/)(?:docs?/.*\.txt|readme)$")
@@ -21,7 +21,6 @@ _RECORD = re.compile(
     r"|\d{4}-\d\d|(?:^|/)[a-z]{1,3}-?\d{3,}"
 )
 _SAMPLE = re.compile(r"(?:^|/)_?(?:docs?|examples?|samples?|demos?|bench\w*|contrib|extras)/")
-_TEST = re.compile(r"(?:^|/)(?:conftest\.py$|__tests__/|[\w-]+[_-]tests?/|e2e/|testutils?/)")
 _OPAQUE = re.compile(
     r"(?i)(?:\.(?:lock|sum|svg|map|pot?|mo|png|jpe?g|gif|ico|webp|pdf|woff2?|ttf|gz|zip|bin|csv)"
     r"|lock\.(?:json|yaml)|(?:^|/)(?:coverage|junit)[^/]*)$"
@@ -38,10 +37,6 @@ def is_doc(path: str) -> bool:
 def is_manual(path: str) -> bool:
     """Whether it is a document that describes the project as it is today."""
     return is_doc(path) and not _RECORD.search(path)
-
-
-def is_test(path: str) -> bool:
-    return trees.is_test(path) or bool(_TEST.search(path))
 
 
 def is_test_data(path: str) -> bool:

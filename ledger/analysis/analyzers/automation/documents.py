@@ -12,7 +12,7 @@ from ledger.analysis.analyzers.automation import drafts
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.history.commands import only_looks
 from ledger.analysis.protocol import Finding
-from ledger.codebase.trees import is_test
+from ledger.codebase.files import is_test
 from ledger.harvest import programs, shell
 from ledger.projectors.engine.text import one_line
 

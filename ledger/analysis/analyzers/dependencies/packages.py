@@ -10,8 +10,9 @@ from ledger.analysis.analyzers.dependencies.statements import LINE_CHARS, quoted
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.manifests import Manifest, script_requirements
 from ledger.analysis.code.parsing.source import Import
-from ledger.analysis.code.project import is_doc, is_sample, is_test, is_test_data
+from ledger.analysis.code.project import is_doc, is_sample, is_test_data
 from ledger.analysis.protocol import Finding
+from ledger.codebase.files import is_test
 from ledger.harvest.programs import vocabulary
 from ledger.projectors.engine.text import counted, one_line
 

@@ -1,5 +1,6 @@
 """A patch or commit range as files, with the definitions that each gained, lost or changed."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from unidiff.patch import PatchedFile, PatchSet
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.parsing.reading import read_source
 from ledger.analysis.code.parsing.source import Symbol
-from ledger.codebase.git import Git
+from ledger.codebase.git import Git, unquoted
 from ledger.codebase.history import History
 from ledger.codebase.symbols import is_source
 from ledger.codebase.trees import CommitTree
@@ -132,15 +133,12 @@ def _sketch(hunks: _Hunks) -> str:
 
 
 def _paths(file: PatchedFile) -> tuple[str, str]:
-    old, new = map(_unquoted, (file.source_file, file.target_file))
+    old, new = map(_path, (file.source_file, file.target_file))
     return (new if old == "/dev/null" else old), (old if new == "/dev/null" else new)
 
 
-def _unquoted(name: str) -> str:
-    if name.startswith('"'):  # git writes unusual bytes as C does.
-        escaped = name.strip('"').encode(errors="replace").decode("unicode_escape")
-        name = escaped.encode("latin-1", "replace").decode(errors="replace")
-    return re.sub(r"^[abciwo]/", "", name)
+def _path(name: str) -> str:
+    return re.sub(r"^[abciwo]/", "", os.fsencode(unquoted(name)).decode(errors="replace"))
 
 
 def _file_change(file: PatchedFile, before: str, after: str) -> FileChange:

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from ledger.analysis.analyzers.diff.changes import FileChange, SymbolChange, read_change
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.project import is_test
 from ledger.analysis.protocol import Context, Finding
+from ledger.codebase.files import is_test
 from ledger.projectors.engine.text import one_line, short
 from ledger.schemas.base import Evidence
 from ledger.schemas.skills import Step

@@ -8,8 +8,9 @@ from posixpath import basename
 from ledger.analysis.code import reports
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.parsing.source import Source, Symbol
-from ledger.analysis.code.project import Project, is_test
+from ledger.analysis.code.project import Project
 from ledger.analysis.protocol import Finding
+from ledger.codebase.files import is_test
 from ledger.projectors.engine.text import counted
 
 # The languages in which a definition's visibility and doc comment are read.

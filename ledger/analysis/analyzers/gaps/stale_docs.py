@@ -16,10 +16,10 @@ from ledger.analysis.code import past
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.parsing.reading import WORD
 from ledger.analysis.code.parsing.source import Import
-from ledger.analysis.code.project import is_manual, is_test
+from ledger.analysis.code.project import is_manual
 from ledger.analysis.protocol import Finding
+from ledger.codebase.files import is_test, parents
 from ledger.codebase.symbols import is_source
-from ledger.codebase.trees import parents
 from ledger.projectors.engine.text import one_line
 from ledger.staleness.mentions import mentions
 
@@ -218,4 +218,4 @@ class _Checker:
 
     def _exists(self, path: str) -> bool:
         tree = self.code.tree
-        return tree.has(path) or path == "." or bool(self.code.git and tree.is_ignored(path))
+        return tree.has(path) or path == "." or tree.is_ignored(path)

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.project import is_test
 from ledger.analysis.protocol import Finding
+from ledger.codebase.files import is_test
 from ledger.codebase.git import literal
 from ledger.projectors.findings import duration
 

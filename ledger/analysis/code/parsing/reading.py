@@ -13,19 +13,15 @@ from ledger.analysis.code.parsing.nodes import captures, line
 from ledger.analysis.code.parsing.sleeps import sleeps
 from ledger.analysis.code.parsing.source import Source, Symbol
 from ledger.codebase import symbols
+from ledger.codebase.files import is_generated
 from ledger.log.redaction import redact
 from ledger.projectors.engine.text import one_line
 
 HEADER_CHARS = 160
 MINIFIED_LINE_CHARS = 300
-BANNER_CHARS = 400
 DEPRECATION_CHARS = 2000
 
 WORD = re.compile(r"[^\W\d]\w*")
-_GENERATED = re.compile(
-    r"""(?im)^[#/*" ]+(?:.*@generated|.*do not edit"""
-    r"|(?:this \w+ (?:is|was) |code |automatically |auto-?)*generated (?:by|from|with|using)\b)"
-)
 _AFFIX = re.compile(r"""["'](\w{2,}_)(?:["']|\{|%s)|(?:\}|%s|\+ ?["'])(_\w{3,})["']""")
 _DEPRECATED = re.compile(r"(?:Deprecat|RemovedIn)\w*Warning")
 _LISTED_NAMES = re.compile(r"""__all__ = [\[(](?:[\s,]*["']\w+["'])*""")
@@ -39,7 +35,7 @@ def read_source(path: str, content: str) -> Source:
     is_minified = language == "javascript" and (
         len(content) > MINIFIED_LINE_CHARS * (content.count("\n") + 10)
     )
-    if is_minified or _GENERATED.search(content, 0, BANNER_CHARS):
+    if is_minified or is_generated(content):
         return Source(language, words=Counter(WORD.findall(content)), generated=True)
     data = content.encode()
     root = symbols.parser(grammar).parse(data).root_node
