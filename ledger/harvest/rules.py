@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from hashlib import sha256
 
-from ledger.harvest import paths, quirks, setting, statements, tasks, usage
+from ledger.harvest import missing, paths, quirks, setting, statements, tasks, usage
 from ledger.harvest.trail import Finding, Trail
 from ledger.projectors.paths import names_a_home
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded
@@ -37,7 +37,7 @@ def _findings(conversation: Conversation) -> Iterator[Finding]:
     trail = Trail(conversation)
     yield from tasks.find(trail)
     for call in trail.shell_failures():
-        yield from list(usage.find(call)) or setting.find(call)
+        yield from missing.find(call) or list(usage.find(call)) or setting.find(call)
         yield from quirks.in_shell(call)
         yield from paths.ignored(call)
     for call in trail.calls:

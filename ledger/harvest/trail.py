@@ -67,6 +67,11 @@ class Finding(Struct, kw_only=True):
         )
 
 
+def culprit(complaint: re.Match[str]) -> str:
+    """The word that a complaint names: its last group that matched."""
+    return complaint[complaint.lastindex or 0].rstrip(":")
+
+
 class Step:
     """One command of a shell call. `folder` is within the repo, or None if it ran elsewhere.
 
