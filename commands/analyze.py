@@ -40,7 +40,9 @@ def analyze(
     repo: Annotated[
         str | None, Option("--repo", metavar="REPO", help="Whose history to use.")
     ] = None,
-    format: Annotated[str, Option(help="text, markdown or sarif.")] = "text",
+    format: Annotated[
+        str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")
+    ] = "text",
     as_json: options.AsJson = False,
 ) -> None:
     """Find what is worth doing next, in a checkout and in its agents' history.
@@ -59,6 +61,7 @@ def analyze(
     if graph:
         from ledger.analysis.graph import FORMATS as DRAWINGS
 
+        options.refuse("--graph", {"--change": change, "--repo": repo}, "It reads only the code.")
         draw = _chosen(DRAWINGS, graph)
         say(draw(Ledger().import_graph(*folders)))
         return

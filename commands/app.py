@@ -6,13 +6,33 @@ from inspect import Parameter, signature
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
+from ledger.commands.completion import completer
 from ledger.commands.parameters import declaration
 from ledger.commands.table import GROUPS, load
 
 
-class _InTableOrder(TyperGroup):
+class _PlainHelp:
+    """Keeps Python's types out of the help, where `--json <bool>` would seem to want a value."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
+        for option in parameters:
+            if isinstance(option, TyperOption) and option.is_flag:
+                option.metavar = ""
+        return parameters
+
+
+class _Command(_PlainHelp, TyperCommand):
+    pass
+
+
+class _Group(_PlainHelp, TyperGroup):
+    pass
+
+
+class _InTableOrder(_Group):
     def list_commands(self, ctx: object) -> list[str]:
         return [name for names in GROUPS.values() for name in names if name in self.commands]
 
@@ -22,6 +42,7 @@ def build(called: str | None = None) -> typer.Typer:
     app = typer.Typer(
         cls=_InTableOrder,
         callback=_ledger,
+        context_settings={"help_option_names": ["-h", "--help"]},
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode="markdown",
@@ -33,26 +54,30 @@ def build(called: str | None = None) -> typer.Typer:
             for info in (command.registered_callback, *command.registered_commands):
                 if info and info.callback:
                     info.callback = _for_typer(info.callback)
-            app.add_typer(command, name=name, rich_help_panel=group)
+            for subcommand in command.registered_commands:
+                subcommand.cls = _Command
+            app.add_typer(command, name=name, cls=_Group, rich_help_panel=group)
         else:
-            app.command(name, rich_help_panel=group)(_for_typer(command))
+            app.command(name, cls=_Command, rich_help_panel=group)(_for_typer(command))
     return app
 
 
 def _for_typer(command: Callable[..., Any]) -> Callable[..., Any]:
     """The same function, with its parameters declared in typer's own terms."""
     wrapper: Any = wraps(command)(lambda **arguments: command(**arguments))
-    parameters = [_translated(each) for each in signature(command).parameters.values()]
+    declared = signature(command).parameters.values()
+    parameters = [_translated(command.__name__, each) for each in declared]
     wrapper.__signature__ = signature(command).replace(parameters=parameters)
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper  # type: ignore[no-any-return]
 
 
-def _translated(parameter: Parameter) -> Parameter:
+def _translated(command: str, parameter: Parameter) -> Parameter:
     if (found := declaration(parameter)) is None:
         return parameter
     kind, declared = found
-    info = getattr(typer, type(declared).__name__)(*declared.names, **declared.settings)
+    settings = {"autocompletion": completer(command, parameter.name), **declared.settings}
+    info = getattr(typer, type(declared).__name__)(*declared.names, **settings)
     return parameter.replace(annotation=Annotated[kind, info])
 
 

@@ -51,7 +51,7 @@ def compact(
         reserve=reserve,
         keep=keep,
         session=session,
-        agent=agent,
+        agent=agent and options.agent_name(agent),
         model=False if no_model else model or True,
         prompt=prompt,
     )

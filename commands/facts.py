@@ -1,5 +1,6 @@
 """Commands that state facts."""
 
+from pathlib import Path
 from typing import Annotated
 
 from ledger.api import Ledger
@@ -7,7 +8,7 @@ from ledger.commands import options
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.review_text import displaced
-from ledger.errors import InvalidInputError
+from ledger.projectors.engine.text import short
 from ledger.schemas.facts import Category
 
 
@@ -32,17 +33,27 @@ def remember(
 
     Example: `ledger remember "Migrations run with make migrate" --category pattern`
     """
-    if repo and only_global:
-        raise InvalidInputError("A fact cannot be both global and one repo's.", "Drop one option.")
+    scope = options.scope(repo, only_global)
     ledger = Ledger()
     id = ledger.remember(
         text,
         category=category,
-        repo=repo if supersedes else options.scope(repo, only_global),
+        repo=repo if supersedes else scope,
         only_global=only_global,
-        agent=agent,
+        agent=agent and options.agent_name(agent),
         supersedes=supersedes or (),
         reason=reason,
     )
     present({"id": id}, as_json, lambda _: id)
     note(displaced(ledger, id))
+    if repo and not Path(repo).expanduser().exists() and _is_alone_in_its_repo(ledger, id):
+        note(f"Nothing else is known of {repo}. If that is a slip, `ledger revert {short(id)}`.")
+
+
+def _is_alone_in_its_repo(ledger: Ledger, id: str) -> bool:
+    alone = """
+        SELECT id FROM facts AS fact WHERE id = $id
+           AND NOT EXISTS (FROM facts WHERE repo = fact.repo AND id <> $id)
+           AND NOT EXISTS (FROM sessions WHERE repo = fact.repo)
+    """
+    return bool(ledger.sql(alone, id=id))

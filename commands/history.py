@@ -50,9 +50,13 @@ def diff(
         str | None, Argument(help="Which document, if the view has several; or a second run.")
     ] = None,
     start: Annotated[
-        str | None, Option("--from", metavar="POINT", help="A mark, event, run or time.")
+        str | None,
+        Option("--from", metavar="POINT", help="The earlier point: a mark, event id, run or time."),
     ] = None,
-    end: Annotated[str | None, Option("--to", "--at", metavar="POINT", help="Else now.")] = None,
+    end: Annotated[
+        str | None,
+        Option("--to", "--at", metavar="POINT", help="The later point. By default, now."),
+    ] = None,
     repo: options.Repo = None,
     agent: options.Agent = None,
     only_global: options.Global = False,
@@ -70,15 +74,21 @@ def diff(
     if start is None:
         if view.lower() in all_views():
             raise InvalidInputError(f"Say since when to compare {view}.", "Add --from POINT.")
+        options.refuse(
+            "A comparison of runs",
+            {"--to": end, "--repo": repo, "--agent": agent, "--global": only_global}
+            | {"--since": since, "--until": until},
+            "To compare a view, name it and add --from POINT.",
+        )
         present(Ledger().compare_runs(view, name), as_json, render_comparison)
         return
     changes = Ledger().diff(
         view,
         start,
         end,
-        repo=options.scope(repo, only_global or all_repos),
-        agent=agent,
-        only_global=only_global and not repo,
+        repo=options.scope(repo, only_global, all_repos),
+        agent=agent and options.agent_name(agent),
+        only_global=only_global,
         name=name,
         since=since,
         until=until,

@@ -8,9 +8,8 @@ from typer import Typer
 
 from ledger.api import Ledger
 from ledger.commands import options
-from ledger.commands.output import confirm, note, present
+from ledger.commands.output import agrees, note, present
 from ledger.commands.parameters import Argument, Option
-from ledger.errors import InvalidInputError
 from ledger.projectors.engine.text import table
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ def install(
 
     Example: `ledger hooks install claude-code git`
     """
-    changes = Ledger().install_hooks(*agents or (), project=project, dry_run=dry_run)
+    changes = Ledger().install_hooks(*_named(agents), project=project, dry_run=dry_run)
     present(changes, as_json, lambda _: _changes(changes, dry_run, "added to"))
 
 
@@ -59,7 +58,7 @@ def uninstall(
 
     Example: `ledger hooks uninstall --project .`
     """
-    changes = Ledger().uninstall_hooks(*agents or (), project=project, dry_run=dry_run)
+    changes = Ledger().uninstall_hooks(*_named(agents), project=project, dry_run=dry_run)
     present(changes, as_json, lambda _: _changes(changes, dry_run, "removed from"))
 
 
@@ -94,13 +93,15 @@ def offer_hooks(ledger: Ledger, agreed: bool) -> None:
     if not agents:
         return
     question = f"\nInstall hooks for {', '.join(agents)}, to capture sessions and brief new ones?"
-    try:
-        confirm(question, agreed)
-    except InvalidInputError:
+    if agreed or (sys.stdin.isatty() and agrees(question)):
+        note(_changes(ledger.install_hooks(*agents), False, "added to"))
+    else:
         gap = "" if sys.stdin.isatty() else "\n"
         note(f"{gap}`ledger hooks install` connects {', '.join(agents)} to this memory.")
-    else:
-        note(_changes(ledger.install_hooks(*agents), False, "added to"))
+
+
+def _named(agents: list[str] | None) -> list[str]:
+    return [options.agent_name(agent) for agent in agents or ()]
 
 
 def _changes(changes: "list[Change]", dry_run: bool, done: str) -> str:

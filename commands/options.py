@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from ledger.commands.parameters import Option
+from ledger.errors import InvalidInputError
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 At = Annotated[
@@ -26,6 +27,25 @@ Yes = Annotated[bool, Option("--yes", "-y", help="Go ahead without asking.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the record.", show_default=False)]
 
 
-def scope(repo: str | None, only_global: bool) -> str | None:
-    """The repo that was named, else none with `--global`, else the current folder's."""
-    return repo or (None if only_global else ".")
+def scope(repo: str | None, only_global: bool, all_repos: bool = False) -> str | None:
+    """The repo that was named, else none with `--global` or `--all`, else the current folder's."""
+    scopes = given({"--repo": repo, "--global": only_global, "--all": all_repos})
+    if len(scopes) > 1:
+        raise InvalidInputError(f"{' and '.join(scopes)} contradict each other.", "Give only one.")
+    return repo or (None if scopes else ".")
+
+
+def agent_name(name: str) -> str:
+    """Claude Code is `claude` to the shell and to `apply`, and `claude-code` in the log."""
+    return "claude-code" if name.lower() in ("claude", "claude-code") else name
+
+
+def given(values: dict[str, object]) -> list[str]:
+    """The options among these that were given."""
+    return [option for option, value in values.items() if value]
+
+
+def refuse(what: str, values: dict[str, object], hint: str) -> None:
+    """An option that would have no effect is a mistake, and its user should hear of it."""
+    if useless := given(values):
+        raise InvalidInputError(f"{what} takes no {' or '.join(useless)}.", hint)

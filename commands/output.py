@@ -42,9 +42,20 @@ def confirm(question: str, yes: bool) -> None:
         return
     if not sys.stdin.isatty():
         raise InvalidInputError("Nothing was changed.", "Add --yes to go ahead without a terminal.")
+    if not agrees(question):
+        note("Nothing was changed.")
+        raise SystemExit(1)
+
+
+def agrees(question: str) -> bool:
     print(f"{inert(question)} [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise InvalidInputError("Nothing was changed.")
+    answer = ""
+    try:
+        answer = sys.stdin.readline()
+    finally:
+        if not answer.endswith("\n"):  # Ctrl-C and Ctrl-D leave the cursor on the question's line.
+            note("\n")
+    return answer.strip().lower() in ("y", "yes")
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
+from ledger.errors import InvalidInputError
 from ledger.projectors.engine.text import table
 from ledger.projectors.engine.view import all_views
 
@@ -18,10 +19,14 @@ def project(
     agent: options.Agent = None,
     only_global: options.Global = False,
     all_repos: options.AllRepos = False,
-    status: Annotated[str | None, Option(help="Only items with this status.")] = None,
+    status: Annotated[
+        str | None, Option("--status", metavar="STATUS", help="Only items with this status.")
+    ] = None,
     max_tokens: Annotated[int | None, Option(metavar="N", help="The budget for a brief.")] = None,
     limit: options.Limit = None,
-    format: Annotated[str, Option(help="Another form that the view offers.")] = "text",
+    format: Annotated[
+        str, Option("--format", metavar="FORMAT", help="Another form that the view offers.")
+    ] = "text",
     since: options.Since = None,
     until: options.Until = None,
     at: options.At = None,
@@ -31,12 +36,22 @@ def project(
 
     Example: `ledger project bootstrap --agent claude-code`
     """
+    scope = options.scope(repo, only_global, all_repos)
+    agent = agent and options.agent_name(agent)
     if view is None:
         views = {name: found.summary for name, found in all_views().items()}
         present(views, as_json, lambda views: table(["VIEW", "SHOWS"], views.items()))
-    elif view == "bootstrap":
+    elif view.lower() == "bootstrap":
+        options.refuse(
+            "The brief",
+            {"name": name, "--all": all_repos, "--status": status, "--limit": limit},
+            "Choose its repo with --repo and its size with --max-tokens, or see "
+            "`ledger project facts`.",
+        )
+        if format.lower() not in ("text", "markdown"):
+            raise InvalidInputError(f"This view has no {format} form.", "Try: text, markdown.")
         brief = Ledger().brief(
-            repo=options.scope(repo, only_global),
+            repo=scope,
             agent=agent,
             max_tokens=max_tokens,
             at=at,
@@ -47,17 +62,17 @@ def project(
         if not (brief.repo or only_global or as_json) and sys.stderr.isatty():
             note("This folder is in no repo, so only global facts are shown. Try --repo NAME.")
     else:
+        options.refuse(f"The view {view}", {"--max-tokens": max_tokens}, "Try --limit N.")
         projection = Ledger().project(
             view,
             at=at,
-            repo=options.scope(repo, only_global or all_repos),
+            repo=scope,
             agent=agent,
-            only_global=only_global and not repo,
+            only_global=only_global,
             since=since,
             until=until,
             status=status and status.lower(),
             name=name,
             limit=limit,
-            max_tokens=max_tokens,
         )
         present(projection.data, as_json, lambda _: projection.formatted(format))

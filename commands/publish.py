@@ -23,7 +23,7 @@ def apply(
         ),
     ] = None,
     repo: Annotated[
-        Path | None, Option("--repo", metavar="CHECKOUT", help="The same, as an option.")
+        Path | None, Option("--repo", metavar="CHECKOUT", help="The checkout, given as an option.")
     ] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show the diff, and change nothing.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from ledger.api import Ledger
 from ledger.commands import options, rendering
-from ledger.commands.output import present
+from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 
 Id = Annotated[str, Argument(help="An event, fact, session or other id, or the start of one.")]
@@ -12,7 +12,9 @@ Id = Annotated[str, Argument(help="An event, fact, session or other id, or the s
 
 def show(
     id: Id,
-    context: Annotated[int, Option("--context", "-C", min=0, help="Turns on each side.")] = 2,
+    context: Annotated[
+        int, Option("--context", "-C", min=0, metavar="N", help="Turns on each side.")
+    ] = 2,
     at: options.At = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -38,7 +40,9 @@ def why(
 
 def log(
     id: Annotated[str | None, Argument(help="Tell the life story of this item.")] = None,
-    type: Annotated[str | None, Option(help="Only event types that start with this.")] = None,
+    type: Annotated[
+        str | None, Option("--type", metavar="TYPE", help="Only event types that start with this.")
+    ] = None,
     limit: options.Limit = 50,
     since: options.Since = None,
     until: options.Until = None,
@@ -49,8 +53,12 @@ def log(
 
     Example: `ledger log --type fact --limit 10`
     """
-    entries = Ledger().events(id, type=type, limit=limit, at=at, since=since, until=until)
-    present(entries, as_json, rendering.log)
+    one_more = limit and limit + 1
+    entries = Ledger().events(id, type=type, limit=one_more, at=at, since=since, until=until)
+    latest = entries[-limit:] if limit else entries
+    present(latest, as_json, rendering.log)
+    if id and len(latest) < len(entries):
+        note(f"These are its latest {len(latest):,}; raise --limit to see the earlier ones.")
 
 
 def sql(

@@ -102,4 +102,4 @@ def report_problems(report: "IngestReport") -> None:
         note(f"Passed over {counted(report.unknown_files, 'file')} in no known format.")
     if report.ignored:
         kinds = ", ".join(f"{kind} ({count:,})" for kind, count in sorted(report.ignored.items()))
-        note(f"Passed over: {kinds}.")
+        note(f"Passed over these kinds of record: {kinds}.")

@@ -114,15 +114,33 @@ def fields(values: Mapping[str, Any]) -> str:
     width = max(map(len, present), default=0) + 2
     lines = []
     for name, value in present.items():
-        text = f"{minute(value)} UTC" if isinstance(value, datetime) else plain(value)
+        text = _worded(value)
         if isinstance(value, list):
             text = fill(text, LINE_CHARS - width, break_long_words=False, break_on_hyphens=False)
         lines.append(name.replace("_", " ").ljust(width) + indent(text, " " * width).lstrip())
     return "\n".join(lines)
 
 
+def _worded(value: object) -> str:
+    match value:
+        case datetime():
+            return f"{minute(value)} UTC"
+        case bool():
+            return "yes" if value else "no"
+    return plain(value)
+
+
+def _quotes(evidence: list[dict[str, Any]]) -> str:
+    return "\n".join(
+        one_line(cited["quote"], NEIGHBOUR_CHARS) + (f" [{cited['ref']}]" if cited["ref"] else "")
+        for cited in evidence
+    )
+
+
 def _item(kind: str, details: dict[str, Any]) -> str:
     rest = {name: value for name, value in details.items() if name not in _INNER_WORKINGS}
+    if kind == "finding":
+        rest["evidence"] = _quotes(rest.get("evidence") or [])
     return f"{kind} {details['id']}\n" + "\n".join(
         filter(None, [details.get("text"), indent(fields(rest), "  ")])
     )

@@ -22,7 +22,10 @@ def review(
     repo: options.Repo = None,
     only_global: options.Global = False,
     all_repos: options.AllRepos = False,
-    kind: Annotated[str | None, Option(help="Only items of this kind, such as fact.")] = None,
+    kind: Annotated[
+        str | None,
+        Option("--kind", metavar="KIND", help="Only items of this kind, such as fact or skill."),
+    ] = None,
     limit: options.Limit = None,
     as_list: Annotated[bool, Option("--list", help="Print a list, even in a terminal.")] = False,
     reason: options.Reason = "",
@@ -36,7 +39,8 @@ def review(
     Example: `ledger review --all`
     """
     ledger = Ledger()
-    scope = None if all_repos else options.scope(repo, only_global)
+    scope = options.scope(repo, only_global, all_repos)
+    kind = kind and kind.lower()
     load = partial(ledger.review, repo=scope, only_global=only_global, kind=kind, at=at)
     if as_json:
         present(load(limit=limit).cases, as_json, str)
@@ -88,7 +92,9 @@ def deprecate(ids: Ids, reason: options.Reason = "", as_json: options.AsJson = F
 def edit(
     id: Annotated[str, Argument(help="An id, or its start.")],
     text: Annotated[str | None, Argument(help="The new wording.")] = None,
-    category: Annotated[str | None, Option(help="The new category.")] = None,
+    category: Annotated[
+        str | None, Option("--category", metavar="CATEGORY", help="The new category.")
+    ] = None,
     reason: options.Reason = "",
     as_json: options.AsJson = False,
 ) -> None:

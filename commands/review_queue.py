@@ -105,6 +105,8 @@ def ask_for_text(text: str) -> str:
 
 
 def _choices(case: "Case") -> dict[str, str]:
+    if case.kind == "run":  # It has no wording of its own to edit or to outgrow.
+        return {"a": "approve", "r": "reject", "s": "skip"}
     keys = {"a": "approve"}
     if case.rewording:
         keys = {"a": "approve new wording", "k": "keep old wording"}

@@ -24,11 +24,10 @@ _SOURCES = {
 def listing(queue: "Queue") -> str:
     if not queue.cases:
         return "Nothing is waiting for review."
-    shown = f"{len(queue.cases):,} of " if len(queue.cases) < queue.waiting else ""
-    footer = (
-        f"{shown}{queue.waiting:,} waiting. "
-        "Decide with `ledger approve`, `reject`, `deprecate` or `edit`, and an id."
-    )
+    count = f"{queue.waiting:,} waiting"
+    if len(queue.cases) < queue.waiting:
+        count = f"{len(queue.cases):,} of {count}; raise --limit to see more"
+    footer = f"{count}. Decide with `ledger approve`, `reject`, `deprecate` or `edit`, and an id."
     return "\n\n".join([*map(card, queue.cases), footer])
 
 
@@ -37,6 +36,8 @@ def card(case: "Case") -> str:
     scope = " for ".join(filter(None, [case.repo_name or "global", case.agent]))
     about = [case.concern, case.category or case.kind, scope, *_provenance(case)]
     lines = [f"{short(case.id)}  {' · '.join(about)}", _indented(case.text, "  ")]
+    if case.kind == "run":
+        lines.append(f"  `ledger diff {case.id}` shows what approving it would change.")
     if case.rewording:
         lines.append(_indented(f"Now worded: {case.rewording}", "  "))
     if case.freshness in ("stale", "drifting"):

@@ -53,7 +53,7 @@ def search(
         " ".join(text or []),
         limit=limit,
         repo=repo,
-        agent=agent,
+        agent=agent and options.agent_name(agent),
         source=source,
         kind=kind,
         since=since,

@@ -36,7 +36,9 @@ def mine(
 
 
 def related(
-    files: Annotated[list[str] | None, Argument(metavar="FILE...", show_default=False)] = None,
+    files: Annotated[
+        list[str] | None, Argument(metavar="FILE...", help="Files of the repo.")
+    ] = None,
     staged: Annotated[
         bool, Option("--staged", help="Say what the staged changes probably lack.")
     ] = False,

@@ -34,7 +34,9 @@ study = Typer()
 @study.callback(invoke_without_command=True)
 def read(
     context: Context,
-    name: Annotated[str | None, Option(help="Which study, if not the default one.")] = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="Which study, if not the default one.")
+    ] = None,
     model: ModelSpec = None,
     adapter: Adapter = None,
     prompt: Annotated[
@@ -140,6 +142,7 @@ def synthesize(
     Example: `ledger study synthesize profile`, then `ledger project profile`
     """
     if ask:
+        options.refuse("--ask", {"--submit": submit, "--model": model}, "Ask first, then submit.")
         present(Ledger().synthesis_request(kind, name), as_json, str)
         return
     written = Ledger().synthesize(kind, name, draft=_stdin() if submit else None, model=model)

@@ -39,7 +39,8 @@ def score(
     """
     ledger = Ledger()
     if give:
-        say(ledger.score_notes(*give))
+        id = ledger.score_notes(*give)
+        present({"id": id}, as_json, lambda _: id)
         return
     drawn = ledger.sample_notes(*names or (), size=sample)
     if as_json or not drawn:

@@ -243,7 +243,7 @@ def _items(archive: Archive) -> Iterator[Item]:
 
 
 VIEW = View(
-    "An archive's inventory, activity, people, themes and hashtags.",
+    "An archive's inventory, activity, people, themes and hashtags",
     load,
     render,
     _items,

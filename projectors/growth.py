@@ -104,7 +104,7 @@ def render(found: list[Step]) -> str:
 
 
 VIEW = View(
-    "What each batch of a study cost and changed.",
+    "What each batch of a study cost and changed",
     load,
     render,
     lambda found: (

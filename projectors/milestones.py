@@ -130,7 +130,7 @@ def render(found: list[Milestone]) -> str:
 
 
 VIEW = View(
-    "Points to give to --at: marks, runs, decisions and even steps",
+    "Points to give to --at: marks, runs, decisions, and steps within a run",
     load,
     render,
     items=lambda found: (Item(m.id, m.label, m.kind) for m in found if m.kind != "step"),

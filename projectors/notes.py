@@ -47,7 +47,7 @@ def render_one(notes: Notes) -> str:
 
 
 VIEW = View(
-    "A study's notes, batch by batch.",
+    "A study's notes, batch by batch",
     load,
     lambda found: "\n\n".join(map(render_one, found)) or "No notes yet. Run `ledger study`.",
     lambda found: (Item(each.id, f"Batch {each.batch}: {each.notes}") for each in found),

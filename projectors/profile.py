@@ -16,4 +16,4 @@ def _best_supported(claims: list[Claim]) -> Iterator[tuple[str, Claim]]:
         yield from ((section, claim) for claim in chosen)
 
 
-VIEW = syntheses.view("profile", "Profile", "A study's personality profile.", _best_supported)
+VIEW = syntheses.view("profile", "Profile", "A study's personality profile", _best_supported)

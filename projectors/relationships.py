@@ -12,5 +12,5 @@ def _by_person(claims: list[Claim]) -> Iterator[tuple[str, Claim]]:
 
 
 VIEW = syntheses.view(
-    "relationships", "Relationship map", "Who matters to a study's subject.", _by_person
+    "relationships", "Relationship map", "Who matters to a study's subject", _by_person
 )

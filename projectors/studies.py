@@ -136,7 +136,7 @@ def _render(studies: list[Listed]) -> str:
 
 
 VIEW = View(
-    "The studies, and how far each has come.",
+    "The studies, and how far each has come",
     _load,
     _render,
     lambda studies: (Item(s.definition.study, progress(s.checkpoint)) for s in studies),

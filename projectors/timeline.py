@@ -16,4 +16,4 @@ def _by_month(claims: list[Claim]) -> Iterator[tuple[str, Claim]]:
     yield from sorted(dated, key=lambda pair: pair[0])
 
 
-VIEW = syntheses.view("timeline", "Interests timeline", "A study's interests over time.", _by_month)
+VIEW = syntheses.view("timeline", "Interests timeline", "A study's interests over time", _by_month)

@@ -131,4 +131,4 @@ def _items(document: Understanding) -> Iterator[Item]:
         yield Item(claim.id, f"{place}{rank}: {claim.text}", state)
 
 
-VIEW = View("What a study believes about its subject, and on what evidence.", load, render, _items)
+VIEW = View("What a study believes about its subject, and on what evidence", load, render, _items)

@@ -1,5 +1,12 @@
 """When a command has nothing to do, it names a step that works."""
 
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from ledger.commands.output import confirm
+
 
 def test_an_empty_review_says_what_waits_elsewhere(ledger, cli):
     assert cli("review").err == ""
@@ -15,3 +22,70 @@ def test_a_rollback_to_before_the_ledger_names_no_option_that_it_lacks(ledger, c
     refusal = cli("rollback", "2001-01-01", status=1).err
     assert "ledger project milestones" in refusal
     assert "--until" not in refusal
+
+
+@pytest.mark.parametrize("command", ["review", "project facts", "diff facts --from now"])
+@pytest.mark.parametrize("scopes", ["--all --global", "--repo . --all", "--repo . --global"])
+def test_scopes_that_contradict_each_other_are_refused(cli, command, scopes):
+    assert "contradict" in cli(*command.split(), *scopes.split(), status=1).err
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("project bootstrap shop", "takes no name"),
+        ("project bootstrap --all --limit 3", "takes no --all or --limit"),
+        ("project bootstrap --format sarif", "no sarif form"),
+        ("project facts --max-tokens 100", "takes no --max-tokens"),
+        ("diff rb1zztq4 --to yesterday", "takes no --to"),
+        ("analyze --graph dot --change HEAD", "takes no --change"),
+        ("study synthesize profile --ask --submit", "takes no --submit"),
+    ],
+)
+def test_an_option_that_would_have_no_effect_is_refused(cli, words, complaint):
+    assert complaint in cli(*words.split(), status=1).err
+
+
+def test_a_fact_for_claude_reaches_claude_code(cli):
+    cli("remember", "Use absolute paths.", "--global", "--agent", "Claude")
+    for agent, served in {"claude-code": True, "claude": True, "codex": False}.items():
+        brief = cli("project", "bootstrap", "--global", "--agent", agent).out
+        assert ("absolute paths" in brief) is served
+
+
+def test_a_fact_that_starts_a_repo_says_so(cli):
+    assert "Nothing else is known of shpo" in cli("remember", "Be kind.", "--repo", "shpo").err
+    assert cli("remember", "Deploys need a ticket.", "--repo", "shpo").err == ""
+
+
+def test_a_story_or_a_queue_that_is_cut_short_says_so(ledger, cli):
+    id = ledger.remember("Deploys need a ticket.")
+    rejection = ledger.reject(id).id
+    cut = cli("log", id, "--limit", "1")
+    assert [line.split()[0] for line in cut.out.splitlines()[1:]] == [rejection]
+    assert "raise --limit" in cut.err
+    assert cli("log", id, "--limit", "2").err == ""
+
+    for text in ("Money is in cents.", "The cache is per user."):
+        ledger.remember(text, origin="agent")
+    assert "1 of 2 waiting; raise --limit" in cli("review", "--limit", "1").out
+    assert "--limit" not in cli("review").out
+
+
+@pytest.mark.parametrize(("typed", "rest"), [("n\n", ""), ("", "\n")], ids=["no", "ctrl-d"])
+def test_saying_no_is_not_an_error(monkeypatch, capfd, typed, rest):
+    terminal = SimpleNamespace(isatty=lambda: True, readline=lambda: typed)
+    monkeypatch.setattr("sys.stdin", terminal)
+    with pytest.raises(SystemExit, match="1"):
+        confirm("Erase?", yes=False)
+    assert capfd.readouterr().err == f"Erase? [y/N] {rest}Nothing was changed.\n"
+
+
+def test_a_finding_is_shown_without_pythons_spellings(ledger, cli, git, tmp_path):
+    checkout = tmp_path / "shop"
+    git(checkout, "init")
+    (checkout / "cart.py").write_text("def _total():\n    return 1\n")
+    [finding] = ledger.analyze("dead-code", checkout).findings
+    shown = cli("show", finding.id).out
+    assert finding.evidence[0].quote.split()[-1] in shown
+    assert not re.search("ref=|None|False", shown)

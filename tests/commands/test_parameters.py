@@ -37,3 +37,14 @@ def spelled(arguments):
 )
 def test_a_mistake_in_the_options_gets_a_usage_error(cli, words):
     assert "Error" in cli("log", *words, status=2).err
+
+
+def test_help_shows_no_flag_as_taking_a_value(cli):
+    for name in ("", "hooks", "project", "study", "study new", "init"):
+        page = cli(*name.split(), "-h", status=0).out
+        assert "--help" in page
+        assert "<bool>" not in page
+
+
+def test_every_parameter_has_help():
+    assert [(name, p.name) for name, c in commands() for p in c.params if not p.help] == []
