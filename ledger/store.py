@@ -1,7 +1,7 @@
 """One home's log and views, as every capability uses them."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -46,8 +46,16 @@ class Store:
 
     def refresh(self, *, afresh: bool = False) -> None:
         """Bring the views and all that is prepared from them level with the log."""
+        from ledger.projectors.engine.snapshot import update_all
+
+        def update(reading: "Reading") -> None:
+            for snapshot in snapshots if afresh else ():
+                snapshot.discard(self.home)
+            update_all(snapshots, self.home, reading)
+
         if self.home.exists():
-            self._update(offered("SNAPSHOT").values(), afresh)
+            snapshots = offered("SNAPSHOT").values()
+            self._prepare(update)
 
     def rebuild(self) -> int:
         """Discard all views and replay the log into new ones. Returns the number of events."""
@@ -64,20 +72,13 @@ class Store:
         if not self.home.exists():
             with self.read() as reading:
                 return snapshot.compute(reading)
-        [value] = self._update([snapshot])
-        return value
+        return self._prepare(partial(snapshot.update, self.home))
 
-    def _update(self, snapshots: "Iterable[Snapshot[T]]", afresh: bool = False) -> list[T]:
+    def _prepare(self, work: Callable[["Reading"], T]) -> T:
         from ledger.projectors.engine.memory import frugally
 
-        values = []
         with self.home.lock("refresh"), self.read(keeping=True) as reading:
-            for snapshot in snapshots:
-                if afresh:
-                    snapshot.discard(self.home)
-                update = partial(snapshot.update, self.home, reading)
-                values.append(frugally(reading.connection, update))
-        return values
+            return frugally(reading.connection, partial(work, reading))
 
     def run(self, kind: str, inputs: Sequence[str] = (), fingerprint: str = "") -> "Run":
         return Run(self.log, kind, inputs, fingerprint)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ledger.home import Home
-from ledger.projectors.engine.snapshot import versioned
+from ledger.projectors.engine.snapshot import Prepared, versioned
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reading import Reading
@@ -29,7 +29,7 @@ _STATES = """
 """
 
 
-class Hints:
+class Hints(Prepared):
     def read(self, home: Home) -> bytes:
         try:
             return (home.views / _FILE).read_bytes()
@@ -37,7 +37,6 @@ class Hints:
             return b""
 
     def update(self, home: Home, reading: "Reading") -> None:
-        """The caller holds the `refresh` lock."""
         states = {repo: versioned(state) for repo, state in reading.execute(_STATES)}
         table = self.read(home)
         former = _states_in(table)

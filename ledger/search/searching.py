@@ -93,10 +93,11 @@ def _open(store: Store, at: Point | None) -> tuple[Reader, Progress]:
 
 
 def _travel(store: Store, at: Point) -> Progress:
+    from ledger.projectors.engine.memory import frugally
     from ledger.projectors.engine.moments import moment
 
     with store.read(at) as reading:
-        progress = PAST.update(store.home, reading)
+        progress = frugally(reading.connection, lambda: PAST.update(store.home, reading))
     if isinstance(at, str):
         try:
             moment(at)

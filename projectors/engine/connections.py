@@ -4,7 +4,7 @@
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,6 +20,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
+_SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 _STORAGE_FAILURES = (
     duckdb.FatalException,
     duckdb.IOException,
@@ -40,9 +41,7 @@ def connect(folder: Path) -> Iterator[DuckDBPyConnection]:
     )
     try:
         with instance.cursor() as connection:
-            connection.execute(
-                "RESET threads; SET TimeZone = 'UTC'; SET enable_progress_bar = false"
-            )
+            connection.execute(f"RESET threads; {_SESSION}")
             yield connection
     except BaseException as error:
         instance.close()
@@ -53,3 +52,21 @@ def connect(folder: Path) -> Iterator[DuckDBPyConnection]:
         instance.execute("SET threads = 1")  # With no thread of its own, it is safe to fork.
         _idle.clear()
         _idle[spill] = instance
+
+
+def side_by_side(
+    connection: DuckDBPyConnection,
+    main: Callable[[DuckDBPyConnection], object],
+    brief: Callable[[DuckDBPyConnection], object],
+) -> None:
+    """Run `brief` on a second thread and connection: DuckDB plans each query on only one core.
+
+    Ctrl-C stops `main`, and waits for `brief`.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    with connection.cursor() as second, ThreadPoolExecutor(1) as thread:
+        second.execute(f"USE store; {_SESSION}")
+        other = thread.submit(brief, second)
+        main(connection)
+        other.result()

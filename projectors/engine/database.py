@@ -25,7 +25,9 @@ from ledger.projectors.engine.loading import Links, PendingErasureError, load
 from ledger.projectors.engine.memory import frugally
 from ledger.projectors.engine.reading import Reading
 
-_WRITING = "(ROW_GROUP_SIZE 16384)"  # Small row groups bound what one more event rewrites.
+# Small row groups bound what one more event rewrites. A journal would write it all twice, to guard
+# what the log can give again.
+_WRITING = "(ROW_GROUP_SIZE 16384, RECOVERY_MODE 'no_wal_writes')"
 _this_thread = threading.local()
 
 
@@ -117,8 +119,7 @@ class Database:
                 changed = load(connection, self.log, progress.links)
                 current = kept.unaffected(progress.kept, changed)
                 connection.execute("UPDATE progress SET kept = ?", [current])
-                if keeping:
-                    kept.save(connection, current)
+            _finish(connection, current, keeping)
         return True
 
     def _replay(self, connection: DuckDBPyConnection, keeping: bool = False) -> None:
@@ -128,11 +129,11 @@ class Database:
         staging = self.home.ensure(self.home.views) / "rebuilding.duckdb"
         _remove(staging)
         try:
-            with _attached(connection, staging, _WRITING), _transaction(connection):
-                connection.execute(catalog.schema())
-                load(connection, self.log, {})
-                if keeping:
-                    kept.save(connection, [])
+            with _attached(connection, staging, _WRITING):
+                with _transaction(connection):
+                    connection.execute(catalog.schema())
+                    load(connection, self.log, {})
+                _finish(connection, [], keeping)
             with self.home.lock("views"):
                 _journal(self.path).unlink(missing_ok=True)
                 staging.replace(self.path)
@@ -147,6 +148,12 @@ class Database:
                 yield _attach_views(connection, self.path, options)
             finally:
                 _detach(connection)
+
+
+def _finish(connection: DuckDBPyConnection, current: list[str], keeping: bool) -> None:
+    if keeping:
+        kept.save(connection, current)
+    connection.execute("CHECKPOINT")  # Detaching would too, but might keep a failure to itself.
 
 
 def _attach_views(connection: DuckDBPyConnection, path: Path, options: str) -> Progress | None:

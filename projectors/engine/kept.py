@@ -5,6 +5,7 @@ arrives that the view is made from.
 """
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ledger.projectors.engine import catalog
@@ -13,8 +14,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 KEPT_VIEWS = (
-    "repo_names",
     "facts",
+    "repo_names",
     "judged_skills",
     "judged_findings",
     "candidate_runs",
@@ -22,7 +23,7 @@ KEPT_VIEWS = (
     "layers",
     "item_events",
 )
-"""One that builds on another comes after it."""
+"""The first takes about as long to save as all the rest."""
 
 
 def unaffected(views: Sequence[str], changed_tables: Collection[str]) -> list[str]:
@@ -30,13 +31,17 @@ def unaffected(views: Sequence[str], changed_tables: Collection[str]) -> list[st
 
 
 def save(connection: "DuckDBPyConnection", current: Sequence[str]) -> None:
-    """Save the rows of all but the `current` views, inside the caller's transaction."""
-    for view in KEPT_VIEWS:
-        if view not in current:
-            connection.execute(f"CREATE OR REPLACE TABLE kept.{view} AS FROM {view}")
-        connection.execute(stand_in(view))
-    connection.execute("UPDATE progress SET kept = ?", [KEPT_VIEWS])
-    connection.execute("; ".join(f"DROP VIEW temp.{view}" for view in KEPT_VIEWS))
+    """Save the rows of all but the `current` views. None counts as saved until all are."""
+    from ledger.projectors.engine.connections import side_by_side
+
+    if stale := [view for view in KEPT_VIEWS if view not in current]:
+        side_by_side(connection, partial(_save, stale[:1]), partial(_save, stale[1:]))
+        connection.execute("UPDATE progress SET kept = ?", [KEPT_VIEWS])
+
+
+def _save(views: Sequence[str], connection: "DuckDBPyConnection") -> None:
+    for view in views:
+        connection.execute(f"CREATE OR REPLACE TABLE kept.{view} AS FROM {view}")
 
 
 def stand_in(view: str) -> str:

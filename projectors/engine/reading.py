@@ -55,6 +55,10 @@ class Reading:
         self._shadows: dict[str, str] = {}
         self._use_kept_views()
 
+    def on(self, connection: "DuckDBPyConnection") -> "Reading":
+        """A reading of the head through another connection, for another thread."""
+        return Reading(connection, self.stamp, self.head, self.generation, self._kept_views)
+
     def keep(self, view: str) -> None:
         """Until the next `travel`, queries read one copy of a dear view."""
         if view not in self._shadows:

@@ -1,7 +1,7 @@
 """Projections kept as plain files, for the callers that cannot wait for DuckDB to start."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -16,8 +16,22 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Snapshot(Generic[T]):
-    """A value computed from the views in advance. Like them, it can be deleted at any time."""
+class Prepared:
+    """What a projector module offers as its `SNAPSHOT`. It can be deleted at any time."""
+
+    is_bulky = False
+    """Whether the time to make it follows the size of the log."""
+
+    def update(self, home: Home, reading: "Reading") -> object:
+        """Make the files agree with `reading`. The caller holds the `refresh` lock."""
+        raise NotImplementedError
+
+    def discard(self, home: Home) -> None:
+        raise NotImplementedError
+
+
+class Snapshot(Prepared, Generic[T]):
+    """One value that is computed from the views, and stamped with the state of the log."""
 
     def __init__(self, name: str, kind: type[T], compute: "Callable[[Reading], T]") -> None:
         self.name = name
@@ -33,7 +47,6 @@ class Snapshot(Generic[T]):
         return None
 
     def update(self, home: Home, reading: "Reading") -> T:
-        """Make the stored value agree with `reading`. The caller holds the `refresh` lock."""
         value = self.load(home, reading.stamp)
         if value is None:
             value = self.compute(reading)
@@ -51,3 +64,19 @@ class Snapshot(Generic[T]):
 def versioned(stamp: str) -> str:
     """The log's stamp with this installation's, since an upgrade may project differently."""
     return f"{os.stat(__file__).st_mtime_ns} {stamp}"
+
+
+def update_all(snapshots: Collection[Prepared], home: Home, reading: "Reading") -> None:
+    """The caller holds the `refresh` lock. The small ones are made beside the bulky."""
+    from ledger.projectors.engine.connections import side_by_side
+
+    def update(is_bulky: bool, reading: "Reading") -> None:
+        for snapshot in snapshots:
+            if snapshot.is_bulky == is_bulky:
+                snapshot.update(home, reading)
+
+    side_by_side(
+        reading.connection,
+        lambda _: update(True, reading),
+        lambda connection: update(False, reading.on(connection)),
+    )

@@ -36,6 +36,8 @@ def _progress(reading: "Reading") -> Progress:
 class SearchIndex(Snapshot[Progress]):
     """The stored value says how far the files in `folder` have got."""
 
+    is_bulky = True
+
     def __init__(self, name: str) -> None:
         super().__init__(name, Progress, _progress)
 
