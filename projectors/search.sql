@@ -12,6 +12,10 @@ WHERE status <> 'rejected';
 -- conversation, a note, or a stretch of one writer's events.
 CREATE MACRO search_stretch(writer, seq) AS writer || '/' || seq // 2048;
 
+-- No event of these stretches comes earlier. Unlike a bucket's name, this lets a scan skip rows.
+CREATE MACRO search_first_seq(buckets) AS
+    list_min([try_cast(split_part(b, '/', 2) AS INTEGER) FOR b IN buckets])::BIGINT * 2048;
+
 CREATE VIEW search_buckets AS
 SELECT writer, seq, key, session AS bucket FROM history.message_recorded
 UNION ALL SELECT writer, seq, key, session FROM history.tool_called
@@ -92,12 +96,12 @@ SELECT id, 'observation' AS kind, text, nullif(array_to_string(tags, ' '), '') A
        coalesce(time, recorded) AS time, repo, agent, key AS source_id,
        search_stretch(writer, seq) AS bucket
 FROM live.observation_recorded
-WHERE bucket IN (SELECT unnest(buckets))
+WHERE seq >= search_first_seq(buckets) AND bucket IN (SELECT unnest(buckets))
 UNION ALL BY NAME
 SELECT id, 'post' AS kind, text, time, source, source_id, '@' || author AS title, post.kind AS role,
        search_stretch(writer, seq) AS bucket
 FROM live.post_recorded AS post
-WHERE bucket IN (SELECT unnest(buckets))
+WHERE seq >= search_first_seq(buckets) AND bucket IN (SELECT unnest(buckets))
 UNION ALL BY NAME
 SELECT id, 'note' AS kind, text, time, 'notes' AS source, title, path || ':' || line AS source_id,
        document AS bucket
