@@ -62,7 +62,6 @@ def project(
         if not (brief.repo or only_global or as_json) and sys.stderr.isatty():
             note("This folder is in no repo, so only global facts are shown. Try --repo NAME.")
     else:
-        options.refuse(f"The view {view}", {"--max-tokens": max_tokens}, "Try --limit N.")
         projection = Ledger().project(
             view,
             at=at,
@@ -74,5 +73,6 @@ def project(
             status=status and status.lower(),
             name=name,
             limit=limit,
+            max_tokens=max_tokens,
         )
         present(projection.data, as_json, lambda _: projection.formatted(format))

@@ -29,7 +29,7 @@ _NOUNS = {
 
 def append(
     text: Annotated[
-        str | None, Argument(help="A note. Without it, events are read from stdin as JSON lines.")
+        str | None, Argument(help="A note. With none or -, stdin gives events as JSON lines.")
     ] = None,
     hook: Annotated[
         str | None,
@@ -45,7 +45,7 @@ def append(
     """
     if hook:  # The `ledger` program takes a quicker way, in `commands/hook.py`.
         present(Ledger().answer_hook(hook, sys.stdin.buffer.read()).output, True, str)
-    elif text is not None:
+    elif text not in (None, "-"):
         present(Ledger().append(text), as_json, "\n".join)
     elif sys.stdin.isatty():
         raise InvalidInputError("There is nothing to append.", "Give TEXT, or pipe in JSON lines.")

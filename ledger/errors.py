@@ -41,5 +41,5 @@ def unusable(views: object, cause: Exception) -> LedgerError:
     """For a failure of the files that are derived from the log."""
     return LedgerError(
         f"The views in {views} cannot be used: {cause}",
-        "The log is not affected. Check the disk's free space, then run `ledger rebuild`.",
+        "The log is not affected. Check free space and permissions, then run `ledger rebuild`.",
     )

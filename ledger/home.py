@@ -21,6 +21,8 @@ class Home:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         chosen = path or os.environ.get("LEDGER_HOME") or _data_folder() / "ledger"
         self.root = Path(chosen).expanduser().resolve()
+        if self.root.is_file():
+            raise InvalidInputError(f"{self.root} is a file.", "The ledger's home is a folder.")
         self.log = self.root / "log"
         self.state = self.root / "state"
         self.views = self.root / "views"

@@ -127,4 +127,5 @@ VIEW = View(
         Item(day(p.start), f"{counted(p.prompts, 'prompt')}, {counted(p.tool_calls, 'tool call')}")
         for p in activity.work.periods
     ),
+    takes=("agent", "since", "until", "limit"),
 )

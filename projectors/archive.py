@@ -12,7 +12,7 @@ from ledger.projectors.archive_themes import distinctive
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import day
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.studies import literal
+from ledger.projectors.markdown import literal
 from ledger.schemas.posts import PostKind
 
 ROWS_SHOWN = 20
@@ -248,4 +248,5 @@ VIEW = View(
     render,
     _items,
     {"markdown": render},
+    takes=("name", "since", "until", "limit"),
 )

@@ -63,7 +63,13 @@ def _document(artifact: Artifact) -> str:
 def view_of(summary: str, condition: str) -> View[list[Artifact]]:
     """The view of the artifacts that meet a SQL condition."""
     loader: Callable[[Reading, Selection], list[Artifact]] = partial(load, condition)
-    return View(summary, loader, render, lambda found: (Item(a.id, a.text) for a in found))
+    return View(
+        summary,
+        loader,
+        render,
+        lambda found: (Item(a.id, a.text) for a in found),
+        takes=("name", "since", "until", "limit"),
+    )
 
 
 VIEW = view_of("All that the pipeline has built, or one step's share", "true")

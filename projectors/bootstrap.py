@@ -286,4 +286,5 @@ VIEW = View(
     load,
     str,
     items=_items,
+    takes=("agent", "since", "until", "max_tokens"),
 )

@@ -85,4 +85,5 @@ VIEW = View(
     load,
     render,
     items=lambda facts: (Item(fact.id, fact.text, fact.state) for fact in facts),
+    takes=("agent", "since", "until", "status", "limit"),
 )

@@ -226,4 +226,5 @@ VIEW = View(
     render,
     items=lambda findings: (Item(f.id, f.title, f.severity) for f in findings),
     formats=FORMATS,
+    takes=("name", "since", "until", "status", "limit"),
 )

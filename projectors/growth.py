@@ -111,4 +111,5 @@ VIEW = View(
         Item(s.run, f"Batch {s.batch}, {counted(s.items, 'item')}: {change(s)}", s.phase)
         for s in found
     ),
+    takes=("name", "limit"),
 )

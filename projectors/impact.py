@@ -302,4 +302,5 @@ VIEW = View(
     items=lambda impact: (
         Item(r.id, r.text, f"{r.after} of {r.conversations_after} after") for r in impact.recurrence
     ),
+    takes=("agent", "since", "until", "limit"),
 )

@@ -4,6 +4,8 @@ import re
 
 from ledger.projectors.engine.text import one_line
 
+_MARKUP = re.compile(r"[\\<\[|`]|^#")
+
 
 def escaped(text: str) -> str:
     """No markup, mention or reference. Forges find the last two even behind a backslash, so a word
@@ -13,3 +15,8 @@ def escaped(text: str) -> str:
         return found[1] or f"\\{found[0]}" + ("\u2060" if found[0] in "@#" else "")
 
     return re.sub(r"(?<![`\\])(`[^`]+`)(?!`)|[\\`*_\[\]<>&~|@#!$]", defused, one_line(text))
+
+
+def literal(text: str) -> str:
+    """One line that Markdown shows as written: no link, image, HTML or heading."""
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))

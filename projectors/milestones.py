@@ -134,4 +134,5 @@ VIEW = View(
     load,
     render,
     items=lambda found: (Item(m.id, m.label, m.kind) for m in found if m.kind != "step"),
+    takes=("limit",),
 )

@@ -4,7 +4,8 @@ from msgspec import Struct
 
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.studies import find_study, literal
+from ledger.projectors.markdown import literal
+from ledger.projectors.studies import find_study
 
 
 class Notes(Struct, frozen=True):
@@ -51,4 +52,5 @@ VIEW = View(
     load,
     lambda found: "\n\n".join(map(render_one, found)) or "No notes yet. Run `ledger study`.",
     lambda found: (Item(each.id, f"Batch {each.batch}: {each.notes}") for each in found),
+    takes=("name", "limit"),
 )

@@ -143,4 +143,5 @@ VIEW = View(
         for entry in report.entries
     ),
     formats={"markdown": markdown},
+    takes=("name", "since", "until", "status", "limit"),
 )

@@ -61,6 +61,9 @@ class Index:
         offsets = accumulate(map(len, packed), initial=(len(buckets) + 2) * _OFFSET_BYTES)
         return cls(array("I", [len(buckets), *offsets]).tobytes() + b"".join(packed))
 
+    def is_whole(self) -> bool:
+        return self._offsets[self._buckets] == len(self.table)
+
     def triggers(self, on: str, words: Iterable[str]) -> list[Trigger]:
         return [
             Trigger(on, tuple(cue), *rest)
@@ -97,7 +100,7 @@ class _IndexFile(Snapshot[Index]):
                 made_at = file.readline()
                 content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             index = Index(memoryview(content)[len(made_at) :])
-            is_whole = index._offsets[index._buckets] == len(index.table)
+            is_whole = index.is_whole()
         except (FileNotFoundError, ValueError, TypeError, IndexError):
             return None
         is_current = stamp is None or made_at == f"{versioned(stamp)}\n".encode()

@@ -75,4 +75,5 @@ VIEW = View(
     items=lambda sessions: (
         Item(s.id, _about(s), counted(s.messages + s.tool_calls, "turn")) for s in sessions
     ),
+    takes=("agent", "since", "until", "limit"),
 )

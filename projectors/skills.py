@@ -213,4 +213,5 @@ VIEW = View(
     items=lambda reports: (
         Item(skill.id, skill.name, skill.status) for report in reports for skill in report.skills
     ),
+    takes=("name", "status", "limit"),
 )

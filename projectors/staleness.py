@@ -102,4 +102,5 @@ VIEW = View(
     load,
     render,
     items=lambda report: (Item(entry.id, entry.text, entry.freshness) for entry in report),
+    takes=("since", "until", "status", "limit"),
 )

@@ -1,12 +1,10 @@
 """The studies, what each reads, and how far each has come."""
 
-import re
-
 from msgspec import Struct
 
 from ledger.errors import NotFoundError
 from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import one_line, table
+from ledger.projectors.engine.text import table
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.schemas.studies import Phase
 
@@ -25,8 +23,6 @@ CORPUS = """
 """
 READ = "SELECT unnest(items) FROM live.batch_read WHERE study = $study"
 """Both take the fields of a `Study` as parameters."""
-
-_MARKUP = re.compile(r"[\\<\[|`]|^#")
 
 
 class Study(Struct, frozen=True):
@@ -109,11 +105,6 @@ def progress(point: Checkpoint) -> str:
         f"{point.items_read:,} of {point.items_total:,} items read; "
         f"version {point.version}, {point.phase} phase{sure}"
     )
-
-
-def literal(text: str) -> str:
-    """One line that Markdown shows as written: no link, image, HTML or heading."""
-    return _MARKUP.sub(r"\\\g<0>", one_line(text))
 
 
 class Listed(Struct, frozen=True):

@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.studies import find_study, literal
+from ledger.projectors.markdown import literal
+from ledger.projectors.studies import find_study
 from ledger.projectors.understanding import Claim, study_claims
 from ledger.schemas.studies import SynthesisKind
 
@@ -61,6 +62,7 @@ def view(kind: SynthesisKind, title: str, summary: str, arrange: Arrangement) ->
             Item(each.id, f"{each.heading}: {each.text}", "outdated" if each.outdated else "")
             for each in found.statements
         ),
+        takes=("name",),
     )
 
 

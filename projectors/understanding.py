@@ -7,9 +7,10 @@ from datetime import datetime
 from msgspec import Struct
 
 from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import counted
+from ledger.projectors.engine.text import counted, first_few
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.studies import CARES, Checkpoint, checkpoint, find_study, literal, progress
+from ledger.projectors.markdown import literal
+from ledger.projectors.studies import CARES, Checkpoint, checkpoint, find_study, progress
 
 CITATIONS_SHOWN = 6
 
@@ -107,20 +108,16 @@ def _section(claims: list[Claim], ranked: bool) -> Iterator[str]:
 
 
 def _claim(claim: Claim) -> str:
-    line = f"{literal(claim.text)} [{claim.id}: {_ids(claim.evidence)}]"
+    line = f"{literal(claim.text)} [{claim.id}: {first_few(claim.evidence, CITATIONS_SHOWN)}]"
     if claim.status == "contested":
-        line += f" **Contradicted:** {literal(claim.reason or '')} [{_ids(claim.against)}]"
+        against = first_few(claim.against, CITATIONS_SHOWN)
+        line += f" **Contradicted:** {literal(claim.reason or '')} [{against}]"
     return line
 
 
 def _retired(claim: Claim) -> str:
     why = literal(claim.reason or "")
     return f"- ~~{literal(claim.text)}~~ Retired in batch {claim.last_batch}: {why} [{claim.id}]"
-
-
-def _ids(ids: list[str]) -> str:
-    more = len(ids) - CITATIONS_SHOWN
-    return ", ".join(ids[:CITATIONS_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _items(document: Understanding) -> Iterator[Item]:
@@ -131,4 +128,10 @@ def _items(document: Understanding) -> Iterator[Item]:
         yield Item(claim.id, f"{place}{rank}: {claim.text}", state)
 
 
-VIEW = View("What a study believes about its subject, and on what evidence", load, render, _items)
+VIEW = View(
+    "What a study believes about its subject, and on what evidence",
+    load,
+    render,
+    _items,
+    takes=("name",),
+)

@@ -19,7 +19,7 @@ from ledger.commands.web.shapes import (
     word_diff,
 )
 from ledger.inspection.projecting import Filters
-from ledger.projectors.engine.view import all_views
+from ledger.projectors.engine.view import all_views, find_view
 from ledger.schemas.conversations import MessageRecorded
 from ledger.store import Point
 
@@ -43,7 +43,9 @@ class OfView(Asked, frozen=True):
     until: str | None = None
 
     def filters(self) -> Filters:
-        return {"repo": self.repo, "name": self.name, "until": self.until}
+        """The page keeps its place on the calendar while it shows a view that has no dates."""
+        until = self.until if "until" in find_view(self.view).takes else None
+        return {"repo": self.repo, "name": self.name, "until": until}
 
 
 class OfItem(Asked, frozen=True):

@@ -1,4 +1,4 @@
-"""What hooks leave for each other. It may hold stored text, so all of it is under `views/`."""
+"""What hooks leave for each other. What may hold stored text is under `views/`, for erasure."""
 
 import os
 from contextlib import suppress
@@ -15,12 +15,13 @@ T = TypeVar("T")
 class Tray(Generic[T]):
     """A folder of small named values, which any number of processes may write without a lock."""
 
-    def __init__(self, name: str, kind: type[T]) -> None:
+    def __init__(self, name: str, kind: type[T], *, holds_text: bool = True) -> None:
         self.name = name
         self.kind = kind
+        self.holds_text = holds_text
 
     def folder(self, home: Home) -> Path:
-        return home.views / "capture" / self.name
+        return (home.views if self.holds_text else home.state) / "capture" / self.name
 
     def put(self, home: Home, name: str, value: T) -> None:
         home.publish(self.folder(home) / name, msgspec.msgpack.encode(value))

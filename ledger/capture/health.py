@@ -53,7 +53,7 @@ class Health(Struct):
 
 
 FAILURES = Tray("failures", Failure)
-CAPTURES = Tray("last", bool)
+CAPTURES = Tray("last", bool, holds_text=False)
 
 
 def health(home: Home) -> Health:

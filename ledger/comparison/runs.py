@@ -49,8 +49,8 @@ def compare_runs(store: Store, first: str, second: str | None = None) -> Compari
             kinds = " and ".join(f"{run.id} ({run.kind})" for run in runs)
             raise InvalidInputError(
                 f"Cannot compare {kinds}.",
-                "Name runs of `derive` and `replay`, or of `study`; or try "
-                "`ledger diff facts --from RUN`.",
+                "Name runs of `derive` and `replay`, or of `study`; `ledger log RUN` shows "
+                "what any other wrote.",
             )
         decided = reading.execute(
             """SELECT id, aliases, repo, text, verdict FROM facts

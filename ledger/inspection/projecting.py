@@ -49,13 +49,18 @@ def project(
     """The view of that name, such as `facts` or `sessions`."""
     found = find_view(view)
     with store.read() as reading:
-        selection = select(reading, filters)  # At the head: the repo may be unknown at `at`.
+        selection = select(reading, found, filters)  # At the head: the repo may be unknown at `at`.
         if at is not None:
             reading.travel(frontier_at(reading, at))
         return Projection(found, found.load(reading, selection))
 
 
-def select(reading: Reading, filters: Filters) -> Selection:
+def select(reading: Reading, view: View[Any], filters: Filters) -> Selection:
+    for field, value in filters.items():
+        if value is not None and field not in ("repo", "only_global", *view.takes):
+            taken = ", ".join(map(_as_typed, view.takes))
+            hint = f"It takes {taken}." if taken else None
+            raise InvalidInputError(f"This view does not take {_as_typed(field)}.", hint)
     repo = filters.get("repo")
     since, until = period(filters.get("since"), filters.get("until"))
     resolved: dict[str, Any] = {
@@ -65,3 +70,7 @@ def select(reading: Reading, filters: Filters) -> Selection:
         "until": until,
     }
     return Selection(**resolved)
+
+
+def _as_typed(field: str) -> str:
+    return "a name" if field == "name" else f"--{field.replace('_', '-')}"

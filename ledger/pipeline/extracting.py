@@ -11,7 +11,7 @@ from ledger.pipeline.grouping import branch_words, keywords, own_branch, threads
 from ledger.pipeline.jobs import Job, Output
 from ledger.pipeline.passages import is_narration, without_listings
 from ledger.projectors.bootstrap import TOPIC_WORDS
-from ledger.projectors.engine.text import counted, day, one_line
+from ledger.projectors.engine.text import counted, day, first_few, one_line
 from ledger.projectors.paths import from_repo_root, is_in_repo
 from ledger.schemas.pipeline import Tally
 
@@ -46,7 +46,7 @@ def episode(job: Job) -> Output:
     quoted += [("Result", turn, RESULT_CHARS) for turn in _result(spoken)]
     lines = [f"- {label}: {_prose(t.text, conversation, most)}" for label, t, most in quoted]
     if edited:
-        lines.append(f"- Edited: {_listed([f'`{path}`' for path in edited])}")
+        lines.append(f"- Edited: {first_few([f'`{path}`' for path in edited], FILES_SHOWN)}")
     title = conversation.title or next((turn.text for _, turn, _ in quoted), "")
     return Output(
         "\n".join(job.fit(lines)),
@@ -160,11 +160,6 @@ def _overview(inputs: Sequence[Input]) -> str:
 
 def _count(inputs: Sequence[Input]) -> str:
     return counted(sum(one.conversations for one in inputs), "conversation")
-
-
-def _listed(names: list[str]) -> str:
-    rest = len(names) - FILES_SHOWN
-    return ", ".join(names[:FILES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _more(count: int) -> str:

@@ -7,6 +7,7 @@ from zlib import crc32
 import msgspec
 
 from ledger.home import Home
+from ledger.projectors.engine.text import first_few
 from ledger.projectors.hints import SNAPSHOT, hint_for
 
 NAMED_COMPANIONS = 3
@@ -34,9 +35,7 @@ def after_edit(home: Home, session: str, path: str, cwd: str | None = None) -> l
     new = [f"`{p}` ({count} of {commits})" for p, count in unheard if count and p.isprintable()]
     if not new:
         return []
-    named = ", ".join(new[:NAMED_COMPANIONS])
-    more = f" and {len(new) - NAMED_COMPANIONS} more" if new[NAMED_COMPANIONS:] else ""
-    return [f"Commits that change `{own}` usually also change {named}{more}."]
+    return [f"Commits that change `{own}` usually also change {first_few(new, NAMED_COMPANIONS)}."]
 
 
 def _token(repo: str, path: str) -> str:

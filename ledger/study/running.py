@@ -85,11 +85,13 @@ def study(
     return Studied(name, len(done), edits, refused, point, stopped, failed)
 
 
-def required_model(store: Store, spec: choosing.Spec | None, adapter: str | None) -> Model:
+def required_model(
+    store: Store, spec: choosing.Spec | None, adapter: str | None, by_agent: str = "study next"
+) -> Model:
     if (found := choosing.model(store, spec, adapter=adapter)) is None:
         raise InvalidInputError(
             "No model is set up to do the reading.",
-            "See `ledger model --help`, or let an agent read: `ledger study next`.",
+            f"See `ledger model --help`, or let an agent do it: `ledger {by_agent}`.",
         )
     return found
 

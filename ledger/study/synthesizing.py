@@ -77,7 +77,7 @@ def synthesize(
         request, wordings = _commission(store, kind, name, estimate, None)
         run = store.run("synthesis", [request.study, kind])
         return _record(run, request.study, kind, parsed(draft, Draft, _SHAPE), wordings, by)
-    writer = running.required_model(store, model, None)
+    writer = running.required_model(store, model, None, f"study synthesize {kind} --ask")
     request, wordings = _commission(
         store, kind, name, running.meter_of(writer), running.room_for_input(writer)
     )

@@ -60,7 +60,8 @@ def _at_time(reading: Reading, time: datetime) -> Frontier:
         [first] = reading.column("SELECT make_timestamp(min(clock)) FROM history.outlines")
         raise BeforeFirstEventError(
             f"The ledger knew nothing at {minute(time)} UTC: it began at {minute(first)} UTC.",
-            "`--at` is what the ledger knew then. For what had happened by then, use `--until`.",
+            "`--at` is what the ledger knew then. For what had happened by then, give `--until` to "
+            "`project`, `search` or `log`.",
         )
     return frontier
 

@@ -21,7 +21,7 @@ T = TypeVar("T")
 class Selection(Struct, frozen=True, kw_only=True):
     """What the reader asked for. With no `repo`, lists cover all repos unless `only_global`.
 
-    `name` picks one of several documents of a view. A view ignores what does not apply to it.
+    `name` picks one of several documents of a view.
     """
 
     repo: str | None = None
@@ -44,13 +44,17 @@ class Item(Struct, frozen=True):
 
 
 class View(Struct, Generic[T], frozen=True):
-    """`load` gives what `--json` prints, and `render` turns that into text for people."""
+    """`load` gives what `--json` prints, and `render` turns that into text for people.
+
+    `takes` names the fields of `Selection` that it heeds, beside the repo. Others are refused.
+    """
 
     summary: str
     load: "Callable[[Reading, Selection], T]"
     render: Callable[[T], str]
     items: Callable[[T], Iterable[Item]]
     formats: dict[str, Callable[[T], str]] = {}
+    takes: tuple[str, ...] = ()
 
 
 def all_views() -> dict[str, View[Any]]:

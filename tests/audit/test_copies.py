@@ -93,6 +93,12 @@ def test_a_call_with_no_target_does_not_take_those_of_other_tools(ledger, hook):
     assert not holds(ledger.home.root, CANARY) and holds(ledger.home.log, "high at noon")
 
 
+def test_an_erasure_leaves_the_time_of_the_last_capture(ledger, hook):
+    hook("pre_llm_call", {"user_message": f"Look for the {CANARY}."})
+    erase_the_one(ledger, "messages")
+    assert list(ledger.status().capture.last_capture) == ["hermes"]
+
+
 def test_a_post_takes_its_pictures_which_repeat_its_words(ledger):
     for id, text in ("1", f"A {CANARY}"), ("2", "A sparrow"):
         picture = MediaRecorded("x", f"/a/{id}.jpg", id, "image", text)

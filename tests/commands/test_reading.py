@@ -64,3 +64,25 @@ def test_status_lists_the_layers_of_the_pipeline(ledger, cli):
     assert "LAYER" not in cli("status").out
     cli("derive", "episodes")
     assert re.search(r"^episodes +3 +extracted +\d{4}-", cli("status").out, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("words", "refused"),
+    [
+        ("project facts active", "a name"),
+        ("project sessions --status done", "--status"),
+        ("diff skills --from now --since 2026-01-01", "--since"),
+    ],
+)
+def test_a_filter_that_a_view_would_ignore_is_refused(cli, words, refused):
+    assert f"This view does not take {refused}." in cli(*words.split(), status=1).err
+
+
+def test_a_dash_appends_what_is_piped_in(cli, ledger):
+    cli("append", "-", stdin='{"type": "observation.recorded", "text": "Piped."}')
+    assert ledger.sql("SELECT text FROM observations") == [{"text": "Piped."}]
+
+
+def test_a_home_that_is_a_file_is_named(cli, isolated):
+    (isolated / "memory").touch()
+    assert "memory is a file" in cli("status", status=1).err
