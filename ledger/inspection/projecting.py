@@ -60,7 +60,7 @@ def select(reading: Reading, view: View[Any], filters: Filters) -> Selection:
         if value is not None and field not in ("repo", "only_global", *view.takes):
             taken = ", ".join(map(_as_typed, view.takes))
             hint = f"It takes {taken}." if taken else None
-            raise InvalidInputError(f"This view does not take {_as_typed(field)}.", hint)
+            raise InvalidInputError(f"This view takes no {_as_typed(field)}.", hint)
     repo = filters.get("repo")
     since, until = period(filters.get("since"), filters.get("until"))
     resolved: dict[str, Any] = {
@@ -73,4 +73,4 @@ def select(reading: Reading, view: View[Any], filters: Filters) -> Selection:
 
 
 def _as_typed(field: str) -> str:
-    return "a name" if field == "name" else f"--{field.replace('_', '-')}"
+    return "name" if field == "name" else f"--{field.replace('_', '-')}"

@@ -69,13 +69,13 @@ def test_status_lists_the_layers_of_the_pipeline(ledger, cli):
 @pytest.mark.parametrize(
     ("words", "refused"),
     [
-        ("project facts active", "a name"),
+        ("project facts active", "name"),
         ("project sessions --status done", "--status"),
         ("diff skills --from now --since 2026-01-01", "--since"),
     ],
 )
 def test_a_filter_that_a_view_would_ignore_is_refused(cli, words, refused):
-    assert f"This view does not take {refused}." in cli(*words.split(), status=1).err
+    assert f"This view takes no {refused}." in cli(*words.split(), status=1).err
 
 
 def test_a_dash_appends_what_is_piped_in(cli, ledger):
