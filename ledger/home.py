@@ -12,6 +12,8 @@ from ledger.errors import InvalidInputError
 
 PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
+INSTALLED_NS = os.stat(__file__).st_mtime_ns
+"""Tells the installation that this process loaded from one that has replaced it since."""
 _USUAL_FILE = 0o666
 
 
@@ -109,6 +111,10 @@ def replace_file(
     except BaseException:
         staging.unlink(missing_ok=True)
         raise
+
+
+def was_upgraded() -> bool:
+    return os.stat(__file__).st_mtime_ns != INSTALLED_NS
 
 
 def is_read_only(error: OSError) -> bool:

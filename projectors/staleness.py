@@ -53,7 +53,7 @@ class Standing(Struct, frozen=True):
 
 
 def load(reading: Reading, selection: Selection) -> list[Standing]:
-    reading.keep("freshness")  # The items' views need it too.
+    reading.copy("freshness")  # The items' views need it too.
     kinds = reading.column("SELECT DISTINCT kind FROM freshness")
     # Each kind's view is dear to plan, so one that has no verdicts is left out.
     items = " UNION ALL ".join(

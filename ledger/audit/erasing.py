@@ -21,6 +21,7 @@ from ledger.schemas.base import Event, type_name
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.history import EventsErased, PointMarked
 from ledger.schemas.registry import event_types
+from ledger.sources.keys import input_key
 from ledger.store import Store, whoami
 
 MIN_MATCH_CHARS = 3
@@ -166,11 +167,14 @@ def _plan(
         kept=kept,
     )
     heads = _heads_to_keep(reading, matching)
+    files = reading.column(
+        "SELECT name FROM history.input_read SEMI JOIN targets USING (writer, seq)"
+    )
     digests = reading.column(
         """SELECT DISTINCT key_digest(key)
            FROM (SELECT key FROM targets UNION SELECT unnest($words::VARCHAR[]))
            WHERE key NOT IN (SELECT unnest($kept::VARCHAR[])) AND key IS NOT NULL ORDER BY 1""",
-        words=captured_words(reading),
+        words=[*captured_words(reading), *map(input_key, files)],
         kept=[head.key for head in heads],
     )
     pieces = zip_longest(span_pieces(reading, "targets"), in_pieces(digests), fillvalue=())

@@ -30,8 +30,11 @@ def sql(
                     "`sql` runs exactly one query, and it must only read.", _HINT
                 )
             reading.execute(_LOCK_DOWN)
-            return reading.rows(query, **parameters)
+            rows = reading.rows(query, **parameters)
         except duckdb.PermissionException as error:
             raise InvalidInputError("`sql` cannot read or write files.", _HINT) from error
         except duckdb.Error as error:
             raise InvalidInputError(str(error).rstrip(), _HINT) from error
+    if query.upper().replace(";", " ").split() == ["SHOW", "TABLES"]:
+        return list({row["name"]: row for row in rows}.values())  # A stand-in repeats its name.
+    return rows

@@ -69,7 +69,7 @@ _UNKNOWN_TYPES = """
 def status(store: Store, *, at: Point | None = None) -> Status:
     """Totals by source, status and repo."""
     with store.read(at) as reading:
-        reading.keep("facts")
+        reading.copy("facts")
         counts = reading.execute
         return Status(
             home=str(store.home.root),

@@ -38,6 +38,8 @@ def ingest(
     `repo` overrides the repo that each conversation names. `since` passes over conversations that
     ended before then, and `limit` stops after that many have added something.
     """
+    if limit is not None and limit < 1:
+        raise InvalidInputError("The limit must be at least 1.", "Nothing was written.")
     forget_checkouts()
     inputs = [
         i for i in find_inputs(map(Path, paths)) if not i.path.is_relative_to(store.home.root)

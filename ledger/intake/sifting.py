@@ -12,22 +12,27 @@ class Sieve:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.has_seen_all = not store.home.exists()
+        self.knows_every_key = not store.home.exists()
         self.spent: dict[str, int] = {}
 
     def new_events(self, units: list[Unit]) -> list[list[Sealed]]:
-        if units and not self.has_seen_all:
-            self._look_up(units)
+        if units and not self.knows_every_key:
+            cited = (key for unit in units for keys in unit.cited.values() for key in keys)
+            self._look_up([*(key for unit in units for key in unit.keys), *cited])
         return [self._sift(unit) for unit in units]
+
+    def withdrawn(self, keys: list[str]) -> set[str]:
+        """Those that were erased, or reverted on their own."""
+        if keys and not self.knows_every_key:
+            self._look_up(keys)
+        return {key for key in keys if self.spent.get(key) == _NEVER}
 
     def forget(self) -> None:
         """Once what was let through is in the log, the views can remember it instead."""
         self.spent = {}
-        self.has_seen_all = False
+        self.knows_every_key = False
 
-    def _look_up(self, units: list[Unit]) -> None:
-        wanted = [key for unit in units for key in unit.keys]
-        wanted += [key for unit in units for keys in unit.cited.values() for key in keys]
+    def _look_up(self, wanted: list[str]) -> None:
         with self.store.read() as reading:
             rows = reading.execute("FROM spent_keys($wanted)", wanted=wanted)
         for key, revision, withdrawn in rows:

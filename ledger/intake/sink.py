@@ -8,13 +8,14 @@ from ledger.harvest.rules import RULES_VERSION
 from ledger.intake.preparing import Result, TooOld, Unit, Unread
 from ledger.intake.reports import IngestReport
 from ledger.intake.sifting import Sieve
-from ledger.log.format import Sealed, seal
-from ledger.schemas.base import Event, type_name
+from ledger.log.format import Sealed
+from ledger.schemas.base import type_name
 from ledger.schemas.repos import RepoLinked
 from ledger.schemas.runs import InputRead
 from ledger.sources.checkouts import FOLDER_PREFIX, Checkout
 from ledger.sources.clues import Clues, link_folders
 from ledger.sources.inputs import Input
+from ledger.sources.keys import input_key
 from ledger.sources.records import Ignored, Problem
 from ledger.store import Run, Store
 
@@ -27,7 +28,7 @@ def fingerprint(input: Input) -> str:
 
 
 class Sink:
-    """With no `run` it only counts. `remaining` is how many more units may add something."""
+    """With no `run` it only counts. `remaining` more units may add something; None is any."""
 
     def __init__(
         self, store: Store, run: Run | None, report: IngestReport, limit: int | None
@@ -40,7 +41,7 @@ class Sink:
         self.sieve = Sieve(store)
         self.units: list[Unit] = []
         self.waiting_events = 0
-        self.finished: list[Event] = []
+        self.finished: list[InputRead] = []
         self.links: dict[RepoLinked, None] = {}
         self.clues: list[Clues] = []
         self.checkouts: set[Checkout] = set()
@@ -90,13 +91,18 @@ class Sink:
             self.report.count_broken(trouble.file, trouble.line, trouble.reason)
 
     def close(self, names: scopes.Names) -> None:
+        """Record the links, and only then the files as read: links need all files' clues."""
         self.flush()
-        self.sieve.forget()  # Projecting comes next, and needs the room.
         links = [*self.links, *link_folders(self.clues)]
         links += [link for checkout in self.checkouts for link in scopes.links_for(checkout, names)]
         new = [link for link in links if _is_news(link, names)]
-        if self.run and (self.run.started or self.links):
-            self.run.append(new)
+        files = {input_key(file.name): file for file in self.finished if self.remaining != 0}
+        if self.run and (self.run.started or new):
+            gone = self.sieve.withdrawn([*files, *(link.key for link in new if link.key)])
+            new = [link for link in new if link.key not in gone]
+            if self.run.started or new:
+                self.run.append([*new, *(file for key, file in files.items() if key not in gone)])
+        self.sieve.forget()  # Projecting comes next, and needs the room.
 
     def flush(self) -> None:
         batch: list[Sealed] = []
@@ -106,11 +112,9 @@ class Sink:
                 self.remaining -= 1
         self.units, self.waiting_events = [], 0
         self.report.count_added(sealed[0].decode() for sealed in batch)
-        # A file is marked as read in the same batch as its last events, or later, never before.
-        if self.run and (batch or self.run.started):
-            self.run.append_sealed(batch + seal(self.finished)[1])
-            self.finished = []
-            if not self.sieve.has_seen_all or len(self.sieve.spent) > MAX_REMEMBERED_KEYS:
+        if self.run and batch:
+            self.run.append_sealed(batch)
+            if not self.sieve.knows_every_key or len(self.sieve.spent) > MAX_REMEMBERED_KEYS:
                 self.sieve.forget()
 
     def _queue(self, unit: Unit) -> None:

@@ -50,6 +50,11 @@ def words_key(turn: MessageRecorded | ToolCalled) -> str:
     return f"words:{digest(turn.session, says.strip())}"
 
 
+def input_key(name: str) -> str:
+    """An erasure knows a file's name again by it."""
+    return f"input:{name}"
+
+
 class Occurrences(Counter[tuple[str, str]]):
     """Supplies `nth`."""
 

@@ -11,6 +11,7 @@ from graphlib import TopologicalSorter
 from hashlib import sha256
 from pathlib import Path
 
+from ledger.home import was_upgraded
 from ledger.projectors.engine.tables import Table
 from ledger.schemas.registry import event_types
 
@@ -71,7 +72,8 @@ def fingerprint() -> str:
     package = _ENGINE.parent.parent
     patterns = ("schemas/*.py", "projectors/*.sql", "projectors/engine/*.*")
     files = sorted(path for pattern in patterns for path in package.glob(pattern))
-    return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+    digest = sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+    return f"before {digest}" if was_upgraded() else digest  # The files are not what is running.
 
 
 def history(kind: str) -> str:

@@ -28,16 +28,17 @@ _STORAGE_FAILURES = (
     duckdb.TransactionException,
 )
 
-_idle: dict[Path, DuckDBPyConnection] = {}
-"""The instance that was last used, by its spill folder. To start one costs as much as a read."""
+_idle: dict[tuple[int, Path], DuckDBPyConnection] = {}
+"""The instance that was last used, by process and folder. To start one costs as much as a read."""
 
 
 @contextmanager
 def connect(folder: Path) -> Iterator[DuckDBPyConnection]:
     """A connection for one thread, with no temporary state. What it spills goes into `folder`."""
-    spill = folder / f"spill-{os.getpid()}"
-    instance = _idle.pop(spill, None) or duckdb.connect(
-        config=_SETTINGS | {"temp_directory": str(spill)}
+    # No subfolder: DuckDB would not make it again after an erasure. It names its files by process.
+    owner = (os.getpid(), folder)
+    instance = _idle.pop(owner, None) or duckdb.connect(
+        config=_SETTINGS | {"temp_directory": str(folder)}
     )
     try:
         with instance.cursor() as connection:
@@ -51,7 +52,7 @@ def connect(folder: Path) -> Iterator[DuckDBPyConnection]:
     with suppress(duckdb.InvalidInputException):  # Its settings were locked, so it is spent.
         instance.execute("SET threads = 1")  # With no thread of its own, it is safe to fork.
         _idle.clear()
-        _idle[spill] = instance
+        _idle[owner] = instance
 
 
 def side_by_side(

@@ -3,7 +3,8 @@
 DuckDB refuses to open a file that another process writes, or to write one that another reads. So
 callers wait on two locks of ours: `update` admits one updater at a time, and `views` is shared by
 readers and held alone for the moment that the file changes. A rebuild works on a second file and
-holds `views` only to rename it.
+holds `views` only to rename it. Locks are taken in one order: `refresh` or `reconcile`, which
+callers hold, then `update`, then `views`.
 """
 
 import shutil

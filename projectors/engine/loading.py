@@ -90,7 +90,8 @@ class _Loader:
             self.connection.execute("DELETE FROM hidden; INSERT INTO hidden FROM not_counted")
 
     def changed_tables(self) -> set[str]:
-        # A twin hides only an event of its own type; a switch may hide any.
+        # These are also all whose share of `hidden` changed: a twin hides only an event of its own
+        # type, and a switch may hide any.
         kinds = catalog.tables() if _SWITCH in self.oldest_clock else self.oldest_clock
         return {"history.outlines", *map(catalog.history, kinds)}
 

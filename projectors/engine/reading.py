@@ -59,7 +59,7 @@ class Reading:
         """A reading of the head through another connection, for another thread."""
         return Reading(connection, self.stamp, self.head, self.generation, self._kept_views)
 
-    def keep(self, view: str) -> None:
+    def copy(self, view: str) -> None:
         """Until the next `travel`, queries read one copy of a dear view."""
         if view not in self._shadows:
             self._shadow(view, f"FROM {view}")

@@ -1,6 +1,5 @@
 """Projections kept as plain files, for the callers that cannot wait for DuckDB to start."""
 
-import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import msgspec
 
-from ledger.home import Home
+from ledger.home import INSTALLED_NS, Home
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reading import Reading
@@ -63,7 +62,7 @@ class Snapshot(Prepared, Generic[T]):
 
 def versioned(stamp: str) -> str:
     """The log's stamp with this installation's, since an upgrade may project differently."""
-    return f"{os.stat(__file__).st_mtime_ns} {stamp}"
+    return f"{INSTALLED_NS} {stamp}"
 
 
 def update_all(snapshots: Collection[Prepared], home: Home, reading: "Reading") -> None:

@@ -5,7 +5,9 @@ messages next to it are therefore at `place - 1` and `place + 1`, and ranking ca
 without their words being indexed twice.
 """
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -65,13 +67,29 @@ def schema() -> Schema:
     )
 
 
+@contextmanager
+def _lockable(folder: Path) -> Iterator[Path]:
+    """tantivy makes a lock file even to read, so a read-only index is opened through links."""
+    if os.access(folder, os.W_OK) or not folder.exists():
+        yield folder
+        return
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as links:
+        for file in folder.iterdir():
+            if file.suffix != ".lock":
+                Path(links, file.name).symlink_to(file)
+        yield Path(links)
+
+
 class Reader:
     """The index as it was when opened, whatever is written to it later."""
 
     def __init__(self, folder: Path) -> None:
-        index = Index.open(str(folder))
-        self.schema = index.schema
-        self.searcher = index.searcher()
+        with _lockable(folder) as place:
+            index = Index.open(str(place))
+            self.schema = index.schema
+            self.searcher = index.searcher()
 
     def phrase(self, stems: Sequence[str]) -> Query:
         if len(stems) == 1:

@@ -86,3 +86,8 @@ def test_a_dash_appends_what_is_piped_in(cli, ledger):
 def test_a_home_that_is_a_file_is_named(cli, isolated):
     (isolated / "memory").touch()
     assert "memory is a file" in cli("status", status=1).err
+
+
+def test_show_tables_names_each_view_once(ledger):
+    ledger.remember("The queue is drained at midnight.")
+    assert [row["name"] for row in ledger.sql("show tables;")].count("facts") == 1

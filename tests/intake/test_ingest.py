@@ -85,6 +85,48 @@ def test_an_interrupted_ingest_resumes_without_repeats(ledger, tmp_path, small_b
     assert count(ledger, "history.message_recorded") == 6
 
 
+def worktrees(folder):
+    """Two folders that only their shared commit shows to be one repo."""
+    for number, cwd in enumerate(("/work/zebra", "/work/zebra-fix"), 1):
+        transcript = session(number, cwd=cwd).run("git log --oneline", "1a2b3c4 Add the cart")
+        transcript.save(folder / cwd.replace("/", "-"))
+    return folder
+
+
+def test_an_ingest_that_was_stopped_still_links_its_repos_when_repeated(ledger, tmp_path):
+    (tmp_path / "data.bin").write_bytes(b"\x00\x01\x02")
+    with pytest.raises(LedgerError):
+        ledger.ingest(worktrees(tmp_path / "history"), tmp_path / "data.bin")
+    ledger.ingest(tmp_path / "history")
+    assert count(ledger, "(SELECT DISTINCT repo FROM sessions)") == 1
+    assert ledger.ingest(tmp_path / "history").unchanged_files == 2
+
+
+def test_ingesting_a_few_at_a_time_still_links_the_repos(ledger, tmp_path):
+    session(3, cwd="/work/zebra").save(worktrees(tmp_path) / "-work-zebra")
+    for _ in range(2):
+        ledger.ingest(tmp_path, limit=2)
+    assert count(ledger, "(SELECT DISTINCT repo FROM sessions)") == 1
+
+
+def test_an_erased_folder_name_does_not_return_with_the_next_ingest(ledger, tmp_path):
+    ledger.ingest(worktrees(tmp_path))
+    ledger.erase(matching="zebra")
+    session(3).save(tmp_path)
+    ledger.ingest(tmp_path)
+    files = [path for path in ledger.home.root.rglob("*") if path.is_file()]
+    assert [path for path in files if b"zebra" in path.read_bytes()] == []
+
+
+def test_a_reverted_link_stays_out_when_its_files_are_read_again(ledger, tmp_path):
+    ledger.ingest(worktrees(tmp_path / "a"))
+    [link] = ledger.sql("SELECT id FROM live.repo_linked")
+    ledger.revert(link["id"])
+    session(3).save(worktrees(tmp_path / "b"))
+    ledger.ingest(tmp_path / "b")
+    assert count(ledger, "live.repo_linked") == 0
+
+
 def test_a_limit_takes_the_next_new_conversations_each_time(ledger, tmp_path):
     for number in (1, 2, 3):
         session(number).save(tmp_path)

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -127,6 +128,38 @@ def test_a_rebuild_that_outgrows_its_memory_bound_still_finishes(ledger, monkeyp
     ledger.rebuild()
     assert ledger.sql("SELECT count(*) AS n FROM observations") == [{"n": 20}]
     assert ledger.search("note")
+
+
+def test_a_process_that_has_spilled_can_spill_again_once_the_views_were_emptied(ledger):
+    def spill(connection):
+        connection.execute("SET memory_limit = '20MB'")
+        texts = "SELECT repeat('x', 1000) || n FROM range(40000) AS numbers(n)"
+        connection.execute(f"CREATE TEMPORARY TABLE texts AS {texts}; RESET memory_limit")
+        assert list(ledger.home.views.rglob("*.tmp"))
+
+    ledger.append("a secret")
+    for _ in range(2):
+        with ledger.read() as reading:
+            spill(reading.connection)
+        shutil.rmtree(ledger.home.views)
+
+
+def test_a_process_from_before_an_upgrade_leaves_nothing_that_later_ones_trust(tmp_path):
+    package = Path(sys.modules["ledger"].__file__).parent
+    shutil.copytree(package, tmp_path / "ledger")
+    outlives = """
+import pathlib, ledger
+memory = ledger.Ledger()
+memory.append("before")
+with open("ledger/schemas/observations.py", "a") as file:
+    file.write("    mood: str = 'calm'")
+for path in pathlib.Path("ledger").rglob("*.py"):
+    path.touch()
+memory.status()
+"""
+    subprocess.run([sys.executable, "-c", outlives], cwd=tmp_path, check=True)
+    query = [sys.executable, "-m", "ledger", "sql", "FROM live.observation_recorded"]
+    assert "calm" in subprocess.check_output(query, cwd=tmp_path, text=True)
 
 
 def test_views_from_another_release_are_rebuilt(ledger, monkeypatch):

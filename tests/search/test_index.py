@@ -1,7 +1,9 @@
+import os
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -179,3 +181,23 @@ def test_searchers_and_writers_share_the_index():
 def test_searching_an_absent_home_does_not_create_it(ledger, found):
     assert found("heron") == []
     assert not ledger.home.root.exists()
+
+
+def test_a_read_only_home_can_be_searched():
+    script = """
+import os, tempfile, pathlib, ledger
+home = pathlib.Path(os.environ["LEDGER_HOME"])
+memory = ledger.Ledger()
+memory.append("The heron stands still.")
+assert memory.search("heron")
+for path in (home, *home.rglob("*")):
+    path.chmod(0o555)
+if os.getuid() == 0:
+    os.setuid(65534)
+assert [hit.text for hit in memory.search("heron")] == ["The heron stands still."]
+"""
+    with TemporaryDirectory() as home:  # Unlike tmp_path, another user can be let in.
+        done = subprocess.run(
+            [sys.executable, "-c", script], env=os.environ | {"LEDGER_HOME": home}
+        )
+    assert done.returncode == 0
