@@ -49,8 +49,10 @@ def ingest(
     folders = find_folders(inputs, [Path(path) for path in paths])
     in_folders = {input.name for files in folders.values() for input in files.values()}
     others = [input for input in inputs if input.name not in in_folders]
-    # With `repo`, files that were read before may now be told where they belong.
-    changed = [i for i in others if repo or finished.get(i.name) != fingerprint(i)]
+    # With another `repo`, files that were read before may now be told where they belong.
+    changed = [
+        i for i in others if not finished.get(i.name, "").startswith(fingerprint(i, options.repo))
+    ]
     report = IngestReport(
         files=len(others) + len(in_folders), unchanged_files=len(others) - len(changed)
     )
@@ -62,7 +64,7 @@ def ingest(
             offered("SNAPSHOT")
         total_bytes, read_bytes = sum(input.size_bytes for input in changed), 0
         for input, results in prepared:
-            sink.take(input, results)
+            sink.take(input, results, options.repo)
             read_bytes += input.size_bytes
             if progress:
                 progress(read_bytes, total_bytes)

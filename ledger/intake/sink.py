@@ -15,7 +15,7 @@ from ledger.schemas.runs import InputRead
 from ledger.sources.checkouts import FOLDER_PREFIX, Checkout
 from ledger.sources.clues import Clues, link_folders
 from ledger.sources.inputs import Input
-from ledger.sources.keys import input_key
+from ledger.sources.keys import digest, input_key
 from ledger.sources.records import Ignored, Problem
 from ledger.store import Run, Store
 
@@ -23,8 +23,9 @@ BATCH_EVENTS = 10_000
 MAX_REMEMBERED_KEYS = 1_000_000
 
 
-def fingerprint(input: Input) -> str:
-    return f"{input.fingerprint} rules {RULES_VERSION}"
+def fingerprint(input: Input, repo: str | None) -> str:
+    """How a file stood, and was read. That of a reading with no `repo` begins any other."""
+    return f"{input.fingerprint} rules {RULES_VERSION} {digest(repo) if repo else ''}"
 
 
 class Sink:
@@ -46,7 +47,7 @@ class Sink:
         self.clues: list[Clues] = []
         self.checkouts: set[Checkout] = set()
 
-    def take(self, input: Input, results: Iterable[Result]) -> None:
+    def take(self, input: Input, results: Iterable[Result], repo: str | None) -> None:
         report, whole, found, broken_before = self.report, True, False, self.report.broken
         for result in results:
             match result:
@@ -73,7 +74,7 @@ class Sink:
             report.empty_files.append(input.name)
         if whole:
             broken_lines = report.broken - broken_before
-            self.finished.append(InputRead(input.name, fingerprint(input), broken_lines))
+            self.finished.append(InputRead(input.name, fingerprint(input, repo), broken_lines))
 
     def take_folder(self, name: str, files: Files, repo: str | None) -> None:
         from ledger.folders.folder import read_folder

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from zlib import crc32
 
@@ -16,6 +17,7 @@ from msgspec import Struct
 
 from ledger.errors import ConflictError, InvalidInputError
 from ledger.projectors.engine import catalog
+from ledger.projectors.engine.memory import frugally
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.tables import Table
 from ledger.schemas.base import Frontier
@@ -24,6 +26,8 @@ from ledger.sync.storage import Storage, open_storage
 
 MANIFEST = "_manifest.json"
 UNDATED = "undated"
+ROWS_PER_GROUP = 16_384
+"""A group is held in memory while it is written."""
 
 _FORMATS = {"day": "%Y-%m-%d", "month": "%Y-%m"}
 _FILE = re.compile(r"\w+/(day|month)=[\w-]+/(data\.parquet|\.data\.parquet\.\w+\.tmp)")
@@ -94,7 +98,9 @@ def export_parquet(
                     new.files |= {table.file(value): digests[value] for value in digests}
                     stale = [v for v in digests if current.get(table.file(v)) != digests[v]]
                     if stale and not dry_run:
-                        _stage(reading, table, stale, store.home.ensure(staging), rows[table.name])
+                        folder = store.home.ensure(staging)
+                        stage = partial(_stage, reading, table, stale, folder, rows[table.name])
+                        frugally(reading.connection, stage)
             kept, gone = dict(current.items() & new.files.items()), present - new.files.keys()
             if not dry_run and (kept != new.files or gone or old.frontier != new.frontier):
                 _publish(storage, staging, new, kept, gone)
@@ -142,8 +148,10 @@ def _stage(reading: Reading, table: _Table, values: list[str], staging: Path, ro
     query = f"""SELECT {", ".join(_columns(reading, table))}, {table.partition} AS {table.unit}
                 FROM {table.name} WHERE {table.partition} IN ({wanted})"""
     if table.name == "events":
-        query = f"WITH chosen AS MATERIALIZED ({query}) {_with_bodies()}"
-    target, options = staging / table.name, "FORMAT parquet, COMPRESSION zstd"
+        query = f"WITH chosen AS MATERIALIZED ({query}) {_with_bodies(reading)}"
+    target = staging / table.name
+    shutil.rmtree(target, ignore_errors=True)  # An earlier try may have run out of memory.
+    options = f"FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {ROWS_PER_GROUP}"
     if rows:
         options += f", PARTITION_BY ({table.unit})"
     else:
@@ -159,14 +167,20 @@ def _columns(reading: Reading, table: _Table) -> Iterator[str]:
         yield f'"{name}"::BIGINT AS "{name}"' if kind == "HUGEINT" else f'"{name}"'
 
 
-def _with_bodies() -> str:
-    def bodies(table: Table) -> str:
-        fields = ", ".join(f'"{name}" := "{name}"' for name in table.columns)
-        return f"""SELECT writer, seq, to_json(struct_pack({fields}))::VARCHAR AS body
-                   FROM history.{table.name} SEMI JOIN chosen USING (writer, seq)"""
+def _with_bodies(reading: Reading) -> str:
+    """A type at a time, so that the bodies stream past the outlines and are never held."""
 
-    union = " UNION ALL ".join(map(bodies, catalog.tables().values()))
-    return f"SELECT chosen.*, body FROM chosen LEFT JOIN ({union}) USING (writer, seq)"
+    def events(table: Table) -> str:
+        fields = ", ".join(f'"{name}" := body."{name}"' for name in table.columns)
+        return f"""SELECT chosen.*, to_json(struct_pack({fields}))::VARCHAR AS body
+                   FROM history.{table.name} AS body JOIN chosen USING (writer, seq)
+                   WHERE chosen.type = '{table.type}'"""
+
+    present = reading.column("SELECT DISTINCT type FROM history.outlines")
+    parts = [events(table) for kind, table in catalog.tables().items() if kind in present]
+    unread = """SELECT *, NULL::VARCHAR AS body
+                FROM chosen SEMI JOIN history.unread USING (writer, seq)"""
+    return " UNION ALL ".join([unread, *parts])
 
 
 def _publish(

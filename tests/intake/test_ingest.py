@@ -127,6 +127,13 @@ def test_a_reverted_link_stays_out_when_its_files_are_read_again(ledger, tmp_pat
     assert count(ledger, "live.repo_linked") == 0
 
 
+def test_a_file_is_read_again_only_for_a_repo_that_it_was_not_read_for(ledger, tmp_path):
+    (tmp_path / "chat.jsonl").write_text('{"role": "user", "content": "Hello"}\n')
+    unchanged = [ledger.ingest(tmp_path, repo=r).unchanged_files for r in (None, "a", "a", None)]
+    assert unchanged == [0, 0, 1, 1]
+    assert ledger.sql("SELECT repo FROM sessions") == [{"repo": "a"}]
+
+
 def test_a_limit_takes_the_next_new_conversations_each_time(ledger, tmp_path):
     for number in (1, 2, 3):
         session(number).save(tmp_path)
