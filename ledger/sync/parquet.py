@@ -158,6 +158,7 @@ def _stage(reading: Reading, table: _Table, values: list[str], staging: Path, ro
         query = f"SELECT * EXCLUDE ({table.unit}) FROM ({query})"
         target = staging / table.file(UNDATED)
         target.parent.mkdir(parents=True)
+    reading.execute(f"SET partitioned_write_flush_threshold = {ROWS_PER_GROUP}")
     reading.execute(f"COPY ({query}) TO $target ({options})", target=str(target))
 
 
