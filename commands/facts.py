@@ -54,6 +54,6 @@ def _is_alone_in_its_repo(ledger: Ledger, id: str) -> bool:
     alone = """
         SELECT id FROM facts AS fact WHERE id = $id
            AND NOT EXISTS (FROM facts WHERE repo = fact.repo AND id <> $id)
-           AND NOT EXISTS (FROM sessions WHERE repo = fact.repo)
+           AND NOT EXISTS (FROM session_heads WHERE repo = fact.repo)
     """
     return bool(ledger.sql(alone, id=id))

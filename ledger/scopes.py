@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger.errors import NotFoundError
+from ledger.errors import AmbiguousError, NotFoundError
 from ledger.sources.checkouts import (
     COMMIT_PREFIX,
     FOLDER_PREFIX,
@@ -103,7 +103,7 @@ def _named(name: str, names: Names) -> str | None:
     own = {repo for repo in names.values() if f"/{repo}".lower().endswith(ending)}
     found = own or {repo for alias, repo in names.items() if repo_name(alias) == name}
     if len(found) > 1:
-        raise NotFoundError(
+        raise AmbiguousError(
             f"{name!r} could be {' or '.join(sorted(found))}.", "Give the full name, or a checkout."
         )
     return next(iter(found), None)

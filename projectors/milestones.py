@@ -2,11 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
+from ledger.projectors.engine.moments import EPOCH
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import minute, table
 from ledger.projectors.engine.view import Item, Selection, View
@@ -19,8 +20,7 @@ QUIET_STEPS = 4
 LATEST_OF_A_KIND = 50
 OLDER_OF_A_KIND = 50
 
-# One pass, since each use of `known_events` plans a union of every table. Events are lumped
-# together so that each one that could be a stop is the last of its lump.
+# Events are lumped together so that each one that could be a stop is the last of its lump.
 _LUMPS = """
     SELECT max((clock, writer, seq)) AS place, run, arg_max(type, seq), count(*) FILTER (is_learned)
     FROM (
@@ -32,7 +32,6 @@ _LUMPS = """
     ORDER BY place
 """
 _DECISIONS = ["item.decided", "fact.stated"]
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 Kind = Literal["mark", "run", "decision", "step"]
 Place = tuple[int, str, int]
@@ -116,7 +115,7 @@ def _thinned(stops: list[Milestone], kind: str) -> list[Milestone]:
 
 def _milestone(kind: Kind, label: str, place: Place, run: str | None = None) -> Milestone:
     clock, writer, seq = place
-    recorded = _EPOCH + timedelta(microseconds=clock)
+    recorded = EPOCH + timedelta(microseconds=clock)
     return Milestone(f"{writer}:{seq}", kind, label, run, place, recorded)
 
 

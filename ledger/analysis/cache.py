@@ -11,6 +11,7 @@ import msgspec
 
 from ledger.home import Home
 from ledger.log.redaction import encode_redacted
+from ledger.projectors.engine.snapshot import read_stamped, stamped
 from ledger.schemas.findings import digest_of
 
 T = TypeVar("T")
@@ -24,14 +25,10 @@ class Cache:
         self._folder = _root(home) / digest_of(*subject)
 
     def recall(self, name: str, kind: type[T], state: str = "") -> T | None:
-        with suppress(FileNotFoundError, msgspec.MsgspecError):
-            kept_in, _, content = (self._folder / name).read_bytes().partition(b"\n")
-            if kept_in == _label(state):
-                return msgspec.json.decode(content, type=kind)
-        return None
+        return read_stamped(self._folder / name, kind, _label(state))
 
     def keep(self, name: str, value: object, state: str = "") -> None:
-        content = _label(state) + b"\n" + msgspec.json.encode(value)
+        content = stamped(value, _label(state))
         with self._home.lock("analysis-cache"):
             self._home.publish(self._folder / name, content)
 
@@ -55,8 +52,8 @@ def _root(home: Home) -> Path:
     return home.views / "analysis"
 
 
-def _label(state: str) -> bytes:
-    return f"{_version()} {state}".encode()
+def _label(state: str) -> str:
+    return f"{_version()} {state}"
 
 
 @cache

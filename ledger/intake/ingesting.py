@@ -57,14 +57,14 @@ def ingest(
         files=len(others) + len(in_folders), unchanged_files=len(others) - len(changed)
     )
     run = store.run("ingest", [os.path.abspath(path) for path in paths], f"rules {RULES_VERSION}")
-    sink = Sink(store, None if dry_run else run, report, limit)
+    sink = Sink(store, None if dry_run else run, report, options.repo, limit)
     with preparing(changed, options) as prepared:
         if changed and not dry_run:  # While the workers read, load what will project their events.
             import_module("ledger.projectors.engine.database")
             offered("SNAPSHOT")
         total_bytes, read_bytes = sum(input.size_bytes for input in changed), 0
         for input, results in prepared:
-            sink.take(input, results, options.repo)
+            sink.take(input, results)
             read_bytes += input.size_bytes
             if progress:
                 progress(read_bytes, total_bytes)
@@ -74,7 +74,7 @@ def ingest(
         sink.checkouts.add(checkout)
     sink.close(names)
     for name, files in folders.items():
-        sink.take_folder(name, files, options.repo)
+        sink.take_folder(name, files)
     if inputs and report.unknown_files == report.files:
         raise InvalidInputError(
             f"None of the {len(inputs):,} files is in a known format.", sink.formats_hint

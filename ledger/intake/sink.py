@@ -32,11 +32,17 @@ class Sink:
     """With no `run` it only counts. `remaining` more units may add something; None is any."""
 
     def __init__(
-        self, store: Store, run: Run | None, report: IngestReport, limit: int | None
+        self,
+        store: Store,
+        run: Run | None,
+        report: IngestReport,
+        repo: str | None,
+        limit: int | None,
     ) -> None:
         self.store = store
         self.run = run
         self.report = report
+        self.repo = repo
         self.remaining = limit
         self.formats_hint: str | None = None
         self.sieve = Sieve(store)
@@ -47,7 +53,7 @@ class Sink:
         self.clues: list[Clues] = []
         self.checkouts: set[Checkout] = set()
 
-    def take(self, input: Input, results: Iterable[Result], repo: str | None) -> None:
+    def take(self, input: Input, results: Iterable[Result]) -> None:
         report, whole, found, broken_before = self.report, True, False, self.report.broken
         for result in results:
             match result:
@@ -74,16 +80,16 @@ class Sink:
             report.empty_files.append(input.name)
         if whole:
             broken_lines = report.broken - broken_before
-            self.finished.append(InputRead(input.name, fingerprint(input, repo), broken_lines))
+            self.finished.append(InputRead(input.name, fingerprint(input, self.repo), broken_lines))
 
-    def take_folder(self, name: str, files: Files, repo: str | None) -> None:
+    def take_folder(self, name: str, files: Files) -> None:
         from ledger.folders.folder import read_folder
         from ledger.folders.importing import changes
         from ledger.publishing.refreshing import republish
 
         folder = read_folder(name, files)
         with self.store.read() as reading:
-            events = changes(reading, folder, repo)
+            events = changes(reading, folder, self.repo)
         if self.run and events:
             self.run.append(events)
             republish(self.store)  # They are a person's decisions, unlike what is harvested.
@@ -97,7 +103,8 @@ class Sink:
         links = [*self.links, *link_folders(self.clues)]
         links += [link for checkout in self.checkouts for link in scopes.links_for(checkout, names)]
         new = [link for link in links if _is_news(link, names)]
-        files = {input_key(file.name): file for file in self.finished if self.remaining != 0}
+        finished = [] if self.remaining == 0 else self.finished  # A limit leaves clues unread.
+        files = {input_key(file.name): file for file in finished}
         if self.run and (self.run.started or new):
             gone = self.sieve.withdrawn([*files, *(link.key for link in new if link.key)])
             new = [link for link in new if link.key not in gone]

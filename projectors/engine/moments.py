@@ -9,6 +9,9 @@ from ledger.sources.times import parse_time
 
 When = str | datetime
 
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+"""An event's clock counts microseconds from here."""
+
 _UNITS = ("seconds", "minutes", "hours", "days", "weeks", "months", "years")
 _RELATIVE = r"(?:(\d{1,5}|an?|last) ?)([a-z]+?)s?(?: ago)?"
 _DAYS_BACK = {"today": 0, "yesterday": 1}

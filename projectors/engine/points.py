@@ -1,16 +1,15 @@
 """Turns what someone gave to `--at` into a frontier."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from ledger.errors import InvalidInputError, NotFoundError
-from ledger.projectors.engine.moments import moment
+from ledger.projectors.engine.moments import EPOCH, moment
 from ledger.projectors.engine.names import find_event, is_event_id
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import minute
 from ledger.schemas.base import Frontier
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _RUN = re.compile(r"r[a-z0-9]{3,7}")
 
 
@@ -55,7 +54,7 @@ def _through(reading: Reading, condition: str, **parameters: object) -> Frontier
 
 
 def _at_time(reading: Reading, time: datetime) -> Frontier:
-    frontier = _up_to(reading, (time - _EPOCH) // timedelta(microseconds=1) + 1, "")
+    frontier = _up_to(reading, (time - EPOCH) // timedelta(microseconds=1) + 1, "")
     if reading.head and not frontier:
         [first] = reading.column("SELECT make_timestamp(min(clock)) FROM history.outlines")
         raise BeforeFirstEventError(

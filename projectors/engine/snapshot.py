@@ -39,18 +39,15 @@ class Snapshot(Prepared, Generic[T]):
 
     def load(self, home: Home, stamp: str | None) -> T | None:
         """The stored value, if it was made at the log's `stamp`. With None, any age will do."""
-        with suppress(FileNotFoundError, ValueError):
-            made_at, _, content = self._path(home).read_bytes().partition(b"\n")
-            if stamp is None or made_at == versioned(stamp).encode():
-                return msgspec.json.decode(content, type=self.kind)
-        return None
+        return read_stamped(
+            self._path(home), self.kind, None if stamp is None else versioned(stamp)
+        )
 
     def update(self, home: Home, reading: "Reading") -> T:
         value = self.load(home, reading.stamp)
         if value is None:
             value = self.compute(reading)
-            content = versioned(reading.stamp).encode() + b"\n" + msgspec.json.encode(value)
-            home.publish(self._path(home), content)
+            home.publish(self._path(home), stamped(value, versioned(reading.stamp)))
         return value
 
     def discard(self, home: Home) -> None:
@@ -58,6 +55,20 @@ class Snapshot(Prepared, Generic[T]):
 
     def _path(self, home: Home) -> Path:
         return home.views / f"{self.name}.json"
+
+
+def stamped(value: object, stamp: str) -> bytes:
+    """The content of a file that says, on its first line, what state its value holds for."""
+    return f"{stamp}\n".encode() + msgspec.json.encode(value)
+
+
+def read_stamped(path: Path, kind: type[T], stamp: str | None) -> T | None:
+    """None if the file is absent or spoilt, or if a `stamp` is given and it has another."""
+    with suppress(FileNotFoundError, ValueError):
+        made_at, _, content = path.read_bytes().partition(b"\n")
+        if stamp is None or made_at == stamp.encode():
+            return msgspec.json.decode(content, type=kind)
+    return None
 
 
 def versioned(stamp: str) -> str:

@@ -47,7 +47,7 @@ def undocumented(code: Checkout) -> Iterator[Finding]:
                 path=path,
                 line=symbol.line,
                 observed=(symbol.header, _reach(symbol, users)),
-                score=round(log2(1 + symbol.length) * (1 + log2(1 + users)), 1),
+                score=round(_weight(symbol, users), 1),
             )
 
 
@@ -77,7 +77,7 @@ def untested(code: Checkout) -> Iterator[Finding]:
                 path=path,
                 line=symbol.line,
                 observed=(symbol.header, f"{_reach(symbol, users)}; {why}"),
-                score=round(2 * log2(1 + symbol.length) * (1 + log2(1 + users)), 1),
+                score=round(2 * _weight(symbol, users), 1),
             )
 
 
@@ -136,6 +136,10 @@ def _users(project: Project, symbol: Symbol) -> int:
     """Other files with its name. Where that is an everyday word, most would mean something else."""
     is_distinct = "_" in symbol.name or sum(map(str.isupper, symbol.name[1:])) > 0
     return max(project.files_using[symbol.name] - 1, 0) if is_distinct else 0
+
+
+def _weight(symbol: Symbol, users: int) -> float:
+    return log2(1 + symbol.length) * (1 + log2(1 + users))
 
 
 def _reach(symbol: Symbol, users: int) -> str:
