@@ -35,7 +35,11 @@ class SessionRecorded(Event, frozen=True, tag="session.recorded"):
 
 
 class MessageRecorded(Event, frozen=True, tag="message.recorded"):
-    """One turn of text. `line` is its line in the source file, or its place in the conversation."""
+    """One turn of text. `line` is its line in the source file, or its place in the conversation.
+
+    A `scripted` prompt reached the agent through a program, so no person need have typed it. A
+    `withdrawn` turn was taken back, as by a rewind: it stays on record, and teaches nothing.
+    """
 
     session: Text
     role: Role
@@ -43,6 +47,8 @@ class MessageRecorded(Event, frozen=True, tag="message.recorded"):
     line: Count | None = None
     source_id: str | None = None
     name: str | None = None
+    scripted: bool = False
+    withdrawn: bool = False
 
 
 class ToolCalled(Event, frozen=True, tag="tool.called"):
@@ -65,6 +71,7 @@ class ToolCalled(Event, frozen=True, tag="tool.called"):
     cwd: str | None = None
     line: Count | None = None
     source_id: str | None = None
+    withdrawn: bool = False
 
 
 class TokensUsed(Event, frozen=True, tag="tokens.used"):
