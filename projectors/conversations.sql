@@ -31,13 +31,15 @@ GROUP BY session, says, nth
 HAVING count(*) = 2;
 
 CREATE VIEW messages AS
-SELECT id, session AS session_id, role, text, time, source_id, name, line, ref
-FROM live.message_recorded ANTI JOIN captured_twins USING (writer, seq);
+SELECT id, session AS session_id, role, text, time, source_id, name, line, ref, scripted
+FROM live.message_recorded ANTI JOIN captured_twins USING (writer, seq)
+WHERE NOT withdrawn;
 
 CREATE VIEW tool_calls AS
 SELECT id, session AS session_id, tool, outcome NOT IN ('ok', 'pending') AS failed, outcome, action,
        target, input, output, output_chars, exit_code, duration_ms, cwd, time, source_id, line, ref
-FROM live.tool_called ANTI JOIN captured_twins USING (writer, seq);
+FROM live.tool_called ANTI JOIN captured_twins USING (writer, seq)
+WHERE NOT withdrawn;
 
 CREATE VIEW token_usage AS
 SELECT id, session AS session_id, model, input_tokens, output_tokens, cache_read_tokens,

@@ -18,15 +18,16 @@ _WORD_CHARS = string.ascii_letters + string.digits + string.punctuation
 
 
 def without_spans(text: str, *tags: str) -> str:
-    """Removes each `<tag>...</tag>`. A tag that is never closed is only being talked about."""
+    """Removes each `<tag ...>...</tag>`. A tag that is never closed is only being talked about."""
     for tag in tags:
         if f"</{tag}>" not in text:
             continue
         *closed, rest = text.split(f"</{tag}>")
+        opening = re.compile(rf"<{re.escape(tag)}(?: [^<>\n]*)?>")
         kept = []
         for piece in closed:
-            before, opened, _ = piece.partition(f"<{tag}>")
-            kept.append(before if opened else f"{piece}</{tag}>")
+            opened = opening.search(piece)
+            kept.append(piece[: opened.start()] if opened else f"{piece}</{tag}>")
         text = "".join(kept) + rest
     return text
 

@@ -1,7 +1,7 @@
 """Gathers one conversation while a reader walks its records."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -16,9 +16,13 @@ from ledger.schemas.conversations import (
 from ledger.sources import keys
 from ledger.sources.inputs import Input
 from ledger.sources.records import Conversation, Ignored, Problem, Record, Turn
+from ledger.sources.speakers import Speech
 from ledger.sources.text import clean
 from ledger.sources.times import Stamp, parse_time
 from ledger.sources.tools import Call, Result, describe, tool_called
+
+_WITHDRAWN_REVISION = 2
+"""Above a finished call's, so that a turn stays withdrawn whichever account of it came first."""
 
 
 class Transcript:
@@ -40,6 +44,7 @@ class Transcript:
         self.ignored: Counter[str] = Counter()
         self._turns: dict[str, Turn | Call] = {}
         self._waiting: list[Call] = []
+        self._withdrawn_lines: set[int | None] = set()
         self._occurrences = keys.Occurrences()
 
     def time(self, stamp: Stamp, line: int | None = None) -> datetime | None:
@@ -65,6 +70,7 @@ class Transcript:
         *,
         key: str | None = None,
         name: str | None = None,
+        scripted: bool = False,
     ) -> None:
         """Adds a message if it has text. With no `key`, it is known by its text."""
         text = clean(text)
@@ -83,7 +89,24 @@ class Transcript:
                 line=line,
                 source_id=source_id,
                 name=name,
+                scripted=scripted,
             )
+
+    def prompt(
+        self,
+        speech: Speech,
+        time: datetime | None,
+        line: int,
+        source_id: str | None = None,
+        *,
+        key: str | None = None,
+    ) -> None:
+        """Adds a user turn as `who_spoke` read it."""
+        self.say(speech.role, speech.text, time, line, source_id, key=key, scripted=speech.scripted)
+
+    def withdraw(self, lines: Iterable[int]) -> None:
+        """Marks the messages and calls on these lines as taken back. Their tokens still count."""
+        self._withdrawn_lines.update(lines)
 
     def call_key(self, source_id: str | None) -> str:
         """Empty where the id may be one that recurs."""
@@ -129,18 +152,17 @@ class Transcript:
     def records(self) -> Iterator[Record]:
         """The conversation, unless nothing happened in it, and then what was left out."""
         if self._turns:
-            turns = [
-                self._event(turn) if isinstance(turn, Call) else turn
-                for turn in self._turns.values()
-            ]
-            # A reader may learn the session's true id only after its first turns.
-            turns = [
-                turn if turn.session == self.session else replace(turn, session=self.session)
-                for turn in turns
-            ]
+            turns = [self._settled(turn) for turn in self._turns.values()]
             yield Conversation(self._session(turns), turns, self.usage)
         yield from self.problems
         yield from (Ignored(kind, count) for kind, count in self.ignored.items())
+
+    def _settled(self, turn: Turn | Call) -> Turn:
+        turn = self._event(turn) if isinstance(turn, Call) else turn
+        if turn.line in self._withdrawn_lines:
+            turn = replace(turn, withdrawn=True, revision=_WITHDRAWN_REVISION)
+        # A reader may learn the session's true id only after its first turns.
+        return turn if turn.session == self.session else replace(turn, session=self.session)
 
     def _event(self, call: Call, result: Result | None = None) -> ToolCalled:
         return tool_called(self.session, call, result, whole=self.input.whole)
