@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct, structs
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import AliasEvent, ScalarEvent
 
 from ledger.folders.layout import MARKDOWN_SUFFIXES
 from ledger.knowledge.items import CATEGORIES
@@ -29,6 +30,7 @@ _OTHER_CATEGORIES = {
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _NOT_PROSE = re.compile(r"(?ms)^(```|~~~).*?^\1|<!--(?:(?!<!--|-->).)*+-->")
 _BULLET = re.compile(r" ?(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\] )?(.*)")
+_HASH_IN_A_SENTENCE = re.compile(r"[ \t]*#(?:[^\s#]| \d)")
 
 
 class UnreadableError(Exception):
@@ -84,6 +86,7 @@ def parse(data: bytes, suffix: str, defaults: Entry) -> Page:
 
 def _yaml(text: str) -> list[Any]:
     try:
+        _refuse_cut_sentences(text)
         # The base loader leaves every scalar a string: `no` and `1e10` are texts and ids here.
         return list(YAML(typ="base").load_all(text))
     except YAMLError as error:
@@ -92,6 +95,22 @@ def _yaml(text: str) -> list[Any]:
         raise UnreadableError(f"not valid YAML: {problem}", mark and mark.line + 1) from None
     except TypeError:
         raise UnreadableError("not valid YAML: a key is itself a nested list") from None
+
+
+def _refuse_cut_sentences(text: str) -> None:
+    """YAML drops words of an unquoted sentence that look like a comment, a tag or an anchor."""
+    events = list(YAML(typ="base").parse(text))
+    aliases = {event.anchor for event in events if isinstance(event, AliasEvent)}
+    for event in events:
+        if not isinstance(event, ScalarEvent) or event.style or " " not in event.value:
+            continue
+        if _HASH_IN_A_SENTENCE.match(text, event.end_mark.index):
+            lost = "what follows `#` for a comment"
+        elif event.tag or (event.anchor and event.anchor not in aliases):
+            lost = "the first word for a tag or an anchor"
+        else:
+            continue
+        raise UnreadableError(f"YAML takes {lost}; put the text in quotes", event.end_mark.line + 1)
 
 
 def _documents(documents: list[Any], around: Entry) -> Iterator[Entry]:
@@ -158,7 +177,7 @@ def _with_fields(around: Entry, fields: dict[str, Any]) -> Entry:
 
 
 def _markdown(text: str, around: Entry) -> Iterator[Entry]:
-    """Each top-level bullet is a fact. In a file with none, each paragraph is."""
+    """Each top-level bullet is a fact, with the list that it introduces. Else each paragraph is."""
     if front := _FRONT_MATTER.match(text):
         documents = _yaml(front[1])
         yield from _documents(documents, around)
@@ -170,7 +189,12 @@ def _markdown(text: str, around: Entry) -> Iterator[Entry]:
     for line in [*lines, ""]:
         bullet, is_heading = _BULLET.match(line), re.match(r"#{1,6} ", line)
         is_prose = re.search(r"\w", line) and not (is_heading or line.startswith("|"))
-        if block and (bullet or not is_prose or _BULLET.match(line.lstrip())):
+        nested = None if bullet else _BULLET.match(line.lstrip())
+        if nested and any(part.endswith(":") for part in block):
+            block[-1] += "" if block[-1].endswith((":", ".", ",", ";")) else ";"
+            block.append(nested[1].strip())
+            continue
+        if block and (bullet or nested or not is_prose):
             yield structs.replace(around, text=" ".join(block), category=category)
             block = []
         if is_heading:

@@ -182,3 +182,38 @@ def test_odd_keys_and_unclosed_comments_neither_crash_nor_hang_the_reader(
     files = {"global/a.yaml": "[[a]]: b", "global/b.md": notes}
     (problem,) = ledger.ingest(write(tmp_path / "theirs", files)).problems
     assert ("not valid YAML" in problem.reason, list(statuses())) == (True, ["Kept."])
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "fact: Never deploy before PR #42 is merged",
+        "Ask in channel #releases before a deploy",
+        "fact: !important is banned in stylesheets",
+        "fact: &mut borrows stay inside the parser",
+    ],
+)
+def test_a_sentence_that_yaml_would_cut_is_refused_with_the_cause(ledger, folder, entry):
+    path = folder / "global" / "facts.yaml"
+    path.write_text(f"{path.read_text()}  - {entry}\n")
+    before = ledger.sql("SELECT text, status FROM facts ORDER BY ALL")
+    [problem] = ledger.ingest(folder).problems
+    assert "put the text in quotes" in problem.reason
+    assert problem.line == len(path.read_text().splitlines())
+    assert ledger.sql("SELECT text, status FROM facts ORDER BY ALL") == before
+
+
+def test_a_comment_after_a_sentence_is_a_comment(ledger, folder):
+    path = folder / "global" / "facts.yaml"
+    path.write_text(f"{path.read_text()}  - fact: Write the workers in C#  # agreed in May\n")
+    ledger.ingest(folder)
+    assert ledger.sql("FROM facts WHERE text = 'Write the workers in C#'")
+
+
+def test_a_bullet_keeps_the_list_that_it_introduces(ledger, tmp_path):
+    page = "- Never edit by hand:\n  - the lock file\n  - the API client\n- Tag each release.\n"
+    ledger.ingest(write(tmp_path / "theirs", {"index.json": "{}", "global/rules.md": page}))
+    assert ledger.sql("SELECT text FROM facts ORDER BY text") == [
+        {"text": "Never edit by hand: the lock file; the API client"},
+        {"text": "Tag each release."},
+    ]
