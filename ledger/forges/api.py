@@ -69,8 +69,23 @@ def repositories(connection: Connection) -> list[str]:
         if error.status != 404:
             raise
         found = _all(connection, f"/users/{path}/repos", Repository)
+        found += _private_repositories(connection, path)
     live = (repo for repo in found if not repo.archived and not repo.external_tracker)
     return sorted({repo.full_name for repo in live if repo.has_issues})
+
+
+def _private_repositories(connection: Connection, owner: str) -> list[Repository]:
+    """GitHub lists a user's private repos only among those that the token can reach."""
+    if connection.address.forge != "github" or not connection.has_token:
+        return []
+    try:
+        pages = list(connection.pages("/user/repos", Repository, {"visibility": "private"}))
+    except ForgeError as error:
+        if error.status == 403:  # An app's token belongs to no user.
+            return []
+        raise
+    prefix = f"{owner}/".lower()
+    return [repo for page in pages for repo in page if repo.full_name.lower().startswith(prefix)]
 
 
 class Tracker:

@@ -20,7 +20,9 @@ T = TypeVar("T")
 TIMEOUT = httpx.Timeout(60, connect=10)
 MAX_RESPONSE_BYTES = 64 << 20
 MAX_PAGES = 5000
-MAX_WAIT_SECONDS = 90
+MAX_WAIT_SECONDS = 150
+UNSTATED_WAIT_SECONDS = 60
+"""GitHub asks for this after a limit that names no time, and for longer at each repeat."""
 MAX_TRIES = 4
 PAGE_ITEMS = 100
 QUOTED_CHARS = 200
@@ -40,6 +42,7 @@ class Connection:
     def __init__(self, address: Address, token: str) -> None:
         self.address = address
         self.opened: datetime | None = None
+        self.has_token = bool(token)
         self._token = token
         headers = {"User-Agent": "ledger", "Accept": "application/json"}
         if token:
@@ -82,17 +85,19 @@ class Connection:
         raise ForgeError(f"{self.address.server} has over {MAX_PAGES:,} pages for {path}.")
 
     def _send(self, method: str, url: httpx.URL, body: object = None) -> httpx.Response:
+        unstated_wait = UNSTATED_WAIT_SECONDS
         for tries_left in reversed(range(MAX_TRIES)):
             response = self._once(method, url, body)
-            wait = _wait_seconds(response)
+            wait = _wait_seconds(response, unstated_wait)
             if response.has_redirect_location and method == "GET":
                 url = url.join(response.headers["location"])
             elif tries_left and wait is not None and wait <= MAX_WAIT_SECONDS:
                 time.sleep(wait)
+                unstated_wait *= 2
             else:
                 break
         if not response.is_success:
-            error = self._refusal(response)
+            error = self._refusal(response, wait)
             error.status = 429 if wait is not None else response.status_code
             raise error
         if self.opened is None:
@@ -136,13 +141,13 @@ class Connection:
                 "Check the address, and --forge.",
             ) from error
 
-    def _refusal(self, response: httpx.Response) -> ForgeError:
+    def _refusal(self, response: httpx.Response, wait: int | None) -> ForgeError:
         status = response.status_code
         said = response.reason_phrase
         with suppress(ValueError, TypeError, KeyError):
             said = str(response.json()["message"])
         problem = f"{response.url.copy_with(query=None)} answered {status}: {self._quoted(said)}."
-        if (wait := _wait_seconds(response)) is not None:
+        if wait is not None:
             more = "" if self._token else f" A token raises the limit. {token_hint(self.address)}"
             return ForgeError(problem, f"Try again in {wait // 60 + 1} min.{more}")
         if status not in (401, 403, 404):
@@ -159,7 +164,7 @@ class Connection:
         return one_line(safe, QUOTED_CHARS).rstrip(".")
 
 
-def _wait_seconds(response: httpx.Response) -> int | None:
+def _wait_seconds(response: httpx.Response, unstated: int) -> int | None:
     """How long a rate limit lasts, if this answer is one."""
     headers = response.headers
     if response.status_code not in (403, 429):
@@ -169,4 +174,6 @@ def _wait_seconds(response: httpx.Response) -> int | None:
     reset = headers.get("x-ratelimit-reset", "")
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(0, int(reset) - int(time.time())) + 1
-    return 60 if response.status_code == 429 else None
+    # A secondary limit can be told from a lack of permission only by its message.
+    is_limit = response.status_code == 429 or "rate limit" in response.text.lower()
+    return unstated if is_limit else None

@@ -34,6 +34,28 @@ def test_a_pull_that_a_rate_limit_stops_keeps_its_pages_and_misses_nothing_later
     assert (report.new, report.open) == (1, 3)
 
 
+def test_a_secondary_limit_with_no_time_is_waited_out_ever_longer(github, ledger, monkeypatch):
+    waits = []
+    monkeypatch.setattr("ledger.forges.connection.time.sleep", waits.append)
+    limited = (403, {}, {"message": "You have exceeded a secondary rate limit."})
+    github.script = [limited] * 3
+    with pytest.raises(LedgerError, match="Try again in 5 min"):
+        ledger.pull_issues(github.shop)
+    assert waits == [60, 120]
+
+    github.script = [(403, {}, {"message": "Resource not accessible by personal access token"})]
+    with pytest.raises(LedgerError, match="what the token is allowed to do"):
+        ledger.pull_issues(github.shop)
+
+
+def test_a_users_private_repos_are_pulled_too(github, ledger):
+    github.add("Task")
+    reachable = [{"full_name": "acme/shop"}, {"full_name": "another/secret"}]
+    github.script = [(404, {}, {}), (200, {}, []), (200, {}, reachable)]
+    assert [project.new for project in ledger.pull_issues(f"{github.url}/acme").projects] == [1]
+    assert github.requests[2][1].startswith("/api/v3/user/repos?visibility=private")
+
+
 def test_a_push_that_failed_midway_is_finished_by_the_next(github, ledger):
     github.add("Dormant")
     github.add("Hole", labels=["security"])
