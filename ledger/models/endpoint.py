@@ -2,7 +2,8 @@
 
 import os
 import ssl
-from typing import TypeVar
+from contextlib import suppress
+from typing import Literal, TypeVar
 
 import httpx
 import msgspec
@@ -27,6 +28,21 @@ _BUSY = (408, 429, 502, 503, 504)
 
 class NoSuchPathError(ModelUnavailableError):
     """The server does not offer that part of the API."""
+
+
+class UnsupportedParameterError(CallFailedError):
+    """The model does not take this `parameter` of the request, or not with that value."""
+
+    parameter = ""
+
+
+class _Complaint(msgspec.Struct):
+    code: Literal["unsupported_parameter", "unsupported_value"]
+    param: str
+
+
+class _Unsupported(msgspec.Struct):
+    error: _Complaint
 
 
 def _parse_url(place: str) -> httpx.URL:
@@ -116,6 +132,10 @@ class Endpoint:
             return NoSuchPathError(problem, "Check the URL and the model's name.")
         if status in _BUSY:
             return TransientError(problem, "Try again when the server is ready.")
+        with suppress(ValueError, RecursionError):
+            unsupported = UnsupportedParameterError(problem)
+            unsupported.parameter = msgspec.json.decode(text, type=_Unsupported).error.param
+            return unsupported
         return ServerFaultError(problem) if status >= 500 else CallFailedError(problem)
 
 

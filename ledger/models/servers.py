@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import msgspec
 from msgspec import Meta, Struct
 
-from ledger.models.endpoint import Endpoint, NoSuchPathError
+from ledger.models.endpoint import Endpoint, NoSuchPathError, UnsupportedParameterError
 from ledger.models.markers import as_text, chat
 from ledger.models.protocol import Completion, ModelUnavailableError, Request
 from ledger.models.settings import Settings
@@ -16,6 +16,9 @@ from ledger.models.settings import Settings
 ASSUMED_CONTEXT_TOKENS = 8192
 OLLAMA_CONTEXT_TOKENS = 16_384
 """Larger than in process, because input that is measured in bytes fills little of it."""
+
+_STAND_INS = {"max_tokens": "max_completion_tokens", "temperature": None, "seed": None}
+"""What a reasoning model may refuse, and the parameter to send in its place."""
 
 Tokens = Annotated[int, Meta(ge=0, le=2**31)]
 
@@ -68,6 +71,7 @@ class Server:
         self.slots = settings.parallelism or 1
         reported = listed.max_model_len or listed.context_length
         self.context_tokens = _least(settings.context_tokens, reported) or ASSUMED_CONTEXT_TOKENS
+        self._refused: set[str] = set()
 
     def count_tokens(self, text: str) -> int:
         """No token is shorter than a byte."""
@@ -83,7 +87,7 @@ class Server:
             "temperature": request.decoding.temperature,
             "seed": request.decoding.seed,
         }
-        reply = self.endpoint.call(f"{self.endpoint.api}/chat/completions", _Reply, body, slow=True)
+        reply = self._chat(body)
         text = reply.choices[0].message.content or ""
         usage = reply.usage or _Usage(  # A token budget must hold even so.
             sum(self.count_tokens(message.content) for message in request.messages),
@@ -92,6 +96,19 @@ class Server:
         cached = (usage.prompt_tokens_details or _Details()).cached_tokens or 0
         cut = reply.choices[0].finish_reason in ("length", "content_filter")
         return Completion(text, usage.prompt_tokens, usage.completion_tokens, cached, cut)
+
+    def _chat(self, body: dict[str, object]) -> _Reply:
+        """Some servers ignore the newer name of the limit, so it is sent only when asked for."""
+        while True:
+            names = {name: _STAND_INS[name] if name in self._refused else name for name in body}
+            sent = {new: body[name] for name, new in names.items() if new}
+            try:
+                url = f"{self.endpoint.api}/chat/completions"
+                return self.endpoint.call(url, _Reply, sent, slow=True)
+            except UnsupportedParameterError as error:
+                if error.parameter not in sent.keys() & _STAND_INS.keys():
+                    raise
+                self._refused.add(error.parameter)
 
 
 class _Slot(Struct):

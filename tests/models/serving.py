@@ -16,7 +16,8 @@ def listing(*names):
 
 @contextmanager
 def serving(routes=None):
-    """`routes` maps a path to JSON, or to (status, headers, bytes). `seen` holds each request."""
+    """`routes` maps a path to JSON, to (status, headers, bytes), or to a function of the request's
+    JSON that gives either. `seen` holds each request."""
     state = SimpleNamespace(seen=[], routes={"/v1/models": listing("one"), CHAT: REPLY})
     state.routes |= routes or {}
 
@@ -25,6 +26,8 @@ def serving(routes=None):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             state.seen.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
             found = state.routes.get(self.path.partition("?")[0], (404, {}, b""))
+            if callable(found):
+                found = found(json.loads(body))
             if not isinstance(found, tuple):
                 found = 200, {}, json.dumps(found).encode()
             self.send_response(found[0])

@@ -31,6 +31,22 @@ def test_a_server_without_a_tokenizer_gets_the_schema_and_is_measured_in_bytes(l
     assert (sent["model"], reply.input_tokens) == ("one", 3)
 
 
+def test_a_reasoning_model_gets_the_parameters_that_it_takes(ledger):
+    def reasoning_model(request):
+        refusals = {"max_tokens": "unsupported_parameter", "temperature": "unsupported_value"}
+        for name in refusals.keys() & request.keys():
+            return 400, {}, json.dumps({"error": {"param": name, "code": refusals[name]}}).encode()
+        return REPLY
+
+    with serving({CHAT: reasoning_model}) as server:
+        model = ledger.model(server.url)
+        replies = [model.complete(REQUEST).text for _ in range(2)]
+
+    assert replies == ['{"text": "fine"}'] * 2
+    assert len(chats(server)) == 4
+    assert json.loads(chats(server)[-1].body)["max_completion_tokens"] == 20
+
+
 def test_one_of_several_models_must_be_named(ledger):
     with serving({"/v1/models": listing("a:latest", "b")}) as server:
         assert ledger.model(f"{server.url}#a").name == "a:latest"
