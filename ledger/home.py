@@ -5,7 +5,7 @@ import fcntl
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from ledger.errors import InvalidInputError
@@ -86,31 +86,57 @@ def replace_file(
     content: bytes | Iterable[bytes],
     *,
     mode: int = _USUAL_FILE,
-    keep_mode: bool = False,
     sync: bool = False,
 ) -> None:
     """Readers see the old content or the new, however many write at once. A link is replaced.
 
-    The file gets `mode` less the umask, or with `keep_mode` the mode that it had, if it was there.
-    With `sync`, a crash cannot leave the name on bytes that never reached the disk.
+    The file gets `mode` less the umask. With `sync`, a crash cannot leave the name on bytes that
+    never reached the disk.
     """
-    kept = None
-    if keep_mode:
-        with suppress(FileNotFoundError):
-            mode = kept = path.stat().st_mode & 0o7777
+    with _staged(path, content, mode, sync) as staging:
+        staging.replace(path)
+
+
+def rewrite_file(path: Path, content: bytes, *, mode: int = _USUAL_FILE) -> None:
+    """Change a file that is someone else's. Its links, owner, mode and attributes stay.
+
+    A file that is not there yet gets `mode` less the umask.
+    """
+    path = path.resolve()
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, content, mode=mode, sync=True)
+        return
+    import shutil
+
+    old = path.stat()
+    # Staged even where it cannot be renamed, so that a full disk fails before anything is lost.
+    with _staged(path, content, PRIVATE_FILE, sync=True) as staging:
+        new = staging.stat()
+        if old.st_nlink == 1 and (old.st_uid, old.st_gid) == (new.st_uid, new.st_gid):
+            shutil.copystat(path, staging)
+            staging.touch()
+            staging.replace(path)
+            return
+    with open(path, "r+b") as file:
+        file.write(content)
+        file.truncate()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _staged(path: Path, content: bytes | Iterable[bytes], mode: int, sync: bool) -> Iterator[Path]:
+    """The content in a file beside `path`, which is gone afterwards."""
     staging = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     try:
         with open(staging, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            if kept is not None:
-                os.fchmod(file.fileno(), kept)
             file.writelines([content] if isinstance(content, bytes) else content)
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
-        staging.replace(path)
-    except BaseException:
+        yield staging
+    finally:
         staging.unlink(missing_ok=True)
-        raise
 
 
 def was_upgraded() -> bool:

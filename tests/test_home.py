@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ledger.home import PRIVATE_FILE, replace_file
+from ledger.home import PRIVATE_FILE, replace_file, rewrite_file
 
 
 def mode_of(path):
@@ -35,13 +35,29 @@ def test_writers_at_once_never_mix_their_content(tmp_path):
     assert {(len(content), len(set(content))) for content in seen} == {(100_000, 1)}
 
 
-def test_a_file_keeps_its_mode_only_when_asked(tmp_path):
-    replace_file(path := tmp_path / "file", b"1", mode=PRIVATE_FILE, keep_mode=True)
+def test_someone_elses_file_keeps_its_mode_and_a_new_one_gets_ours(tmp_path):
+    rewrite_file(path := tmp_path / "new" / "file", b"1", mode=PRIVATE_FILE)
     assert mode_of(path) == PRIVATE_FILE
 
     path.chmod(0o666)
-    replace_file(path, b"2", mode=PRIVATE_FILE, keep_mode=True)
-    assert mode_of(path) == 0o666
+    os.utime(path, (0, 0))
+    rewrite_file(path, b"2", mode=PRIVATE_FILE)
+    assert (path.read_bytes(), mode_of(path), os.listdir(path.parent)) == (b"2", 0o666, ["file"])
+    assert path.stat().st_mtime > 0
 
-    replace_file(path, b"3", mode=PRIVATE_FILE)
-    assert mode_of(path) == PRIVATE_FILE
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_every_name_of_someone_elses_file_sees_the_change(link, tmp_path):
+    (first := tmp_path / "first").write_bytes(b"a longer text")
+    link(first, second := tmp_path / "second")
+    rewrite_file(second, b"short")
+    assert first.read_bytes() == second.read_bytes() == b"short"
+    assert first.samefile(second)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_someone_elses_file_keeps_its_owner(tmp_path):
+    (path := tmp_path / "file").write_bytes(b"old")
+    os.chown(path, 1234, 5678)
+    rewrite_file(path, b"new")
+    assert (path.read_bytes(), path.stat().st_uid, path.stat().st_gid) == (b"new", 1234, 5678)

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError, NotFoundError
-from ledger.home import PRIVATE_FILE, replace_file
+from ledger.home import PRIVATE_FILE, rewrite_file
 from ledger.hosts.git import Script, hook_file
 from ledger.hosts.hermes_engine import HermesSettings
 from ledger.hosts.protocol import AGENTS, GIT, Host, find_host
@@ -30,13 +30,12 @@ class Site(Struct, frozen=True):
         return self._stored().removeprefix(_BOM).replace("\r\n", "\n")
 
     def write(self, text: str) -> None:
-        """In one step, through any symlink, keeping the file's mode, BOM and line ends."""
-        stored, real = self._stored(), self.path.resolve()
+        """The file keeps its BOM and line ends."""
+        stored = self._stored()
         text = text.replace("\n", "\r\n") if "\r\n" in stored else text
         mode = _EXECUTABLE if self.agent == GIT else PRIVATE_FILE
-        real.parent.mkdir(parents=True, exist_ok=True)
         content = (_BOM * stored.startswith(_BOM) + text).encode()
-        replace_file(real, content, mode=mode, keep_mode=True)
+        rewrite_file(self.path, content, mode=mode)
 
     @contextmanager
     def refusing(self) -> Iterator[None]:

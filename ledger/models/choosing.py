@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError
-from ledger.home import Home, replace_file
+from ledger.home import Home, rewrite_file
 from ledger.models import weights
 from ledger.models.local import LocalModel
 from ledger.models.protocol import Model
@@ -148,7 +148,7 @@ def _save(home: Home, changes: Mapping[str, object]) -> None:
     import tomlkit
 
     with home.lock("config"):
-        path = home.config.resolve()  # It may be a link into someone's dotfiles.
+        path = home.config
         document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
         table = document.setdefault("model", tomlkit.table())
         for name, value in changes.items():
@@ -156,4 +156,4 @@ def _save(home: Home, changes: Mapping[str, object]) -> None:
                 table.pop(name, None)
             else:
                 table[name] = value
-        replace_file(path, tomlkit.dumps(document).encode(), keep_mode=True)
+        rewrite_file(path, tomlkit.dumps(document).encode())

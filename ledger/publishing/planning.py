@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError
-from ledger.home import replace_file
+from ledger.home import rewrite_file
 from ledger.publishing import guidance as wording
 from ledger.publishing.blocks import find_block, with_block
 from ledger.publishing.guidance import Guidance
@@ -33,14 +33,12 @@ class Edit(Struct, frozen=True):
         return "\n".join(difflib.unified_diff(old, new, *sides, lineterm=""))
 
     def carry_out(self) -> None:
-        """In one step, keeping the file's mode."""
         if self.new is None:
             self.path.unlink(missing_ok=True)
             with suppress(OSError):  # Whatever else is in the folder is someone else's.
                 self.path.parent.rmdir()
             return
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(self.path, self.new, keep_mode=True)
+        rewrite_file(self.path, self.new)
 
 
 def has_block(root: Path, target: Target) -> bool:
