@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from ledger.callers import PERSON, Caller
 from ledger.home import Home
 from ledger.log.format import Sealed, seal
 from ledger.log.identity import random_name
@@ -25,6 +26,9 @@ Point = str | Frontier
 
 class Store:
     """`home` defaults to `$LEDGER_HOME`, else the user's data folder. It is made on first write."""
+
+    caller: Caller = PERSON
+    """A plain store is ledger's own, as in a hook. `Ledger` finds out who is calling."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
         self.home = Home(home)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ledger import Ledger
+from ledger.callers import AGENT_VARIABLES
 from ledger.commands.main import run
 
 settings.register_profile(
@@ -18,6 +19,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+for variable in AGENT_VARIABLES:  # Tests act as a person, whoever runs them.
+    os.environ.pop(variable, None)
 
 
 @pytest.fixture(autouse=True)
