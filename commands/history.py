@@ -142,11 +142,20 @@ def erase(
     matching: Annotated[
         str | None, Option(metavar="TEXT", help="Every event that holds this text, in any case.")
     ] = None,
+    repo: Annotated[
+        str | None,
+        Option("--repo", metavar="REPO", help="All of one repo: a checkout, or a repo's name."),
+    ] = None,
+    until: Annotated[
+        str | None, Option(metavar="TIME", help="All that happened by then, that day included.")
+    ] = None,
     dry_run: options.DryRun = False,
     yes: options.Yes = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Remove content for good: from the log, all that was derived from it, and every view.
+
+    Given several selectors, it erases what meets them all.
 
     Example: `ledger erase --matching "the secret text"`
     """
@@ -155,7 +164,9 @@ def erase(
         note(_erasure_preview(plan))
         confirm("This cannot be undone. Erase?", yes)
 
-    result = Ledger().erase(target, matching=matching, dry_run=dry_run, confirm=ask)
+    result = Ledger().erase(
+        target, matching=matching, repo=repo, until=until, dry_run=dry_run, confirm=ask
+    )
     present(result, as_json, _erased)
 
 
@@ -209,11 +220,6 @@ def _erasure_preview(plan: Erasure) -> str:
     lines = [f"This erases {_events(plan.erased)}, such as:", *(f"  {s}" for s in plan.samples)]
     if plan.quarantined:
         lines.append(f"It also deletes {counted(plan.quarantined, 'quarantined file')}.")
-    if plan.quoted:
-        lines.append(
-            f"It leaves {counted(plan.quoted, 'event')} that were only quoted as evidence; "
-            "--matching reaches those too."
-        )
     if plan.source_files:
         lines.append("The original files are not changed:")
         lines += [f"  {path}" for path in plan.source_files[:FILES_IN_PREVIEW]]
@@ -225,7 +231,7 @@ def _erasure_preview(plan: Erasure) -> str:
 def _erased(plan: Erasure) -> str:
     if plan.id:
         return f"Erased {counted(sum(plan.erased.values()), 'event')} ({plan.id})."
-    return _erasure_preview(plan) if plan.erased else "Nothing holds that text."
+    return _erasure_preview(plan) if plan.erased else "Nothing matches, so nothing was erased."
 
 
 def _events(counts: dict[str, int]) -> str:

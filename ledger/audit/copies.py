@@ -65,6 +65,63 @@ _ABOUT_ERASED_ITEMS = """
              OR bool_and(erased) FILTER (makes) OVER (PARTITION BY item, text) AND text IS NOT NULL
     )
 """
+# The turns that a fact quotes, and whatever else says it word for word where it applied.
+_WORDS_OF_FACTS = f"""
+    id IN (
+        WITH erased AS (
+            SELECT evidence, known.repo, lower(rtrim(text, '.')) AS words
+            FROM history.fact_stated AS fact SEMI JOIN targets USING (writer, seq)
+            LEFT JOIN repo_names AS known ON alias = fact.repo
+        ), texts AS (
+            SELECT id, text, repo FROM observations
+            UNION ALL
+            SELECT said.id, text, repo FROM (
+                SELECT id, session, text FROM live.message_recorded
+                UNION ALL SELECT id, session, output FROM live.tool_called
+                UNION ALL SELECT id, session, input || target FROM live.tool_called
+                UNION ALL SELECT id, session, text FROM live.context_archived
+                UNION ALL SELECT id, session, title FROM live.session_recorded
+            ) AS said
+            LEFT JOIN (SELECT DISTINCT id AS session, repo FROM session_heads) USING (session)
+        )
+        SELECT id FROM known_events WHERE session IS NOT NULL AND ref IN (
+            SELECT ref FROM (SELECT unnest(evidence, recursive := true) FROM erased)
+            WHERE quote <> ''
+        )
+        UNION ALL
+        SELECT id FROM texts JOIN (SELECT DISTINCT repo, words FROM erased) AS erased
+        ON contains(lower(text), words) AND coalesce(texts.repo = erased.repo, true)
+        WHERE length(words) >= {MIN_CONTAINED_CHARS}
+    )
+"""
+# Hosts make a title from the opening request, or take it from a message.
+_TITLES = """
+    (writer, seq) IN (
+        SELECT (head.writer, head.seq)
+        FROM history.session_recorded AS head
+        JOIN (
+            SELECT writer, seq, session, text,
+                   rank() OVER (PARTITION BY session, role ORDER BY time, line) = 1
+                       AND role = 'user' AS opens
+            FROM history.message_recorded WHERE session IN (SELECT session FROM targets)
+        ) AS said USING (session)
+        SEMI JOIN targets ON (targets.writer, targets.seq) = (said.writer, said.seq)
+        WHERE title IS NOT NULL AND (
+            opens OR contains(lower(text), lower(rtrim(title, '.…')))
+            OR contains(lower(title), lower(rtrim(text, '.')))
+        )
+    )
+"""
+
+
+def add_words_of_facts(targets: Targets) -> None:
+    targets.add(_WORDS_OF_FACTS)
+
+
+def add_titles(targets: Targets) -> None:
+    """The records of conversations whose titles may repeat a message that goes."""
+    if targets.add(_TITLES):
+        targets.add_twins()
 
 
 def add_copies(targets: Targets) -> None:

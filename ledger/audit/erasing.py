@@ -1,6 +1,5 @@
 """Making content go away: from the log, its copies and descendants, and every view of any time."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
@@ -8,17 +7,21 @@ from itertools import zip_longest
 import msgspec
 from msgspec import Struct, structs
 
-from ledger.audit.copies import add_copies, captured_words
+from ledger import scopes
+from ledger.audit import selection
+from ledger.audit.copies import add_copies, add_titles, captured_words
 from ledger.audit.targets import Targets, count_by_type, in_pieces, span_pieces
-from ledger.errors import InvalidInputError, NotFoundError
+from ledger.errors import InvalidInputError
 from ledger.knowledge.reconciling import reconcile
 from ledger.log.surveying import SPARE_SUFFIX
+from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.gist import gist
-from ledger.projectors.engine.names import find
+from ledger.projectors.engine.moments import When, moment
 from ledger.projectors.engine.reading import Entry, Reading
 from ledger.projectors.engine.text import one_line
 from ledger.schemas.base import Event, type_name
 from ledger.schemas.conversations import SessionRecorded
+from ledger.schemas.decisions import ItemDecided
 from ledger.schemas.history import EventsErased, PointMarked
 from ledger.schemas.registry import event_types
 from ledger.sources.keys import input_key
@@ -29,31 +32,34 @@ SAMPLES = 8
 SAMPLE_CHARS = 100
 _FINAL_REVISION = 2**62
 
-# A harvested instruction is the user's own sentence, so the message that it came from is a copy.
-_SAID_VERBATIM = """
-    id IN (
-        SELECT message.id
-        FROM (
-            SELECT text, unnest(evidence).ref AS cited
-            FROM live.fact_stated SEMI JOIN targets USING (writer, seq)
-        ) AS fact
-        JOIN live.message_recorded AS message ON message.ref = cited
-        WHERE contains(lower(message.text), lower(rtrim(fact.text, '.')))
+_FIRST_TURN_LEFT = """
+    SELECT min(time) FROM history.outlines ANTI JOIN targets USING (writer, seq)
+    WHERE session = $session
+"""
+_REFUSALS = """
+    SELECT decision.* REPLACE (stated.text AS text, stated.alias AS item)
+    FROM live.item_decided AS decision
+    SEMI JOIN targets USING (writer, seq)
+    ANTI JOIN selected USING (writer, seq) ANTI JOIN reverted USING (writer, seq)
+    JOIN fact_aliases ON fact_aliases.alias = item
+    JOIN (FROM all_sightings ANTI JOIN targets USING (writer, seq)) AS stated USING (fact)
+    WHERE verdict <> 'approved' AND decision.id NOT IN (
+        SELECT unnest(supersedes) FROM live.item_decided ANTI JOIN reverted USING (writer, seq)
     )
+    QUALIFY row_number() OVER (PARTITION BY decision.id ORDER BY stated.clock, stated.seq) = 1
 """
 
 
 class Erasure(Struct):
     """What goes, counted by type, with a few `samples`. `id` is None if nothing was written.
 
-    `source_files` still hold the content, and so may the `quoted` turns that an erased statement
-    cited. `quarantined` files are deleted, since any of them may hold a copy.
+    `source_files` still hold the content. `quarantined` files are deleted, since any of them may
+    hold a copy.
     """
 
     erased: dict[str, int]
     samples: list[str]
     source_files: list[str]
-    quoted: int
     quarantined: int
     id: str | None = None
 
@@ -63,30 +69,41 @@ def erase(
     target: str | None = None,
     *,
     matching: str | None = None,
+    repo: scopes.Repo | None = None,
+    until: When | None = None,
     dry_run: bool = False,
     confirm: Callable[[Erasure], None] | None = None,
 ) -> Erasure:
     """Erase an event, fact, conversation, run or source, or all that holds a text, for good.
 
     A source is a path that was ingested, or a name such as `chatgpt`. `matching` ignores case.
+    `repo` is all of one repo, and `until` all that happened by then. Given several of these, it
+    erases what meets them all, with its copies and all that was derived from it.
     `confirm` sees the plan before anything is written, and raises to stop it.
     """
-    if (target is None) == (matching is None):
-        raise InvalidInputError("Say what to erase.", "Give either an id or source, or --matching.")
+    if all(given is None for given in (target, matching, repo, until)):
+        raise InvalidInputError(
+            "Say what to erase.", "Give an id or source, --matching, --repo or --until."
+        )
+    if repo == "":  # As from a variable that was never set.
+        raise InvalidInputError("The repo's name is empty.", "Nothing was erased.")
     for spare in store.home.log.glob(f"*/*{SPARE_SUFFIX}"):
         raise InvalidInputError(
             f"{spare} may hold a copy.", "Run `ledger verify --repair` first, or delete that file."
         )
-    matched = [] if matching is None else list(_matches(store, matching))
+    selectors = [] if target is None else [selection.by_name(target)]
+    if until is not None:
+        selectors.append(selection.by_time(moment(until, end_of_day=True)))
+    if matching is not None:
+        selectors.append(selection.by_ids(list(_matches(store, matching))))
     with store.read() as reading:
-        reading.travel(reading.head, with_hidden=True)
         targets = Targets(reading)
-        if target is None:
-            targets.add("id IN (SELECT unnest($ids::VARCHAR[]))", ids=matched)
-        else:
-            _add_target(reading, targets, target)
+        if repo is not None:
+            selectors.append(selection.by_repo(targets, repo, _all_repo_names(reading)))
+        reading.travel(reading.head, with_hidden=True)
+        selection.select(targets, selectors)
         plan, events = _plan(store, reading, targets, matching)
-    if not plan.erased and target is not None:
+    if not plan.erased and target is not None and len(selectors) == 1:
         raise InvalidInputError(
             f"There is nothing to erase in {target}: it is erased already, or holds no content."
         )
@@ -123,6 +140,12 @@ def erase_returned_copies(store: Store) -> int:
     return sum(plan.erased.values())
 
 
+def _all_repo_names(reading: Reading) -> scopes.Names:
+    """With those of repos that were rolled back, which can be erased all the same."""
+    recorded = reading.column("SELECT DISTINCT repo FROM known_events WHERE repo IS NOT NULL")
+    return {name: name for name in recorded} | repo_names(reading)
+
+
 def _carry_out(store: Store, events: list[Event]) -> str:
     [id, *_] = store.log.append(events)
     reconcile(store)  # This reads, and catching up with an erasure is what carries it out.
@@ -130,35 +153,13 @@ def _carry_out(store: Store, events: list[Event]) -> str:
     return id
 
 
-def _add_target(reading: Reading, targets: Targets, target: str) -> None:
-    try:
-        named = find(reading, target)
-    except NotFoundError:
-        if not _add_source(targets, target):
-            raise
-    else:
-        targets.add_named(named)
-        if named.kind == "fact":
-            targets.add(_SAID_VERBATIM)
-
-
-def _add_source(targets: Targets, source: str) -> int:
-    def at_path(column: str) -> str:
-        return f"({column} = $path OR {column} ^@ ($path || '/') OR {column} ^@ ($path || '!'))"
-
-    own = f"FROM history.all_events WHERE source = $source OR {at_path('path')}"
-    return targets.add(
-        f"""(writer, seq) IN (SELECT (writer, seq) {own}) OR session IN (SELECT session {own})
-            OR id IN (SELECT id FROM live.input_read WHERE {at_path("name")})""",
-        source=source.lower(),
-        path=os.path.abspath(os.path.expanduser(source)).rstrip("/") if source else None,
-    )
-
-
 def _plan(
     store: Store, reading: Reading, targets: Targets, matching: str | None
 ) -> tuple[Erasure, list[Event]]:
+    reading.execute("CREATE OR REPLACE TEMPORARY TABLE selected AS SELECT writer, seq FROM targets")
     add_copies(targets)
+    add_titles(targets)
+    selection.add_leftovers(targets)
     # Switches and erasures hold no content, and history would change without them.
     kept = [n for n, kind in event_types().items() if kind.structural and kind is not PointMarked]
     reading.execute(
@@ -179,7 +180,7 @@ def _plan(
     )
     pieces = zip_longest(span_pieces(reading, "targets"), in_pieces(digests), fillvalue=())
     events: list[Event] = [EventsErased(part, keys, whoami()) for part, keys in pieces]
-    return _describe(store, reading), [*events, *heads]
+    return _describe(store, reading), [*events, *heads, *_refusals_to_keep(reading)]
 
 
 def _heads_to_keep(reading: Reading, matching: str | None) -> list[SessionRecorded]:
@@ -189,6 +190,7 @@ def _heads_to_keep(reading: Reading, matching: str | None) -> list[SessionRecord
         """FROM targets
            WHERE type = $type AND session IN (
                SELECT session FROM known_events ANTI JOIN targets USING (writer, seq)
+               ANTI JOIN reverted USING (writer, seq)
            )
            QUALIFY row_number() OVER (PARTITION BY key ORDER BY revision DESC, clock, seq) = 1""",
         type=type_name(SessionRecorded),
@@ -200,10 +202,19 @@ def _heads_to_keep(reading: Reading, matching: str | None) -> list[SessionRecord
             for name in ("path", "title", "model", "parent", "cwd", "branch", "remote", "repo")
             if _holds(getattr(head, name), matching) or (matching is None and name == "title")
         }
-        head = structs.replace(head, revision=_FINAL_REVISION, **cleared)
+        [began] = reading.column(_FIRST_TURN_LEFT, session=head.session)
+        head = structs.replace(head, revision=_FINAL_REVISION, time=began or head.time, **cleared)
         if not _holds(msgspec.to_builtins(head), matching):
             heads.append(head)
     return heads
+
+
+def _refusals_to_keep(reading: Reading) -> list[ItemDecided]:
+    """A retired fact stays so when the words that were judged go, and other words for it stay."""
+    return [
+        ItemDecided(old.item, old.kind, old.verdict, old.text, old.by, supersedes=old.supersedes)
+        for old in reading.fetch(ItemDecided, _REFUSALS)
+    ]
 
 
 def _describe(store: Store, reading: Reading) -> Erasure:
@@ -221,17 +232,10 @@ def _describe(store: Store, reading: Reading) -> Erasure:
                OR (writer, seq) IN (SELECT (writer, seq) FROM targets)
            ) ORDER BY 1"""
     )
-    [quoted] = reading.column(
-        """SELECT count(*) FROM (
-               SELECT ref FROM (SELECT unnest(evidence, recursive := true) FROM targets)
-               WHERE quote <> '' EXCEPT SELECT ref FROM targets
-           )"""
-    )
     return Erasure(
         count_by_type(reading, "targets"),
         [f"{entry.id} {one_line(gist(entry), SAMPLE_CHARS)}" for entry in samples],
         files,
-        quoted,
         len(list(store.home.quarantine.glob("*"))),
     )
 

@@ -67,13 +67,15 @@ def test_an_erased_instruction_takes_its_decisions_and_the_words_that_gave_it(le
     assert traces(ledger) == set()
 
 
-def test_an_erased_lesson_leaves_its_evidence_and_is_not_harvested_again(ledger, tmp_path):
+def test_an_erased_lesson_takes_the_turns_that_it_quoted_and_is_not_harvested_again(
+    ledger, tmp_path
+):
     transcript = Transcript(SESSION).user("Check it").run("cargo test", "ok")
     ledger.ingest(transcript.save(tmp_path))
     [fact] = ledger.sql("SELECT id FROM facts")
-    assert ledger.erase(fact["id"]).quoted == 1
+    assert ledger.erase(fact["id"]).erased["tool.called"] == 1
     ledger.ingest(transcript.run("cargo test", "ok").save(tmp_path))
-    assert (len(ledger.sql("FROM facts")), len(ledger.sql("FROM tool_calls"))) == (0, 2)
+    assert (len(ledger.sql("FROM facts")), len(ledger.sql("FROM tool_calls"))) == (0, 1)
 
 
 def test_repeats_reverted_events_and_torn_tails_are_erased_too(ledger):
