@@ -10,7 +10,7 @@ from ledger.commands.parameters import Argument, Option
 from ledger.projectors.engine.text import counted
 
 if TYPE_CHECKING:
-    from ledger.publishing.applying import Applied
+    from ledger.knowledge.publication import Applied
 
 
 def apply(

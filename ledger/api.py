@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ledger.lazy import Decision, Operation, Package
+from ledger.lazy import Operation, Package
 from ledger.store import Store
 
 if TYPE_CHECKING:
@@ -35,12 +35,12 @@ if TYPE_CHECKING:
     import ledger.intake.scripts
     import ledger.knowledge.briefs
     import ledger.knowledge.deciding
+    import ledger.knowledge.publication
     import ledger.knowledge.remembering
     import ledger.knowledge.reviewing
     import ledger.models.choosing
     import ledger.pipeline.deriving
     import ledger.pipeline.replaying
-    import ledger.publishing.applying
     import ledger.recall.recalling
     import ledger.search.meaning
     import ledger.search.searching
@@ -73,7 +73,7 @@ class Ledger(Store):
     # Record
     append = Operation(lambda: ledger.intake.appending.append)
     append_lines = Operation(lambda: ledger.intake.scripts.append_lines)
-    remember = Decision(lambda: ledger.knowledge.remembering.remember)
+    remember = Operation(lambda: ledger.knowledge.remembering.remember)
     ingest = Operation(lambda: ledger.intake.ingesting.ingest)
     watch = Operation(lambda: ledger.capture.watching.watch)
     answer_hook = Operation(lambda: ledger.capture.answering.answer_hook)
@@ -98,22 +98,22 @@ class Ledger(Store):
 
     # Decide
     review = Operation(lambda: ledger.knowledge.reviewing.review)
-    approve = Decision(lambda: ledger.knowledge.deciding.approve)
-    reject = Decision(lambda: ledger.knowledge.deciding.reject)
-    deprecate = Decision(lambda: ledger.knowledge.deciding.deprecate)
-    edit = Decision(lambda: ledger.knowledge.deciding.edit)
+    approve = Operation(lambda: ledger.knowledge.deciding.approve)
+    reject = Operation(lambda: ledger.knowledge.deciding.reject)
+    deprecate = Operation(lambda: ledger.knowledge.deciding.deprecate)
+    edit = Operation(lambda: ledger.knowledge.deciding.edit)
     mark = Operation(lambda: ledger.audit.marking.mark)
-    revert = Decision(lambda: ledger.audit.reverting.revert)
-    rollback = Decision(lambda: ledger.audit.reverting.rollback)
-    erase = Decision(lambda: ledger.audit.erasing.erase)
+    revert = Operation(lambda: ledger.audit.reverting.revert)
+    rollback = Operation(lambda: ledger.audit.reverting.rollback)
+    erase = Operation(lambda: ledger.audit.erasing.erase)
 
     # Derive
     derive = Operation(lambda: ledger.pipeline.deriving.derive)
     replay = Operation(lambda: ledger.pipeline.replaying.replay)
     compare_runs = Operation(lambda: ledger.comparison.runs.compare_runs)
     compact = Operation(lambda: ledger.compaction.compacting.compact)
-    mine = Decision(lambda: ledger.skills.mining.mine)
-    check = Decision(lambda: ledger.staleness.checking.check)
+    mine = Operation(lambda: ledger.skills.mining.mine)
+    check = Operation(lambda: ledger.staleness.checking.check)
     analyze = Operation(lambda: ledger.analysis.analyzing.analyze)
     import_graph = Operation(lambda: ledger.analysis.graph.import_graph)
     pull_issues = Operation(lambda: ledger.forges.pulling.pull_issues)
@@ -132,8 +132,8 @@ class Ledger(Store):
     score_notes = Operation(lambda: ledger.study.scoring.score_notes)
 
     # Share
-    apply = Operation(lambda: ledger.publishing.applying.apply)
-    sync = Decision(lambda: ledger.sync.syncing.sync)
+    apply = Operation(lambda: ledger.knowledge.publication.apply)
+    sync = Operation(lambda: ledger.sync.syncing.sync)
     export_knowledge = Operation(lambda: ledger.folders.exporting.export_knowledge)
     export_study = Operation(lambda: ledger.study.exporting.export_study)
     export_pairs = Operation(lambda: ledger.training.pairs.export_pairs)

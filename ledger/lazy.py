@@ -1,7 +1,6 @@
 """Lets `Ledger` list every operation while importing only the one that is called."""
 
 from collections.abc import Callable
-from functools import wraps
 from importlib import import_module
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
@@ -32,26 +31,3 @@ class Operation(Generic[P, R]):
     def __get__(self, store: Store | None, owner: type) -> Callable[P, R]:
         function: Any = self._find()
         return function if store is None else MethodType(function, store)
-
-
-class Decision(Operation[P, R]):
-    """An operation that can change what agents should be told, in files applied earlier too."""
-
-    def __init__(self, find: Callable[[], Callable[Concatenate[Store, P], R]]) -> None:
-        super().__init__(lambda: _then_republishing(find()))
-
-
-def _then_republishing(
-    function: Callable[Concatenate[Store, P], R],
-) -> Callable[Concatenate[Store, P], R]:
-    from ledger.publishing.refreshing import republish
-
-    @wraps(function)
-    def decide(store: Store, /, *arguments: P.args, **options: P.kwargs) -> R:
-        before = store.log.stamp()
-        result = function(store, *arguments, **options)
-        if store.log.stamp() != before:  # A dry run must write no file.
-            republish(store)
-        return result
-
-    return decide

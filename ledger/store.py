@@ -12,6 +12,7 @@ from ledger.log.format import Sealed, seal
 from ledger.log.identity import random_name
 from ledger.log.log import Log
 from ledger.projectors.engine.modules import offered
+from ledger.publishing import receipts
 from ledger.schemas.base import Event, Frontier
 
 if TYPE_CHECKING:
@@ -22,6 +23,13 @@ T = TypeVar("T")
 
 Point = str | Frontier
 """A mark, event id, run, date or phrase such as "2 days ago"; or a frontier."""
+
+_DECISIONS = """
+    FROM history.outlines
+    WHERE type IN ('events.erased', 'events.switched', 'item.decided')
+      AND is_past(writer, seq, $writers, $seqs)
+    LIMIT 1
+"""
 
 
 class Store:
@@ -44,22 +52,31 @@ class Store:
         from ledger.projectors.engine.points import frontier_at
 
         with Database(self.log).read(keeping=keeping) as reading:
+            if self._has_unpublished_decisions(reading):
+                self._update_applied(reading)
             if at is not None:
                 reading.travel(frontier_at(reading, at))
             yield reading
 
     def refresh(self, *, afresh: bool = False) -> None:
-        """Bring the views and all that is prepared from them level with the log."""
+        """The last step of every write: update the views, the snapshots and the applied files."""
         from ledger.projectors.engine.snapshot import update_all
 
         def update(reading: "Reading") -> None:
             for snapshot in snapshots if afresh else ():
                 snapshot.discard(self.home)
             update_all(snapshots, self.home, reading)
+            self._update_applied(reading)
 
         if self.home.exists():
             snapshots = offered("SNAPSHOT").values()
             self._prepare(update)
+
+    def refresh_if_applied(self) -> None:
+        """For a write that leaves the views to the next read: applied files have no such reader."""
+        reached = receipts.progress(self.home)
+        if receipts.receipts(self.home) and not (reached and reached.stamp == self.log.stamp()):
+            self.refresh()
 
     def rebuild(self) -> int:
         """Discard all views and replay the log into new ones. Returns the number of events."""
@@ -83,6 +100,20 @@ class Store:
 
         with self.home.lock("refresh"), self.read(keeping=True) as reading:
             return frugally(reading.connection, partial(work, reading))
+
+    def _has_unpublished_decisions(self, reading: "Reading") -> bool:
+        """As after a process died between its write and its refresh."""
+        reached = receipts.progress(self.home)
+        if reached is None or reached.stamp == reading.stamp:
+            return False
+        frontier = reached.frontier
+        return bool(reading.execute(_DECISIONS, writers=[*frontier], seqs=[*frontier.values()]))
+
+    def _update_applied(self, reading: "Reading") -> None:
+        if receipts.receipts(self.home):
+            from ledger.publishing.refreshing import update_applied
+
+            update_applied(self.home, reading)
 
     def run(self, kind: str, inputs: Sequence[str] = (), fingerprint: str = "") -> "Run":
         return Run(self.log, kind, inputs, fingerprint)

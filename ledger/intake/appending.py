@@ -7,6 +7,8 @@ from ledger.schemas.base import Event, Frontier, type_name
 from ledger.schemas.observations import ObservationRecorded
 from ledger.store import Store
 
+_RAW_FAMILIES = (".observations", ".conversations")
+
 
 def append(
     store: Store, events: str | Event | Iterable[str | Event], *, expected: Frontier | None = None
@@ -19,7 +21,15 @@ def append(
     batch = [_observation(event) if isinstance(event, str) else event for event in given]
     for kind in set(map(type, batch)):
         require_appendable(kind)
-    return store.log.append(batch, expected=expected)
+    return record(store, batch, expected)
+
+
+def record(store: Store, batch: list[Event], expected: Frontier | None = None) -> list[str]:
+    """Notes and turns change no applied file, so they never wait for one."""
+    ids = store.log.append(batch, expected=expected)
+    if not all(type(event).__module__.endswith(_RAW_FAMILIES) for event in batch):
+        store.refresh_if_applied()
+    return ids
 
 
 def require_appendable(kind: type) -> None:

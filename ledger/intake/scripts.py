@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from ledger.errors import InvalidInputError
-from ledger.intake.appending import require_appendable
+from ledger.intake.appending import record, require_appendable
 from ledger.log.format import InvalidEventError
 from ledger.schemas.base import Event
 from ledger.schemas.registry import event_types
@@ -38,7 +38,7 @@ def append_lines(store: Store, lines: Iterable[bytes]) -> list[str]:
     except InvalidInputError as error:
         raise _refusal(number, error.message) from None
     try:
-        return store.log.append(events)
+        return record(store, events)
     except InvalidEventError as error:
         raise _refusal(numbers[error.index], error.reason) from None
 

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,6 +43,25 @@ class Edit(Struct, frozen=True):
 
 def has_block(root: Path, target: Target) -> bool:
     return _has_block(_instructions(root, target))
+
+
+def plan(root: Path, target: Target, guidance: Guidance, written: Collection[str]) -> list[Edit]:
+    edits, folders = plan_skills(root, target, guidance, written)
+    return [plan_block(root, target, guidance, folders), *edits]
+
+
+def plan_update(
+    root: Path, target: Target, guidance: Guidance, written: Collection[str]
+) -> list[Edit]:
+    """Where someone took the block out, or this branch has none, nothing is added."""
+    if has_block(root, target):
+        return plan(root, target, guidance, written)
+    return [edit for edit in plan_skills(root, target, guidance, written)[0] if edit.old]
+
+
+def needed(edits: Iterable[Edit]) -> list[Edit]:
+    """Links may lead two targets to one file."""
+    return list({edit.path: edit for edit in edits if edit.old != edit.new}.values())
 
 
 def plan_skills(

@@ -1,66 +1,80 @@
-"""Keeping applied checkouts in step with the ledger.
+"""Keeping applied checkouts up to date with the ledger. `Store.refresh` ends every write here."""
 
-The list of them is in `state/`, not in the log: no event from another machine can aim a write.
-"""
-
-from contextlib import suppress
+from logging import getLogger
 from pathlib import Path
+from typing import Any
 
-import msgspec
-from msgspec import Struct
+from ledger import scopes
+from ledger.errors import LedgerError
+from ledger.home import Home, is_read_only
+from ledger.projectors.briefing import repo_names
+from ledger.projectors.engine.reading import Reading
+from ledger.publishing.guidance import Guidance, gather
+from ledger.publishing.planning import needed, plan_update
+from ledger.publishing.receipts import (
+    LOCK,
+    Progress,
+    Receipt,
+    receipts,
+    save_progress,
+    save_receipt,
+)
+from ledger.publishing.targets import targets_named
+from ledger.sources.checkouts import find_checkout
 
-from ledger.home import Home
-from ledger.store import Store
-
-LOCK = "apply"
-
-
-class Receipt(Struct, frozen=True):
-    """What this machine applied to one checkout. `skills` are ids, and outlive an erasure."""
-
-    repo: str
-    targets: list[str]
-    skills: list[str]
-
-
-class Refreshed(Struct):
-    """`changed` are files. Each of the `problems` is a place that may now be out of date."""
-
-    changed: list[str] = []
-    problems: list[str] = []
+_logger = getLogger("ledger")
 
 
-def refresh_applied(store: Store) -> Refreshed:
-    """Rewrite what `apply` wrote on this machine. Failures are returned, never raised.
-
-    Call it outside a reading. If nothing was ever applied, it costs one `stat`.
-    """
-    if not _path(store.home).exists():
-        return Refreshed()
-    from ledger.publishing.applying import refresh_checkouts
-
-    return refresh_checkouts(store)
-
-
-def republish(store: Store) -> None:
-    """The same, for callers whose own work is done: a failure is logged as a warning."""
-    for problem in refresh_applied(store).problems:
-        from logging import getLogger
-
-        getLogger("ledger").warning("What `ledger apply` wrote is out of date: %r", problem)
+def update_applied(home: Home, reading: Reading) -> None:
+    """Rewrite what `apply` wrote. Each file and each failure is logged as a warning, not raised."""
+    try:
+        with home.lock(LOCK):
+            for folder, receipt in receipts(home).items():
+                found = find_checkout(root := Path(folder))
+                if found and found.root == root:
+                    _update(home, reading, root, receipt, found.repo)
+            save_progress(home, Progress(reading.stamp, reading.head))
+    except OSError as error:
+        if not is_read_only(error):
+            _warn(error)
 
 
-def receipts(home: Home) -> dict[str, Receipt]:
-    with suppress(FileNotFoundError, msgspec.DecodeError):
-        return msgspec.json.decode(_path(home).read_bytes(), type=dict[str, Receipt])
-    return {}
+def note_skills(home: Home, root: Path, receipt: Receipt, guidance: Guidance) -> None:
+    """Before the files are written, so that a crash leaves none that we would not know again."""
+    skills = sorted({*receipt.skills, *(skill.id for skill in guidance.skills)})
+    save_receipt(home, root, Receipt(receipt.repo, receipt.targets, skills))
 
 
-def save_receipt(home: Home, root: Path, receipt: Receipt) -> None:
-    """The caller holds `LOCK`."""
-    if (known := receipts(home)).get(str(root)) != receipt:
-        home.publish(_path(home), msgspec.json.encode(known | {str(root): receipt}))
+def _update(home: Home, reading: Reading, root: Path, receipt: Receipt, identity: str) -> None:
+    names = repo_names(reading)
+    repo = scopes.resolve(root, names) or ""
+    guidance = gather(reading, repo, root)
+    note_skills(home, root, receipt, guidance)
+    if receipt.repo != identity and names.get(receipt.repo, receipt.repo) != repo:
+        _warn(LedgerError(f"{root} is no longer {receipt.repo}."))
+        return
+    for target in targets_named(receipt.targets):
+        try:
+            for edit in needed(plan_update(root, target, guidance, receipt.skills)):
+                edit.carry_out()
+                verb = "Removed" if edit.new is None else "Rewrote"
+                _logger.warning("%s %s", verb, _printable(str(edit.path)))
+        except (LedgerError, OSError) as error:
+            _warn(error)
 
 
-def _path(home: Home) -> Path:
-    return home.state / "applied.json"
+def _warn(error: LedgerError | OSError) -> None:
+    """Without the hint of a refused `apply`, which says that nothing was changed."""
+    cause = error.message if isinstance(error, LedgerError) else f"{error}."
+    _logger.warning(
+        "What `ledger apply` wrote is out of date: %s Fix that, and run `ledger apply`.",
+        _printable(cause),
+    )
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)
+
+
+def republish(store: Any) -> None:
+    store.refresh_if_applied()

@@ -44,6 +44,8 @@ def sync(
             pushing.settle_flaws(exchange)
         finally:
             exchange.remember()
+    if not dry_run:
+        store.refresh_if_applied()
     return exchange.report
 
 

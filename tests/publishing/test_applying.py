@@ -7,7 +7,6 @@ from ruamel.yaml import YAML
 
 from ledger import Ledger, LedgerError
 from ledger.publishing.blocks import BEGIN, END, find_block, with_block
-from ledger.publishing.refreshing import Refreshed, refresh_applied
 from ledger.schemas.base import Evidence
 from ledger.schemas.commits import HistoryMined
 from ledger.schemas.skills import SkillMined
@@ -19,14 +18,6 @@ SKILLS = {
     FLAG: "# add-flag\n\nUse when adding a flag.\n\n1. Change `cli.py`.",
 }
 ROUTE_FILE = ".claude/skills/add-route/SKILL.md"
-
-
-@pytest.fixture
-def shop(tmp_path, git):
-    root = tmp_path.resolve() / "shop"
-    git(root, "init")
-    git(root, "remote", "add", "origin", f"https://{REPO}.git")
-    return root
 
 
 def mine(ledger, texts=SKILLS):
@@ -114,7 +105,7 @@ def test_stored_text_stays_text(ledger, shop):
     assert "!`" not in skill and "```!" not in skill
 
 
-def test_links_are_followed_inside_the_checkout_and_never_out_of_it(ledger, shop, tmp_path):
+def test_links_are_followed_inside_the_checkout_and_never_out_of_it(ledger, shop, tmp_path, caplog):
     mine(ledger)
     ledger.approve(ROUTE)
     (shop / "AGENTS.md").write_text("Shared.\n")
@@ -127,7 +118,7 @@ def test_links_are_followed_inside_the_checkout_and_never_out_of_it(ledger, shop
     with pytest.raises(LedgerError, match="leads out of the checkout"):
         ledger.apply(shop, target="claude")
     ledger.reject(ROUTE)
-    assert "leads out of the checkout" in refresh_applied(ledger).problems[0]
+    assert "leads out of the checkout" in caplog.text
     assert files(outside) == before and list(files(shop)) == ["AGENTS.md", "CLAUDE.md"]
 
 
@@ -165,11 +156,10 @@ def test_other_peoples_skills_and_checkouts_are_left_alone(ledger, shop, tmp_pat
     theirs = files(shop)
     mine(ledger, {ROUTE: SKILLS[ROUTE]})
     ledger.approve(ROUTE)
-    assert refresh_applied(ledger) == Refreshed() and files(shop) == theirs
+    assert files(shop) == theirs
     ledger.apply(shop)
     (notes := shop / ".claude/skills/add-route-aaaa1111/notes.md").write_text("Mine.")
     ledger.deprecate(ROUTE)
-    refresh_applied(ledger)
     assert notes.read_text() == "Mine." and list(notes.parent.iterdir()) == [notes]
     assert all(files(shop)[name] == theirs[name] for name in theirs if name != "CLAUDE.md")
 
