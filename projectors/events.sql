@@ -25,8 +25,20 @@ FROM switches
 GROUP BY ALL
 HAVING arg_max(is_off, turn);
 
+-- The keys that a newer reading or harvest no longer yields, and up to which revision.
+CREATE VIEW retracted_keys AS
+SELECT evidence[1].ref AS key, any_value(session) AS session, max(revision) AS revision
+FROM history.event_retracted ANTI JOIN reverted USING (writer, seq)
+WHERE is_known(writer, seq)
+GROUP BY evidence[1].ref;
+
+-- A retracted sighting may yet be held by a person's decision, so `all_sightings` judges those.
 CREATE VIEW not_counted AS
 FROM reverted
+UNION ALL
+SELECT writer, seq
+FROM history.outlines AS event JOIN retracted_keys AS retracted USING (key)
+WHERE event.revision <= retracted.revision AND type <> 'fact.stated'
 UNION ALL
 SELECT writer, seq
 FROM history.twins ANTI JOIN reverted USING (writer, seq)

@@ -32,11 +32,26 @@ SELECT DISTINCT alias,
        known_repo AS repo
 FROM grouped;
 
+-- A sighting that the rules no longer find is kept only for a fact that a person has decided on,
+-- and that nothing else would be left of.
+CREATE VIEW unretracted_sightings AS
+SELECT stated.*
+FROM live.fact_stated AS stated
+LEFT JOIN retracted_keys AS retracted ON retracted.key = stated.key
+QUALIFY stated.revision > coalesce(retracted.revision, -1)
+     OR bool_and(stated.revision <= coalesce(retracted.revision, -1))
+            OVER (PARTITION BY repo, agent, subject)
+        AND fact_id(repo, agent, subject) IN (
+            SELECT alias FROM fact_aliases WHERE fact IN (
+                SELECT fact FROM fact_aliases WHERE alias IN (SELECT item FROM live.item_decided)
+            )
+        );
+
 CREATE VIEW all_sightings AS
 SELECT fact, alias,
        stated.* REPLACE (fact_aliases.repo AS repo, coalesce(stated.time, recorded) AS time),
        coalesce(parent, stated.session) AS conversation
-FROM live.fact_stated AS stated
+FROM unretracted_sightings AS stated
 JOIN fact_aliases ON alias = fact_id(stated.repo, stated.agent, stated.subject)
 LEFT JOIN (SELECT session, parent FROM live.session_recorded) USING (session);
 
@@ -48,6 +63,8 @@ CREATE VIEW stated_facts AS
 WITH worded AS (
     -- The most trusted origin words a fact: its commonest wording, then the most useful and latest.
     SELECT *, ref AS statement,
+           -- Words that may not be the user's own rule are no more so for being repeated.
+           origin = 'rule' AND "by" <> 'possible-statement' AS is_witness,
            coalesce(list_position(['rule', 'instruction', 'person'], origin), 0) AS trust,
            (
                trust, count(DISTINCT conversation) OVER (PARTITION BY fact, text, trust),
@@ -65,8 +82,8 @@ WITH worded AS (
            -- A forked conversation repeats its parent's evidence, and is no second witness.
            least(count_distinct(conversation), count_distinct(evidence[1].ref)) AS conversations,
            least(
-               count_distinct(if(origin = 'rule', conversation, NULL)),
-               count_distinct(if(origin = 'rule', evidence[1].ref, NULL))
+               count_distinct(if(is_witness, conversation, NULL)),
+               count_distinct(if(is_witness, evidence[1].ref, NULL))
            ) AS observed,
            min(time) AS first_seen, max(time) AS last_seen,
            max(struct_pack(trust, time, clock, writer, seq)) AS latest

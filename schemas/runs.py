@@ -1,6 +1,6 @@
 """Work that looked at the world. Its events carry the run's id, and can be reverted together."""
 
-from ledger.schemas.base import Count, Event, Text
+from ledger.schemas.base import Count, Event, Evidence, Text
 
 
 class RunStarted(Event, frozen=True, tag="run.started"):
@@ -17,3 +17,16 @@ class InputRead(Event, frozen=True, tag="input.read"):
     name: Text
     fingerprint: Text
     broken_lines: Count = 0
+
+
+class EventRetracted(Event, frozen=True, tag="event.retracted"):
+    """A newer reading or harvest of a conversation no longer yields the event that this cites.
+
+    That event stops counting, up to this one's `revision`. A higher revision of it counts again.
+    """
+
+    session: Text
+    evidence: tuple[Evidence, ...]
+
+    def gist(self) -> str:
+        return "no longer found: " + ", ".join(cited.ref for cited in self.evidence)

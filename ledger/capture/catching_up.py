@@ -7,15 +7,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ledger import scopes
 from ledger.capture.backlog import LOCK, REQUESTS, UNWRITTEN, Request, ask
 from ledger.capture.capturing import SESSIONS
-from ledger.capture.harvesting import harvest_captured
 from ledger.capture.health import FAILURES, Attempts, Failure
 from ledger.errors import InvalidInputError
 from ledger.home import Home
-from ledger.intake.ingesting import ingest
+from ledger.intake.ingesting import ingest_unasked
+from ledger.projectors.briefing import repo_names
+from ledger.intake.reports import IngestReport
 from ledger.recall.serving import claims_folder
-from ledger.sources.checkouts import find_checkout
+from ledger.sources.checkouts import Checkout, find_checkout
 from ledger.staleness.checking import check
 from ledger.store import Store
 
@@ -23,7 +25,7 @@ SESSION_STATE_KEPT_SECONDS = 30 * 86_400
 
 
 class CaughtUp(Struct):
-    """`added` counts the events that were imported or harvested."""
+    """`added` counts the events that were imported, harvested or corrected."""
 
     added: int = 0
     failures: list[Failure] = []
@@ -73,10 +75,11 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
             to_retry.remove(history)
     if home.exists():
         with attempts.step("harvest"):
-            report.added += harvest_captured(store)
+            report.added += _count(ingest_unasked(store))
+            _link_checkouts(store, _checkouts(requests))
         for checkout in _checkouts(requests):
             with attempts.step("checking for stale facts"):
-                check(store, checkout)
+                check(store, checkout.root)
         with attempts.step("updating the views"):
             store.refresh()
     for name, request in requests.items():
@@ -93,13 +96,26 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
 def _import(store: Store, history: Path) -> int:
     subagents = history.parent / history.stem / "subagents"
     paths = [path for path in (history, subagents) if path.exists()]
-    return sum(ingest(store, *paths).added.values()) if paths else 0
+    return _count(ingest_unasked(store, *paths)) if paths else 0
 
 
-def _checkouts(requests: dict[str, Request]) -> list[Path]:
+def _count(report: IngestReport) -> int:
+    return sum(report.added.values()) + report.corrected
+
+
+def _link_checkouts(store: Store, checkouts: list[Checkout]) -> None:
+    """A checkout that has gained a commit or a remote keeps what was learned before."""
+    if checkouts:
+        with store.read() as reading:
+            names = repo_names(reading)
+        links = [link for checkout in checkouts for link in scopes.links_for(checkout, names)]
+        store.run("harvest").append(links)
+
+
+def _checkouts(requests: dict[str, Request]) -> list[Checkout]:
     folders = {Path(request.folder) for request in requests.values() if request.folder}
     found = (find_checkout(folder) for folder in folders if folder.is_absolute())
-    return sorted({checkout.root for checkout in found if checkout})
+    return sorted({checkout for checkout in found if checkout}, key=lambda found: found.root)
 
 
 def _forget_old_sessions(home: Home) -> None:

@@ -11,8 +11,8 @@ from ledger.schemas.facts import FactStated
 from ledger.sources import chat
 from ledger.sources.records import Conversation
 
-RULES_VERSION = 6
-"""Raised whenever a rule changes what it finds."""
+RULES_VERSION = 7
+"""Raised whenever a reader or a rule changes what it finds. The next import then corrects homes."""
 
 
 def harvest(conversation: Conversation) -> list[FactStated]:
@@ -20,8 +20,9 @@ def harvest(conversation: Conversation) -> list[FactStated]:
 
     A sighting keeps its key as the conversation grows. Its revision rises once a fix is seen.
     """
+    turns = [turn for turn in conversation.turns if not turn.withdrawn]
     sightings: dict[str | None, FactStated] = {}
-    for finding in _findings(conversation):
+    for finding in _findings(Conversation(conversation.session, turns)):
         sighting = _sighting(conversation.session, finding)
         if sighting:
             known = sightings.setdefault(sighting.key, sighting)

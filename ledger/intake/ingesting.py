@@ -1,27 +1,49 @@
 """Importing histories. It can be stopped at any moment and repeated: only what is new is added."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ledger import scopes
-from ledger.errors import InvalidInputError
+from ledger.errors import InvalidInputError, LedgerError
 from ledger.folders.layout import find_folders
 from ledger.harvest.rules import RULES_VERSION
 from ledger.intake.preparing import Options, forget_checkouts
 from ledger.intake.reports import IngestReport
+from ledger.intake.sifting import Sieve
+from ledger.intake.stored_harvest import harvest_due, harvest_stored
 from ledger.intake.sink import Sink, fingerprint
 from ledger.intake.workers import preparing
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.modules import offered
 from ledger.projectors.engine.moments import When, period
 from ledger.sources.checkouts import find_checkout
-from ledger.sources.inputs import find_inputs
-from ledger.store import Store
+from ledger.sources.inputs import Input, find_inputs
+from ledger.store import Run, Store
 
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far, and the total."""
+
+_EVER_READ = "SELECT name, arg_max(fingerprint, clock) FROM history.input_read GROUP BY name"
+_WHOLLY_HELD = """
+    SELECT name, fingerprint FROM inputs
+    ANTI JOIN (
+        SELECT path AS name FROM history.session_recorded
+        WHERE session IN (SELECT session FROM undone_keys)
+    ) USING (name)
+"""
+_OUTDATED = """
+    SELECT name FROM history.input_read JOIN rule_versions USING (run)
+    WHERE name IN (
+        SELECT path FROM history.session_recorded
+        WHERE session IN (SELECT session FROM live.session_recorded)
+    )
+    GROUP BY name HAVING max(version) < $version
+"""
 
 
 def ingest(
@@ -40,11 +62,30 @@ def ingest(
     """
     if limit is not None and limit < 1:
         raise InvalidInputError("The limit must be at least 1.", "Nothing was written.")
+    return _ingest(store, paths, store.caller.agent is None, repo, since, limit, dry_run, progress)
+
+
+def ingest_unasked(store: Store, *paths: Path) -> IngestReport:
+    """The import of a hook or of `watch`, which brings back nothing that was undone."""
+    return _ingest(store, paths, by_person=False)
+
+
+def _ingest(
+    store: Store,
+    paths: Sequence[str | os.PathLike[str]],
+    by_person: bool,
+    repo: scopes.Repo | None = None,
+    since: When | None = None,
+    limit: int | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> IngestReport:
     forget_checkouts()
+    is_new_home = not store.home.exists()
     inputs = [
         i for i in find_inputs(map(Path, paths)) if not i.path.is_relative_to(store.home.root)
     ]
-    names, finished, any_erased = _known(store)
+    names, finished, any_erased = _known(store, by_person)
     options = Options(scopes.resolve(repo, names, create=True), period(since, None)[0], any_erased)
     folders = find_folders(inputs, [Path(path) for path in paths])
     in_folders = {input.name for files in folders.values() for input in files.values()}
@@ -57,7 +98,8 @@ def ingest(
         files=len(others) + len(in_folders), unchanged_files=len(others) - len(changed)
     )
     run = store.run("ingest", [os.path.abspath(path) for path in paths], f"rules {RULES_VERSION}")
-    sink = Sink(store, None if dry_run else run, report, options.repo, limit)
+    sieve = Sieve(store, restores=by_person, names_repo=bool(options.repo))
+    sink = Sink(sieve, None if dry_run else run, report, options.repo, limit)
     with preparing(changed, options) as prepared:
         if changed and not dry_run:  # While the workers read, load what will project their events.
             import_module("ledger.projectors.engine.database")
@@ -79,20 +121,53 @@ def ingest(
         raise InvalidInputError(
             f"None of the {len(inputs):,} files is in a known format.", sink.formats_hint
         )
-    if run.started:
-        report.run = run.id
-        if report.added.keys() & {"fact.stated", "item.decided"}:
+    if dry_run or not store.home.exists():
+        return report
+    harvest_stored(sieve, run, sieve.to_harvest, report)
+    runs = [run]
+    if not is_new_home:
+        options = Options(after_erasures=any_erased)
+        runs.append(_read_outdated(store, {input.name for input in inputs}, options, report))
+        runs.append(harvest_due(store, report, sieve.to_harvest, by_person))
+    if written := [run for run in runs if run.started]:
+        report.run = written[0].id
+        if report.corrected or report.added.keys() & {"fact.stated", "item.decided"}:
             from ledger.knowledge.reconciling import reconcile
 
-            reconcile(store, run)
+            reconcile(store, written[-1])
         store.refresh()
     return report
 
 
-def _known(store: Store) -> tuple[scopes.Names, dict[str, str], bool]:
+def _read_outdated(store: Store, read: set[str], options: Options, report: IngestReport) -> Run:
+    """Read again the transcripts that an older release read, in a run of their own."""
+    with store.read() as reading:
+        names = set(reading.column(_OUTDATED, version=RULES_VERSION)) - read
+    inputs: list[Input] = []
+    for file in sorted({_file_of(name) for name in names}):
+        with suppress(LedgerError):  # It is gone, and its stored turns are harvested instead.
+            found = find_inputs([file])
+            inputs += (replace(input, explicit=False) for input in found if input.name in names)
+    run, own = store.run("ingest", fingerprint=f"rules {RULES_VERSION}"), IngestReport()
+    if inputs:
+        sink = Sink(Sieve(store, restores=False), run, own, None, None, only_known=True)
+        with preparing(inputs, options) as prepared:
+            for input, results in prepared:
+                sink.take(input, results)
+        sink.close({})
+        report.corrected += own.corrected + sum(own.added.values())
+    return run
+
+
+def _file_of(name: str) -> Path:
+    """A member of an archive is named `archive!member`."""
+    return Path(name if os.path.exists(name) else name.partition("!")[0])
+
+
+def _known(store: Store, by_person: bool) -> tuple[scopes.Names, dict[str, str], bool]:
     """Repo names, the fingerprints of finished inputs, and whether anything was ever erased."""
     if not store.home.exists():
         return {}, {}, False
     with store.read() as reading:
-        finished = dict(reading.execute("SELECT name, fingerprint FROM inputs"))
+        finished = dict(reading.execute(_WHOLLY_HELD if by_person else _EVER_READ))
         return repo_names(reading), finished, bool(reading.execute("FROM erased_keys LIMIT 1"))

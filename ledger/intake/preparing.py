@@ -24,7 +24,7 @@ from ledger.sources.checkouts import (
 )
 from ledger.sources.clues import Clues, find_clues
 from ledger.sources.inputs import Input
-from ledger.sources.keys import words_key
+from ledger.sources.keys import session_key, words_key
 from ledger.sources.records import Conversation, Ignored, Problem, Turn
 from ledger.sources.registry import UnknownFormatError, read
 
@@ -51,6 +51,8 @@ class Unit(Struct):
     clues: Clues | None = None
     checkout: Checkout | None = None
     link: RepoLinked | None = None
+    session: str | None = None
+    input: Input | None = None
 
 
 class Unread(Struct):
@@ -83,7 +85,7 @@ def prepare(input: Input, options: Options) -> Iterator[Result]:
                 problems: list[Problem] = []
                 if options.repo and getattr(record, "repo", "") is None:
                     record = replace(record, repo=options.repo)
-                yield _unit(*_seal_valid([record], problems))
+                yield _unit(*seal_valid([record], problems))
                 yield from problems
     except UnknownFormatError as error:
         yield Unread(error)
@@ -99,14 +101,17 @@ def _conversation(conversation: Conversation, options: Options) -> Iterator[Resu
     session = replace(session, repo=options.repo or found_repo, revision=revision)
     turns = [part for turn in conversation.turns for part in _parts(turn)]
     problems: list[Problem] = []
-    stored, sealed = _seal_valid([session, *turns, *conversation.usage], problems)
+    stored, sealed = seal_valid([session, *turns, *conversation.usage], problems)
     yield from problems
     if not (stored and isinstance(stored[0], SessionRecorded)):
         return
     # Harvest reads what was stored, so that it can quote nothing that was redacted.
     redacted = [event for event in stored if isinstance(event, Turn)]
-    facts, sealed_facts = _seal_valid(harvest(Conversation(stored[0], redacted)), [])
+    facts, sealed_facts = seal_valid(harvest(Conversation(stored[0], redacted)), [])
     unit = _unit(stored + facts, sealed + sealed_facts)
+    unit.session = session.session
+    if session.parent:
+        unit.cited[0] = [session_key(session.source, session.parent)]
     if options.after_erasures:
         unit.cited |= {n: [words_key(e)] for n, e in enumerate(stored) if isinstance(e, Turn)}
     if not options.repo:
@@ -151,7 +156,7 @@ def _parts(turn: Turn) -> Sequence[Turn]:
     ]
 
 
-def _seal_valid(
+def seal_valid(
     events: Sequence[Event], problems: list[Problem]
 ) -> tuple[list[Event], list[Sealed]]:
     """Seal what can be stored, and report the rest."""
@@ -162,7 +167,7 @@ def _seal_valid(
             problems.append(Problem(getattr(events[0], "line", None), error.reason))
             return [], []
     middle = len(events) // 2
-    first, second = _seal_valid(events[:middle], problems), _seal_valid(events[middle:], problems)
+    first, second = seal_valid(events[:middle], problems), seal_valid(events[middle:], problems)
     return first[0] + second[0], first[1] + second[1]
 
 

@@ -17,7 +17,7 @@ from ledger.sources.clues import Clues, link_folders
 from ledger.sources.inputs import Input
 from ledger.sources.keys import digest, input_key
 from ledger.sources.records import Ignored, Problem
-from ledger.store import Run, Store
+from ledger.store import Run
 
 BATCH_EVENTS = 10_000
 MAX_REMEMBERED_KEYS = 1_000_000
@@ -29,23 +29,29 @@ def fingerprint(input: Input, repo: str | None) -> str:
 
 
 class Sink:
-    """With no `run` it only counts. `remaining` more units may add something; None is any."""
+    """With no `run` it only counts. `remaining` more units may add something; None is any.
+
+    With `only_known`, it takes nothing but conversations that the ledger holds.
+    """
 
     def __init__(
         self,
-        store: Store,
+        sieve: Sieve,
         run: Run | None,
         report: IngestReport,
         repo: str | None,
         limit: int | None,
+        only_known: bool = False,
     ) -> None:
-        self.store = store
+        self.store = sieve.store
         self.run = run
         self.report = report
         self.repo = repo
         self.remaining = limit
         self.formats_hint: str | None = None
-        self.sieve = Sieve(store)
+        self.sieve = sieve
+        self.only_known = only_known
+        self.held_back: set[str] = set()
         self.units: list[Unit] = []
         self.waiting_events = 0
         self.finished: list[InputRead] = []
@@ -58,7 +64,7 @@ class Sink:
         for result in results:
             match result:
                 case Unit():
-                    found = True
+                    found, result.input = True, input
                     self._queue(result)
                     if self.remaining == 0:
                         return
@@ -76,6 +82,9 @@ class Sink:
                     self.formats_hint = error.hint or self.formats_hint
                     report.unknown_files += bool(input.size_bytes)
                     return
+        if not found and report.broken > broken_before:
+            report.refused_files.append(input.name)
+            return  # It is not noted as read, so that it is refused each time.
         if not found:
             report.empty_files.append(input.name)
         if whole:
@@ -94,6 +103,8 @@ class Sink:
             self.run.append(events)
             republish(self.store)  # They are a person's decisions, unlike what is harvested.
         self.report.count_added(type_name(type(event)) for event in events)
+        if folder.troubles and not (events or any(page.entries for page in folder.pages.values())):
+            self.report.refused_files.append(name)
         for trouble in folder.troubles:
             self.report.count_broken(trouble.file, trouble.line, trouble.reason)
 
@@ -104,22 +115,25 @@ class Sink:
         links += [link for checkout in self.checkouts for link in scopes.links_for(checkout, names)]
         new = [link for link in links if _is_news(link, names)]
         finished = [] if self.remaining == 0 else self.finished  # A limit leaves clues unread.
-        files = {input_key(file.name): file for file in finished}
-        if self.run and (self.run.started or new):
+        files = {input_key(file.name): file for file in finished if file.name not in self.held_back}
+        if self.run and (self.run.started or new or self.only_known):
             gone = self.sieve.withdrawn([*files, *(link.key for link in new if link.key)])
             new = [link for link in new if link.key not in gone]
-            if self.run.started or new:
+            if self.run.started or new or self.only_known:
                 self.run.append([*new, *(file for key, file in files.items() if key not in gone)])
         self.sieve.forget()  # Projecting comes next, and needs the room.
 
     def flush(self) -> None:
         batch: list[Sealed] = []
-        for new in self.sieve.new_events(self.units):
-            batch += new
-            if new and self.remaining:
+        outcomes = self.sieve.sift(self.units, only_known=self.only_known)
+        for unit, sifted in zip(self.units, outcomes, strict=True):
+            batch += sifted.new + sifted.corrections
+            self.report.count_sifted(sifted.new, sifted.corrections)
+            if sifted.held_back and unit.input and not self.only_known:
+                self.held_back.add(unit.input.name)
+            if sifted.new and self.remaining:
                 self.remaining -= 1
         self.units, self.waiting_events = [], 0
-        self.report.count_added(sealed[0].decode() for sealed in batch)
         if self.run and batch:
             self.run.append_sealed(batch)
             if not self.sieve.knows_every_key or len(self.sieve.spent) > MAX_REMEMBERED_KEYS:
@@ -128,6 +142,8 @@ class Sink:
     def _queue(self, unit: Unit) -> None:
         self.units.append(unit)
         self.waiting_events += len(unit.keys)
+        if self.only_known:
+            unit.clues = unit.checkout = None  # Their links were made when they were first read.
         if unit.link:
             self.links[unit.link] = None
         if unit.clues:

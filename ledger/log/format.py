@@ -151,6 +151,13 @@ def seal(events: Sequence[Event]) -> tuple[list[Event], list[Sealed]]:
     return stored, sealed
 
 
+def unseal(sealed: Sealed) -> Event:
+    from ledger.schemas.registry import event_types
+
+    name, _, content = sealed
+    return _codec(event_types()[name.decode()])[1](content.partition(b'"body":')[2])
+
+
 def _encode(events: Sequence[Event]) -> list[bytes]:
     refusals = (TypeError, ValueError, OverflowError, RecursionError)
     try:

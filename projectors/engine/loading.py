@@ -11,10 +11,11 @@ from ledger.log.log import Log
 from ledger.projectors.engine import catalog
 from ledger.schemas.base import type_name
 from ledger.schemas.history import EventsSwitched, Span
+from ledger.schemas.runs import EventRetracted
 
 FLUSH_EVERY_EVENTS = 20_000
 Links = dict[str, Link]
-_SWITCH = type_name(EventsSwitched)
+_HIDING = {type_name(EventsSwitched), type_name(EventRetracted)}
 
 
 class PendingErasureError(Exception):
@@ -86,13 +87,13 @@ class _Loader:
             self._outline(kind, clock)
         self._refuse_erased_bodies()
         twins = self._record_twins()
-        if twins or _SWITCH in self.oldest_clock:
+        if twins or _HIDING & self.oldest_clock.keys() or self._any_arrived_retracted():
             self.connection.execute("DELETE FROM hidden; INSERT INTO hidden FROM not_counted")
 
     def changed_tables(self) -> set[str]:
         # These are also all whose share of `hidden` changed: a twin hides only an event of its own
-        # type, and a switch may hide any.
-        kinds = catalog.tables() if _SWITCH in self.oldest_clock else self.oldest_clock
+        # type, and a switch or a retraction may hide any.
+        kinds = catalog.tables() if _HIDING & self.oldest_clock.keys() else self.oldest_clock
         return {"history.outlines", *map(catalog.history, kinds)}
 
     def _outline(self, kind: str, since_clock: int) -> None:
@@ -115,6 +116,12 @@ class _Loader:
             pending = self.connection.execute("FROM spans_of(pending_erasures)").fetchall()
             if pending:
                 raise PendingErasureError([Span(*span) for span in pending])
+
+    def _any_arrived_retracted(self) -> bool:
+        """A peer's event may arrive after the retraction that cites it."""
+        query = """FROM history.outlines WHERE clock >= ?
+                   AND key IN (SELECT evidence[1].ref FROM history.event_retracted) LIMIT 1"""
+        return bool(self.connection.execute(query, [min(self.oldest_clock.values())]).fetchall())
 
     def _record_twins(self) -> int:
         [(added,)] = self.connection.execute(

@@ -1,0 +1,79 @@
+"""Harvest from stored turns: of conversations that grew, that hooks saw, or that older rules read."""
+
+from collections.abc import Collection
+from itertools import islice
+
+from ledger.harvest.rules import RULES_VERSION, harvest
+from ledger.intake.preparing import seal_valid
+from ledger.intake.reports import IngestReport
+from ledger.intake.sifting import Sieve
+from ledger.intake.stored import Stored, load_stored
+from ledger.projectors.engine.snapshot import read_stamped, stamped
+from ledger.schemas.base import Frontier
+from ledger.schemas.facts import FactStated
+from ledger.sources.records import Conversation
+from ledger.store import Run, Store
+
+SESSIONS_AT_ONCE = 40
+
+# One that a single import of today's wrote whole has its sightings from that import. One that a
+# newer release has touched is left to that release.
+_DUE = """
+    SELECT session
+    FROM history.outlines LEFT JOIN rule_versions USING (run)
+    WHERE session IS NOT NULL AND (
+        type IN ('session.recorded', 'message.recorded', 'tool.called') OR version IS NOT NULL
+    )
+    GROUP BY session
+    HAVING bool_or(
+               is_past(writer, seq, $writers, $seqs)
+               AND NOT (type IN ('fact.stated', 'event.retracted') AND version = $version)
+           )
+       AND bool_or(version IS NOT NULL OR key ^@ 'hook:' OR type = 'tool.called' AND key NOTNULL)
+       AND coalesce(max(version), 0) <= $version
+       AND NOT (min(run) = max(run) AND bool_and(version IS NOT DISTINCT FROM $version))
+"""
+_UNDONE_CORRECTIONS = """
+    SELECT DISTINCT session FROM undone_keys
+    WHERE key ^@ 'retraction:' OR key IN (SELECT key FROM live.fact_stated)
+"""
+
+
+def harvest_due(store: Store, report: IngestReport, done: Collection[str], by_person: bool) -> Run:
+    """Harvest all that has changed since this was last done here, but for the sessions `done`."""
+    mark, rules = store.home.state / "harvested", f"rules {RULES_VERSION}"
+    harvested = read_stamped(mark, Frontier, rules) or {}
+    with store.read() as reading:
+        head = reading.head
+        due = reading.column(
+            _DUE, writers=list(harvested), seqs=list(harvested.values()), version=RULES_VERSION
+        )
+        uncorrected = reading.column(_UNDONE_CORRECTIONS) if by_person else []
+    run = store.run("harvest", fingerprint=rules)
+    harvest_stored(Sieve(store, restores=True), run, {*uncorrected} - {*done, None}, report)
+    harvest_stored(Sieve(store, restores=False), run, {*due} - {*done, *uncorrected}, report)
+    if head != harvested:
+        store.home.publish(mark, stamped(head, rules))
+    return run
+
+
+def harvest_stored(sieve: Sieve, run: Run, sessions: Collection[str], report: IngestReport) -> None:
+    waiting = iter(sorted(sessions))
+    while batch := list(islice(waiting, SESSIONS_AT_ONCE)):
+        with sieve.store.read() as reading:
+            conversations = load_stored(reading, batch).values()
+        sifted = sieve.sift_sightings(
+            [
+                (stored, _sightings(stored))
+                for stored in conversations
+                if max(stored.versions.values()) <= RULES_VERSION
+            ]
+        )
+        run.append_sealed([*sifted.new, *sifted.corrections])
+        report.count_sifted(sifted.new, sifted.corrections)
+
+
+def _sightings(stored: Stored) -> list[FactStated]:
+    """As they would read back from the log, so that they can be compared with those in it."""
+    events, _ = seal_valid(harvest(Conversation(stored.head, stored.turns)), [])
+    return [event for event in events if isinstance(event, FactStated)]
