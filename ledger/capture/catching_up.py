@@ -14,8 +14,8 @@ from ledger.capture.health import FAILURES, Attempts, Failure
 from ledger.errors import InvalidInputError
 from ledger.home import Home
 from ledger.intake.ingesting import ingest_unasked
-from ledger.projectors.briefing import repo_names
 from ledger.intake.reports import IngestReport
+from ledger.projectors.briefing import repo_names
 from ledger.recall.serving import claims_folder
 from ledger.sources.checkouts import Checkout, find_checkout
 from ledger.staleness.checking import check

@@ -15,8 +15,8 @@ from ledger.harvest.rules import RULES_VERSION
 from ledger.intake.preparing import Options, forget_checkouts
 from ledger.intake.reports import IngestReport
 from ledger.intake.sifting import Sieve
-from ledger.intake.stored_harvest import harvest_due, harvest_stored
 from ledger.intake.sink import Sink, fingerprint
+from ledger.intake.stored_harvest import harvest_due, harvest_stored
 from ledger.intake.workers import preparing
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.modules import offered
