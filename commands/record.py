@@ -73,6 +73,15 @@ def ingest(
         )
     present(report, as_json, lambda report: summary(report, dry_run))
     report_problems(report)
+    if report.refused_files:
+        raise InvalidInputError(
+            f"No record of {_some_files(report.refused_files)} could be read.",
+            "Mend what is named above, or move the file away, and import again.",
+        )
+
+
+def _some_files(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{counted(len(names), 'file')}, such as {names[0]},"
 
 
 def summary(report: "IngestReport", dry_run: bool = False) -> str:
@@ -82,19 +91,31 @@ def summary(report: "IngestReport", dry_run: bool = False) -> str:
     if report.added and not added:
         added = [counted(sum(report.added.values()), "event")]
     files = counted(report.files - report.unknown_files, "file")
+    corrected = (
+        f"{'Would correct' if dry_run else 'Corrected'} {counted(report.corrected, 'record')} "
+        "that had been read differently before."
+    ) * bool(report.corrected)
     if not added:
-        return f"Nothing new in {files}."
+        nothing = "Nothing imported from" if report.refused_files else "Nothing new in"
+        return f"{nothing} {files}. {corrected}".strip()
     run = f" (run {report.run})" if report.run else ""
-    return f"{'Would add' if dry_run else 'Added'} {', '.join(added)} from {files}{run}."
+    verb = "Would add" if dry_run else "Added"
+    return f"{verb} {', '.join(added)} from {files}{run}. {corrected}".strip()
 
 
 def report_problems(report: "IngestReport") -> None:
     if report.broken:
-        note(f"Could not read {counted(report.broken, 'record')}; the rest was read:")
+        rest = "" if report.refused_files else "; the rest was read"
+        note(f"Could not read {counted(report.broken, 'record')}{rest}:")
     for problem in report.problems[:PROBLEMS_SHOWN]:
         note(f"  {problem.file}{f':{problem.line}' if problem.line else ''}: {problem.reason}")
     if report.broken > PROBLEMS_SHOWN:
         note(f"  and {report.broken - PROBLEMS_SHOWN:,} more, which --json names")
+    if report.cut_by_private:
+        note(
+            f"Left out the end of {counted(report.cut_by_private, 'turn')}, after a <private> tag "
+            "that was never closed."
+        )
     if report.empty_files:
         files = counted(len(report.empty_files), "file")
         note(f"Found no history in {files}, such as {report.empty_files[0]}")

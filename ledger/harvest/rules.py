@@ -14,6 +14,8 @@ from ledger.sources.records import Conversation
 RULES_VERSION = 7
 """Raised whenever a reader or a rule changes what it finds. The next import then corrects homes."""
 
+RULES_FINGERPRINT = f"rules {RULES_VERSION}"
+
 
 def harvest(conversation: Conversation) -> list[FactStated]:
     """What the rules see in a conversation, once for each scope and subject.

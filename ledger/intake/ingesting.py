@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from ledger import scopes
 from ledger.errors import InvalidInputError, LedgerError
 from ledger.folders.layout import find_folders
-from ledger.harvest.rules import RULES_VERSION
+from ledger.harvest.rules import RULES_FINGERPRINT, RULES_VERSION
 from ledger.intake.preparing import Options, forget_checkouts
 from ledger.intake.reports import IngestReport
 from ledger.intake.sifting import Sieve
 from ledger.intake.sink import Sink, fingerprint
-from ledger.intake.stored_harvest import harvest_due, harvest_stored
+from ledger.intake.stored_harvest import harvest_due, harvest_stored, last_harvested
 from ledger.intake.workers import preparing
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.modules import offered
@@ -97,7 +97,7 @@ def _ingest(
     report = IngestReport(
         files=len(others) + len(in_folders), unchanged_files=len(others) - len(changed)
     )
-    run = store.run("ingest", [os.path.abspath(path) for path in paths], f"rules {RULES_VERSION}")
+    run = store.run("ingest", [os.path.abspath(path) for path in paths], RULES_FINGERPRINT)
     sieve = Sieve(store, restores=by_person, names_repo=bool(options.repo))
     sink = Sink(sieve, None if dry_run else run, report, options.repo, limit)
     with preparing(changed, options) as prepared:
@@ -125,9 +125,10 @@ def _ingest(
         return report
     harvest_stored(sieve, run, sieve.to_harvest, report)
     runs = [run]
-    if not is_new_home:
+    if not (is_new_home or last_harvested(store)):
         options = Options(after_erasures=any_erased)
         runs.append(_read_outdated(store, {input.name for input in inputs}, options, report))
+    if not is_new_home:
         runs.append(harvest_due(store, report, sieve.to_harvest, by_person))
     if written := [run for run in runs if run.started]:
         report.run = written[0].id
@@ -148,7 +149,7 @@ def _read_outdated(store: Store, read: set[str], options: Options, report: Inges
         with suppress(LedgerError):  # It is gone, and its stored turns are harvested instead.
             found = find_inputs([file])
             inputs += (replace(input, explicit=False) for input in found if input.name in names)
-    run, own = store.run("ingest", fingerprint=f"rules {RULES_VERSION}"), IngestReport()
+    run, own = store.run("ingest", fingerprint=RULES_FINGERPRINT), IngestReport()
     if inputs:
         sink = Sink(Sieve(store, restores=False), run, own, None, None, only_known=True)
         with preparing(inputs, options) as prepared:

@@ -94,14 +94,12 @@ class Sink:
     def take_folder(self, name: str, files: Files) -> None:
         from ledger.folders.folder import read_folder
         from ledger.folders.importing import changes
-        from ledger.publishing.refreshing import republish
 
         folder = read_folder(name, files)
         with self.store.read() as reading:
             events = changes(reading, folder, self.repo)
         if self.run and events:
             self.run.append(events)
-            republish(self.store)  # They are a person's decisions, unlike what is harvested.
         self.report.count_added(type_name(type(event)) for event in events)
         if folder.troubles and not (events or any(page.entries for page in folder.pages.values())):
             self.report.refused_files.append(name)

@@ -1,9 +1,9 @@
-"""Harvest from stored turns: of conversations that grew, that hooks saw, or that older rules read."""
+"""Harvest from stored turns, for conversations that grew, that hooks saw or older rules read."""
 
 from collections.abc import Collection
 from itertools import islice
 
-from ledger.harvest.rules import RULES_VERSION, harvest
+from ledger.harvest.rules import RULES_FINGERPRINT, RULES_VERSION, harvest
 from ledger.intake.preparing import seal_valid
 from ledger.intake.reports import IngestReport
 from ledger.intake.sifting import Sieve
@@ -15,6 +15,7 @@ from ledger.sources.records import Conversation
 from ledger.store import Run, Store
 
 SESSIONS_AT_ONCE = 40
+_MARK = "harvested"
 
 # One that a single import of today's wrote whole has its sightings from that import. One that a
 # newer release has touched is left to that release.
@@ -39,21 +40,25 @@ _UNDONE_CORRECTIONS = """
 """
 
 
+def last_harvested(store: Store) -> Frontier:
+    """How far today's rules have been through the log here. Empty just after an upgrade."""
+    return read_stamped(store.home.state / _MARK, Frontier, RULES_FINGERPRINT) or {}
+
+
 def harvest_due(store: Store, report: IngestReport, done: Collection[str], by_person: bool) -> Run:
     """Harvest all that has changed since this was last done here, but for the sessions `done`."""
-    mark, rules = store.home.state / "harvested", f"rules {RULES_VERSION}"
-    harvested = read_stamped(mark, Frontier, rules) or {}
+    harvested = last_harvested(store)
     with store.read() as reading:
         head = reading.head
         due = reading.column(
             _DUE, writers=list(harvested), seqs=list(harvested.values()), version=RULES_VERSION
         )
         uncorrected = reading.column(_UNDONE_CORRECTIONS) if by_person else []
-    run = store.run("harvest", fingerprint=rules)
+    run = store.run("harvest", fingerprint=RULES_FINGERPRINT)
     harvest_stored(Sieve(store, restores=True), run, {*uncorrected} - {*done, None}, report)
     harvest_stored(Sieve(store, restores=False), run, {*due} - {*done, *uncorrected}, report)
     if head != harvested:
-        store.home.publish(mark, stamped(head, rules))
+        store.home.publish(store.home.state / _MARK, stamped(head, RULES_FINGERPRINT))
     return run
 
 
