@@ -12,12 +12,17 @@ _TOUCHED = f"""
     WITH spans AS (
         SELECT unnest("off" || "on", recursive := true) FROM history.events_switched
         WHERE {_IS_LATER}
+    ), retracted AS (
+        SELECT evidence[1].ref AS key FROM history.event_retracted
+        WHERE {_IS_LATER} OR EXISTS (FROM spans)
     ), touched AS NOT MATERIALIZED (
         FROM search_buckets WHERE {_IS_LATER}
         UNION ALL
         FROM search_buckets
         SEMI JOIN (SELECT writer, unnest(range("first", "last" + 1)) AS seq FROM spans)
         USING (writer, seq)
+        UNION ALL
+        FROM search_buckets SEMI JOIN retracted USING (key)
     ), displaced AS (
         -- An event can hide, or bring back, another with its key that lies in another bucket.
         FROM search_buckets
