@@ -1,10 +1,11 @@
--- needs: events, conversations, documents, posts, facts
+-- needs: events, conversations, documents, posts, facts, sharing
 
 -- Any view in the schema `searchable` is searched. docs/search.md describes the columns; this one
 -- has them all, so that other views can leave out what they lack. A rejected fact is never offered.
 CREATE VIEW searchable.facts AS
 SELECT id, 'fact' AS kind, 'knowledge' AS layer, text, last_seen AS time, repo, agent,
-       origin AS source, NULL::VARCHAR AS title, status, superseded_by, freshness
+       origin AS source, NULL::VARCHAR AS title, status, superseded_by, freshness,
+       is_shared(repo, origin, subject, status, verdict) AS shared
 FROM main.facts
 WHERE status <> 'rejected';
 

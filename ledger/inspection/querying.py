@@ -1,10 +1,14 @@
 """Other people's SQL, run so that it can neither change nor read any file."""
 
+import re
 from typing import Any
 
 import duckdb
 
+from ledger import reach
+from ledger.callers import NotAllowedError
 from ledger.errors import InvalidInputError
+from ledger.projectors.engine.reading import Reading
 from ledger.store import Point, Store
 
 # Attaching read-only is not enough: `COPY ... TO` inside a CTE counts as a SELECT, and would
@@ -15,6 +19,13 @@ _LOCK_DOWN = """
     SET lock_configuration = true;
 """
 _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+# In a parsed query: the database behind an agent's views, or a function that takes a table's name.
+_AROUND_THE_VIEWS = re.compile(
+    r'"(?:catalog|schema)(?:_name)?":"store"|"(?:value|table_name)":"\W*store\W*\.'
+    r'|"function_name":"(?:query|query_table|pragma_storage_info|json_execute_serialized_sql)"'
+    r'|^{"error":true',
+    re.IGNORECASE,
+)
 _HINT = "`SHOW TABLES` lists the views, and `DESCRIBE messages` a view's columns."
 
 
@@ -29,6 +40,8 @@ def sql(
                 raise InvalidInputError(
                     "`sql` runs exactly one query, and it must only read.", _HINT
                 )
+            if reading.is_confined and _goes_around_the_views(reading, statements[0].query):
+                raise NotAllowedError("An agent may only select from the views.", reach.hint(store))
             reading.execute(_LOCK_DOWN)
             rows = reading.rows(query, **parameters)
         except duckdb.PermissionException as error:
@@ -38,3 +51,8 @@ def sql(
     if query.upper().replace(";", " ").split() == ["SHOW", "TABLES"]:
         return list({row["name"]: row for row in rows}.values())  # A stand-in repeats its name.
     return rows
+
+
+def _goes_around_the_views(reading: Reading, query: str) -> bool:
+    [parsed] = reading.column("SELECT json_serialize_sql($query::VARCHAR)", query=query)
+    return bool(_AROUND_THE_VIEWS.search(parsed))

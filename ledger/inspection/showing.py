@@ -33,6 +33,8 @@ class Shown(Struct, frozen=True):
 
 def show(store: Store, id: str, *, context: int = 0, at: Point | None = None) -> Shown:
     """What an id names. For a turn of a conversation, `context` more are shown on each side."""
+    if store.caller.agent and _is_ticket(store, id):
+        store = store.unconfined()
     with store.read(at) as reading:
         named = find(reading, id)
         if named.kind == "event":
@@ -41,6 +43,13 @@ def show(store: Store, id: str, *, context: int = 0, at: Point | None = None) ->
         if named.kind == "session":
             turns = reading.entries(Entry, f"{_TURNS} ORDER BY turn", session=named.id)
         return Shown(named.id, named.kind, details(reading, named.id, named.kind), turns)
+
+
+def _is_ticket(store: Store, id: str) -> bool:
+    """Whether it is the whole id of something compacted, which only that window was given."""
+    with store.unconfined().read() as reading:
+        query = "FROM item_events WHERE item = $id AND kind IN ('archive', 'compaction')"
+        return bool(reading.execute(query, id=id.strip().strip("[]")))
 
 
 def details(reading: Reading, id: str, kind: str) -> dict[str, Any]:

@@ -48,14 +48,21 @@ def remember(
 
     A person's fact is active at once, even if it was rejected before. It retires the facts that it
     `supersedes`, and takes their category and scope unless `repo` or `only_global` gives another.
-    With `origin="agent"` it is a draft attributed to `by`, and leaves every fact that is active or
-    decided as it is. `evidence` lists the ids of events that bear it out.
+    From an agent, or with `origin="agent"`, it is a draft attributed to `by`, and leaves every
+    fact that is active or decided as it is.
+    `evidence` lists the ids of events that bear it out.
     """
     text = checked_text(text)
+    if store.caller.agent:
+        origin, by = "agent", by or store.caller.agent
+    if repo == scopes.HERE:
+        repo = Path.cwd()  # Even if it is in no checkout.
     if origin not in ("person", "agent"):
         raise InvalidInputError(f"{origin!r} is not an origin.", "Choose person or agent.")
     if origin == "agent" and supersedes:
         raise InvalidInputError("Only a person can supersede a fact.", "State it as a draft.")
+    cited = _cited(store, evidence) if evidence else ()
+    store = store.unconfined()  # Duplicates and conflicts are found among all facts.
     with store.read() as reading:
         names = repo_names(reading)
         replaced = _facts(reading, [supersedes] if isinstance(supersedes, str) else supersedes)
@@ -74,7 +81,7 @@ def remember(
             by or (whoami() if origin == "person" else "agent"),
             scope,
             agent,
-            evidence=tuple(_cited(reading, id) for id in evidence),
+            evidence=cited,
             weight=PERSON_WEIGHT if origin == "person" else AGENT_WEIGHT,
             key=f"said:{random_name(16)}",
         )
@@ -137,7 +144,12 @@ def _decisions(
     return [structs.replace(d, evidence=cited) for d in following(reading, decisions, items)]
 
 
-def _cited(reading: Reading, id: str) -> Evidence:
+def _cited(store: Store, ids: Sequence[str]) -> tuple[Evidence, ...]:
+    with store.read() as reading:
+        return tuple(_citation(reading, id) for id in ids)
+
+
+def _citation(reading: Reading, id: str) -> Evidence:
     named = find(reading, id)
     entries = reading.entries(
         Entry,

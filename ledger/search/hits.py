@@ -90,7 +90,8 @@ class Presenter(Struct, frozen=True):
         latest, seen = None, {entry.id}
         while entry.superseded_by and entry.superseded_by not in seen:
             seen.add(entry.superseded_by)
-            found = self.reader.best(self.reader.tagged("id", [entry.superseded_by]), 1)
+            named = self.reader.tagged("id", [entry.superseded_by])
+            found = self.reader.best(within(named, *self.bounds), 1)
             if not found:
                 break
             latest = entry = self.reader.entry(found[0][1])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from tantivy import Query
 
+from ledger import reach
 from ledger.errors import InvalidInputError
 from ledger.projectors.search.index import Reader, any_of, is_damage
 from ledger.projectors.search.snapshot import PAST, SNAPSHOT, Progress
@@ -45,7 +46,7 @@ def search(
     until: "When | None" = None,
     at: Point | None = None,
 ) -> list[Hit]:
-    """What best answers `text`, over all repos unless `repo` names one.
+    """What best answers `text`, over all repos that the caller may read unless `repo` names one.
 
     `text` is words or a question; only a phrase in double quotes must occur as written. `kind` is
     a kind such as `message`, `error` or `fact`, or a layer such as `raw`, or several with commas.
@@ -65,10 +66,12 @@ def search(
     filters = _Filters(repo, agent, source, kind, since, until)
 
     def answer(reader: Reader, progress: Progress) -> list[Hit]:
-        conditions = _conditions(reader, filters, progress)
+        bounds = _bounds(store, reader, progress)
+        conditions = bounds + _conditions(reader, filters, progress)
         likeness = meaning.likeness(store.home, reader, progress, asked)
         ranked = ranking.rank(Pool(reader, asked, conditions, limit, likeness))
-        return Presenter(reader, asked, progress.repo_names, on_disk=at is None).hits(ranked, limit)
+        presenter = Presenter(reader, asked, progress.repo_names, bounds, on_disk=at is None)
+        return presenter.hits(ranked, limit)
 
     try:
         return answer(*_open(store, at))
@@ -96,7 +99,7 @@ def _travel(store: Store, at: Point) -> Progress:
     from ledger.projectors.engine.memory import frugally
     from ledger.projectors.engine.moments import moment
 
-    with store.read(at) as reading:
+    with store.unconfined().read(at) as reading:
         progress = frugally(reading.connection, lambda: PAST.update(store.home, reading))
     if isinstance(at, str):
         try:
@@ -104,6 +107,14 @@ def _travel(store: Store, at: Point) -> Progress:
         except InvalidInputError:  # It is no time, which the clock or the zone could move.
             PAST.name_point(store.home, at)
     return progress
+
+
+def _bounds(store: Store, reader: Reader, progress: Progress) -> list[Query]:
+    """One index serves all callers, and this keeps an agent to what it may read."""
+    if not reach.is_confined(store):
+        return []
+    repos = reach.readable(store, progress.repo_names)
+    return [any_of([reader.tagged("repo", repos), reader.tagged("shared", ["yes"])])]
 
 
 def _conditions(reader: Reader, filters: _Filters, progress: Progress) -> list[Query]:

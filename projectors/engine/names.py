@@ -38,7 +38,10 @@ def find(reading: Reading, text: str) -> Named:
     """The event or item that `text` names, at the point being read."""
     text = text.strip().strip("[]")
     if is_event_id(reading, text.lower()):
-        return Named(find_event(reading, text.lower()), "event")
+        id = find_event(reading, text.lower())
+        if reading.is_confined and not reading.execute("FROM known_events WHERE id = $id", id=id):
+            return _only(text, [])
+        return Named(id, "event")
     found = reading.rows(
         """SELECT item AS id, kind, bool_or($text IN (item, alias)) AS is_exact
            FROM item_events

@@ -1,4 +1,4 @@
-"""Turns what someone gave to `--at` into a frontier."""
+"""Turns what someone gave to `--at` into a frontier. It is the same for every caller."""
 
 import re
 from datetime import datetime, timedelta
@@ -27,7 +27,7 @@ def frontier_at(reading: Reading, point: str | Frontier) -> Frontier:
         writer, _, seq = find_event(reading, point).partition(":")
         return _through(reading, "writer = $writer AND seq = $seq", writer=writer, seq=int(seq))
     if _RUN.fullmatch(point):
-        runs = reading.column("SELECT run FROM history.run_started WHERE run ^@ $run", run=point)
+        runs = reading.column("SELECT run FROM store.history.run_started WHERE run ^@ $run", run=point)
         if len(runs) == 1:
             return _through(reading, "run = $run", run=runs[0])
     try:
@@ -45,7 +45,7 @@ def frontier_at(reading: Reading, point: str | Frontier) -> Frontier:
 def _through(reading: Reading, condition: str, **parameters: object) -> Frontier:
     """All that is ordered no later than the last event that meets a condition."""
     [(clock, writer, seq)] = reading.execute(
-        f"""SELECT clock, writer, seq FROM history.outlines WHERE {condition}
+        f"""SELECT clock, writer, seq FROM store.history.outlines WHERE {condition}
             ORDER BY ALL DESC LIMIT 1""",
         **parameters,
     )
@@ -56,7 +56,7 @@ def _through(reading: Reading, condition: str, **parameters: object) -> Frontier
 def _at_time(reading: Reading, time: datetime) -> Frontier:
     frontier = _up_to(reading, (time - EPOCH) // timedelta(microseconds=1) + 1, "")
     if reading.head and not frontier:
-        [first] = reading.column("SELECT make_timestamp(min(clock)) FROM history.outlines")
+        [first] = reading.column("SELECT make_timestamp(min(clock)) FROM store.history.outlines")
         raise BeforeFirstEventError(
             f"The ledger knew nothing at {minute(time)} UTC: it began at {minute(first)} UTC.",
             "`--at` is what the ledger knew then. For what had happened by then, give `--until` to "
@@ -68,7 +68,7 @@ def _at_time(reading: Reading, time: datetime) -> Frontier:
 def _up_to(reading: Reading, clock: int, writer: str) -> Frontier:
     return dict(
         reading.execute(
-            """SELECT writer, max(seq) FROM history.outlines
+            """SELECT writer, max(seq) FROM store.history.outlines
                WHERE clock < $clock OR clock = $clock AND writer < $writer GROUP BY writer""",
             clock=clock,
             writer=writer,

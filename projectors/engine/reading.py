@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -51,6 +52,7 @@ class Reading:
         self.stamp = stamp
         self.head = head
         self.frontier = head
+        self.is_confined = False
         self._kept_views = kept_views
         self._shadows: dict[str, str] = {}
         self._use_kept_views()
@@ -58,6 +60,19 @@ class Reading:
     def on(self, connection: "DuckDBPyConnection") -> "Reading":
         """A reading of the head through another connection, for another thread."""
         return Reading(connection, self.stamp, self.head, self.generation, self._kept_views)
+
+    @contextmanager
+    def confined(self, repos: Collection[str]) -> Iterator[None]:
+        """From here on, show only what was recorded under these names, and the global facts."""
+        from ledger.projectors.engine import confinement
+
+        try:
+            confinement.confine(self.connection, repos)
+            self.is_confined, self._kept_views = True, ()
+            self._stand_at(self.head)
+            yield
+        finally:
+            confinement.release(self.connection)
 
     def copy(self, view: str) -> None:
         """Until the next `travel`, queries read one copy of a dear view."""

@@ -30,7 +30,8 @@ _RAW = """
 _DERIVED = f"SELECT *, '{DERIVED}' AS bucket FROM searchable_items"
 _ALL_COLUMNS = f"""
     SELECT {", ".join(f"NULL AS {name}" for name in Entry.__struct_fields__)},
-           NULL AS agent, NULL AS edits, NULL::UBIGINT AS thread, NULL::BIGINT AS turn
+           NULL AS agent, NULL AS edits, NULL AS shared,
+           NULL::UBIGINT AS thread, NULL::BIGINT AS turn
     LIMIT 0
 """
 _STORED = ", ".join(
@@ -51,6 +52,7 @@ _COLUMNS = rf"""
         'layer:' || lower(coalesce(layer, 'derived')),
         'repo:' || coalesce(repo, if(kind = 'fact', '', NULL)), 'agent:' || lower(agent),
         'source:' || lower(source), 'name:' || lower(split_part(name, ' ', 1)),
+        if(shared, 'shared:yes', NULL),
         if(edits, 'edits:' || path, NULL), if(bucket = '{DERIVED}', 'id:' || id, NULL)
     ).regexp_replace('\s', '{TAG_SPACE}', 'g').replace(chr(0), ' ') AS tags,
     (length(text) << {LENGTH_SHIFT}) + if(contains(text[-80:], '?'), {ASKS}, 0) + CASE

@@ -1,0 +1,64 @@
+"""What an agent may read: its own repo and what is global, until the user allows more."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from ledger import scopes
+from ledger.callers import NotAllowedError
+from ledger.errors import InvalidInputError, NotFoundError
+from ledger.store import Store
+
+ALL_REPOS = "all-repos"
+EVERYTHING = "everything"
+"""Personal chats, posts and notes too."""
+
+
+def is_confined(store: Store) -> bool:
+    return bool(store.caller.agent) and EVERYTHING not in _allowed(store)
+
+
+def readable(store: Store, names: scopes.Names) -> set[str]:
+    """Every name of the repos that a confined caller may read."""
+    allowed = _allowed(store)
+    repos = set(names.values()) if ALL_REPOS in allowed else set()
+    for repo in (store.caller.repo, *allowed):
+        with suppress(NotFoundError):  # Nothing is recorded of it yet.
+            repos.add(_identity(repo, names))
+    return repos | {name for name, repo in names.items() if repo in repos}
+
+
+def require_readable(store: Store, repo: scopes.Repo, names: scopes.Names) -> None:
+    """The refusal is the same whether or not there is such a repo."""
+    given = os.fspath(repo)
+    if given == store.caller.repo or given in _allowed(store):
+        return
+    with suppress(NotFoundError):
+        if _identity(repo, names) in readable(store, names):
+            return
+    raise NotAllowedError(f"{given!r} is not this agent's repo.", hint(store))
+
+
+def hint(store: Store) -> str:
+    """For a refusal or an empty result. It is empty if the caller sees everything."""
+    if not is_confined(store):
+        return ""
+    return (
+        "An agent reads only its own repo and what is global. The user can allow more with "
+        f'`allow = ["REPO"]` under `[agents]` in {store.home.config}, or `ledger mcp --allow REPO`.'
+    )
+
+
+def _identity(repo: scopes.Repo, names: scopes.Names) -> str:
+    return scopes.resolve(repo, names) or scopes.resolve(Path.cwd(), names) or ""
+
+
+def _allowed(store: Store) -> tuple[str, ...]:
+    setting = store.home.settings("agents").get("allow", [])
+    listed = [setting] if isinstance(setting, str) else setting
+    if not (isinstance(listed, list) and all(isinstance(each, str) and each for each in listed)):
+        raise InvalidInputError(
+            f"{store.home.config}: `allow` under `[agents]` is not a list of names.",
+            f'List repos, or "{ALL_REPOS}" or "{EVERYTHING}".',
+        )
+    return (*store.caller.allow, *listed)
