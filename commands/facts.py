@@ -8,8 +8,10 @@ from ledger.commands import options
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.review_text import displaced
+from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.text import short
 from ledger.schemas.facts import Category
+from ledger.sources.checkouts import FOLDER_PREFIX, repo_label
 
 
 def remember(
@@ -28,8 +30,8 @@ def remember(
 ) -> None:
     """Record a fact for future briefs, and print its id.
 
-    It belongs to the current folder's repo. Outside any repo it is global. A replacement keeps the
-    scope and category of the fact that it supersedes.
+    It belongs to the current folder's repo, or to the folder if that is in none. A replacement keeps
+    the scope and category of the fact that it supersedes. From an agent's shell it is a draft.
 
     Example: `ledger remember "Migrations run with make migrate" --category pattern`
     """
@@ -45,9 +47,30 @@ def remember(
         reason=reason,
     )
     present({"id": id}, as_json, lambda _: id)
+    note(receipt(ledger, id))
+    if ledger.caller.agent:
+        return
     note(displaced(ledger, id))
     if repo and not Path(repo).expanduser().exists() and _is_alone_in_its_repo(ledger, id):
         note(f"Nothing else is known of {repo}. If that is a slip, `ledger revert {short(id)}`.")
+
+
+def receipt(ledger: Ledger, id: str) -> str:
+    """Where a fact that was just stated holds, and for an agent, what became of it."""
+    with ledger.unconfined().read() as reading:
+        [(status, repo)] = reading.execute("SELECT status, repo FROM facts WHERE id = $id", id=id)
+        if repo is None:
+            scope = "all repos"
+        elif repo.startswith(FOLDER_PREFIX):
+            scope = f"the folder {repo.removeprefix(FOLDER_PREFIX)}"
+        else:
+            scope = repo_label(repo, repo_names(reading))
+    if not ledger.caller.agent:
+        return f"Remembered for {scope}."
+    if status != "draft":
+        return f"This is already known as {short(id)}, and stays {status}."
+    approval = f"The user can approve it with `ledger approve {short(id)}`."
+    return f"Saved as draft {short(id)}, for {scope}. {approval}"
 
 
 def _is_alone_in_its_repo(ledger: Ledger, id: str) -> bool:

@@ -14,6 +14,7 @@ from typing import Annotated, Any
 from msgspec import Struct
 
 from ledger.api import Ledger
+from ledger.callers import Caller
 from ledger.commands.output import inert
 from ledger.commands.parameters import Option
 from ledger.errors import LedgerError
@@ -47,12 +48,16 @@ class Tool(Struct, frozen=True):
 
 def mcp(
     repo: Annotated[
-        str, Option("--repo", metavar="REPO", help="The repo of the brief and of new facts.")
+        str, Option("--repo", metavar="REPO", help="The repo that the agent works in.")
     ] = HERE,
+    allow: Annotated[
+        list[str] | None,
+        Option(metavar="REPO", help="Another repo that it may read, `all-repos` or `everything`."),
+    ] = None,
 ) -> None:
     """Serve the memory to an agent over MCP, on stdin and stdout.
 
-    What the agent records is a draft in its name. It cannot approve or erase.
+    The agent reads its own repo and what is global. What it records is a draft in its name.
 
     Example: `claude mcp add ledger -- ledger mcp`
     """
@@ -64,7 +69,8 @@ def mcp(
     server: MCPServer[Any] = MCPServer(
         "ledger", instructions=_INSTRUCTIONS, version=version("ledger"), log_level="WARNING"
     )
-    client = functools.partial(Client, Ledger(), session=f"mcp-{random_name(12)}", repo=repo)
+    ledger = Ledger(caller=Caller("an MCP client", repo, tuple(allow or ())))
+    client = functools.partial(Client, ledger, session=f"mcp-{random_name(12)}", repo=repo)
     for tool in _tools():
         hints = ToolAnnotations(
             read_only_hint=not tool.writes, destructive_hint=False, open_world_hint=False

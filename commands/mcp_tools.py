@@ -4,11 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ledger import reach
 from ledger.commands import rendering
+from ledger.commands.facts import receipt
 from ledger.commands.history import render_changes
 from ledger.commands.mcp_server import Client, Tool
 from ledger.hosts.protocol import AGENTS
-from ledger.projectors.engine.text import short
 from ledger.recall.serving import record_brief
 from ledger.schemas.facts import Category
 from ledger.search.rendering import render as render_hits
@@ -29,7 +30,7 @@ def search(
     query: Annotated[str, Field(description='Words or a question; "quotes" match exactly.')],
     limit: Annotated[int, Field(ge=1, le=30)] = 8,
     repo: Annotated[
-        str | None, Field(description="Only this checkout or repo name. Default: all repos.")
+        str | None, Field(description="Only this repo. Default: all that you may read.")
     ] = None,
     kind: Annotated[
         str | None, Field(description="Only `fact`, `message`, `tool_call`, `error` or `note`.")
@@ -43,7 +44,8 @@ def search(
     prefers. Each hit has an id for `show` and `why`.
     """
     hits = client.ledger.search(query, limit=limit, repo=repo, kind=kind, since=since, at=at)
-    return render_hits(hits) or "Nothing matches. Try other words, or fewer filters."
+    nothing = "Nothing matches. Try other words, or fewer filters."
+    return render_hits(hits) or f"{nothing} {reach.hint(client.ledger)}".strip()
 
 
 def show(
@@ -113,14 +115,10 @@ def remember(
         text,
         category=category,
         repo=None if everywhere else repo or client.repo,
-        origin="agent",
         by=client.name,
         evidence=evidence,
     )
-    status = client.ledger.show(id).details["status"]
-    if status != "draft":
-        return f"This is already known as {short(id)}, and stays {status}."
-    return f"Saved as draft {short(id)}. The user can approve it with `ledger approve {short(id)}`."
+    return receipt(client.ledger, id)
 
 
 TOOLS = [Tool(search), Tool(show), Tool(why), Tool(brief), Tool(diff), Tool(remember, writes=True)]

@@ -3,6 +3,7 @@
 import sys
 from typing import Annotated
 
+from ledger import reach
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import note, present
@@ -62,7 +63,8 @@ def project(
         if not (brief.repo or only_global or as_json) and sys.stderr.isatty():
             note("This folder is in no repo, so only global facts are shown. Try --repo NAME.")
     else:
-        projection = Ledger().project(
+        ledger = Ledger()
+        projection = ledger.project(
             view,
             at=at,
             repo=scope,
@@ -76,3 +78,5 @@ def project(
             max_tokens=max_tokens,
         )
         present(projection.data, as_json, lambda _: projection.formatted(format))
+        if all_repos:
+            note(reach.hint(ledger))

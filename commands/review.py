@@ -46,7 +46,8 @@ def review(
         present(load(limit=limit).cases, as_json, str)
         return
     queue = load(limit=limit or LISTED_BY_DEFAULT)
-    if queue.cases and not (as_list or at) and sys.stdin.isatty() and sys.stdout.isatty():
+    is_at_keys = sys.stdin.isatty() and sys.stdout.isatty() and not ledger.caller.agent
+    if queue.cases and not (as_list or at) and is_at_keys:
         from ledger.commands.review_queue import Session
 
         Session(ledger, partial(load, limit=limit), reason).run()

@@ -4,6 +4,7 @@ import os
 import sys
 from typing import Annotated, Literal
 
+from ledger import reach
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import inert, note, present, progress_bar
@@ -43,13 +44,16 @@ def search(
 ) -> None:
     """Find messages, tool calls, errors, facts, posts and notes, in all repos.
 
+    An agent finds only its own repo's, and the global facts.
+
     Example: `ledger search "why did we drop the retry loop?" --since "last month"`
     """
     if embeddings:
         _switch(on=embeddings == "on")
         if not text:
             return
-    hits = Ledger().search(
+    ledger = Ledger()
+    hits = ledger.search(
         " ".join(text or []),
         limit=limit,
         repo=repo,
@@ -66,6 +70,8 @@ def search(
         present(hits, as_json, render)
     if not (hits or as_json):
         note("Nothing matches. Try other words, or fewer filters.")
+    if not hits:
+        note(reach.hint(ledger))
 
 
 def _shows_colour() -> bool:

@@ -28,6 +28,8 @@ def ui(
 
     Example: `ledger ui --example`
     """
+    if not example:
+        Ledger().caller.require_person("ui")
     from ledger.commands.web.example import example_ledger
     from ledger.commands.web.server import Site
 

@@ -99,6 +99,7 @@ def compose(briefing: Briefing, selection: Selection, reserved_bytes: int = 0) -
     own = briefing.material(repo) if repo else Material()
     shared = briefing.material(GLOBAL)
     offered = [c for c in own.candidates + shared.candidates if c.agent in (None, selection.agent)]
+    offered = [c for c in offered if not c.places or any(map(selection.is_here, c.places))]
     overridden = {id for fact in offered for id in fact.overrides}
     offered = [fact for fact in offered if fact.id not in overridden]
     total = len(offered) + own.beyond_candidates + shared.beyond_candidates

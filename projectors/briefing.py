@@ -20,7 +20,7 @@ class Candidate(Struct, frozen=True):
     """An active fact. The higher its `score`, the sooner it gets a place.
 
     `overrides` are the facts of a wider scope that do not hold where this one does. `drift`
-    says how the code that it speaks of has changed.
+    says how the code that it speaks of has changed. One with `places` holds only on their machines.
     """
 
     id: str
@@ -33,6 +33,7 @@ class Candidate(Struct, frozen=True):
     score: float
     overrides: tuple[str, ...] = ()
     drift: str | None = None
+    places: tuple[str, ...] = ()
 
 
 class RecentWork(Struct, frozen=True):

@@ -1,4 +1,4 @@
--- needs: facts
+-- needs: facts, sharing
 
 -- Age is measured from the scope's own latest fact: a projector has no clock, and a repo left alone
 -- for a year has not become less known. What a person stands behind does not fade.
@@ -14,13 +14,14 @@ WITH scored AS (
                WHEN origin = 'instruction' THEN 1.5
                ELSE (0.5 + 0.5 * pow(0.5, age_days / 60)) * (1 + ln(1 + conversations) / 10)
            END AS score
-    FROM facts
+    FROM facts LEFT JOIN machine_facts USING (id)
     WHERE last_seen >= coalesce(since, last_seen) AND first_seen <= coalesce(until, first_seen)
 )
 SELECT scope,
        coalesce(list(
            struct_pack(
                id, text, category, subject, agent, conversations, score, overrides,
+               places := coalesce(places, []),
                drift := if(freshness = 'drifting', freshness_reason, NULL),
                origin := if(verdict = 'approved' AND origin <> 'instruction', 'person', origin)
            ) ORDER BY score DESC, last_seen DESC, id

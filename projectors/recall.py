@@ -78,6 +78,10 @@ class Index:
             for narrower_repo, narrower_agent in self._get(f"except {trigger.fact}") or ()
         )
 
+    def places(self, fact: str) -> list[str]:
+        """Where a machine's quirk was seen. Any other fact has none."""
+        return list(self._get(f"places {fact}") or ())
+
     def note(self, fact: str) -> str:
         return str(self._get(fact))
 

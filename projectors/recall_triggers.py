@@ -54,15 +54,16 @@ class Recallable(Struct, frozen=True):
     agent: str | None
     cues: tuple[Cue, ...]
     overrides: tuple[str, ...] = ()
+    places: tuple[str, ...] = ()
 
 
 def gather(reading: "Reading") -> tuple[list[Recallable], dict[str, str], list[str]]:
     """The facts that may be served, best first; each repo's names; the user's habitual words."""
     facts = reading.fetch(
         Recallable,
-        """SELECT id, text, status, origin, repo, agent, overrides,
+        """SELECT id, text, status, origin, repo, agent, overrides, coalesce(places, []) AS places,
                   if(text = proposed OR origin = 'rule', cues, []) AS cues
-           FROM facts
+           FROM facts LEFT JOIN machine_facts USING (id)
            WHERE category <> 'question' AND freshness IS DISTINCT FROM 'stale'
              AND (status = 'active' OR status = 'draft' AND origin = 'rule' AND text = proposed
                   AND NOT subject ^@ 'said:')
@@ -105,7 +106,8 @@ def build(facts: Sequence[Recallable], names: dict[str, str], habits: Sequence[s
     for fact in facts:
         for wider in fact.overrides if fact.status == "active" else ():
             exceptions[f"except {wider}"].append((fact.repo, fact.agent))
-    return Index.of({REPO_NAMES: names, **notes, **triggers, **exceptions})
+    places = {f"places {fact.id}": fact.places for fact in facts if fact.places}
+    return Index.of({REPO_NAMES: names, **notes, **triggers, **exceptions, **places})
 
 
 def _note(fact: Recallable) -> str:

@@ -12,3 +12,18 @@ CREATE MACRO is_shared(repo, origin, subject, status, verdict) AS
     );
 
 CREATE VIEW shared_facts AS FROM facts WHERE is_shared(repo, origin, subject, status, verdict);
+
+-- What rules learned of one machine's shell and programs, with the places where they saw it.
+CREATE VIEW machine_facts AS
+WITH seen AS (
+    SELECT fact_id(stated.repo, agent, subject) AS alias, stated.writer || ' ' || regexp_extract(
+               coalesce(cwd, ''),
+               '^(?:/(?:Users|home|Volumes)/[^/]+|/private/|/var/folders/|/?[A-Za-z]:[\\/])'
+           ) AS place
+    FROM live.fact_stated AS stated LEFT JOIN live.session_recorded USING (session)
+    WHERE "by" IN ('shell-quirk', 'missing-program')
+)
+SELECT id, list_sort(list(DISTINCT place)) AS places
+FROM (SELECT id, unnest(aliases) AS alias FROM facts WHERE origin = 'rule' AND text = proposed)
+JOIN seen USING (alias)
+GROUP BY id;

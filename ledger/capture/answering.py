@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -123,6 +124,7 @@ class _Exchange:
 
     def _brief(self) -> str:
         from ledger import scopes
+        from ledger.machine import is_this_machine
         from ledger.projectors import bootstrap, briefing
         from ledger.projectors.engine.view import Selection
         from ledger.recall.serving import record_brief
@@ -138,7 +140,8 @@ class _Exchange:
                 repo = scopes.resolve(Path(self.notice.cwd), stored.repo_names)
             frame = len(fenced(working_state).encode()) + MAX_WARNING_BYTES
             tokens = (MAX_CONTEXT_BYTES - frame) // bootstrap.BYTES_PER_TOKEN
-            selection = Selection(repo=repo, agent=self.host.name, max_tokens=tokens)
+            here = partial(is_this_machine, home)
+            selection = Selection(repo=repo, agent=self.host.name, max_tokens=tokens, is_here=here)
             brief = bootstrap.compose(stored, selection)
             if brief.lines:
                 lines = brief.markdown

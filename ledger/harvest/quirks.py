@@ -49,6 +49,7 @@ _SHELL_QUIRKS = (
         Cue("command", ("source",)),
     ),
 )
+_PLUGGED_IN = r"^mcp[_:.]|__|\w[.:/]\w"
 _IDENTIFIER = r"[\w:.-]{1,80}"
 
 
@@ -88,7 +89,8 @@ def _of_host(subject: str, text: str, call: Call, found: re.Match[str], cue: Cue
         subject=f"tool:{subject}",
         text=text,
         category="tool-quirk",
-        in_repo=False,
+        # Which tools a project has plugged in is that project's business.
+        in_repo=bool(re.search(_PLUGGED_IN, call.turn.tool)),
         for_agent=True,
         weight=0.55,
         quotes=[call.quote(found)],

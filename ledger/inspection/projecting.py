@@ -1,9 +1,11 @@
 """Any view, at any point in history."""
 
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from ledger import scopes
 from ledger.errors import InvalidInputError
+from ledger.machine import is_this_machine
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.moments import When, period
 from ledger.projectors.engine.points import frontier_at
@@ -49,13 +51,13 @@ def project(
     """The view of that name, such as `facts` or `sessions`."""
     found = find_view(view)
     with store.read() as reading:
-        selection = select(reading, found, filters)  # At the head: the repo may be unknown at `at`.
+        selection = select(store, reading, found, filters)  # The repo may be unknown at `at`.
         if at is not None:
             reading.travel(frontier_at(reading, at))
         return Projection(found, found.load(reading, selection))
 
 
-def select(reading: Reading, view: View[Any], filters: Filters) -> Selection:
+def select(store: Store, reading: Reading, view: View[Any], filters: Filters) -> Selection:
     for field, value in filters.items():
         if value is not None and field not in ("repo", "only_global", *view.takes):
             taken = ", ".join(map(_as_typed, view.takes))
@@ -68,6 +70,7 @@ def select(reading: Reading, view: View[Any], filters: Filters) -> Selection:
         "repo": None if repo is None else scopes.resolve(repo, repo_names(reading)),
         "since": since,
         "until": until,
+        "is_here": partial(is_this_machine, store.home),
     }
     return Selection(**resolved)
 

@@ -33,8 +33,15 @@ class Shown(Struct, frozen=True):
 
 def show(store: Store, id: str, *, context: int = 0, at: Point | None = None) -> Shown:
     """What an id names. For a turn of a conversation, `context` more are shown on each side."""
-    if store.caller.agent and _is_ticket(store, id):
-        store = store.unconfined()
+    try:
+        return _show(store, id, context, at)
+    except NotFoundError:
+        if store.caller.agent and _is_ticket(store, id):
+            return _show(store.unconfined(), id, context, at)
+        raise
+
+
+def _show(store: Store, id: str, context: int, at: Point | None) -> Shown:
     with store.read(at) as reading:
         named = find(reading, id)
         if named.kind == "event":

@@ -1,10 +1,12 @@
 """Serving the brief. A current one is composed from a snapshot, without opening DuckDB."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger import scopes
 from ledger.capture.health import health
+from ledger.machine import is_this_machine
 from ledger.projectors.bootstrap import BYTES_PER_TOKEN, Brief, compose
 from ledger.projectors.briefing import SNAPSHOT, gather
 from ledger.projectors.engine.view import Selection
@@ -44,7 +46,8 @@ def brief(
         briefing.repo_names.update(dict.fromkeys(checkout.aliases if checkout else (), scope))
     if max_tokens and len(warning.encode()) > max_tokens * BYTES_PER_TOKEN // 2:
         warning = ""  # It would crowd out the facts.
-    selection = Selection(repo=scope, agent=agent, max_tokens=max_tokens)
+    is_here = partial(is_this_machine, store.home)
+    selection = Selection(repo=scope, agent=agent, max_tokens=max_tokens, is_here=is_here)
     composed = compose(briefing, selection, reserved_bytes=len(warning.encode()))
     composed.markdown += warning
     return composed

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from ledger.machine import is_this_machine
 from ledger.projectors.recall import SNAPSHOT, Index
 from ledger.recall.matching import fitting
 from ledger.store import Store
@@ -46,7 +47,7 @@ def recall(
     texts = {
         trigger.fact: index.note(trigger.fact)
         for trigger in found
-        if index.holds(trigger, scope, agent)
+        if index.holds(trigger, scope, agent) and _holds_here(store, index.places(trigger.fact))
     }
     new = claim(store.home, session, list(texts), MAX_NOTES) if texts else []
     if new:
@@ -55,6 +56,10 @@ def recall(
             store, session=session, agent=agent, repo=scope, via=on, facts=new, size_bytes=size
         )
     return [Note(fact, texts[fact]) for fact in new]
+
+
+def _holds_here(store: Store, places: list[str]) -> bool:
+    return not places or any(is_this_machine(store.home, place) for place in places)
 
 
 def _scope(repo: "Repo | None", index: Index) -> str | None:

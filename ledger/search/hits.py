@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from msgspec import Struct
-from tantivy import DocAddress
+from tantivy import DocAddress, Query
 
 from ledger.projectors.search.index import Entry, Reader, within
 from ledger.search.excerpts import Span, excerpt
@@ -49,6 +49,7 @@ class Presenter(Struct, frozen=True):
     reader: Reader
     question: Question
     repo_names: Mapping[str, str]
+    bounds: list[Query]
     on_disk: bool
 
     def hits(self, ranked: Iterable[DocAddress], limit: int) -> list[Hit]:

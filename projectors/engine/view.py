@@ -21,7 +21,8 @@ T = TypeVar("T")
 class Selection(Struct, frozen=True, kw_only=True):
     """What the reader asked for. With no `repo`, lists cover all repos unless `only_global`.
 
-    `name` picks one of several documents of a view.
+    `name` picks one of several documents of a view. `is_here` tells whether a place in
+    `machine_facts` is the reader's machine.
     """
 
     repo: str | None = None
@@ -33,6 +34,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     name: str | None = None
     limit: int | None = None
     max_tokens: int | None = None
+    is_here: Callable[[str], bool] = lambda place: False
 
 
 class Item(Struct, frozen=True):
