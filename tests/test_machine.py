@@ -1,0 +1,52 @@
+import pytest
+
+from ledger import Ledger
+from tests.transcripts import Transcript
+
+
+@pytest.fixture
+def shop(git, tmp_path):
+    git(tmp_path / "shop", "init")
+    git(tmp_path / "shop", "remote", "add", "origin", "https://example.com/acme/shop.git")
+    return tmp_path / "shop"
+
+
+def learn(ledger, shop, cwd):
+    for number in (1, 2):
+        talk = Transcript(f"5e55-000{number}", cwd=cwd).user("Never push directly to main.")
+        talk.run("ls *.orig", "zsh: no matches found: *.orig", failed=True)
+        talk.run("timeout 9 make test", "zsh: command not found: timeout", failed=True)
+        ledger.ingest(talk.save(shop.parent / "history"), repo=shop)
+
+
+def told(ledger, shop):
+    brief = str(ledger.brief(repo=shop))
+    assert "Never push" in brief
+    assert brief == str(ledger.project("bootstrap", repo=shop))
+    notes = ledger.recall(session="s", on="command", text="timeout 5 make", repo=shop)
+    return ["zsh" in brief, "`timeout`" in brief, bool(notes)]
+
+
+def test_a_quirk_is_served_on_its_machine_and_never_published(ledger, shop):
+    learn(ledger, shop, str(shop))
+    assert all(told(ledger, shop))
+    ledger.apply(shop, target="codex")
+    published = (shop / "AGENTS.md").read_text()
+    assert "Never push" in published
+    assert "zsh" not in published
+    assert "timeout" not in published
+
+
+@pytest.mark.parametrize("cwd", ["/Users/nobody-here/shop", "/home/nobody-here/shop", "C:\\shop"])
+def test_a_history_from_another_machine_brings_no_quirks(ledger, shop, cwd):
+    learn(ledger, shop, cwd)
+    assert not any(told(ledger, shop))
+
+
+def test_quirks_do_not_travel_by_sync(ledger, shop, tmp_path):
+    learn(ledger, shop, str(shop))
+    laptop = Ledger(tmp_path / "laptop")
+    for each in (ledger, laptop):
+        each.sync(tmp_path / "remote")
+    assert not any(told(laptop, shop))
+    assert all(told(ledger, shop))
