@@ -1,7 +1,10 @@
 """The Python API. The command line, the MCP server and the web page call nothing else."""
 
+import os
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
+from ledger.callers import Caller, detect_caller
 from ledger.lazy import Operation, Package
 from ledger.store import Store
 
@@ -58,6 +61,7 @@ if TYPE_CHECKING:
     import ledger.sync.parquet
     import ledger.sync.syncing
     import ledger.training.pairs
+    from ledger.projectors.engine.reading import Reading
 else:
     ledger = Package("ledger")
 
@@ -68,7 +72,24 @@ class Ledger(Store):
     >>> ledger = Ledger()
     >>> ledger.remember("Run the tests with `make check`.", repo=".")
     >>> print(ledger.brief(repo="."))
+
+    In an agent's shell it does and shows only what an agent may. A program that keeps a home of
+    its own passes `caller=ledger.callers.PERSON`.
     """
+
+    def __init__(
+        self, home: str | os.PathLike[str] | None = None, *, caller: Caller | None = None
+    ) -> None:
+        super().__init__(home)
+        self.caller = caller or detect_caller()
+
+    def _bounds(self, reading: "Reading") -> AbstractContextManager[None]:
+        from ledger import reach
+        from ledger.projectors.briefing import repo_names
+
+        if not reach.is_confined(self):
+            return nullcontext()
+        return reading.confined(reach.readable(self, repo_names(reading)))
 
     # Record
     append = Operation(lambda: ledger.intake.appending.append)

@@ -28,6 +28,13 @@ class Operation(Generic[P, R]):
     def __init__(self, find: Callable[[], Callable[Concatenate[Store, P], R]]) -> None:
         self._find = find
 
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
     def __get__(self, store: Store | None, owner: type) -> Callable[P, R]:
         function: Any = self._find()
+        if store and store.caller.agent:
+            from ledger.access import for_agent
+
+            function = for_agent(self._name, function)
         return function if store is None else MethodType(function, store)

@@ -18,6 +18,11 @@ def is_confined(store: Store) -> bool:
     return bool(store.caller.agent) and EVERYTHING not in _allowed(store)
 
 
+def own_repo(store: Store) -> str:
+    """A name of the caller's repo, found without a look at the views."""
+    return _identity(store.caller.repo, {}, create=True)
+
+
 def readable(store: Store, names: scopes.Names) -> set[str]:
     """Every name of the repos that a confined caller may read."""
     allowed = _allowed(store)
@@ -49,8 +54,9 @@ def hint(store: Store) -> str:
     )
 
 
-def _identity(repo: scopes.Repo, names: scopes.Names) -> str:
-    return scopes.resolve(repo, names) or scopes.resolve(Path.cwd(), names) or ""
+def _identity(repo: scopes.Repo, names: scopes.Names, *, create: bool = False) -> str:
+    """A folder that is in no checkout is a repo of its own."""
+    return scopes.resolve(repo, names, create=create) or scopes.resolve(Path.cwd(), names) or ""
 
 
 def _allowed(store: Store) -> tuple[str, ...]:

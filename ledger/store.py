@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -42,6 +42,12 @@ class Store:
         self.home = Home(home)
         self.log = Log(self.home)
 
+    def unconfined(self) -> "Store":
+        """The same home with no bounds, for ledger's own work on what all callers share."""
+        plain = Store.__new__(Store)
+        plain.home, plain.log = self.home, self.log
+        return plain
+
     @contextmanager
     def read(self, at: Point | None = None, *, keeping: bool = False) -> Iterator["Reading"]:
         """The views, level with the log or as they were `at` a point. Readings do not nest.
@@ -54,9 +60,13 @@ class Store:
         with Database(self.log).read(keeping=keeping) as reading:
             if self._has_unpublished_decisions(reading):
                 self._update_applied(reading)
-            if at is not None:
-                reading.travel(frontier_at(reading, at))
-            yield reading
+            with self._bounds(reading):
+                if at is not None:
+                    reading.travel(frontier_at(reading, at))
+                yield reading
+
+    def _bounds(self, reading: "Reading") -> AbstractContextManager[None]:
+        return nullcontext()
 
     def refresh(self, *, afresh: bool = False) -> None:
         """The last step of every write: update the views, the snapshots and the applied files."""
@@ -91,14 +101,14 @@ class Store:
         if (stored := snapshot.load(self.home, self.log.stamp())) is not None:
             return stored
         if not self.home.exists():
-            with self.read() as reading:
+            with self.unconfined().read() as reading:
                 return snapshot.compute(reading)
         return self._prepare(partial(snapshot.update, self.home))
 
     def _prepare(self, work: Callable[["Reading"], T]) -> T:
         from ledger.projectors.engine.memory import frugally
 
-        with self.home.lock("refresh"), self.read(keeping=True) as reading:
+        with self.home.lock("refresh"), self.unconfined().read(keeping=True) as reading:
             return frugally(reading.connection, partial(work, reading))
 
     def _has_unpublished_decisions(self, reading: "Reading") -> bool:

@@ -230,7 +230,9 @@ def test_an_agent_cannot_append_in_a_persons_name(ledger, event):
 def test_an_agent_finds_its_own_note_and_what_it_compacted(agent):
     agent.append("The wombat build is slow.")
     assert agent.search("wombat")
-    turns = [{"role": ("user", "assistant")[n % 2], "content": f"{n} word " * 300} for n in range(9)]
+    turns = [
+        {"role": ("user", "assistant")[n % 2], "content": f"{n} word " * 300} for n in range(9)
+    ]
     compacted = agent.compact(turns, budget=1500, keep=1, model=False)
     assert "0 word" in agent.show(compacted.id).details["text"]
 

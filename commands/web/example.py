@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ledger.api import Ledger
+from ledger.callers import PERSON
 from ledger.intake.example import example_store
 from ledger.knowledge.wording import subject_of
 from ledger.projectors.studies import CARES
@@ -27,7 +28,7 @@ _CLAIMS = {
 @contextmanager
 def example_ledger() -> Iterator[Ledger]:
     with example_store() as store:
-        ledger = Ledger(store.home.root)
+        ledger = Ledger(store.home.root, caller=PERSON)
         said = ledger.sql(
             "SELECT turn.*, repo FROM messages AS turn JOIN sessions ON sessions.id = session_id"
         )

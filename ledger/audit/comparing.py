@@ -55,7 +55,7 @@ def diff(
     """What a view gained, changed and lost from `start` to `end`, which defaults to now."""
     found = find_view(view)
     with store.read() as reading:
-        selection = select(reading, found, filters)
+        selection = select(store, reading, found, filters)
         points = [_starting_point(reading, start), frontier_at(reading, end or reading.head)]
         sides = []
         for point in points:

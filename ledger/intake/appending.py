@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
+from ledger import reach
 from ledger.errors import InvalidInputError
 from ledger.schemas.base import Event, Frontier, type_name
+from ledger.schemas.conversations import MessageRecorded, SessionRecorded, TokensUsed, ToolCalled
+from ledger.schemas.facts import FactStated
 from ledger.schemas.observations import ObservationRecorded
 from ledger.store import Store
 
@@ -26,6 +31,8 @@ def append(
 
 def record(store: Store, batch: list[Event], expected: Frontier | None = None) -> list[str]:
     """Notes and turns change no applied file, so they never wait for one."""
+    if store.caller.agent:
+        batch = _as_an_agents(store, batch)
     ids = store.log.append(batch, expected=expected)
     if not all(type(event).__module__.endswith(_RAW_FAMILIES) for event in batch):
         store.refresh_if_applied()
@@ -40,6 +47,26 @@ def require_appendable(kind: type) -> None:
             f"`{type_name(kind)}` changes history itself, so only its own command writes it.",
             "Nothing was written.",
         )
+
+
+def _as_an_agents(store: Store, batch: list[Event]) -> list[Event]:
+    """An agent may add notes, drafts and its own turns. A note belongs to the repo it works in."""
+    for event in batch:
+        match event:
+            case ObservationRecorded() | FactStated(origin="agent" | "model" | "import"):
+                is_its_own = True
+            case MessageRecorded():
+                is_its_own = event.role != "user"
+            case _:
+                is_its_own = isinstance(event, SessionRecorded | ToolCalled | TokensUsed)
+        # A higher revision would take the place of what someone else recorded.
+        if not is_its_own or (event.revision and not isinstance(event, ObservationRecorded)):
+            store.caller.require_person("append")
+    repo = reach.own_repo(store)
+    return [
+        replace(event, repo=event.repo or repo) if isinstance(event, ObservationRecorded) else event
+        for event in batch
+    ]
 
 
 def _observation(text: str) -> ObservationRecorded:

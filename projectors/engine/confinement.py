@@ -25,7 +25,8 @@ _OWNED = f"""
     GROUP BY session
     HAVING arg_max_null(repo, (hidden.seq IS NULL, revision, clock)) IN (FROM own_repos);
 
-    CREATE TEMPORARY TABLE global_facts AS SELECT unnest(aliases) AS alias, text FROM shared_facts;
+    CREATE TEMPORARY TABLE global_facts AS
+    SELECT unnest(aliases) AS alias, text, origin FROM shared_facts;
 
     CREATE TEMPORARY TABLE own_items AS
     SELECT alias AS item FROM global_facts
@@ -57,8 +58,8 @@ _BY_TYPE = {
     "versions.chosen": "true",
 }
 _NO_QUOTES = "[struct_pack(ref := cited.ref, quote := '') FOR cited IN evidence]"
-_SERVED_TEXT = """(
-    SELECT any_value(shared.text) FROM global_facts AS shared
+_SERVED = """(
+    SELECT any_value(shared) FROM global_facts AS shared
     WHERE shared.alias = store.main.fact_id(repo, agent, subject)
 )"""
 _IS_FOREIGN = f"repo IS NULL AND coalesce(NOT {_OWN_SESSION}, false)"
@@ -66,10 +67,11 @@ _MASKS = {
     # A global fact that was learned elsewhere shows the words that are served, and no others.
     "fact.stated": f"""
         if(coalesce({_OWN_SESSION}, {_OWN_REPO}, false), evidence, {_NO_QUOTES}) AS evidence,
-        if({_IS_FOREIGN}, {_SERVED_TEXT}, text) AS text,
-        if({_IS_FOREIGN} AND text <> {_SERVED_TEXT},
+        if({_IS_FOREIGN}, {_SERVED}.text, text) AS text,
+        if({_IS_FOREIGN}, {_SERVED}.origin, origin) AS origin,
+        if({_IS_FOREIGN} AND text <> {_SERVED}.text,
            'id:' || store.main.fact_id(repo, agent, subject), subject) AS subject,
-        if({_IS_FOREIGN} AND text <> {_SERVED_TEXT}, [], cues) AS cues
+        if({_IS_FOREIGN} AND text <> {_SERVED}.text, [], cues) AS cues
     """,
     "run.started": "[]::VARCHAR[] AS inputs",
     "versions.chosen": """coalesce((

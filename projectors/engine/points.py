@@ -27,7 +27,9 @@ def frontier_at(reading: Reading, point: str | Frontier) -> Frontier:
         writer, _, seq = find_event(reading, point).partition(":")
         return _through(reading, "writer = $writer AND seq = $seq", writer=writer, seq=int(seq))
     if _RUN.fullmatch(point):
-        runs = reading.column("SELECT run FROM store.history.run_started WHERE run ^@ $run", run=point)
+        runs = reading.column(
+            "SELECT run FROM store.history.run_started WHERE run ^@ $run", run=point
+        )
         if len(runs) == 1:
             return _through(reading, "run = $run", run=runs[0])
     try:
