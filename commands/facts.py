@@ -30,8 +30,8 @@ def remember(
 ) -> None:
     """Record a fact for future briefs, and print its id.
 
-    It belongs to the current folder's repo, or to the folder if that is in none. A replacement keeps
-    the scope and category of the fact that it supersedes. From an agent's shell it is a draft.
+    It belongs to the current folder's repo, or to the folder if that is in none. A replacement
+    keeps the scope and category of the fact that it supersedes. An agent's fact is a draft.
 
     Example: `ledger remember "Migrations run with make migrate" --category pattern`
     """

@@ -118,5 +118,5 @@ def _require_defined_study(
     if not is_defined:
         raise NotAllowedError(
             f"The user has not defined a study named {study!r}.",
-            f"Ask them to run `ledger study new {study}`, which lets agents read all that it covers.",
+            f"Ask them to run `ledger study new {study}`, which lets agents read its sources.",
         )

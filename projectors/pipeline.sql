@@ -1,4 +1,4 @@
--- needs: events, facts
+-- needs: events, facts, sharing
 
 -- Runs that change nothing until someone approves them.
 CREATE VIEW candidate_runs AS
@@ -96,7 +96,7 @@ WITH harvests AS (
     )
     WHERE is_adopted
 )
-FROM all_sightings
+FROM attributed_sightings
 WHERE NOT coalesce(key ^@ 'artifact:', false)
    OR split_part(key, '/', 1) IN (
        SELECT version FROM harvests

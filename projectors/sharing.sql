@@ -1,5 +1,19 @@
 -- needs: facts
 
+-- Conversations that were not with a coding agent, unless a person put them in a repo.
+CREATE VIEW personal_sessions AS
+SELECT session FROM live.session_recorded
+WHERE repo IS NULL AND source NOT IN ('claude-code', 'codex', 'cursor', 'gemini');
+
+-- What was said in a personal chat was not said to a coding agent. It counts as an import, which
+-- stays a draft however often it is seen.
+CREATE VIEW attributed_sightings AS
+SELECT * REPLACE (
+    if(origin IN ('instruction', 'rule') AND session IN (FROM personal_sessions), 'import', origin)
+        AS origin
+)
+FROM all_sightings;
+
 -- The global facts that any agent may read: those that are or were served, and agents' own drafts.
 -- Any other draft came from one repo's conversations or from a personal chat, and stays there.
 CREATE MACRO is_shared(repo, origin, subject, status, verdict) AS

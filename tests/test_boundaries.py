@@ -64,7 +64,7 @@ def fact(ledger, words):
     return row
 
 
-def test_no_command_shows_an_agent_another_repo_or_a_chat(agent, person, capfd, monkeypatch):
+def test_no_command_shows_an_agent_another_repo_or_a_chat(agent, shop, person, capfd, monkeypatch):
     ids = [row["id"] for row in person.sql(f"FROM facts WHERE text LIKE '%{CANARY}%'")]
     ids += [row["id"] for row in person.sql(f"FROM messages WHERE text LIKE '%{CANARY}%'")][:2]
     ids += ["5e55-0002", "5e55", fact(person, "ISO")["id"]]
@@ -95,7 +95,7 @@ def test_no_command_shows_an_agent_another_repo_or_a_chat(agent, person, capfd, 
         assert CANARY not in output, call
     assert "quokka" in shown
     assert "ISO 8601" in shown
-    exported = [path.read_text() for path in (agent.home.root.cwd().parent).glob("[kp]*/**/*.*")]
+    exported = [path.read_text() for path in shop.parent.glob("[kp]*/**/*.*")]
     assert any("quokka" in text for text in exported)
     assert not any(CANARY in text for text in exported)
 

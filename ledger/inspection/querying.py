@@ -54,5 +54,5 @@ def sql(
 
 
 def _goes_around_the_views(reading: Reading, query: str) -> bool:
-    [parsed] = reading.column("SELECT json_serialize_sql($query::VARCHAR)", query=query)
+    [parsed] = reading.column("SELECT json_serialize_sql($text::VARCHAR)", text=query)
     return bool(_AROUND_THE_VIEWS.search(parsed))
