@@ -47,7 +47,8 @@ def remember(
         reason=reason,
     )
     present({"id": id}, as_json, lambda _: id)
-    note(receipt(ledger, id))
+    if ledger.caller.agent or not (repo or only_global):
+        note(receipt(ledger, id))
     if ledger.caller.agent:
         return
     note(displaced(ledger, id))

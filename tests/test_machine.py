@@ -27,9 +27,13 @@ def told(ledger, shop):
     return ["zsh" in brief, "`timeout`" in brief, bool(notes)]
 
 
-def test_a_quirk_is_served_on_its_machine_and_never_published(ledger, shop):
+def test_a_quirk_is_served_on_its_machine(ledger, shop):
     learn(ledger, shop, str(shop))
     assert all(told(ledger, shop))
+
+
+def test_a_quirk_is_never_published(ledger, shop):
+    learn(ledger, shop, str(shop))
     ledger.apply(shop, target="codex")
     published = (shop / "AGENTS.md").read_text()
     assert "Never push" in published
