@@ -20,7 +20,10 @@ ExitCode = Annotated[int, Meta(ge=-(2**32), le=2**32)]
 
 
 class SessionRecorded(Event, frozen=True, tag="session.recorded"):
-    """One conversation. `source` names the agent or product, and `path` the file it came from."""
+    """One conversation. `source` names the agent or product, and `path` the file it came from.
+
+    `unreadable_calls` counts the calls that the reader could not make out.
+    """
 
     session: Text
     source: Text
@@ -32,6 +35,7 @@ class SessionRecorded(Event, frozen=True, tag="session.recorded"):
     branch: str | None = None
     remote: str | None = None
     repo: str | None = None
+    unreadable_calls: Count = 0
 
 
 class MessageRecorded(Event, frozen=True, tag="message.recorded"):
@@ -55,7 +59,8 @@ class ToolCalled(Event, frozen=True, tag="tool.called"):
     """A tool call with its result. Once the result arrives, a higher revision carries it.
 
     `target` is the command, path, pattern or URL, and `input` the other arguments as JSON.
-    `output` is cut to a bound; `output_chars` is its length before that.
+    `output` is cut to a bound; `output_chars` is its length before that. With `own_output`, the
+    call asked ledger itself, or read back its answer: that is not stored, and teaches nothing.
     """
 
     session: Text
@@ -72,6 +77,7 @@ class ToolCalled(Event, frozen=True, tag="tool.called"):
     line: Count | None = None
     source_id: str | None = None
     withdrawn: bool = False
+    own_output: bool = False
 
 
 class TokensUsed(Event, frozen=True, tag="tokens.used"):

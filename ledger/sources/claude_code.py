@@ -1,45 +1,45 @@
 """Claude Code transcripts: `<project>/<session>.jsonl`, and those of its subagents."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
 from ledger.schemas.base import Count
-from ledger.schemas.conversations import Role, TokensUsed
-from ledger.sources import keys
-from ledger.sources.decoding import json_lines, text_of
+from ledger.schemas.conversations import TokensUsed
+from ledger.sources import claude_prompts, claude_results, keys
+from ledger.sources.claude_prompts import Sender
+from ledger.sources.decoding import ANYTHING, decode, json_lines, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Record
+from ledger.sources.rewinds import RecordTree
 from ledger.sources.sample import Sample
+from ledger.sources.speakers import Speech
 from ledger.sources.text import without_spans
 from ledger.sources.times import Stamp
-from ledger.sources.tools import Call, Result, failure_outcome
-from ledger.sources.transcript import Transcript
+from ledger.sources.tools import Call
+from ledger.sources.transcript import CALL_LIKE, Transcript
 
 SOURCE = "claude-code"
 
 _BOOKKEEPING = frozenset(
-    {"system", "progress", "file-history-snapshot", "queue-operation", "last-prompt", "mode"}
-    | {"permission-mode", "agent-name", "pr-link", "worktree-state"}
+    {"system", "progress", "file-history-snapshot", "file-history-delta", "attribution-snapshot"}
+    | {"queue-operation", "last-prompt", "mode", "permission-mode", "agent-name", "pr-link"}
+    | {"worktree-state", "atis-latch", "cost-state", "fork-context-ref", "content-replacement"}
+    | {"declined-call", "call-started"}
 )
-_SILENT_BLOCKS = frozenset({"thinking", "redacted_thinking", "image", "document"})
-_WRAPPERS = (
-    *("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics"),
-    *("system_instruction", "system-instruction"),  # From programs that drive Claude Code.
+_SILENT_BLOCKS = frozenset(
+    {"thinking", "redacted_thinking", "image", "document", "compaction", "fallback"}
 )
-_MACHINE_TEXT = re.compile(
-    r"<(?:local-command-\w+|bash-\w+|[\w-]+-notification|user-prompt-submit-hook|teammate-message)"
-    r"[ >]|\[Request interrupted by user|Stop hook feedback:|Caveat: The messages below"
-    r"|This session is being continued from a previous|Operation stopped by hook:"
-)
-_COMMAND_PART = re.compile(r"<command-(name|args)>(.*?)(?:</command-\1>|\Z)", re.DOTALL)
-_PLAN_HANDOVER = "Implement the following plan:\n"
-"""How Claude Code passes an agent's approved plan to a fresh session."""
-_EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,9})\b\n?")
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_SIDE_REQUESTS = ("advisor_message", "compaction")
+"""The steps of a reply whose tokens its own counts leave out."""
+_SKILL_COMMAND = "<command-message>"
+_NOTIFICATION_STARTS = ("<task-notification>", "[SYSTEM NOTIFICATION", "<system-reminder>")
+_POLLS = ("TaskOutput", "BashOutput")
 
 
 class Block(Struct, gc=False):
@@ -66,6 +66,13 @@ class _Usage(Struct, gc=False):
     output_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
+    iterations: "list[_Usage] | None" = None
+    type: str | None = None
+    model: str | None = None
+
+    @property
+    def completeness(self) -> tuple[int, int]:
+        return self.output_tokens or 0, len(self.iterations or ())
 
 
 class _Message(Struct, gc=False):
@@ -85,6 +92,8 @@ class _Attachment(Struct, gc=False, rename="camel"):
 class _Line(Struct, gc=False, rename="camel"):
     type: str = ""
     uuid: str | None = None
+    parent_uuid: str | None = None
+    logical_parent_uuid: str | None = None
     session_id: str | None = None
     agent_id: str | None = None
     timestamp: Stamp = None
@@ -92,7 +101,11 @@ class _Line(Struct, gc=False, rename="camel"):
     git_branch: str | None = None
     message: _Message | str | None = None
     attachment: _Attachment | None = None
+    content: Any = None
+    tool_use_result: Raw = Raw(b"null")
     origin: Any = None
+    entrypoint: str | None = None
+    prompt_source: str | None = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
@@ -110,14 +123,19 @@ class _Reply(Struct, gc=False):
     model: str | None
     usage: _Usage
 
-    def tokens(self, session: str, reply_id: str) -> TokensUsed:
-        usage = self.usage
+    def tokens(self, session: str, reply_id: str) -> Iterator[TokensUsed]:
+        yield self._event(session, reply_id, self.usage)
+        for place, step in enumerate(self.usage.iterations or ()):
+            if step.type in _SIDE_REQUESTS:
+                yield self._event(session, f"{reply_id}+{place}", step)
+
+    def _event(self, session: str, id: str, usage: _Usage) -> TokensUsed:
         return TokensUsed(
-            key=keys.usage_key(SOURCE, session, reply_id),
+            key=keys.usage_key(SOURCE, session, id),
             revision=usage.output_tokens or 0,
             time=self.time,
             session=session,
-            model=self.model,
+            model=usage.model or self.model,
             input_tokens=usage.input_tokens or 0,
             output_tokens=usage.output_tokens or 0,
             cache_read_tokens=usage.cache_read_input_tokens or 0,
@@ -147,6 +165,11 @@ def read(input: Input) -> Iterator[Record]:
     with input.open() as stream:
         for number, line in json_lines(stream, _LINES, reader.transcript.problems):
             reader.take(number, line)
+    if reader.unknown:  # Rare enough to be worth a second pass, which decodes every field.
+        with input.open() as stream:
+            for number, record in json_lines(stream, ANYTHING, []):
+                if kind := reader.unknown.get(number):
+                    reader.transcript.pass_over(kind, record, number)
     return reader.records()
 
 
@@ -156,12 +179,7 @@ def subagent_session(agent_id: str) -> str:
 
 def typed_text(text: str) -> str:
     """What the person typed, out of a prompt that Claude Code may have written or added to."""
-    text = without_spans(text, *_WRAPPERS).strip()
-    if text.startswith(("<command-name>", "<command-message>")):
-        parts = dict(_COMMAND_PART.findall(text))
-        words = parts.get("args", "").strip()
-        return f"{parts.get('name', '')} {words}" if words else ""
-    return "" if _MACHINE_TEXT.match(text) else text
+    return Sender().speech(text).text
 
 
 def texts_of(content: str | list[Block] | None) -> list[str]:
@@ -176,54 +194,74 @@ class _Reader:
         self.stem = self.place.name.partition(".")[0]
         self.transcript = Transcript(SOURCE, keys.digest(input.name), input)
         self.identified = False
+        self.first_session: str | None = None
         self.time: datetime | None = None
         self.replies: dict[str, _Reply] = {}
         self.uuids: set[str | None] = set()
         self.summaries: dict[str | None, str] = {}
         self.custom_title: str | None = None
+        self.tree = RecordTree()
+        self.unknown: dict[int, str] = {}
 
     def take(self, number: int, line: _Line) -> None:
-        kind, message = line.type, line.message
+        kind, message, is_prompt = line.type, line.message, False
         if kind in ("assistant", "user") and isinstance(message, _Message):
             if line.uuid and line.uuid in self.uuids and keys.is_random(line.uuid):
                 return
             self._locate(number, line)
             if kind == "user":
-                self._user(number, line, message)
+                is_prompt = self._user(number, line, message)
             elif not line.is_api_error_message and message.model != "<synthetic>":
                 self._assistant(number, line, message)
         elif kind == "attachment":
             queued = line.attachment
-            if queued and queued.type == "queued_command" and not queued.is_meta:
-                self._locate(number, line)
-                self._prompt(number, line, [text_of(queued.prompt)], queued.origin)
+            if queued and queued.type == "queued_command":
+                self._end_tasks(text_of(queued.prompt))
+                if not queued.is_meta:
+                    self._locate(number, line)
+                    self._prompt(number, line, [text_of(queued.prompt)], queued.origin)
         elif kind == "summary":
             self.summaries[line.leaf_uuid] = text_of(line.summary)
         elif kind == "custom-title":
             self.custom_title = line.custom_title
         elif kind == "ai-title":
             self.transcript.title = line.ai_title
-        elif kind in _BOOKKEEPING:
+        elif kind in _BOOKKEEPING or _is_session_note(line):
             self.uuids.add(line.uuid)
+            if kind == "queue-operation":
+                self._end_tasks(text_of(line.content))
         else:
-            self.transcript.ignored[kind or "untyped"] += 1
+            self.unknown[number] = kind or "untyped"
+        if line.uuid:
+            parent = line.parent_uuid or line.logical_parent_uuid
+            # What a compaction or another session begins is no second try at this one's start.
+            is_root = not parent and (kind == "system" or self._is_foreign(line))
+            is_message = bool(message) or is_root
+            is_prompt = is_prompt and not is_root and not line.is_sidechain
+            self.tree.add(line.uuid, parent, number, is_message=is_message, is_prompt=is_prompt)
 
     def records(self) -> Iterator[Record]:
         transcript = self.transcript
+        transcript.withdraw(self.tree.withdrawn_lines())
         # A summary line may title another file's conversation.
         own = [title for leaf, title in self.summaries.items() if leaf in self.uuids]
         transcript.title = self.custom_title or transcript.title or (own[-1] if own else None)
         transcript.usage = [
-            reply.tokens(transcript.session, id) for id, reply in self.replies.items()
+            tokens
+            for id, reply in self.replies.items()
+            for tokens in reply.tokens(transcript.session, id)
         ]
         return transcript.records()
+
+    def _is_foreign(self, line: _Line) -> bool:
+        return self.identified and line.session_id != self.first_session
 
     def _locate(self, number: int, line: _Line) -> None:
         transcript = self.transcript
         self.time = transcript.time(line.timestamp, number)
         self.uuids.add(line.uuid)
         if not self.identified:
-            self.identified = True
+            self.identified, self.first_session = True, line.session_id
             if line.is_sidechain and line.agent_id:
                 transcript.session = subagent_session(line.agent_id)
                 transcript.parent = self._parent(line.session_id)
@@ -247,57 +285,97 @@ class _Reader:
         if reply and usage:
             # Each line of a reply repeats its usage, and the output count can grow.
             known = self.replies.get(reply)
-            if not known or (usage.output_tokens or 0) > (known.usage.output_tokens or 0):
+            if not known or usage.completeness > known.usage.completeness:
                 self.replies[reply] = _Reply(number, self.time, message.model, usage)
         if isinstance(message.content, str):
-            self._say(number, line, "assistant", message.content)
+            self._say(number, line, Speech("assistant", message.content))
             return
         said = False
         for block in message.content or ():
-            if block.type == "tool_use":
+            if block.type in _CALL_BLOCKS:
                 transcript.call(block.call(transcript, self.time, line.cwd, number))
             elif block.type == "text":
                 if not said:
-                    self._say(number, line, "assistant", "\n\n".join(texts_of(message.content)))
+                    text = "\n\n".join(texts_of(message.content))
+                    self._say(number, line, Speech("assistant", text))
                 said = True
-            elif block.type not in _SILENT_BLOCKS:
-                transcript.ignored[f"{block.type} block"] += 1
+            else:
+                self._other_block(number, line, block)
 
-    def _user(self, number: int, line: _Line, message: _Message) -> None:
-        content, answered = message.content, False
-        for block in content if isinstance(content, list) else ():
-            if block.type == "tool_result":
-                answered = True
-                if call := self.transcript.waiting(block.tool_use_id):
-                    self.transcript.finish(call, self._result(line, block, call))
-        if not (answered or line.is_meta or line.is_compact_summary):
-            self._prompt(number, line, texts_of(content), line.origin)
+    def _user(self, number: int, line: _Line, message: _Message) -> bool:
+        """Returns whether the line is a prompt that starts a turn."""
+        blocks = message.content if isinstance(message.content, list) else []
+        texts = texts_of(message.content)
+        for block in blocks:
+            if block.type != "text":
+                self._other_block(number, line, block)
+        for text in texts:
+            self._end_tasks(text)
+        if line.is_meta or line.is_compact_summary or not texts:
+            return False
+        if any(block.tool_use_id for block in blocks):
+            # Words typed on approving a call lie beside its result, and so do the host's own.
+            self._say(number, line, replace(_sender(line), scripted=True).speech(*texts))
+            return False
+        speech = self._prompt(number, line, texts, line.origin)
+        return (speech.role == "user" and bool(speech.text)) or texts[0].startswith(_SKILL_COMMAND)
 
-    def _result(self, line: _Line, block: Block, call: Call) -> Result:
-        output = text_of(block.content)
+    def _other_block(self, number: int, line: _Line, block: Block) -> None:
+        if block.type.endswith("tool_result"):
+            if call := self.transcript.waiting(block.tool_use_id):
+                self._finish(number, line, block, call)
+        elif block.type not in _SILENT_BLOCKS:
+            shape = {"name": block.name, "input": block.input} if block.input else None
+            self.transcript.pass_over(f"{block.type} block", shape, number)
+
+    def _finish(self, number: int, line: _Line, block: Block, call: Call) -> None:
+        transcript, output = self.transcript, text_of(block.content)
         if "<" in output:
             output = without_spans(output, "system-reminder")
-        result = Result(output, time=self.time)
-        if block.is_error:
-            result.outcome = "declined" if line.tool_denial_kind else failure_outcome(output)
-            if exited := _EXIT_CODE.match(output):
-                result.exit_code = int(exited[1])
-        elif call.tool == "Bash" and not output.startswith("Command running in background"):
-            result.exit_code = 0
-        return result
+        denial = line.tool_denial_kind
+        result = claude_results.result_of(call.tool, output, bool(block.is_error), bool(denial))
+        result.time = self.time
+        if not transcript.input.whole:
+            result.saved = claude_results.saved_output(transcript.input, output)
+        transcript.finish(call, result)
+        words: list[Speech] = []
+        if call.tool in _POLLS:
+            for task, ending in claude_results.ended_tasks(output):
+                transcript.end_task(task, ending)
+        elif call.tool == "AskUserQuestion" and not block.is_error:
+            details = decode(bytes(line.tool_use_result), ANYTHING)
+            words += claude_prompts.answers(call.arguments, output, details, _sender(line))
+        if block.is_error and denial in (None, "user-rejected"):
+            words.append(_sender(line).speech(claude_prompts.refusal_words(output)))
+        for place, speech in enumerate(words):
+            self._say(number, line, speech, f"{block.tool_use_id}+{place:02}")
 
-    def _prompt(self, number: int, line: _Line, texts: list[str], origin: Any) -> None:
-        text = "\n\n".join(filter(None, map(typed_text, texts)))
-        role: Role = "user"
-        if line.is_sidechain or text.startswith(_PLAN_HANDOVER):
-            role = "delegator"
-        elif isinstance(origin, dict) and (
-            "from" in origin or origin.get("kind") in ("channel", "coordinator", "peer")
-        ):
-            role = "other"
-        self._say(number, line, role, text)
+    def _end_tasks(self, text: str) -> None:
+        if text.startswith(_NOTIFICATION_STARTS):
+            for task, ending in claude_results.ended_tasks(text):
+                self.transcript.end_task(task, ending)
 
-    def _say(self, number: int, line: _Line, role: Role, text: str) -> None:
-        transcript = self.transcript
-        key = keys.message_key(SOURCE, transcript.session, line.uuid) if line.uuid else None
-        transcript.say(role, text, self.time, number, line.uuid, key=key)
+    def _prompt(self, number: int, line: _Line, texts: list[str], origin: Any) -> Speech:
+        sender = claude_prompts.sender_of(line.entrypoint, line.prompt_source, origin)
+        speech = (Sender("delegator") if line.is_sidechain else sender).speech(*texts)
+        self._say(number, line, speech)
+        if speech.role == "delegator" and not line.is_sidechain:
+            feedback = _sender(line).speech(claude_prompts.plan_feedback(speech.text))
+            self._say(number, line, feedback, f"{line.uuid}+feedback")
+        return speech
+
+    def _say(self, number: int, line: _Line, speech: Speech, id: str | None = None) -> None:
+        transcript, id = self.transcript, id or line.uuid
+        key = keys.message_key(SOURCE, transcript.session, id) if id else None
+        transcript.prompt(speech, self.time, number, line.uuid, key=key)
+
+
+def _sender(line: _Line) -> Sender:
+    """Whoever answers the host's dialogs, for a subagent too."""
+    return Sender("user", claude_prompts.is_scripted(line.entrypoint))
+
+
+def _is_session_note(line: _Line) -> bool:
+    """Settings and labels of a session, of which each release adds kinds. No turn is among them."""
+    is_turn = line.uuid or line.message or CALL_LIKE.search(line.type)
+    return bool(line.type and line.session_id and not is_turn)

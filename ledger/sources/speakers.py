@@ -13,9 +13,7 @@ from ledger.schemas.conversations import Role
 from ledger.sources.text import clean, without_spans
 
 # Hosts name their tags in several words, on a line's start. No HTML element has such a name.
-_HOST_STYLE_SPAN = re.compile(
-    r"^<([a-z][a-z\d]*(?:[-_][a-z\d]+)+)(?: [^<>\n]*)?>(?s:.*?)</\1>", re.MULTILINE
-)
+_HOST_STYLE_TAG = re.compile(r"^<([a-z][a-z\d]*(?:[-_][a-z\d]+)+)(?: [^<>\n]*)?>", re.MULTILINE)
 _CODE_BLOCK = re.compile(r"^```(?s:.*?)^```", re.MULTILINE)
 
 
@@ -62,8 +60,9 @@ def who_spoke(markup: Markup, *blocks: str, role: Role = "user", scripted: bool 
     if "</" in text:
         # A wrapper that no table lists may be a newer host's or the person's own. Its text is kept,
         # and is not trusted as theirs.
-        outside, wrappers = _HOST_STYLE_SPAN.subn("", _CODE_BLOCK.sub("code", text))
-        if wrappers:
+        prose = _CODE_BLOCK.sub("code", text)
+        outside = without_spans(prose, *dict.fromkeys(_HOST_STYLE_TAG.findall(prose)))
+        if outside != prose:
             return Speech("user", text, True) if outside.strip() else Speech("other", text)
     return Speech("user", text, scripted)
 

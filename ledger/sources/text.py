@@ -8,6 +8,7 @@ from ledger.log.redaction import redact, redact_spans
 MEMORY_TAG = "ledger-memory"
 """Fences what ledger itself gave an agent, which must not come back as history."""
 
+_APPLIED_BLOCK = re.compile(r"<!-- ledger:begin -->.*?<!-- ledger:end -->", re.DOTALL)
 _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 ERROR_WORDS = (
     *("error", "fail", "fatal", "panic", "exception", "traceback", "denied", "not found"),
@@ -35,7 +36,7 @@ def without_spans(text: str, *tags: str) -> str:
 def clean(text: str) -> str:
     """Without ledger's own context, terminal colours or surrounding space."""
     if "<" in text:
-        text = without_spans(text, MEMORY_TAG)
+        text = _APPLIED_BLOCK.sub("", without_spans(text, MEMORY_TAG))
     if "\x1b" in text:
         text = _ANSI.sub("", text)
     return text.strip()

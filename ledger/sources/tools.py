@@ -8,14 +8,18 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from ledger.log.redaction import redact
 from ledger.schemas.conversations import Action, Outcome, ToolCalled
 from ledger.sources.decoding import embedded_json
+from ledger.sources.own_output import asks_ledger
 from ledger.sources.text import clean, excerpt, start_of
 
+# At six bytes a character at worst, these three together stay under the limit on an event's size.
 MAX_TARGET_CHARS = 8000
-MAX_DETAIL_CHARS = 2000
+MAX_OUTPUT_CHARS = 64_000
+MAX_INPUT_BYTES = 600_000
 MAX_ROUTINE_CHARS = 300
-"""For reads, edits and searches that went well: the checkout has their content."""
+"""For the output of reads, edits and searches that went well: the checkout has it."""
 
 _TOOLS: dict[Action, str] = {
     "run": "bash powershell shell shell_command local_shell exec_command container.exec terminal"
@@ -40,6 +44,7 @@ _TARGETS: dict[Action, tuple[str, ...]] = {
     "delegate": ("description", "goal", "message", "prompt"),
     "other": (),
 }
+_OTHERS_WITH_COMMANDS = ("monitor", "slashcommand", "skill", "skill_manage")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: *(.+)", re.MULTILINE)
 
 _DECLINED = re.compile(
@@ -73,11 +78,18 @@ class Call(Struct, gc=False):
 
 
 class Result(Struct, gc=False):
+    """`task` is the host's id for work that goes on in the background.
+
+    `saved` is the output in full, where the host kept it aside and `output` is only a notice.
+    """
+
     output: str
     outcome: Outcome = "ok"
     exit_code: int | None = None
     time: datetime | None = None
     duration_ms: int | None = None
+    task: str | None = None
+    saved: str | None = None
 
 
 _PENDING = Result("", "pending")
@@ -99,6 +111,17 @@ def describe(tool: str, arguments: Any) -> tuple[Action, str, dict[str, Any]]:
     return action, "", arguments
 
 
+def is_understood(call: Call) -> bool:
+    """False for a known tool with no target, and for an unknown one that seems to run or edit."""
+    action, target, rest = describe(call.tool, call.arguments)
+    if action != "other":
+        return bool(target) or action not in ("run", "read", "edit")
+    name = call.tool.lower()
+    if name.startswith("mcp") or "__" in name or name in _OTHERS_WITH_COMMANDS:
+        return True
+    return name != "unknown" and rest.keys().isdisjoint((*_TARGETS["run"], "old_string"))
+
+
 def exit_code_of(value: Any) -> int | None:
     """An exit code out of a tool's JSON, where anything may stand."""
     return value if type(value) is int and abs(value) < 2**32 else None
@@ -117,17 +140,24 @@ def failure_outcome(output: str) -> Outcome:
 def tool_called(
     session: str, call: Call, result: Result | None = None, *, whole: bool = False
 ) -> ToolCalled:
-    """The event for a call, with its bulky parts cut. If `whole`, `input` has the target too."""
+    """The event for a call, with its output cut. If `whole`, `input` has the target too."""
     result = result or _PENDING
     action, target, rest = describe(call.tool, call.arguments)
+    printed = result.saved or result.output
+    own_output = not whole and asks_ledger(call.tool, action, target)
     if whole:
         input = msgspec.json.encode(_as_object(action, call.arguments)).decode()
         output = result.output
     else:
-        routine = result.outcome == "ok" and action in ("read", "edit", "search")
-        limit_chars = MAX_ROUTINE_CHARS if routine else MAX_DETAIL_CHARS
-        input = _bounded_json(rest, limit_chars) if rest else ""
-        output = (start_of if routine else excerpt)(clean(result.output), limit_chars)
+        if len(target) > MAX_TARGET_CHARS:  # A command that long writes a file, or is a script.
+            rest = _as_object(action, call.arguments)
+        input = _stored_json(rest) if rest else ""
+        if own_output:
+            output = ""
+        elif result.outcome == "ok" and action in ("read", "edit", "search"):
+            output = start_of(clean(printed), MAX_ROUTINE_CHARS)
+        else:
+            output = excerpt(clean(printed), MAX_OUTPUT_CHARS)
     duration_ms = result.duration_ms
     if duration_ms is None and call.time and result.time and result.time > call.time:
         duration_ms = (result.time - call.time) // _MILLISECOND
@@ -142,12 +172,13 @@ def tool_called(
         target=excerpt(clean(target), MAX_TARGET_CHARS),
         input=input,
         output=output,
-        output_chars=len(result.output),
+        output_chars=len(printed),
         exit_code=result.exit_code,
         duration_ms=duration_ms,
         cwd=call.cwd,
         line=call.line,
         source_id=call.source_id,
+        own_output=own_output,
     )
 
 
@@ -166,6 +197,25 @@ def _joined(action: Action, target: Any) -> str:
     if len(words) == 3 and words[1] in ("-c", "-lc") and words[0].endswith("sh"):
         return words[2]
     return shlex.join(words)
+
+
+def _stored_json(arguments: dict[str, Any]) -> str:
+    """Whole if an event can hold it. Secrets go first: the rules know text, and not its escapes."""
+    arguments = _redacted(arguments)
+    text = msgspec.json.encode(arguments).decode()
+    limit_chars = MAX_INPUT_BYTES
+    while len(msgspec.json.encode(text)) > MAX_INPUT_BYTES:
+        limit_chars //= 2
+        text = _bounded_json(arguments, limit_chars)
+    return text
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _redacted(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_redacted(each) for each in value]
+    return redact(value) if isinstance(value, str) and re.search(r'[\n"\\<]', value) else value
 
 
 def _bounded_json(arguments: dict[str, Any], limit_chars: int) -> str:

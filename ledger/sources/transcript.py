@@ -1,8 +1,10 @@
 """Gathers one conversation while a reader walks its records."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,14 +17,19 @@ from ledger.schemas.conversations import (
 )
 from ledger.sources import keys
 from ledger.sources.inputs import Input
+from ledger.sources.own_output import SavedOutput
 from ledger.sources.records import Conversation, Ignored, Problem, Record, Turn
 from ledger.sources.speakers import Speech
 from ledger.sources.text import clean
 from ledger.sources.times import Stamp, parse_time
-from ledger.sources.tools import Call, Result, describe, tool_called
+from ledger.sources.tools import Call, Result, describe, is_understood, tool_called
 
-_WITHDRAWN_REVISION = 2
-"""Above a finished call's, so that a turn stays withdrawn whichever account of it came first."""
+CALL_LIKE = re.compile(r"(?:^|[-_.])(?:tool|call|function|command|exec|shell|patch)", re.IGNORECASE)
+"""Finds, in the name of a kind of record, that it is about a call."""
+
+# Each is above a finished call's, so that it holds whichever account of the turn came first.
+_TASK_ENDED_REVISION = 2
+_WITHDRAWN_REVISION = 3
 
 
 class Transcript:
@@ -44,6 +51,10 @@ class Transcript:
         self.ignored: Counter[str] = Counter()
         self._turns: dict[str, Turn | Call] = {}
         self._waiting: list[Call] = []
+        self._call_ids: set[str | None] = set()
+        self._tasks: dict[str, tuple[Call, Result]] = {}
+        self._saved_output = SavedOutput()
+        self._unreadable: dict[str, list[int | None]] = {}
         self._withdrawn_lines: set[int | None] = set()
         self._occurrences = keys.Occurrences()
 
@@ -120,6 +131,7 @@ class Transcript:
             target = describe(call.tool, call.arguments)[1]
             nth = self._occurrences.next(f"tool {call.tool}", target)
             call.key = keys.target_key(self.source, self.session, call.tool, target, nth)
+        self._call_ids.add(call.source_id)
         if call.key not in self._turns:
             self._turns[call.key] = call
             self._waiting.append(call)
@@ -132,6 +144,8 @@ class Transcript:
         for index, call in enumerate(self._waiting):
             if not (source_id and call.source_id):
                 return self._waiting.pop(index)
+        if source_id and source_id not in self._call_ids:
+            self.unreadable("a result with no call")
         return None
 
     def stop_waiting(self) -> None:
@@ -140,6 +154,29 @@ class Transcript:
 
     def finish(self, call: Call, result: Result) -> None:
         self._turns[call.key] = self._event(call, result)
+        if result.task:
+            self._tasks[result.task] = call, result
+        # A call that failed may be the model's mistake, and so says nothing of the host's format.
+        if self.cwd and result.outcome == "ok" and not is_understood(call):
+            self.unreadable(f"{call.tool} with arguments that are not known", call.line)
+
+    def end_task(self, task: str, ending: Result) -> None:
+        """Gives a call that went on in the background the outcome that its host reported later."""
+        if task in self._tasks:
+            call, start = self._tasks.pop(task)
+            event = self._event(call, replace(ending, output=ending.output or start.output))
+            self._turns[call.key] = replace(event, revision=_TASK_ENDED_REVISION)
+
+    def unreadable(self, what: str, line: int | None = None) -> None:
+        """Notes a call that cannot be made out: the sign that a host's format has moved on."""
+        self._unreadable.setdefault(what, []).append(line)
+
+    def pass_over(self, kind: str, record: Any, line: int | None = None) -> None:
+        """Counts a record of an unknown kind, as unreadable if it seems to carry a call."""
+        if CALL_LIKE.search(kind) or _carries_call(record):
+            self.unreadable(f"an unknown kind of record, {kind}", line)
+        else:
+            self.ignored[kind] += 1
 
     def total_usage(self, tokens: TokensUsed) -> None:
         """For sources that keep one running total, which outranks its earlier self."""
@@ -151,10 +188,13 @@ class Transcript:
 
     def records(self) -> Iterator[Record]:
         """The conversation, unless nothing happened in it, and then what was left out."""
-        if self._turns:
+        if self._turns or self._unreadable:
             turns = [self._settled(turn) for turn in self._turns.values()]
             yield Conversation(self._session(turns), turns, self.usage)
         yield from self.problems
+        for what, lines in self._unreadable.items():
+            calls = "a call" if len(lines) == 1 else f"{len(lines):,} calls"
+            yield Problem(lines[0] or 1, f"{calls} cannot be read: {what}")
         yield from (Ignored(kind, count) for kind, count in self.ignored.items())
 
     def _settled(self, turn: Turn | Call) -> Turn:
@@ -165,14 +205,21 @@ class Transcript:
         return turn if turn.session == self.session else replace(turn, session=self.session)
 
     def _event(self, call: Call, result: Result | None = None) -> ToolCalled:
-        return tool_called(self.session, call, result, whole=self.input.whole)
+        event = tool_called(self.session, call, result, whole=self.input.whole)
+        saved = self._saved_output
+        if event.own_output:
+            saved.add(event.target, result.output if result else "")
+        elif saved and saved.is_read_by(event.action, event.target, event.input):
+            return replace(event, output="", own_output=True)
+        return event
 
     def _session(self, turns: list[Turn]) -> SessionRecorded:
         details = (self.title, self.model, self.parent, self.cwd, self.branch, self.remote)
+        unreadable_calls = sum(map(len, self._unreadable.values()))
         return SessionRecorded(
             key=keys.session_key(self.source, self.session),
             # Whichever account of a session knows more replaces the other.
-            revision=len(turns) + sum(map(bool, details)),
+            revision=len(turns) + sum(map(bool, details)) + unreadable_calls,
             time=self.started or next((turn.time for turn in turns if turn.time), None),
             session=self.session,
             source=self.source,
@@ -183,4 +230,21 @@ class Transcript:
             cwd=self.cwd or None,
             branch=self.branch or None,
             remote=self.remote or None,
+            unreadable_calls=unreadable_calls,
         )
+
+
+def _carries_call(record: Any) -> bool:
+    values = [record]
+    for value in values:
+        if isinstance(value, dict):
+            if (
+                CALL_LIKE.search(str(value.get("type")))
+                or not value.keys().isdisjoint(("command", "tool", "tool_name", "tool_calls"))
+                or ("name" in value and not value.keys().isdisjoint(("input", "arguments")))
+            ):
+                return True
+            values += value.values()
+        elif isinstance(value, list):
+            values += value
+    return False

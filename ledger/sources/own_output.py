@@ -1,0 +1,71 @@
+"""Recognises the calls in which an agent asked ledger something.
+
+What comes back is a copy of what is stored. Kept as history, it would crowd its original out of
+search, and outlive that original's erasure.
+"""
+
+import re
+
+from ledger.schemas.conversations import Action
+
+_COMMANDS = (
+    "init|append|remember|ingest|watch|hooks|ignore|project|search|show|why|log|diff|related|sql"
+    "|status|repos|review|approve|reject|deprecate|edit|mark|revert|rollback|erase|derive|replay"
+    "|study|compact|mine|check|analyze|issues|apply|export|sync|mcp|ui|verify|rebuild|doctor|model"
+)
+"""Ours, as against those of the accounting program that has the same name."""
+
+_LAUNCHERS = (
+    r"env|g?timeout|time|nice|nohup|exec|command|sudo|xargs|watch|stdbuf|uvx?|pipx|poetry|pdm|hatch"
+    r"|pipenv|pixi|rye|conda|(?:micro)?mamba|mise|direnv|nix|python[\d.]*|py|(?:ba|z|da|fi)?sh|pwsh"
+    r"|powershell|cmd|wsl|ssh"
+)
+# conversations.sql has these two patterns too, for what was stored before calls were marked.
+COMMAND_PATTERN = (
+    r"(?:^|[\n;&|({])[ \t]*(?:(?:if|then|else|do|while|!|\w+=\S*) +)*"
+    rf"(?:(?:\S*[/\\])?(?:{_LAUNCHERS})(?:\.exe)? +(?:[^\s;&|]+ +){{0,12}})?"
+    r"""(?:["'][^"'\n]*[/\\]|[^\s;&|]*[/\\]|["'])?ledger(?:\.exe|@\S+)?["']? +"""
+    rf"""(?:-\S+ +(?:\S+ +)?){{0,4}}(?:{_COMMANDS})(?:$|[\s;&|)"'])"""
+)
+TOOL_PATTERN = r"(?:^|[_.:/-])ledger(?:-\w+)?[_.:/]+(?:search|show|why|brief|diff|remember)$"
+
+_HERE_DOCUMENT_BODY = r"""(?s)(<<-? ?['"\\]?(\w+)[^\n]*)\n.*?(?:\n\t*\2\b|\Z)"""
+_WRITTEN_FILE = r"""(?:>|\btee(?: -a)? |\s(?:-o|--output)[ =]) *["']?([^\s"';&|<>()]+)"""
+_SAVED_BY_HOST = r"(?:saved to|written to|\bID):? ([^\s)]*\w)"
+_NOTICE_CHARS = 500
+
+
+def asks_ledger(tool: str, action: Action, target: str) -> bool:
+    """Whether a call is to one of ledger's MCP tools, or runs its command anywhere in a line."""
+    if action != "run":
+        return "ledger" in tool and bool(re.search(TOOL_PATTERN, tool))
+    return "ledger" in target and bool(
+        re.search(COMMAND_PATTERN, re.sub(_HERE_DOCUMENT_BODY, r"\1", target))
+    )
+
+
+class SavedOutput:
+    """The files and background tasks that hold ledger's output, as one conversation goes on."""
+
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._names)
+
+    def add(self, command: str, output: str) -> None:
+        """Notes where a call to ledger sent its output, or where its host put it."""
+        places = re.findall(_SAVED_BY_HOST, output[:_NOTICE_CHARS])
+        self._names |= _file_names([*places, *re.findall(_WRITTEN_FILE, command)])
+
+    def is_read_by(self, action: Action, target: str, arguments: str) -> bool:
+        """A file that something else writes to holds our output no longer."""
+        if action in ("run", "edit"):
+            written = re.findall(_WRITTEN_FILE, target) if action == "run" else [target]
+            self._names -= _file_names(written)
+        words = re.findall(r"[\w.-]+", f"{target} {arguments}" if action != "run" else target)
+        return action not in ("edit", "delegate") and not self._names.isdisjoint(words)
+
+
+def _file_names(paths: list[str]) -> set[str]:
+    return {re.split(r"[/\\]", path)[-1] for path in paths if not path.startswith("/dev/")}
