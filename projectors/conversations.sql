@@ -35,9 +35,20 @@ SELECT id, session AS session_id, role, text, time, source_id, name, line, ref, 
 FROM live.message_recorded ANTI JOIN captured_twins USING (writer, seq)
 WHERE NOT withdrawn;
 
+-- Whether a call holds ledger's own output. An older release stored that unmarked, and the
+-- transcript may be gone, so the usual ways to ask are known here too.
+CREATE MACRO is_own_output(own_output, tool, target) AS
+    own_output OR regexp_matches(tool, 'ledger_+(search|show|why|brief|diff|remember)$')
+    OR regexp_matches(
+        target,
+        '^([^<"]*[;&|] *)?((uvx|uv run|pipx run|\S*python\S* -m) +)?(\S*/)?ledger +'
+        || '(search|show|why|project|log|sql|diff|review)( |$)'
+    );
+
 CREATE VIEW tool_calls AS
 SELECT id, session AS session_id, tool, outcome NOT IN ('ok', 'pending') AS failed, outcome, action,
-       target, input, output, output_chars, exit_code, duration_ms, cwd, time, source_id, line, ref
+       target, input, output, output_chars, exit_code, duration_ms, cwd, time, source_id, line, ref,
+       is_own_output(own_output, tool, target) AS own_output
 FROM live.tool_called ANTI JOIN captured_twins USING (writer, seq)
 WHERE NOT withdrawn;
 
@@ -55,7 +66,7 @@ LEFT JOIN repo_aliases ON alias = note.repo;
 -- Sessions without the totals, which take a pass over every turn.
 CREATE VIEW session_heads AS
 SELECT session AS id, source, coalesce(repo_aliases.repo, head.repo) AS repo, title, model, parent,
-       cwd, branch, path, time, head.id AS event
+       cwd, branch, path, time, head.id AS event, unreadable_calls
 FROM live.session_recorded AS head
 LEFT JOIN repo_aliases ON alias = head.repo;
 

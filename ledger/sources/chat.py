@@ -84,7 +84,7 @@ def read(input: Input) -> Iterator[Record]:
         if role in ("tool", "function"):
             if call := transcript.waiting(message.tool_call_id):
                 transcript.finish(call, parse_result(message.content))
-            else:
+            elif not message.tool_call_id:
                 transcript.ignored["tool result without a call"] += 1
             continue
         transcript.say(

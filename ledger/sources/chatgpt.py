@@ -10,7 +10,7 @@ from msgspec.json import Decoder
 
 from ledger.sources import keys
 from ledger.sources.arrays import CONVERSATIONS_OPENING, json_items
-from ledger.sources.decoding import text_of
+from ledger.sources.decoding import embedded_json, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Ignored, Problem, Record
 from ledger.sources.sample import Sample
@@ -42,6 +42,7 @@ class _Content(Struct):
 class _Metadata(Struct):
     model_slug: str | None = None
     is_visually_hidden_from_conversation: bool | None = None
+    chatgpt_sdk: Any = None
 
 
 class _Message(Struct):
@@ -113,6 +114,10 @@ def _add(
     transcript.model = metadata.model_slug or transcript.model
     # A node's id is unique only within its conversation.
     scoped = keys.digest(transcript.session, node)
+    if report := _research_report(metadata.chatgpt_sdk):
+        # Each state of the widget may repeat the report.
+        key = keys.text_key(SOURCE, transcript.session, "assistant", report)
+        transcript.say("assistant", report, time, number, node, key=key)
     if role == "tool":
         if call := transcript.waiting(None):
             failed = content.content_type == "system_error"
@@ -128,3 +133,11 @@ def _add(
         transcript.say("user" if role == "user" else "assistant", text, time, number, node, key=key)
     elif role != "system" and message.content:
         transcript.ignored[f"{content.content_type} from {role or 'nobody'}"] += 1
+
+
+def _research_report(app: Any) -> str:
+    """Deep research shows its report in a widget, whose state is JSON within the JSON."""
+    for name in ("widget_state", "report_message", "content", "parts"):
+        app = embedded_json(app) if isinstance(app, str) else app
+        app = app.get(name) if isinstance(app, dict) else None
+    return _CITATIONS.sub("", text_of(app))

@@ -29,7 +29,8 @@ _BOOKKEEPING = frozenset(
     {"system", "progress", "file-history-snapshot", "file-history-delta", "attribution-snapshot"}
     | {"queue-operation", "last-prompt", "mode", "permission-mode", "agent-name", "pr-link"}
     | {"worktree-state", "atis-latch", "cost-state", "fork-context-ref", "content-replacement"}
-    | {"declined-call", "call-started"}
+    | {"declined-call", "call-started", "tools-used", "api-request", "api-request-blob"}
+    | {"api-request-route", "api-request-shape"}
 )
 _SILENT_BLOCKS = frozenset(
     {"thinking", "redacted_thinking", "image", "document", "compaction", "fallback"}
@@ -201,6 +202,8 @@ class _Reader:
         self.summaries: dict[str | None, str] = {}
         self.custom_title: str | None = None
         self.tree = RecordTree()
+        self.opened_by_queue = False
+        self.unmarked_prompts: list[tuple[int, bool]] = []
         self.unknown: dict[int, str] = {}
 
     def take(self, number: int, line: _Line) -> None:
@@ -229,6 +232,7 @@ class _Reader:
         elif kind in _BOOKKEEPING or _is_session_note(line):
             self.uuids.add(line.uuid)
             if kind == "queue-operation":
+                self.opened_by_queue |= not self.identified
                 self._end_tasks(text_of(line.content))
         else:
             self.unknown[number] = kind or "untyped"
@@ -242,6 +246,11 @@ class _Reader:
 
     def records(self) -> Iterator[Record]:
         transcript = self.transcript
+        # Before records named their entrypoint, `claude -p` showed only as one prompt that came
+        # through the queue, with no editor's context around it.
+        match self.unmarked_prompts:
+            case [(number, True)] if self.opened_by_queue:
+                transcript.mark_scripted(number)
         transcript.withdraw(self.tree.withdrawn_lines())
         # A summary line may title another file's conversation.
         own = [title for leaf, title in self.summaries.items() if leaf in self.uuids]
@@ -359,6 +368,8 @@ class _Reader:
         sender = claude_prompts.sender_of(line.entrypoint, line.prompt_source, origin)
         speech = (Sender("delegator") if line.is_sidechain else sender).speech(*texts)
         self._say(number, line, speech)
+        if speech.role == "user" and speech.text and not line.entrypoint:
+            self.unmarked_prompts.append((number, speech.text == "".join(texts).strip()))
         if speech.role == "delegator" and not line.is_sidechain:
             feedback = _sender(line).speech(claude_prompts.plan_feedback(speech.text))
             self._say(number, line, feedback, f"{line.uuid}+feedback")

@@ -54,6 +54,8 @@ def parse_result(content: Any) -> Result:
     readable = [text_of(fields.get(name)) for name in ("error", "output", "content")]
     result = Result("\n".join(filter(None, readable)) or ("" if code is not None else text))
     result.exit_code = code
+    if result.output == "Background process started":
+        result.exit_code, result.task = None, text_of(fields.get("session_id"))
     if fields.get("status") in ("blocked", "approval_required", "pending_approval"):
         result.outcome = "declined"
     elif code or error or fields.get("success") is False:

@@ -4,7 +4,9 @@ One session can be in all of these stores under different row ids, so turns are 
 """
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
@@ -14,6 +16,7 @@ from msgspec.structs import replace
 
 from ledger.schemas.base import Count
 from ledger.schemas.conversations import Role, TokensUsed
+from ledger.sources import hermes_prompts, keys
 from ledger.sources.arrays import json_items
 from ledger.sources.completions import Message, parse_result
 from ledger.sources.decoding import embedded_json, json_lines, text_of
@@ -22,7 +25,7 @@ from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
 from ledger.sources.text import without_spans
 from ledger.sources.times import Stamp
-from ledger.sources.tools import Call
+from ledger.sources.tools import Call, Result
 from ledger.sources.transcript import Transcript
 
 SOURCE = "hermes"
@@ -33,9 +36,11 @@ _SUMMARY_STARTS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 _SUMMARY_END = re.compile(r"--- END OF CONTEXT SUMMARY[^\n]*")
 _KEPT_START = re.compile(r"\A\[PRIOR CONTEXT[^\n]*")
 _KEPT_END = "[END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW]"
-_MACHINE_STARTS = ("[IMPORTANT: ", "[SYSTEM: ", "[System: ", "[Your active task list was")
-_SKILL_REQUEST = "The user has provided the following instruction alongside the skill invocation: "
-_NOTE = re.compile(r"\[(?:System note:|Runtime note:|Note: model was just)[^\]]*\]")
+_PROCESS_ENDED = re.compile(
+    r"\[(?:IMPORTANT: |SYSTEM: )?Background process (\w+) ([^\n]*?)exit code (-?\d{1,9})"
+    r"(?:.*?[Oo]utput:\n(.*)\])?",
+    re.DOTALL,
+)
 _MAX_KEPT_HEAD_ROWS = 20
 
 
@@ -44,24 +49,36 @@ class Row(Message):
     compacted: int | bool | None = None
     observed: int | bool | None = None
     model: str | None = None
+    platform: str | None = None
+
+    @property
+    def is_rewound(self) -> bool:
+        return self.active == 0 and not self.compacted
 
 
-class Session(Struct):
+class Usage(Struct):
+    """Tokens of a session. With a `task`, those of side requests, such as for a summary."""
+
+    model: str | None = None
+    task: str | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+
+
+class Session(Usage):
     id: str | None = None
     session_id: str | None = None
     source: str | None = None
+    platform: str | None = None
     title: str | None = None
-    model: str | None = None
     model_config: Any = None
     parent_session_id: str | None = None
     started_at: Stamp = None
     session_start: Stamp = None
     cwd: str | None = None
     git_branch: str | None = None
-    input_tokens: Count | None = None
-    output_tokens: Count | None = None
-    cache_read_tokens: Count | None = None
-    cache_write_tokens: Count | None = None
     messages: list[Row] = []
 
     @property
@@ -90,7 +107,9 @@ def read(input: Input) -> Iterator[Record]:
             rows = list(json_lines(stream, Decoder(Row), problems))
             model = next((row.model for _, row in rows if row.model), None)
             named = _SESSION_ID.search(input.place.name)
-            session = Session(id=named[0] if named else input.place.stem, model=model)
+            platform = next((row.platform for _, row in rows if row.platform), None)
+            name = named[0] if named else input.place.stem
+            session = Session(id=name, model=model, platform=platform)
             yield from read_session(input, session, rows, [])
         else:
             sessions: Iterable[Session]
@@ -104,7 +123,11 @@ def read(input: Input) -> Iterator[Record]:
 
 
 def read_session(
-    input: Input, session: Session, rows: Iterable[tuple[int, Row]], history: list[int]
+    input: Input,
+    session: Session,
+    rows: Iterable[tuple[int, Row]],
+    history: list[int],
+    usage: Iterable[Usage] = (),
 ) -> Iterator[Record]:
     """`history` marks the rows of the session that this one continues, and gains its own."""
     name = session.id or session.session_id
@@ -113,47 +136,93 @@ def read_session(
         return
     transcript = Transcript(SOURCE, name, input)
     transcript.title, transcript.model = session.title, session.model
-    transcript.cwd = session.cwd or text_of(session.config.get("cwd"))
-    transcript.branch = session.git_branch
+    platform = session.source or session.platform
+    if not hermes_prompts.is_messenger(platform):
+        transcript.cwd = session.cwd or text_of(session.config.get("cwd"))
+        transcript.branch = session.git_branch
     if session.is_subagent:
         delegator = text_of(session.config.get("_delegate_from"))
         transcript.parent = session.parent_session_id or delegator
     time = transcript.started = transcript.time(session.started_at or session.session_start)
-    for number, row in _without_copies(rows, history):
+    for number, row in _in_order(rows, history):
         time = transcript.time(row.timestamp, number) if row.timestamp else time
+        if row.is_rewound:
+            transcript.withdraw([number])
         if row.role == "tool":
-            if call := transcript.waiting(row.tool_call_id):
-                result = parse_result(row.content)
-                result.time = time
-                transcript.finish(call, result)
+            _add_result(transcript, row, platform, time, number)
         elif row.role == "user":
             role: Role = "delegator" if session.is_subagent else "other" if row.observed else "user"
-            transcript.say(role, typed_text(text_of(row.content)), time, number, row.source_id)
+            text = text_of(row.content)
+            _end_process(transcript, text)
+            speech = hermes_prompts.speech_of(text, platform, role)
+            transcript.prompt(speech, time, number, row.source_id)
         elif row.role == "assistant":
             said = without_spans(text_of(row.content), "think", "REASONING_SCRATCHPAD")
             transcript.say("assistant", said, time, number, row.source_id)
+            cwd = transcript.cwd and session.cwd
             for call_id, tool, arguments in row.calls():
-                transcript.call(Call("", tool, arguments, time, session.cwd, number, call_id))
+                transcript.call(Call("", tool, arguments, time, cwd or None, number, call_id))
         else:
-            transcript.ignored[f"{row.role or 'untyped'} message"] += 1
-    transcript.total_usage(
-        TokensUsed(
-            time=time,
-            session=name,
-            model=session.model,
-            input_tokens=session.input_tokens or 0,
-            output_tokens=session.output_tokens or 0,
-            cache_read_tokens=session.cache_read_tokens or 0,
-            cache_write_tokens=session.cache_write_tokens or 0,
-        )
-    )
+            transcript.pass_over(f"{row.role or 'untyped'} message", row.tool_calls, number)
+    _count_tokens(transcript, session, list(usage), time)
     yield from transcript.records()
 
 
 def typed_text(text: str) -> str:
     """What the person typed, out of a prompt that Hermes may have written or added to."""
-    text = _NOTE.sub("", without_spans(text, "memory-context")).strip()
-    return text.partition(_SKILL_REQUEST)[2] if text.startswith(_MACHINE_STARTS) else text
+    return hermes_prompts.speech_of(text, None).text
+
+
+def _add_result(
+    transcript: Transcript, row: Row, platform: str | None, time: datetime | None, number: int
+) -> None:
+    if not (call := transcript.waiting(row.tool_call_id)):
+        return
+    content, steering = hermes_prompts.without_steering(text_of(row.content))
+    result = parse_result(content or row.content)
+    result.time = time
+    transcript.finish(call, result)
+    words = hermes_prompts.words_in_result(
+        call.tool, content, result.outcome == "declined", platform
+    )
+    # Only after the end of a result's JSON can the words not be a part of what a tool printed.
+    speech = hermes_prompts.speech_of(steering, platform)
+    words.append(speech if content.endswith("}") else replace(speech, scripted=True))
+    for speech in words:
+        transcript.prompt(speech, time, number, row.source_id)
+
+
+def _end_process(transcript: Transcript, text: str) -> None:
+    if ended := _PROCESS_ENDED.match(text):
+        result = Result(ended[4] or "", exit_code=int(ended[3]))
+        if result.exit_code:
+            result.outcome = "cancelled" if "terminated" in ended[2] else "failed"
+        transcript.end_task(ended[1], result)
+
+
+def _count_tokens(
+    transcript: Transcript, session: Session, usage: list[Usage], time: datetime | None
+) -> None:
+    """A restarted gateway overwrites a session's totals, and side requests are never in them."""
+
+    def total(model: str | None, rows: list[Usage]) -> TokensUsed:
+        return TokensUsed(
+            time=time,
+            session=transcript.session,
+            model=model,
+            input_tokens=sum(row.input_tokens or 0 for row in rows),
+            output_tokens=sum(row.output_tokens or 0 for row in rows),
+            cache_read_tokens=sum(row.cache_read_tokens or 0 for row in rows),
+            cache_write_tokens=sum(row.cache_write_tokens or 0 for row in rows),
+        )
+
+    transcript.total_usage(total(session.model, [session]))
+    transcript.total_usage(total(session.model, [row for row in usage if not row.task]))
+    for model in dict.fromkeys(row.model for row in usage if row.task):
+        tokens = total(model, [row for row in usage if row.task and row.model == model])
+        key = keys.usage_key(SOURCE, transcript.session, f"side requests: {model}")
+        spent = tokens.input_tokens + tokens.output_tokens
+        transcript.usage.append(replace(tokens, key=key, revision=spent))
 
 
 def _is_gateway_log(sample: Sample) -> bool:
@@ -170,6 +239,28 @@ def _is_snapshot(sample: Sample) -> bool:
         sample.has_keys("messages")
         and (sample.has_keys("session_id", "platform") or sample.has_keys("started_at", "source"))
     )
+
+
+def _in_order(rows: Iterable[tuple[int, Row]], history: list[int]) -> Iterator[tuple[int, Row]]:
+    """Rewound rows keep their places, so that a repeated text keeps the key that it first had."""
+    rewound: deque[tuple[int, Row]] = deque()
+
+    def live() -> Iterator[tuple[int, Row]]:
+        for number, row in rows:
+            if row.role in ("session_meta", "system"):
+                continue
+            if isinstance(row.content, str) and row.content.startswith(_MULTIMODAL):
+                row.content = embedded_json(row.content.removeprefix(_MULTIMODAL))
+            if not row.is_rewound:
+                yield number, row
+            elif _beside_summary(text_of(row.content).lstrip()) is None:
+                rewound.append((number, row))
+
+    for number, row in _without_copies(live(), history):
+        while rewound and rewound[0][0] < number:
+            yield rewound.popleft()
+        yield number, row
+    yield from rewound
 
 
 def _without_copies(
@@ -203,11 +294,6 @@ def _stretches(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[list[tuple[int
     """The rows between summaries, and whether a summary follows them."""
     stretch: list[tuple[int, Row]] = []
     for number, row in rows:
-        rewound = row.active == 0 and not row.compacted
-        if rewound or row.role in ("session_meta", "system"):
-            continue
-        if isinstance(row.content, str) and row.content.startswith(_MULTIMODAL):
-            row.content = embedded_json(row.content.removeprefix(_MULTIMODAL))
         kept = None if row.role == "tool" else _beside_summary(text_of(row.content).lstrip())
         if kept is None:
             stretch.append((number, row))

@@ -10,16 +10,17 @@ import msgspec
 
 from ledger.errors import InvalidInputError
 from ledger.sources.decoding import reason
-from ledger.sources.hermes import Row, Session, read_session
+from ledger.sources.hermes import Row, Session, Usage, read_session
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
 
-T = TypeVar("T", Row, Session)
+T = TypeVar("T", Row, Session, Usage)
 
 BUSY_SECONDS = 10
 MAX_ARCHIVED_BYTES = 256 * 2**20
 """A database in an archive is read in memory."""
+_USAGE = "session_model_usage"
 
 
 def claims(sample: Sample) -> bool:
@@ -54,7 +55,8 @@ def read(input: Input) -> Iterator[Record]:
                     histories[session.id] = history
                 clause = "WHERE session_id = ? ORDER BY id"
                 rows = _select(db, Row, "messages", clause, (session.id,), problems)
-                yield from read_session(input, session, enumerate(rows, 1), history)
+                usage = _select(db, Usage, _USAGE, "WHERE session_id = ?", (session.id,), problems)
+                yield from read_session(input, session, enumerate(rows, 1), history, usage)
     except sqlite3.Error as error:
         problems.append(Problem(None, f"the database cannot be read to its end: {error}"))
     yield from problems
@@ -94,6 +96,8 @@ def _select(
 ) -> Iterator[T]:
     """Asks for those of the shape's fields that this version of the schema has."""
     names = sorted(_columns(db, table).intersection(shape.__struct_fields__))
+    if not names:
+        return
     for values in db.execute(f"SELECT {', '.join(names)} FROM {table} {clause}", parameters):
         try:
             yield msgspec.convert(dict(zip(names, values, strict=True)), shape)

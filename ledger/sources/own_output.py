@@ -20,14 +20,13 @@ _LAUNCHERS = (
     r"|pipenv|pixi|rye|conda|(?:micro)?mamba|mise|direnv|nix|python[\d.]*|py|(?:ba|z|da|fi)?sh|pwsh"
     r"|powershell|cmd|wsl|ssh"
 )
-# conversations.sql has these two patterns too, for what was stored before calls were marked.
-COMMAND_PATTERN = (
+_OWN_COMMAND = (
     r"(?:^|[\n;&|({])[ \t]*(?:(?:if|then|else|do|while|!|\w+=\S*) +)*"
     rf"(?:(?:\S*[/\\])?(?:{_LAUNCHERS})(?:\.exe)? +(?:[^\s;&|]+ +){{0,12}})?"
     r"""(?:["'][^"'\n]*[/\\]|[^\s;&|]*[/\\]|["'])?ledger(?:\.exe|@\S+)?["']? +"""
     rf"""(?:-\S+ +(?:\S+ +)?){{0,4}}(?:{_COMMANDS})(?:$|[\s;&|)"'])"""
 )
-TOOL_PATTERN = r"(?:^|[_.:/-])ledger(?:-\w+)?[_.:/]+(?:search|show|why|brief|diff|remember)$"
+_OWN_TOOL = r"(?:^|[_.:/-])ledger(?:-\w+)?[_.:/]+(?:search|show|why|brief|diff|remember)$"
 
 _HERE_DOCUMENT_BODY = r"""(?s)(<<-? ?['"\\]?(\w+)[^\n]*)\n.*?(?:\n\t*\2\b|\Z)"""
 _WRITTEN_FILE = r"""(?:>|\btee(?: -a)? |\s(?:-o|--output)[ =]) *["']?([^\s"';&|<>()]+)"""
@@ -38,9 +37,9 @@ _NOTICE_CHARS = 500
 def asks_ledger(tool: str, action: Action, target: str) -> bool:
     """Whether a call is to one of ledger's MCP tools, or runs its command anywhere in a line."""
     if action != "run":
-        return "ledger" in tool and bool(re.search(TOOL_PATTERN, tool))
+        return "ledger" in tool and bool(re.search(_OWN_TOOL, tool))
     return "ledger" in target and bool(
-        re.search(COMMAND_PATTERN, re.sub(_HERE_DOCUMENT_BODY, r"\1", target))
+        re.search(_OWN_COMMAND, re.sub(_HERE_DOCUMENT_BODY, r"\1", target))
     )
 
 

@@ -115,6 +115,12 @@ class Transcript:
         """Adds a user turn as `who_spoke` read it."""
         self.say(speech.role, speech.text, time, line, source_id, key=key, scripted=speech.scripted)
 
+    def mark_scripted(self, line: int) -> None:
+        """For a prompt that only the rest of its session shows to have come from a program."""
+        for key, turn in self._turns.items():
+            if turn.line == line and isinstance(turn, MessageRecorded):
+                self._turns[key] = replace(turn, scripted=True)
+
     def withdraw(self, lines: Iterable[int]) -> None:
         """Marks the messages and calls on these lines as taken back. Their tokens still count."""
         self._withdrawn_lines.update(lines)
@@ -144,7 +150,8 @@ class Transcript:
         for index, call in enumerate(self._waiting):
             if not (source_id and call.source_id):
                 return self._waiting.pop(index)
-        if source_id and source_id not in self._call_ids:
+        # A file that was begun in mid-conversation can open with a result.
+        if source_id and source_id not in self._call_ids and self._turns:
             self.unreadable("a result with no call")
         return None
 

@@ -40,7 +40,9 @@ class Reading:
                         self.events[event.key] = event
         self.problems = [record for record in self.records if isinstance(record, Problem)]
         self.ignored = {r.kind: r.count for r in self.records if isinstance(r, Ignored)}
-        self.messages, self.calls = self.of(MessageRecorded), self.of(ToolCalled)
+        self.messages = [turn for turn in self.of(MessageRecorded) if not turn.withdrawn]
+        self.calls = [turn for turn in self.of(ToolCalled) if not turn.withdrawn]
+        self.withdrawn = [turn for turn in self.of(MessageRecorded | ToolCalled) if turn.withdrawn]
         self.said = [(message.role, message.text) for message in self.messages]
         self.roles = Counter(message.role for message in self.messages)
 

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ledger.log.format import seal
 from ledger.log.redaction import redact
 from ledger.sources.text import excerpt, start_of
-from ledger.sources.tools import Call, Result, describe, tool_called
+from ledger.sources.tools import MAX_OUTPUT_CHARS, Call, Result, describe, tool_called
 
 SECRET = "Zk8qLw3Rt7Yp2Xv9Nb4Mc6Hd1Fg5Js0AeUoI"
 
@@ -29,19 +30,62 @@ def test_hosts_share_one_vocabulary(tool, arguments, action, target):
 
 
 def test_bulky_output_keeps_its_ends_and_its_errors():
-    passing = "case passed\n" * 900
+    passing = "case passed\n" * 9000
     output = f"first\n{passing}\x1b[31mE TypeError: no len\x1b[0m\n{passing}last"
     call = tool_called("s", Call("k", "Bash", {"command": "t"}), Result(output, "failed"))
-    assert len(call.output) <= 2000 < call.output_chars
+    assert len(call.output) <= MAX_OUTPUT_CHARS < call.output_chars
     assert {"first", "E TypeError: no len", "last"} <= set(call.output.split("\n"))
 
 
-def test_a_routine_edit_is_brief_and_its_input_stays_json():
-    arguments = {"file_path": "a.py", "replace_all": True, "old": "a b\n" * 900, "new": "c"}
-    call = tool_called("s", Call("k", "Edit", arguments), Result("line\n" * 900))
+BODY = "    indented line\n" * 3000
+
+
+@pytest.mark.parametrize("outcome", ["ok", "failed"])
+@pytest.mark.parametrize(
+    ("tool", "edit"),
+    [
+        ("Edit", {"old_string": BODY, "new_string": BODY.upper()}),
+        ("MultiEdit", {"edits": [{"old_string": "a", "new_string": BODY}] * 2}),
+        ("Write", {"content": BODY}),
+        ("NotebookEdit", {"new_source": BODY}),
+        ("mcp__files__write", {"content": BODY}),
+    ],
+)
+def test_an_edit_is_kept_whole(tool, edit, outcome):
+    call = tool_called("s", Call("k", tool, {"file_path": "a.py", **edit}), Result("", outcome))
+    assert json.loads(call.input).items() >= edit.items()
+
+
+@pytest.mark.parametrize(
+    ("tool", "text"),
+    [
+        ("apply_patch", f"*** Add File: a.py\n{BODY}*** Update File: b.py\n{BODY}"),
+        ("Bash", f"cat > a.py <<'EOF'\n{BODY}EOF"),
+    ],
+    ids=["patch", "here-document"],
+)
+def test_a_patch_or_a_command_that_writes_a_file_is_kept_whole(tool, text):
+    call = tool_called("s", Call("k", tool, text), Result(""))
+    assert list(json.loads(call.input).values()) == [text]
+
+
+def test_a_file_that_was_read_stays_cut():
+    call = tool_called("s", Call("k", "Read", {"file_path": "a.py"}), Result(BODY))
     assert len(call.output) <= 300
-    assert len(call.input) < 400
-    assert json.loads(call.input).keys() == {"replace_all", "old", "new"}
+
+
+@pytest.mark.parametrize("piece", ["語 ", '\x01 "'])
+def test_a_call_of_any_size_can_be_stored(piece):
+    text = piece * 600_000
+    [call], _ = seal([tool_called("s", Call("k", "Bash", text), Result(text))])
+    assert json.loads(call.input)["command"].endswith("…")
+
+
+def test_a_secret_in_an_edit_goes_and_the_rest_stays_json():
+    edit = {"path": "a", "content": f'a = 1\npassword = "{SECRET}"\n<private>x', "mode": "w"}
+    [call], _ = seal([tool_called("s", Call("k", "Write", edit), Result(""))])
+    assert SECRET not in call.input
+    assert json.loads(call.input)["mode"] == "w"
 
 
 @pytest.mark.parametrize("gap", [" ", "\n"])
