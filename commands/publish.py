@@ -54,7 +54,7 @@ def _render(result: "Applied", dry_run: bool, check: bool) -> str:
     if check:
         lines = [f"out of date: {change.path}" for change in result.changes]
         return "\n".join([*lines, f"Run `ledger apply --target {','.join(result.targets)}`."])
-    lines = [f"{change.action}d {change.path}" for change in result.changes]
+    lines = [f"{change.action.removesuffix('e')}ed {change.path}" for change in result.changes]
     return "\n".join([*lines, f"Applied {holds} for {', '.join(result.targets)}."])
 
 

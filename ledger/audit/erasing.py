@@ -19,6 +19,7 @@ from ledger.projectors.engine.gist import gist
 from ledger.projectors.engine.moments import When, moment
 from ledger.projectors.engine.reading import Entry, Reading
 from ledger.projectors.engine.text import one_line
+from ledger.publishing.authorship import unnamed_line_keys
 from ledger.schemas.base import Event, type_name
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.decisions import ItemDecided
@@ -175,7 +176,11 @@ def _plan(
         """SELECT DISTINCT key_digest(key)
            FROM (SELECT key FROM targets UNION SELECT unnest($words::VARCHAR[]))
            WHERE key NOT IN (SELECT unnest($kept::VARCHAR[])) AND key IS NOT NULL ORDER BY 1""",
-        words=[*captured_words(reading), *map(input_key, files)],
+        words=[
+            *captured_words(reading),
+            *map(input_key, files),
+            *unnamed_line_keys(reading, "targets"),
+        ],
         kept=[head.key for head in heads],
     )
     pieces = zip_longest(span_pieces(reading, "targets"), in_pieces(digests), fillvalue=())

@@ -13,9 +13,8 @@ from ledger.codebase.git import checkout_at
 from ledger.errors import InvalidInputError
 from ledger.projectors.briefing import repo_names
 from ledger.publishing.guidance import gather
-from ledger.publishing.planning import Edit, has_block, needed, plan
-from ledger.publishing.receipts import LOCK, Receipt, receipts
-from ledger.publishing.refreshing import note_skills
+from ledger.publishing.planning import Edit, Planner, holders, needed
+from ledger.publishing.receipts import LOCK, Receipt, receipts, save_receipt
 from ledger.publishing.targets import CHOICES, TARGETS, targets_named
 from ledger.schemas.publishing import MemoryApplied
 from ledger.store import Store
@@ -25,7 +24,7 @@ class FileChange(Struct, frozen=True):
     """`path` is from the checkout's root."""
 
     path: str
-    action: Literal["create", "update", "remove"]
+    action: Literal["create", "update", "remove", "link"]
     diff: str
 
 
@@ -59,31 +58,38 @@ def apply(
     """
     root, home = checkout_at(checkout).root, store.home
     targets = targets_named([target] if isinstance(target, str) else target)
-    targets = targets or [each for each in TARGETS if has_block(root, each)]
+    targets = targets or [each for each in TARGETS if holders(root, each)]
     if not targets:
         raise InvalidInputError("Say which agent to write for.", f"Give --target {CHOICES}.")
     names = [each.name for each in targets]
     with store.read() as reading, nullcontext() if dry_run else home.lock(LOCK):
         repo = scopes.resolve(root, repo_names(reading)) or ""
-        guidance = gather(reading, repo, root)
+        guidance = gather(home, reading, repo, root)
         before = receipts(home).get(str(root)) or Receipt(repo, [], [])
-        edits = needed(e for each in targets for e in plan(root, each, guidance, before.skills))
+        planned = Planner(root, guidance, before.skills).apply(targets)
+        edits, author = needed(planned), guidance.author.name
         if not dry_run:
+            # First, so that a crash leaves no file that would not be kept up to date.
             receipt = Receipt(repo, sorted({*before.targets, *names}), before.skills)
-            note_skills(home, root, receipt, guidance)
+            save_receipt(home, root, receipt)
             for edit in edits:
                 edit.carry_out()
+    facts = tuple(sorted({id for edit in planned for id in edit.facts}))
+    skills = tuple(skill.id for skill in guidance.skills)
     if not dry_run:
-        facts, skills = (tuple(x.id for x in each) for each in (guidance.facts, guidance.skills))
-        store.log.append([MemoryApplied(repo, tuple(names), facts, skills)] if edits else [])
+        if edits and author:
+            store.log.append([MemoryApplied(repo, tuple(names), facts, skills, author)])
         store.refresh()
-    counts = len(guidance.facts), len(guidance.skills)
-    left_out = guidance.private, guidance.omitted, guidance.drafts
-    return Applied(str(root), repo, names, [_change(root, e) for e in edits], *counts, *left_out)
+    omitted = {id for edit in planned for id in edit.omitted}
+    changes = [_change(root, edit) for edit in edits]
+    left_out = guidance.private, len(omitted), guidance.drafts
+    return Applied(str(root), repo, names, changes, len(facts), len(skills), *left_out)
 
 
 def _change(root: Path, edit: Edit) -> FileChange:
     path, diff = str(edit.path.relative_to(root)), edit.diff(root)
+    if edit.is_link:
+        return FileChange(path, "link", f"{path} becomes a link to {os.fsdecode(edit.new or b'')}")
     if edit.old is None:
         return FileChange(path, "create", diff)
     return FileChange(path, "remove" if edit.new is None else "update", diff)

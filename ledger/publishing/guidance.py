@@ -2,17 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
+from ledger.home import Home
 from ledger.log.secret_values import MARKER_START
+from ledger.projectors import bootstrap, briefing
+from ledger.projectors.briefing import Briefing, Material
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import counted, one_line
+from ledger.projectors.engine.view import Selection
 from ledger.projectors.paths import names_a_home
+from ledger.publishing.authorship import Author
+from ledger.publishing.blocks import inline, visible
+from ledger.publishing.targets import TARGETS
 
 MAX_FACT_BYTES = 16_000
 """Half of what Codex reads of `AGENTS.md`."""
@@ -20,22 +25,19 @@ MAX_NAME_CHARS = 64
 MAX_DESCRIPTION_CHARS = 1_024
 LISTED_CHARS = 200
 
-_HEADINGS = {
-    "fact": "Facts",
-    "pattern": "Patterns",
-    "pitfall": "Pitfalls",
-    "tool-quirk": "Tool quirks",
-    "question": "Open questions",
-}
-_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
-_OWNER = re.compile(rb'\A(?:\xef\xbb\xbf)?---\r?\n(?:(?!---).*\n)*?  ledger-skill: "(.+)"\r?\n')
+_HEADINGS = bootstrap.HEADINGS | {"instruction": "Standing instructions"}
+_OWNER = re.compile(
+    rb'\A(?:\xef\xbb\xbf)?---\r?\n(?:(?!---).*\n)*?  ledger-skill: "(.+)"\r?\n'
+    rb'(?:  ledger-author: "(.+)"\r?\n)?'
+)
 
 
 class Fact(Struct, frozen=True):
+    """`text` is as it stands in a file."""
+
     id: str
     text: str
-    category: str
-    agent: str | None
+    section: str
 
 
 class Skill(Struct, frozen=True):
@@ -49,38 +51,37 @@ class Skill(Struct, frozen=True):
 
 
 class Guidance(Struct, frozen=True):
-    """`known_skills` has every skill that this ledger ever mined, whatever became of it."""
+    """`facts` has what each agent gets, best first, and under None what all of them get."""
 
-    facts: list[Fact]
+    facts: dict[str | None, list[Fact]]
     skills: list[Skill]
-    known_skills: set[str]
+    author: Author
     private: int
-    omitted: int
     drafts: int
 
 
-def gather(reading: Reading, repo: str | None, root: Path) -> Guidance:
-    active = reading.fetch(
-        Fact,
-        """SELECT id, text, category, agent FROM facts
-           WHERE repo = $repo AND status = 'active' AND freshness IS DISTINCT FROM 'stale'
-           ORDER BY confidence DESC, weight DESC, id""",
-        repo=repo,
-    )
-    relative = (replace(fact, text=fact.text.replace(f"{root}/", "")) for fact in active)
-    public = [fact for fact in relative if not _is_private(fact.text)]
-    facts, room = [], MAX_FACT_BYTES
-    for fact in public:
-        if (size := len(fact.text.encode()) + len("- \n")) <= room:
-            facts.append(fact)
-            room -= size
+def gather(home: Home, reading: Reading, repo: str, root: Path) -> Guidance:
+    """The facts are those that the brief chooses, had it only this repo's to choose from."""
+    stored = briefing.SNAPSHOT.load(home, reading.stamp) or briefing.gather(reading)
+    candidates = stored.material(repo).candidates
+    own = Briefing({}, {repo: msgspec.Raw(msgspec.json.encode(Material(candidates)))})
+    texts = {fact.id: fact.text.replace(f"{root}/", "") for fact in candidates}
+    ranks = {id: rank for rank, id in enumerate(texts)}
+    facts, private = {}, set()
+    for agent in (None, *(target.agent for target in TARGETS)):
+        lines = bootstrap.compose(own, Selection(repo=repo, agent=agent, max_tokens=2**31)).lines
+        private |= {line.id for line in lines if _is_private(texts[line.id])}
+        facts[agent] = [
+            Fact(line.id, inline(texts[line.id]), line.section)
+            for line in sorted(lines, key=lambda line: ranks[line.id])
+            if line.id not in private
+        ]
     rows = reading.rows("FROM skills WHERE repo = $repo ORDER BY name, id", repo=repo)
     return Guidance(
-        sorted(facts, key=lambda fact: fact.text),
+        facts,
         [msgspec.convert(row, Skill) for row in rows if row["offered"]],
-        set(reading.column("SELECT skill FROM history.skill_mined")),
-        private=len(active) - len(public),
-        omitted=len(public) - len(facts),
+        Author(reading, repo),
+        private=len(private),
         drafts=sum(row["status"] == "draft" for row in rows),
     )
 
@@ -90,20 +91,32 @@ def _is_private(text: str) -> bool:
     return MARKER_START in text or names_a_home(text)
 
 
-def block(guidance: Guidance, agent: str | None, links: Mapping[str, str]) -> str:
-    """`links` says, by a skill's id, how to refer to it."""
-    lines = ["<!-- Written by `ledger apply`. Changes between the markers are overwritten. -->"]
-    for category, heading in _HEADINGS.items():
-        facts = [f for f in guidance.facts if f.category == category and f.agent in (None, agent)]
-        if facts:
-            lines += ["", f"## {heading}", "", *(f"- {_inline(fact.text)}" for fact in facts)]
-    if guidance.skills:
-        lines += ["", "## Skills", ""]
-        for skill in guidance.skills:
-            lines.append(
-                f"- {links[skill.id]}: {_inline(one_line(skill.description, LISTED_CHARS))}"
-            )
-    return "\n".join(lines) + "\n"
+def fitting(facts: list[Fact], room_bytes: int) -> list[Fact]:
+    chosen: list[Fact] = []
+    for fact in facts:
+        is_first = all(other.section != fact.section for other in chosen)
+        heading = f"\r\n## {_HEADINGS[fact.section]}\r\n\r\n" if is_first else ""
+        if (size := len(f"{heading}- {fact.text}\r\n".encode())) <= room_bytes:
+            chosen.append(fact)
+            room_bytes -= size
+    return chosen
+
+
+def skill_item(skill: Skill, link: str) -> str:
+    return f"`{link}`: {inline(one_line(skill.description, LISTED_CHARS))}"
+
+
+def markdown(facts: list[Fact], skill_items: list[str]) -> str:
+    """In the order of the alphabet, so that a change of rank is no change to the file."""
+    sections = {
+        heading: sorted(fact.text for fact in facts if fact.section == section)
+        for section, heading in _HEADINGS.items()
+    }
+    return "\n\n".join(
+        f"## {heading}\n\n" + "\n".join(f"- {item}" for item in items)
+        for heading, items in (sections | {"Skills": skill_items}).items()
+        if items
+    )
 
 
 def folder_names(skill: Skill) -> tuple[str, str]:
@@ -117,11 +130,11 @@ def folder_names(skill: Skill) -> tuple[str, str]:
     return slug(skill.name, MAX_NAME_CHARS), f"{slug(skill.name, MAX_NAME_CHARS - 9)}-{suffix}"
 
 
-def skill_file(skill: Skill, name: str) -> bytes:
+def skill_file(skill: Skill, name: str, author: str) -> bytes:
     def quoted(text: str) -> str:  # A JSON string is a YAML string.
         return msgspec.json.encode(text).decode()
 
-    description = one_line(_visible(skill.description), MAX_DESCRIPTION_CHARS) or name
+    description = one_line(visible(skill.description), MAX_DESCRIPTION_CHARS) or name
     evidence = []
     if skill.trials:
         evidence.append(f"{skill.hits} of {counted(skill.trials, 'later commit')} followed this.")
@@ -129,26 +142,20 @@ def skill_file(skill: Skill, name: str) -> bytes:
         evidence.append(f"Mined from {', '.join(skill.commits)}.")
     parts = [f"# {skill.name}", skill.description, skill.body.strip(), " ".join(evidence)]
     # Claude Code runs !`command` and a fence that opens with ```! when it loads a skill.
-    body = re.sub("```!+", "```", _visible("\n\n".join(filter(None, parts))).replace("!`", "! `"))
+    body = re.sub("```!+", "```", visible("\n\n".join(filter(None, parts))).replace("!`", "! `"))
     return (
         f"---\nname: {quoted(name)}\ndescription: {quoted(description)}\n"
-        f"metadata:\n  ledger-skill: {quoted(skill.id)}\n---\n"
+        f"metadata:\n  ledger-skill: {quoted(skill.id)}\n"
+        f"  ledger-author: {quoted(author)}\n---\n"
         "<!-- Written by `ledger apply`. Change it with `ledger edit`. -->\n\n"
         f"{body}\n"
     ).encode()
 
 
-def skill_in(content: bytes) -> str | None:
-    """The id of the skill that a `SKILL.md` was written from, if ledger wrote it."""
+def skill_in(content: bytes) -> tuple[str, str]:
+    """The id of the skill in a `SKILL.md` and its author, each empty if it is not there."""
     found = _OWNER.match(content)
-    return found[1].decode(errors="replace") if found else None
-
-
-def _visible(text: str) -> str:
-    return _UNSEEN.sub("", text)
-
-
-def _inline(text: str) -> str:
-    """One line that opens no comment, closes no block, and imports no file as `@path` would."""
-    text = one_line(_visible(text)).replace("<!--", "&lt;!--").replace("-->", "--&gt;")
-    return re.sub(r"(`+)[^`]+\1|(?<!\S)(@[^\s`]+)", lambda m: f"`{m[2]}`" if m[2] else m[0], text)
+    id, author = (
+        part.decode(errors="replace") for part in (found.groups(b"") if found else (b"", b""))
+    )
+    return id, author

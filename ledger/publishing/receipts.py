@@ -17,7 +17,7 @@ LOCK = "apply"
 
 
 class Receipt(Struct, frozen=True):
-    """What this machine applied to one checkout. `skills` are ids, and outlive an erasure."""
+    """What this machine applied to one checkout. Only release 0.1.0 noted `skills`."""
 
     repo: str
     targets: list[str]

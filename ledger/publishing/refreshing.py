@@ -9,15 +9,14 @@ from ledger.errors import LedgerError
 from ledger.home import Home, is_read_only
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reading import Reading
-from ledger.publishing.guidance import Guidance, gather
-from ledger.publishing.planning import needed, plan_update
+from ledger.publishing.guidance import gather
+from ledger.publishing.planning import Planner, needed
 from ledger.publishing.receipts import (
     LOCK,
     Progress,
     Receipt,
     receipts,
     save_progress,
-    save_receipt,
 )
 from ledger.publishing.targets import targets_named
 from ledger.sources.checkouts import find_checkout
@@ -39,23 +38,17 @@ def update_applied(home: Home, reading: Reading) -> None:
             _warn(error)
 
 
-def note_skills(home: Home, root: Path, receipt: Receipt, guidance: Guidance) -> None:
-    """Before the files are written, so that a crash leaves none that we would not know again."""
-    skills = sorted({*receipt.skills, *(skill.id for skill in guidance.skills)})
-    save_receipt(home, root, Receipt(receipt.repo, receipt.targets, skills))
-
-
 def _update(home: Home, reading: Reading, root: Path, receipt: Receipt, identity: str) -> None:
     names = repo_names(reading)
     repo = scopes.resolve(root, names) or ""
-    guidance = gather(reading, repo, root)
-    note_skills(home, root, receipt, guidance)
-    if receipt.repo != identity and names.get(receipt.repo, receipt.repo) != repo:
+    known = names.get(receipt.repo, repo)  # A name that was erased leaves lines to take out.
+    if receipt.repo != identity and known != repo:
         _warn(LedgerError(f"{root} is no longer {receipt.repo}."))
         return
+    planner = Planner(root, gather(home, reading, repo, root), receipt.skills)
     for target in targets_named(receipt.targets):
         try:
-            for edit in needed(plan_update(root, target, guidance, receipt.skills)):
+            for edit in needed(planner.update(target)):
                 edit.carry_out()
                 verb = "Removed" if edit.new is None else "Rewrote"
                 _logger.warning("%s %s", verb, _printable(str(edit.path)))

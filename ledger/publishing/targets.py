@@ -8,22 +8,32 @@ from ledger.errors import InvalidInputError
 
 
 class Target(Struct, frozen=True):
-    """`agent` is the name that facts are scoped by. `preamble` opens a file that we create."""
+    """`agent` is the name that facts are scoped by. `files` may hold the block, the usual first."""
 
     name: str
     agent: str
-    file: str
+    files: tuple[str, ...]
     skills: str
-    preamble: str = ""
 
 
-_ALWAYS = "---\ndescription: Facts and skills of this repository\nalwaysApply: true\n---\n"
-TARGETS = (
-    Target("codex", "codex", "AGENTS.md", ".agents/skills"),
-    Target("claude", "claude-code", "CLAUDE.md", ".claude/skills"),
-    Target("cursor", "cursor", ".cursor/rules/ledger.mdc", ".cursor/skills", _ALWAYS),
-    Target("copilot", "copilot", ".github/copilot-instructions.md", ".github/skills"),
+CLAUDE_RULE = ".claude/rules/ledger.md"
+CURSOR_RULE = ".cursor/rules/ledger.mdc"
+COPILOT_RULE = ".github/instructions/ledger.instructions.md"
+PREAMBLES = {
+    CURSOR_RULE: "---\ndescription: Facts and skills of this repository\nalwaysApply: true\n---\n",
+    COPILOT_RULE: '---\napplyTo: "**"\n---\n',
+}
+"""What opens a file that we create."""
+
+CODEX = Target("codex", "codex", ("AGENTS.md", "AGENTS.override.md"), ".agents/skills")
+CLAUDE = Target(
+    "claude", "claude-code", ("CLAUDE.md", ".claude/CLAUDE.md", CLAUDE_RULE), ".claude/skills"
 )
+CURSOR = Target("cursor", "cursor", (CURSOR_RULE,), ".cursor/skills")
+COPILOT = Target(
+    "copilot", "copilot", (".github/copilot-instructions.md", COPILOT_RULE), ".github/skills"
+)
+TARGETS = (CODEX, CLAUDE, CURSOR, COPILOT)
 CHOICES = f"{', '.join(target.name for target in TARGETS)} or all"
 
 

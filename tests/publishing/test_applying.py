@@ -50,7 +50,8 @@ def test_each_agent_gets_what_is_approved_for_this_repo_and_no_more(ledger, shop
     done = cli("apply", shop, "--target", "all")
     written = files(shop)
     shown = ("CLAUDE.md", ".cursor/rules/ledger.mdc", ROUTE_FILE)
-    assert "\n".join([done.out, done.err, *(written[name].decode() for name in shown)]) == snapshot
+    text = "\n".join([done.out, done.err, *(written[name].decode() for name in shown)])
+    assert text.replace(*ledger.log.frontier(), "WRITER") == snapshot
     assert json.loads(cli("apply", shop, "--check", "--json").out)["changes"] == []
 
 
@@ -100,7 +101,7 @@ def test_stored_text_stays_text(ledger, shop):
     assert YAML().load(skill.split("---\n")[1]) == {
         "name": "anadir-route",
         "description": f'Use: when {END} "x"',
-        "metadata": {"ledger-skill": ROUTE},
+        "metadata": {"ledger-skill": ROUTE, "ledger-author": next(iter(ledger.log.frontier()))},
     }
     assert "!`" not in skill and "```!" not in skill
 
