@@ -10,7 +10,10 @@ from ledger.harvest.programs import vocabulary
 from ledger.schemas.facts import Category
 
 Verdict = tuple[Category, bool]
-"""The kind of lasting statement that a sentence is, and whether it is unmistakably one."""
+"""The kind of lasting statement that a sentence is, and whether it is worded unmistakably as one.
+
+Whose words they are is for `context.py` to say.
+"""
 
 MAX_CONVENTION_WORDS = 20
 
@@ -29,6 +32,13 @@ _OF_PROGRAMS_TOO = vocabulary(
     """add call change check create drop include keep leave make open pass place put remove reset
     start update generate"""
 )
+# What a program does for its users, unless the sentence speaks of code.
+_OF_PROGRAMS = vocabulary(
+    """show display render hide return send redirect retry charge sort round cache notify refresh
+    save load allow reject accept require default highlight"""
+)
+# Nobody means "always" do these without saying so in earnest.
+_RECKLESS = vocabulary("skip ignore disable bypass swallow suppress hardcode hard-code guess")
 # Words that follow "always" or "never" in a remark: past tenses, adjectives and the like.
 _NO_VERBS = vocabulary(
     """a an the in on at to with so too again before been was were had got did saw seen heard knew
@@ -45,13 +55,37 @@ _CRAFT = (
 )
 _PRODUCT = (
     r"\bthe (?:app|user|button|page|screen|modal|dialog|sidebar|card|form|response|list|table"
-    r"|menu)s?\b|\bnew tab\b"
+    r"|menu|player|bot|model|endpoint|report|dashboard)s?\b|\bnew tab\b"
+    r"|\b(?:users|customers?|visitors?|admins|players|subscribers?|shoppers?)\b"
+)
+# An event in the running program, and not in the agent's work.
+_AT_RUN_TIME = (
+    r"\b(?:when(?:ever)?|if|once|after) (?:the|an?|it|they|there|no|someone)\b(?! (?:pr|commit"
+    r"|task|change|test|build|ci|lint\w*|hook)s?\b)|\bon (?:startup|click|load|login|save|submit)\b"
+)
+# How a prompt tells a model to answer a program.
+_OUTPUT_FORMAT = (
+    r"\b(?:use|call) (?:any )?tools\W*$|\b(?:respond|reply|answer|output)\b.*\b(?:json|yaml|xml"
+    r"|one word|single word)\b|\b(?:system prompt|in character|break character|an ai)\b"
+)
+_PRACTICE = (
+    r"\b(?:we|you|your|be|speak|talk|push\w*|merg\w+|deploy\w*|releas\w+|build\w*|logg\w+|stop"
+    r"|database|timestamp|staging|nam(?:e|ing)|tabs|spaces|tool\w*|review\w*|english)s?\b"
+)
+_WORK_PRODUCTS = (
+    r"\b(?:test|commit|commit message|pr|pr title|pull request|branch name|function|method|import"
+    r"|docstring|migration|variable|variable name|code comment|dependencie|controller)s$"
+)
+AGENT_FILE = r"@?(?:agents|claude|gemini)\.md"
+NAMED_RULE = (
+    r"(?:(?:house|ground|one|new|another|general|golden|standing|hard|my|our|project|team) )?rule:"
+    rf"|add (?:this )?(?:\w+ )?to {AGENT_FILE}(?::| -)"
 )
 _FOR_GOOD = (
     r"\b(?:from now on|from here on(?: out)?|(?:going|moving) forward(?! with)"
     r"|as a (?:general )?rule|for future reference|in (?:all )?future sessions)\b"
     r"|, (?:ever|always)\W*$|^in general,"
-    r"|^(?:remember|(?:\w+ )?rule|convention|(?:note )?for the future|add (?:this )?to \w+\.md):"
+    rf"|^(?:(?:remember|convention|(?:note )?for the future):|{NAMED_RULE})"
 )
 _HERE = (
     r"\b(?:in|for|across) (?:this|the|our|all|every|any)(?: of)?(?: my)? "
@@ -63,7 +97,7 @@ _PASSING = (
     r"\b(?:for now|yet|today|tonight|this time|right now|for the moment|just now|until|above|below"
     r"|this|these|those|that (?:one|file|way|again)|never ?mind|maybe|might|i think"
     r"|i guess|(?:step|phase|option|line|pr|issue) #?\d+|option [a-d])\b|#\d|^[^,]*\bthem\b"
-    r"|\b(?:that|there)\W*$"
+    r"|\b(?:that|there)\W*$|\b(?:for the rest of|this once|in the meantime)\b"
     r"|^(?:\S+ ){0,3}(?:it|the same)\b|^(?:\S+ ){1,2}that\b"
     # A reason for a task, a plan, or an account of what happened.
     r"|, so (?:just )?(?:delete|remove|drop|rename|fix|change|update|add)\b|\bbut first\b"
@@ -117,6 +151,23 @@ def judge(sentence: str) -> Verdict | None:
     return _as_convention(sentence, rest) or _as_order(sentence, rest) or _as_rule(sentence, rest)
 
 
+def says_it_lasts(sentence: str) -> bool:
+    return bool(re.search(LASTING, sentence) or re.match(_ROUTINE, sentence))
+
+
+def is_preference(sentence: str) -> bool:
+    """A choice of means, which becomes a habit by being repeated, as the terms of a task do not."""
+    choice = (
+        r"(?:use|run|prefer) .{1,50}(?:instead of|, not|rather than) \S|stop \w+ing |avoid "
+        r"|i(?: prefer|'d rather)\b|(?:don'?t|do not) use |next time\b"
+    )
+    return bool(re.match(choice, sentence)) and not _describes_a_program(sentence)
+
+
+def _describes_a_program(sentence: str) -> bool:
+    return re.search(f"{_PRODUCT}|{_AT_RUN_TIME}|{_OUTPUT_FORMAT}", sentence) is not None
+
+
 def is_about_software(sentence: str) -> bool:
     return re.search(_CRAFT, sentence) is not None
 
@@ -137,13 +188,18 @@ def _as_order(sentence: str, rest: str) -> Verdict | None:
     is_work = verb in _WAYS_OF_WORKING
     if not is_work and (verb in _NO_VERBS or re.search(r"(?:ed|[^s]s|\w{3}ing|ly)$", verb)):
         return None
+    is_feature = _describes_a_program(rest) or (
+        verb in _OF_PROGRAMS and not is_about_software(rest)
+    )
     if re.search(_FOR_GOOD, sentence) and (is_work or force):
-        return "pattern", True
+        # "From now on, use pnpm when there is a choice" is no feature for having a condition.
+        is_habit = is_work and verb not in _OF_PROGRAMS_TOO and not re.search(_PRODUCT, rest)
+        return "pattern", is_habit or not is_feature
     if force.startswith(("always", "never", "under")) or force.endswith("ever"):
         # "Always show the spinner" says what to build, and "always run the tests" how to work.
         is_habit = (is_work and verb not in _OF_PROGRAMS_TOO) or is_about_software(rest)
-        is_habit = is_habit and not re.search(_PRODUCT, rest)
-        return "pattern", is_habit or re.search(LASTING, sentence) is not None
+        is_habit = is_habit and not (force.startswith("always") and verb in _RECKLESS)
+        return "pattern", not is_feature and (is_habit or says_it_lasts(sentence))
     if not is_work:
         return None
     # "In this repo, add a README" is a task, and "in future, add tests" is not.
@@ -157,13 +213,15 @@ def _as_order(sentence: str, rest: str) -> Verdict | None:
 
 def _as_rule(sentence: str, rest: str) -> Verdict | None:
     """A statement of how things are done, with no order in it."""
-    if re.search(_FOR_GOOD, sentence) and len(rest.split()) > 2:
+    if re.search(_FOR_GOOD, sentence) and (len(rest.split()) > 2 or rest.startswith("be ")):
         if re.match(r"i(?:'m|'ll| am| will)\b", rest):
             return None
-        return "pattern", not re.search(_PRODUCT, rest)
+        is_of_work = is_about_software(rest) or re.search(_PRACTICE, rest) is not None
+        return "pattern", is_of_work and not _describes_a_program(rest)
     if re.match(_HERE, sentence) and re.search(r"\b(?:must|always|never) (?!\w+ed\b)", rest):
         is_complaint = re.search(r"\b(?:fail|crash|break|hang|work|finish|pass)(?:e?s|ed)?\b", rest)
         return None if is_complaint else ("pattern", is_about_software(rest))
     if (duty := re.match(_DUTY, rest)) and is_about_software(duty[1]):
-        return "pattern", not rest.startswith("the ")
+        is_of_work = re.search(_WORK_PRODUCTS, duty[1]) and not _describes_a_program(rest)
+        return "pattern", bool(is_of_work) and not rest.startswith("the ")
     return ("pattern", False) if re.match(_CORRECTION, sentence) else None

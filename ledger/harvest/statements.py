@@ -4,7 +4,23 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ledger.harvest.phrasing import LASTING, is_about_software, judge
+from ledger.harvest.context import (
+    MAX_BARE_MESSAGE_CHARS,
+    MAX_BARE_RULES,
+    OWN_LIST,
+    announces_text,
+    is_own_rule,
+)
+from ledger.harvest.phrasing import (
+    AGENT_FILE,
+    LASTING,
+    NAMED_RULE,
+    Verdict,
+    is_about_software,
+    is_preference,
+    judge,
+    says_it_lasts,
+)
 from ledger.harvest.trail import Finding
 from ledger.schemas.conversations import MessageRecorded
 from ledger.schemas.facts import Cue
@@ -35,10 +51,16 @@ _LEAD_IN = (
     r"(?:[\w', ]{0,24})(?:[,:]| [-\u2013\u2014])"
     r" (?=(?:please )?(?:always|never|from now|going forward))"
     r"|(?:can|could|would) you (?:please )?(?=always|never)"
-    r"|(?:update \w+\.md and )?add an? (?:instruction|rule)(?: to \w+\.md)? to (?=always|never))?"
+    rf"|(?:update {AGENT_FILE} and )?add an? (?:instruction|rule)(?: to {AGENT_FILE})?"
+    r" to (?=always|never))?"
 )
-_PREAMBLE = r"^(?:add (?:this )?to \w+\.md:|remember(?::| that)|(?:\w+ )?rule:)\s*(?=\w)"
-_EVERYWHERE = r"\b(?:all|every|any)(?: of)?(?: my)? (?:repo|repositor|project)"
+_PREAMBLE = rf"^(?:remember(?::| that)|{NAMED_RULE})\s*(?=\w)"
+# "Every project in this monorepo" and "any repo of theirs" are not everywhere.
+_EVERYWHERE = (
+    r"\b(?:in|for|across) (?:all|every|any)(?: of)?"
+    r"(?: my projects|(?: my)? repo(?:s|sitory|sitories)?| projects?(?= i work on))"
+    r"(?: i work on)?(?=[,:.!]|$| (?:always|never|use|don't|do not)\b)"
+)
 _OF_ONE_PROJECT = r"\b(?:we|our|here|repo|repository|project|codebase)\b|\w/|\w\w\.[a-z]{1,5}\b"
 _OF_ONE_CHAT = (
     r"\b(?:answer|respon[ds]|repl[yi]|speak|talk|translat|pretend|act as|you(?:'re| are))"
@@ -49,7 +71,6 @@ _SEQUEL = (
     r"|(?:[\w'`./-]+,? ){1,12}instead\W*$"
 )
 _SEQUEL_TO_A_BAN = r"(?:use|it|it's|they|they're)\b"
-_OWN_LIST = r"\b(?:rules?|conventions?|remember|from now on|going forward)\b"
 _PREFERENCE = r"(?:use|prefer) `?([\w.-]+)`?,? (?:instead of|not|rather than|over) `?([\w-]+)`?\W*$"
 _CAPITAL_FLAG = r"(?<![\w-])-[a-z]*[A-Z]\w*"
 _FORBIDDEN = (
@@ -58,27 +79,35 @@ _FORBIDDEN = (
 )
 
 
-def find(message: MessageRecorded, source: str) -> Iterator[Finding]:
+def find(
+    message: MessageRecorded, source: str, previous: MessageRecorded | None = None
+) -> Iterator[Finding]:
     if len(message.text) > MAX_TYPED_CHARS or not _has_gate(message.text):
         return
-    lists_rules = bool(re.search(_OWN_LIST, _plain(message.text)))
-    for sentence, following in pairwise([*_own_sentences(message.text), ""]):
-        if len(sentence) > MAX_SENTENCE_CHARS or not _has_gate(sentence):
+    sentences = list(_own_sentences(message.text))
+    verdicts = [_verdict(sentence) for sentence in sentences]
+    is_typed = not (message.scripted or (previous and announces_text(_plain(previous.text))))
+    for position, (sentence, following) in enumerate(pairwise([*sentences, ""])):
+        if not (judged := verdicts[position]):
             continue
         text = typed = _without_opening(sentence)
         plain = _plain(text)
-        if not (judged := judge(plain)):
-            continue
         category, certain = judged
-        # The items of a list are usually the terms of one task.
-        certain = certain and (lists_rules or not sentence.startswith(("- ", "* ")))
+        is_own = is_typed and _is_own(message, sentences, verdicts, position)
+        certain = certain and is_own
+        if is_own and category == "question":
+            rule = "open-question"
+        elif certain or (is_own and is_preference(plain)):
+            rule = "user-statement"
+        else:
+            rule = "possible-statement"  # The views never make it active for being repeated.
         text = _as_sentence(re.sub(_PREAMBLE, "", text, flags=re.IGNORECASE))
         if _completes(plain, following) and f"{sentence} {following}" in message.text:
             text, sentence = f"{text} {_as_sentence(following)}", f"{sentence} {following}"
         bans = re.finditer(_FORBIDDEN, plain)
         forbidden = (ban[2] or typed[ban.start(1) : ban.end(1)] for ban in bans)
         yield Finding(
-            rule="open-question" if category == "question" else "user-statement",
+            rule=rule,
             subject=" ".join([_subject(plain), *re.findall(_CAPITAL_FLAG, typed)]),
             text=text,
             category=category,
@@ -89,6 +118,36 @@ def find(message: MessageRecorded, source: str) -> Iterator[Finding]:
             quotes=[(message, sentence)],
             cues=tuple(Cue("command", tuple(command.split())) for command in forbidden),
         )
+
+
+def _verdict(sentence: str) -> Verdict | None:
+    if len(sentence) > MAX_SENTENCE_CHARS or not _has_gate(sentence):
+        return None
+    return judge(_plain(_without_opening(sentence)))
+
+
+def _is_own(
+    message: MessageRecorded, sentences: list[str], verdicts: list[Verdict | None], position: int
+) -> bool:
+    plain = [_plain(sentence) for sentence in sentences]
+    # A sentence that gives a rule's reason or alternative belongs to that rule.
+    others = [
+        n
+        for n, verdict in enumerate(verdicts)
+        if not verdict and not (n and verdicts[n - 1] and _completes(plain[n - 1], plain[n]))
+    ]
+    before = [plain[n] for n in others if n < position]
+    after = plain[position + 1 :]
+    after = [sentence for n, sentence in enumerate(after, position + 1) if not verdicts[n]]
+    is_listed = any(re.match(OWN_LIST, sentence) for sentence in before)
+    lasts = is_listed or says_it_lasts(_plain(_without_opening(sentences[position])))
+    # The items of a list are usually the terms of one task.
+    if not is_listed and plain[position].startswith(("- ", "* ")):
+        return False
+    is_lengthy = len(message.text) > MAX_BARE_MESSAGE_CHARS
+    if not lasts and (is_lengthy or sum(map(bool, verdicts)) > MAX_BARE_RULES):
+        return False
+    return is_own_rule(plain[position], before, after, says_it_lasts=lasts)
 
 
 def _without_opening(sentence: str) -> str:
@@ -161,4 +220,4 @@ def _introduces_other_words(sentence: str) -> bool:
         return True
     if sentence.startswith(("you are a", "you are the", "your task")):
         return True
-    return sentence.endswith(":") and not re.search(_OWN_LIST, sentence)
+    return sentence.endswith(":") and not re.match(OWN_LIST, sentence)
