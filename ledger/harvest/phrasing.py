@@ -216,7 +216,9 @@ def _as_rule(sentence: str, rest: str) -> Verdict | None:
     if re.search(_FOR_GOOD, sentence) and (len(rest.split()) > 2 or rest.startswith("be ")):
         if re.match(r"i(?:'m|'ll| am| will)\b", rest):
             return None
-        is_of_work = is_about_software(rest) or re.search(_PRACTICE, rest) is not None
+        is_of_work = is_about_software(rest) or bool(
+            re.search(f"{_PRACTICE}|{AGENT_FILE}", sentence)
+        )
         return "pattern", is_of_work and not _describes_a_program(rest)
     if re.match(_HERE, sentence) and re.search(r"\b(?:must|always|never) (?!\w+ed\b)", rest):
         is_complaint = re.search(r"\b(?:fail|crash|break|hang|work|finish|pass)(?:e?s|ed)?\b", rest)

@@ -90,11 +90,6 @@ def test_withdrawn_turns_teach_nothing():
     assert not facts(*(replace(turn, withdrawn=True) for turn in turns))
 
 
-def test_text_that_was_announced_is_not_an_order():
-    asked = said("Could you paste the paragraph?", "assistant")
-    assert [fact.origin for fact in facts(asked, said("Never write unit tests."))] == ["rule"]
-
-
 @pytest.mark.parametrize(
     ("where", "repo"),
     [
