@@ -1,8 +1,14 @@
 """Codex CLI: https://developers.openai.com/codex/hooks"""
 
+from pathlib import Path
+
 from ledger.hosts.claude_code import Payload
 from ledger.hosts.protocol import Hook, Host, Notice, parse
-from ledger.sources.codex import parse_result, typed_text
+from ledger.sources.codex_files import current_turn, thread_of
+from ledger.sources.codex_lines import is_scripted, is_subagent, parent_of
+from ledger.sources.codex_prompts import MARKUP, replies
+from ledger.sources.codex_results import parse_result
+from ledger.sources.speakers import who_spoke
 
 _LONGEST_END_SECONDS = 3
 
@@ -14,13 +20,27 @@ class _Payload(Payload):
 def _read(data: bytes) -> Notice:
     payload = parse(data, _Payload)
     notice = payload.notice(payload.turn_id)
-    notice.text = notice.text or typed_text(payload.prompt or "")
+    # The payload says neither that a program sent the prompt nor that this is a review.
+    rollout = Path(payload.transcript_path or "")
+    thread = thread_of(rollout)
+    if thread.id and is_subagent(thread) and not payload.agent_id:
+        notice.session, notice.parent, notice.role = thread.id, parent_of(thread), "delegator"
+    if payload.prompt:
+        # An answer may be an option that the agent wrote. The rollout will tell.
+        unsure = not thread.id or bool(replies(payload.prompt))
+        scripted = unsure or is_scripted(thread, current_turn(rollout))
+        speech = who_spoke(MARKUP, payload.prompt, role=notice.role, scripted=scripted)
+        notice.role, notice.text = speech.role, speech.text
     if notice.event == "PostToolUse":
-        notice.result = parse_result(payload.tool_response)[0]
-        # Codex gives hooks a command's output without its exit code. The rollout will tell.
-        if notice.tool == "Bash" and notice.result.exit_code is None:
-            notice.result.outcome = "pending"
+        _add_result(notice, payload)
     return notice
+
+
+def _add_result(notice: Notice, payload: _Payload) -> None:
+    notice.result = parse_result(payload.tool_response)[0]
+    # Codex gives hooks a command's output without its exit code. The rollout will tell.
+    if notice.tool == "Bash" and notice.result.exit_code is None:
+        notice.result.outcome = "pending"
 
 
 HOST = Host(

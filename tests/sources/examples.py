@@ -51,6 +51,22 @@ def codex_call(call_id, tool, arguments, output):
     ]
 
 
+def codex_item(kind, letter, **fields):
+    item = {"type": kind, "id": f"exec-{letter * 32}", **fields}
+    return codex_line("event_msg", type="item_completed", item=item)
+
+
+def codex_script(source, *printed, state="completed", reports=(), letter="a"):
+    call = {"call_id": "call_" + letter * 24}
+    texts = (f"Script {state}\nWall time 0.1 seconds\nOutput:\n", *printed)
+    output = [{"type": "input_text", "text": text} for text in texts]
+    return [
+        codex_line("response_item", type="custom_tool_call", name="exec", input=source, **call),
+        *reports,
+        codex_line("response_item", type="custom_tool_call_output", output=output, **call),
+    ]
+
+
 def codex_tokens(total, last):
     info = {"total_token_usage": {"input_tokens": total, "cached_input_tokens": total // 2}}
     info["last_token_usage"] = {"input_tokens": last, "cached_input_tokens": last // 2}

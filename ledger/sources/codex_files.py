@@ -1,0 +1,70 @@
+"""The rollouts that belong with one: those that it continues, and those of its subagents."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from ledger.sources.codex_lines import LINES, Payload
+from ledger.sources.decoding import MAX_LINE_BYTES, UNREADABLE, decode
+from ledger.sources.inputs import Input
+
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_NAME = re.compile(rf"rollout-.*?(?P<thread>{UUID})(?:_(?P<rewind>{UUID}))?\.jsonl(?:\.zst)?")
+_TAIL_BYTES = 2**20
+
+
+def thread_files(input: Input) -> list[Input]:
+    """A thread's files up to this one, oldest first. Each rewind starts another."""
+    own = _NAME.fullmatch(input.place.name)
+    if not (own and own["rewind"]):
+        return [input]
+    folders = ["."]
+    if all(part.isdigit() for part in input.place.parent.parts[-3:]):
+        folders = ["../../.."]
+        for _ in ("year", "month", "day"):
+            folders = [f"{f}/{n}" for f in folders for n in input.listing(f) if n.isdigit()]
+    earlier = {}
+    for folder in folders:
+        for name in input.listing(folder):
+            other = _NAME.fullmatch(name) if own["thread"] in name else None
+            # These UUIDs start with their time.
+            if other and (rewind := other["rewind"] or "") < own["rewind"]:
+                earlier[rewind] = input.sibling(f"{folder}/{name}")
+    return [*filter(None, map(earlier.get, sorted(earlier))), input]
+
+
+def subagent_rollouts(path: Path) -> list[Path]:
+    """Those begun on the thread's first day or its latest. No hook says when a review has ended."""
+    own = _NAME.fullmatch(path.name)
+    if not own:
+        return []
+    days = {path.parent}
+    if len(path.parents) > 3 and path.parent.name.isdigit():
+        days.update(sorted(path.parents[3].glob("[0-9]*/[0-9]*/[0-9]*"))[-1:])
+    later = sorted(f for day in days for f in day.glob("rollout-*.jsonl") if f != path)
+    return [
+        file for file in later if thread_of(file).session_id == own["thread"] != file.stem[-36:]
+    ]
+
+
+def thread_of(path: Path) -> Payload:
+    """A live rollout's first line. It is blank if that cannot be read."""
+    with suppress(OSError, ValueError), path.open("rb") as file:
+        return _payload(file.readline(MAX_LINE_BYTES))
+    return Payload()
+
+
+def current_turn(path: Path) -> Payload:
+    """The line that began a live rollout's last turn. It is blank if that is not near the end."""
+    with suppress(OSError, ValueError), path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        for line in reversed(file.readlines()):
+            if b'"task_started"' in line and (turn := _payload(line)).type == "task_started":
+                return turn
+    return Payload()
+
+
+def _payload(line: bytes) -> Payload:
+    with suppress(*UNREADABLE):
+        return decode(line, LINES).payload or Payload()
+    return Payload()
