@@ -84,3 +84,12 @@ def test_what_an_agent_writes_is_a_draft_in_its_name(history, ledger, mode):
         """SELECT status, facts.repo, "by" FROM facts JOIN sightings ON fact = facts.id
            WHERE facts.origin = 'agent'"""
     ) == [{"status": "draft", "repo": "shop", "by": "codex-mcp-client"}]
+
+
+def test_a_ledger_that_does_not_exist_is_named_and_not_searched(ledger):
+    async def talk(call, client):
+        assert str(ledger.home.root) in await call("search", fails=True, query="quokka")
+        assert "No ledger was found" in await call("remember", text="The quokka service is slow.")
+        assert "No ledger" not in await call("search", query="quokka")
+
+    converse(talk)
