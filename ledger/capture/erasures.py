@@ -82,7 +82,8 @@ def _search(path: Path, start: int) -> tuple[list[str], int]:
     with path.open("rb") as stream:
         stream.seek(start)
         data = stream.read()
-    end, digests = data.rfind(b"\n") + 1, []
+    digests: list[str] = []
+    end = data.rfind(b"\n") + 1
     found = data.find(_ERASURE, 0, end)
     while found >= 0:
         line_end = data.index(b"\n", found) + 1

@@ -224,6 +224,6 @@ def _as_rule(sentence: str, rest: str) -> Verdict | None:
         is_complaint = re.search(r"\b(?:fail|crash|break|hang|work|finish|pass)(?:e?s|ed)?\b", rest)
         return None if is_complaint else ("pattern", is_about_software(rest))
     if (duty := re.match(_DUTY, rest)) and is_about_software(duty[1]):
-        is_of_work = re.search(_WORK_PRODUCTS, duty[1]) and not _describes_a_program(rest)
-        return "pattern", bool(is_of_work) and not rest.startswith("the ")
+        is_of_work = bool(re.search(_WORK_PRODUCTS, duty[1])) and not _describes_a_program(rest)
+        return "pattern", is_of_work and not rest.startswith("the ")
     return ("pattern", False) if re.match(_CORRECTION, sentence) else None
