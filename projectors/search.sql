@@ -28,17 +28,17 @@ UNION ALL SELECT writer, seq, key, search_stretch(writer, seq) FROM history.obse
 CREATE MACRO search_ends(text, most) AS
     CASE WHEN length(text) <= most THEN text ELSE text[:most // 2] || ' … ' || text[-most // 2:] END;
 
--- What went wrong is kept whole. Of a call that worked, the command says more than the output.
+-- All that was kept of an output is searched, unless the checkout has it. So is an input's start.
 CREATE MACRO search_call_text(tool, action, outcome, target, input, output) AS
     concat_ws(
         chr(10),
         trim(tool || ' ' || search_ends(target, 2000)),
         nullif(trim(regexp_replace(input[:400], '["\]}]*[{,]"[\w-]+":["\[]*|\\[nt]|"?}$', ' ', 'g')), ''),
         nullif(CASE
-            WHEN outcome <> 'ok' THEN search_ends(output, 4000)
+            WHEN outcome <> 'ok' THEN output
             WHEN action = 'edit' THEN ''
             WHEN action IN ('read', 'search') THEN output[:160]
-            ELSE search_ends(output, 600)
+            ELSE output
         END, '')
     );
 
@@ -46,10 +46,11 @@ CREATE MACRO search_call_text(tool, action, outcome, target, input, output) AS
 CREATE MACRO search_places(buckets) AS TABLE
 WITH turns AS (
     SELECT writer, seq, session, time, line, ref, true AS is_message FROM live.message_recorded
-    WHERE session IN (SELECT unnest(buckets))
+    WHERE session IN (SELECT unnest(buckets)) AND NOT withdrawn
     UNION ALL
     SELECT writer, seq, session, time, line, ref, false FROM live.tool_called
-    WHERE session IN (SELECT unnest(buckets))
+    WHERE session IN (SELECT unnest(buckets)) AND NOT withdrawn
+      AND NOT is_own_output(own_output, tool, target)
 ), paused AS (
     SELECT writer, seq, session, is_message, row_number() OVER conversation AS nth,
            time - lag(time) OVER conversation > INTERVAL 6 HOURS AS after_pause

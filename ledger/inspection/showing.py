@@ -13,9 +13,10 @@ _TURNS = """
     SELECT id, type, time, recorded, run, row_number() OVER (ORDER BY line, said, type, seq) AS turn
     FROM (
         SELECT id, 'message.recorded' AS type, run, recorded, time AS said, line, seq, session
-        FROM live.message_recorded
+        FROM live.message_recorded WHERE NOT withdrawn
         UNION ALL
         SELECT id, 'tool.called', run, recorded, time, line, seq, session FROM live.tool_called
+        WHERE NOT withdrawn
     ), (SELECT coalesce(said, recorded) AS time)
     WHERE session = $session AND id NOT IN (SELECT id FROM captured_twins)
 """

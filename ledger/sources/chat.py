@@ -5,7 +5,7 @@ is known by how it opens, and each turn by all that was said up to it.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from msgspec.json import Decoder
@@ -18,6 +18,7 @@ from ledger.sources.decoding import json_lines, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
+from ledger.sources.text import clean
 from ledger.sources.tools import Call
 from ledger.sources.transcript import Transcript
 
@@ -34,11 +35,19 @@ _ARRAY = re.compile(rb'\[\s*\{[^{\[]*"(?:role|content)"\s*:')
 
 
 class Naming:
-    """Names a conversation, and then each of its messages in turn. `stem` is its file's."""
+    """Names a conversation, and then each of its messages in turn. `stem` is its file's.
 
-    def __init__(self, messages: Iterable[Message], stem: str | None = None) -> None:
+    With `spoken`, it is known by that many messages that have text.
+    """
+
+    def __init__(
+        self, messages: Sequence[Message], stem: str | None = None, spoken: int = 0
+    ) -> None:
         first = list(islice(filter(_is_turn, messages), 2))
-        if first and first[0].timestamp:
+        if spoken:
+            opening = [_identity(each) for each in islice(filter(_is_spoken, messages), spoken)]
+            opening.append("told apart")
+        elif first and first[0].timestamp:
             opening = [_identity(first[0])]
         else:
             opening = [_identity(message) for message in first]
@@ -71,7 +80,7 @@ def read(input: Input) -> Iterator[Record]:
         else:
             found = json_lines(stream, _MESSAGES, transcript.problems)
         lines = [(number, message) for number, message in found if _is_turn(message)]
-    naming = Naming((message for _, message in lines), input.place.stem)
+    naming = Naming([message for _, message in lines], input.place.stem, input.opening_messages)
     transcript.session = naming.session
     time = None
     for number, message in lines:
@@ -103,6 +112,11 @@ def read(input: Input) -> Iterator[Record]:
 
 def _is_turn(message: Message) -> bool:
     return message.role not in ("system", "developer")
+
+
+def _is_spoken(message: Message) -> bool:
+    is_result = message.role in ("tool", "function", "")
+    return _is_turn(message) and not is_result and bool(clean(text_of(message.content)))
 
 
 def _identity(message: Message) -> str:

@@ -38,6 +38,7 @@ _SILENT_BLOCKS = frozenset(
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _SIDE_REQUESTS = ("advisor_message", "compaction")
 """The steps of a reply whose tokens its own counts leave out."""
+_SIDE_LOG = "subagents/model-calls/calls.jsonl.record"
 _SKILL_COMMAND = "<command-message>"
 _NOTIFICATION_STARTS = ("<task-notification>", "[SYSTEM NOTIFICATION", "<system-reminder>")
 _POLLS = ("TaskOutput", "BashOutput")
@@ -85,6 +86,7 @@ class _Message(Struct, gc=False):
 
 class _Attachment(Struct, gc=False, rename="camel"):
     type: str = ""
+    came: _Message | None = None
     prompt: Any = None
     origin: Any = None
     is_meta: bool | None = None
@@ -119,7 +121,7 @@ class _Line(Struct, gc=False, rename="camel"):
 
 
 class _Reply(Struct, gc=False):
-    line: int
+    line: int | None
     time: datetime | None
     model: str | None
     usage: _Usage
@@ -171,6 +173,7 @@ def read(input: Input) -> Iterator[Record]:
             for number, record in json_lines(stream, ANYTHING, []):
                 if kind := reader.unknown.get(number):
                     reader.transcript.pass_over(kind, record, number)
+    reader.count_side_requests(input)
     return reader.records()
 
 
@@ -243,6 +246,17 @@ class _Reader:
             is_message = bool(message) or is_root
             is_prompt = is_prompt and not is_root and not line.is_sidechain
             self.tree.add(line.uuid, parent, number, is_message=is_message, is_prompt=is_prompt)
+
+    def count_side_requests(self, input: Input) -> None:
+        """Requests that are no turn, such as a compaction's, are logged in a file of their own."""
+        if self.transcript.parent or not (log := claude_results.session_file(input, _SIDE_LOG)):
+            return
+        with log.open() as stream:
+            for _, line in json_lines(stream, _LINES, []):
+                answer = line.attachment and line.attachment.came
+                if answer and answer.usage and line.uuid:
+                    time = self.transcript.time(line.timestamp)
+                    self.replies[line.uuid] = _Reply(None, time, answer.model, answer.usage)
 
     def records(self) -> Iterator[Record]:
         transcript = self.transcript
@@ -345,7 +359,9 @@ class _Reader:
         result = claude_results.result_of(call.tool, output, bool(block.is_error), bool(denial))
         result.time = self.time
         if not transcript.input.whole:
-            result.saved = claude_results.saved_output(transcript.input, output)
+            result.saved = claude_results.saved_output(
+                transcript.input, output, line.tool_use_result
+            )
         transcript.finish(call, result)
         words: list[Speech] = []
         if call.tool in _POLLS:

@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
+from msgspec import Raw
+
+from ledger.sources.decoding import ANYTHING, decode, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.tools import Result, failure_outcome
 
@@ -35,19 +39,27 @@ def result_of(tool: str, output: str, is_error: bool, denied: bool) -> Result:
     return result
 
 
-def saved_output(transcript: Input, preview: str) -> str | None:
-    """The output that a preview stands for. It is looked for only in the session's own folder."""
-    if not (saved := _SAVED.match(preview)):
-        return None
+def session_file(transcript: Input, relative: str) -> Input | None:
+    """A file in the folder that Claude Code keeps beside a session's transcript."""
     folders = [folder.name for folder in transcript.place.parents]
     if "subagents" in folders:
         session = "/".join([".."] * (folders.index("subagents") + 1))
     else:
         session = transcript.place.name.partition(".")[0]
-    if not (file := transcript.sibling(f"{session}/tool-results/{saved[1]}")):
-        return None
-    with file.open() as stream:
-        return stream.read(MAX_SAVED_BYTES).decode(errors="replace")
+    return transcript.sibling(f"{session}/{relative}")
+
+
+def saved_output(transcript: Input, preview: str, details: Raw) -> str | None:
+    """The output that a preview stands for. It is looked for only in the session's own folder."""
+    if saved := _SAVED.match(preview):
+        with suppress(OSError):  # What the transcript has must do.
+            if file := session_file(transcript, f"tool-results/{saved[1]}"):
+                with file.open() as stream:
+                    return stream.read(MAX_SAVED_BYTES).decode(errors="replace")
+    if preview.startswith("<persisted-output>"):
+        fields = decode(bytes(details), ANYTHING)
+        return text_of(fields.get("stdout")) if isinstance(fields, dict) else None
+    return None
 
 
 def ended_tasks(text: str) -> Iterator[tuple[str, Result]]:

@@ -16,6 +16,7 @@ from ledger.errors import InvalidInputError, LedgerError, NotFoundError
 SKIPPED_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".jj", "node_modules", ".venv", "site-packages", "__pycache__"}
     | {".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".obsidian", ".trash", "__MACOSX"}
+    | {"model-calls"}  # Claude Code's side requests, which are read with their session.
 )
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.xz", ".tar.gz", ".tar.bz2", ".tgz", ".txz")
 NOTE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text")
@@ -29,7 +30,8 @@ class Input(Struct, frozen=True):
 
     `fingerprint` changes whenever the content may have. `explicit`: the user named this very file.
     `packed` is a tar member's content, since a compressed tar can only be read from its start.
-    `whole`: its tool calls are to be read uncut.
+    `whole`: its tool calls are to be read uncut. `opening_messages`: a plain chat is to be known by
+    that many, since fewer do not tell it from another.
     """
 
     path: Path
@@ -39,6 +41,7 @@ class Input(Struct, frozen=True):
     member: str | None = None
     packed: bytes | None = None
     whole: bool = False
+    opening_messages: int = 0
 
     @property
     def name(self) -> str:

@@ -105,3 +105,11 @@ def test_claude_ai_orders_by_time_and_prefers_blocks(tmp_path):
 def test_a_claude_ai_manifest_is_refused_with_the_next_step(tmp_path):
     with pytest.raises(InvalidInputError, match="Download the zips"):
         reading(tmp_path, {"data_files": [{"export_url": "https://example.invalid/a.zip"}]})
+
+
+def test_a_deep_research_report_is_imported(tmp_path):
+    state = json.dumps({"report_message": {"content": {"parts": ["# Tea\nOolong keeps."]}}})
+    widget = gpt_node("a", "tool", "Shown.", metadata={"chatgpt_sdk": {"widget_state": state}})
+    chat = gpt_chat(a=gpt_node(None, "user", "Research tea"), b=widget)
+    found = Reading(write(tmp_path / "conversations.json", json.dumps([chat])))
+    assert found.said == [("user", "Research tea"), ("assistant", "# Tea\nOolong keeps.")]
