@@ -28,7 +28,7 @@ WHERE is_known(writer, seq);
 CREATE VIEW compaction_events AS
 SELECT compaction AS id, session, budget_tokens, tokens, model, folded, stubbed,
        folded || stubbed AS archives, (len(archives) + 79) // 80 AS pages,
-       make_timestamp(clock) AS time, writer || ':' || seq AS event
+       make_timestamp(stamp) AS time, writer || ':' || seq AS event
 FROM history.context_compacted
 WHERE is_known(writer, seq);
 

@@ -2,21 +2,26 @@
 
 -- A turn that a hook captured without the transcript's id, and the imported `twin` that stands for
 -- it. Repeats such as "continue" pair off in order. What was imported more than a minute before the
--- hook first saw those words is an earlier repeat, and no twin.
+-- hook first saw those words is an earlier repeat, and no twin. Codex gives hooks an `exec-` id for each
+-- call of a script, which its rollout may lack.
 CREATE VIEW captured_twins AS
 WITH turns AS (
-    SELECT writer, seq, clock, session, time, line, key LIKE 'hook:%' AS captured,
+    SELECT writer, seq, clock, recorded, session, time, line, key LIKE 'hook:%' AS captured,
            (role = 'assistant') || left(text, 2000) AS says
     FROM live.message_recorded
     WHERE session IN (SELECT session FROM history.message_recorded WHERE key LIKE 'hook:%')
     UNION ALL
-    SELECT writer, seq, clock, session, time, line, key LIKE 'hook:%',
+    SELECT writer, seq, clock, recorded, session, time, line, key LIKE 'hook:%' OR key LIKE 'codex:t:exec-%',
            if(action = 'other', tool, action) || ' ' || target
     FROM live.tool_called
-    WHERE session IN (SELECT session FROM history.tool_called WHERE key LIKE 'hook:%')
+    WHERE (line IS NULL OR key IS NULL OR key NOT LIKE 'codex:t:exec-%') AND session IN (
+        SELECT session FROM history.tool_called
+        WHERE key LIKE 'hook:%' OR (key LIKE 'codex:t:exec-%' AND line IS NULL)
+    )
 ), recent AS (
     FROM turns
-    QUALIFY clock > min(clock) FILTER (captured) OVER (PARTITION BY session, says) - 60000000
+    QUALIFY recorded + INTERVAL 1 MINUTE
+          > min(recorded) FILTER (captured) OVER (PARTITION BY session, says)
 ), numbered AS (
     SELECT *, row_number() OVER (
         PARTITION BY session, says, captured ORDER BY time, line, clock, writer, seq

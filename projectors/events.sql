@@ -1,7 +1,7 @@
 -- Every event known at the point being read, whether or not it counts.
 CREATE VIEW known_events AS
-SELECT writer || ':' || seq AS id, type, coalesce(time, make_timestamp(clock)) AS time,
-       make_timestamp(clock) AS recorded, run, key, revision, coalesce(key, id) AS ref,
+SELECT writer || ':' || seq AS id, type, coalesce(time, make_timestamp(stamp)) AS time,
+       make_timestamp(stamp) AS recorded, run, key, revision, coalesce(key, id) AS ref,
        session, repo, evidence, writer, seq, clock
 FROM history.outlines
 WHERE is_known(writer, seq);

@@ -21,7 +21,7 @@ WHERE key_digest(key) IN (FROM erased_keys);
 
 -- The keys whose latest account was reverted or rolled back. Only a person's import restores them.
 CREATE VIEW undone_keys AS
-SELECT key, max(revision) AS revision, make_timestamp(max(clock)) AS recorded,
+SELECT key, max(revision) AS revision, make_timestamp(max(stamp)) AS recorded,
        arg_max(session, clock) AS session, arg_max(evidence[1].ref, clock) AS cited
 FROM (
     SELECT *, (writer, seq) IN (SELECT (writer, seq) FROM reverted) AS is_reverted
@@ -41,15 +41,15 @@ WHERE kind IN ('ingest', 'harvest');
 -- reader may give that turn another key, so it is known by lying between the same two lines.
 CREATE MACRO removed_stretches(current_version) AS TABLE
 WITH turns AS (
-    SELECT writer, seq, clock, run, session, line FROM history.message_recorded
-    UNION ALL SELECT writer, seq, clock, run, session, line FROM history.tool_called
-    UNION ALL SELECT writer, seq, clock, run, session, 0 FROM history.session_recorded
+    SELECT writer, seq, clock, stamp, run, session, line FROM history.message_recorded
+    UNION ALL SELECT writer, seq, clock, stamp, run, session, line FROM history.tool_called
+    UNION ALL SELECT writer, seq, clock, stamp, run, session, 0 FROM history.session_recorded
     UNION ALL
-    SELECT writer, seq, clock, run, if(type = 'session.recorded', '', NULL), NULL
+    SELECT writer, seq, clock, stamp, run, if(type = 'session.recorded', '', NULL), NULL
     FROM history.unread
     WHERE erased AND type IN ('session.recorded', 'message.recorded', 'tool.called')
 ), placed AS (
-    SELECT writer, seq, clock, run, session IS NULL AS is_erased,
+    SELECT writer, seq, clock, stamp, run, session IS NULL AS is_erased,
            last_value(session IGNORE NULLS) OVER earlier AS conversation,
            coalesce(line, last_value(line IGNORE NULLS) OVER earlier) AS first_line,
            if(
@@ -61,7 +61,7 @@ WITH turns AS (
     WINDOW earlier AS (PARTITION BY run ORDER BY seq),
            later AS (PARTITION BY run ORDER BY seq ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING)
 )
-SELECT conversation AS session, first_line, next_line, make_timestamp(clock) AS recorded,
+SELECT conversation AS session, first_line, next_line, make_timestamp(stamp) AS recorded,
        is_erased OR run IN (SELECT run FROM live.run_started) AS is_final
 FROM placed
 WHERE first_line IS NOT NULL AND (is_erased OR (writer, seq) IN (SELECT (writer, seq) FROM reverted));

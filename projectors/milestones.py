@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
@@ -80,7 +80,17 @@ def load(reading: Reading, selection: Selection) -> list[Milestone]:
         if (index := bisect_left(places, lump.place)) < len(found):
             found[index].learned += lump.learned
     kept = [m for n, m in enumerate(found) if m.kind != "step" or m.learned or n % QUIET_STEPS == 0]
-    return kept[-(selection.limit or 0) :]
+    return _dated(reading, kept[-(selection.limit or 0) :])
+
+
+def _dated(reading: Reading, milestones: list[Milestone]) -> list[Milestone]:
+    """After a wrong clock, a place no longer says when."""
+    query = (
+        "SELECT DISTINCT clock, recorded FROM known_events WHERE clock IN (SELECT unnest($clocks))"
+    )
+    rows = reading.rows(query, clocks=[0, *(m.place[0] for m in milestones)])
+    times = {row["clock"]: row["recorded"] for row in rows}
+    return [structs.replace(m, recorded=times[m.place[0]]) for m in milestones]
 
 
 def _stops(reading: Reading, lumps: list[_Lump], stride: int) -> Iterator[Milestone]:
@@ -114,9 +124,8 @@ def _thinned(stops: list[Milestone], kind: str) -> list[Milestone]:
 
 
 def _milestone(kind: Kind, label: str, place: Place, run: str | None = None) -> Milestone:
-    clock, writer, seq = place
-    recorded = EPOCH + timedelta(microseconds=clock)
-    return Milestone(f"{writer}:{seq}", kind, label, run, place, recorded)
+    _, writer, seq = place
+    return Milestone(f"{writer}:{seq}", kind, label, run, place, EPOCH)
 
 
 def render(found: list[Milestone]) -> str:

@@ -39,7 +39,7 @@ _UNTIL = """
     ), dated AS (
         SELECT writer, seq, session, type,
                coalesce(time, if(type IN (SELECT unnest($turns)), began, NULL),
-                        make_timestamp(clock)) <= $until AS is_old
+                        make_timestamp(stamp)) <= $until AS is_old
         FROM history.all_events LEFT JOIN spans USING (session)
         WHERE item IS NULL AND type NOT IN ('reason.given', 'repo.linked')
           AND (time IS NOT NULL OR session IS NOT NULL OR text IS NOT NULL OR evidence IS NOT NULL)

@@ -14,7 +14,6 @@ Whole batches are written again because, after a failed fsync, Linux shows bytes
 store and reports the next fsync as a success. Damage is never cut off: there is no replica.
 """
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,6 +23,7 @@ from msgspec import Struct
 from ledger.errors import ConflictError, WriteError
 from ledger.home import Home
 from ledger.log import identity, segments
+from ledger.log.clock import stamp
 from ledger.log.disk import Disk
 from ledger.log.format import Link, Sealed, chain
 from ledger.log.segments import BrokenChainError
@@ -50,7 +50,7 @@ def append(
         frontier, clock = latest(home)
         if expected is not None and expected != frontier:
             raise ConflictError("The log has changed since it was read.", "Try again.")
-        clock = max(clock + 1, time.time_ns() // 1000)
+        batch, clock = stamp(batch, clock)
         write_at(home, disk, tip, *chain(batch, tip.writer, tip.link, clock, run))
     writer, first = tip.writer, tip.link.seq + 1
     return [f"{writer}:{seq}" for seq in range(first, first + len(batch))]

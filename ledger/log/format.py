@@ -12,7 +12,7 @@ The shape is exact: these keys, in this order, with no spaces, and a line feed a
   covers the body without containing it: erasure sets salt and body to null and breaks nothing,
   and without the salt the digest cannot be used to guess what was there.
 - `clock` is a hybrid logical clock: microseconds since 1970, raised if need be above every clock
-  that the writer had seen. All events are ordered by (clock, writer, seq).
+  that the writer had seen. All events are ordered by (clock, writer, seq). See `clock.py`.
 - `end` marks the last line of a batch. Lines count only once their batch has ended, and a batch
   never spans two segments.
 - Repair puts a placeholder where a line was lost: type `lost`, no salt or body, and as `digest` the
@@ -156,6 +156,13 @@ def unseal(sealed: Sealed) -> Event:
 
     name, _, content = sealed
     return _codec(event_types()[name.decode()])[1](content.partition(b'"body":')[2])
+
+
+def with_last_field(sealed: Sealed, field: bytes) -> Sealed:
+    name, _, content = sealed
+    salt, _, body = content.removeprefix(b'"salt":"').partition(b'","body":')
+    body = b"%b,%b}" % (body[:-1], field)
+    return name, hexlify(sha256(salt + body).digest()), _CONTENT % (salt, body)
 
 
 def _encode(events: Sequence[Event]) -> list[bytes]:

@@ -2,7 +2,6 @@
 
 from logging import getLogger
 from pathlib import Path
-from typing import Any
 
 from ledger import scopes
 from ledger.errors import LedgerError
@@ -67,7 +66,3 @@ def _warn(error: LedgerError | OSError) -> None:
 
 def _printable(text: str) -> str:
     return text if text.isprintable() else repr(text)
-
-
-def republish(store: Any) -> None:
-    store.refresh_if_applied()

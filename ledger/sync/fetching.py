@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from ledger.log import segments
+from ledger.log.clock import recorded_at
 from ledger.log.format import Line, Link, parse
 from ledger.log.notices import NOTICE_TYPES, Notice, notice_in
 from ledger.log.segments import BrokenChainError
@@ -35,6 +36,8 @@ class Piece(Struct):
     ends: list[Link] = []
     """Of each batch."""
     clock: int = 0
+    recorded: int = 0
+    """When its last batch was, by its writer's own clock."""
     bodiless: list[int] = []
     notices: list[Notice] = []
     causes: dict[int, Frontier] = {}
@@ -140,6 +143,7 @@ def _verify(piece: Piece, lines: bytes, ending_at: dict[int, list[Parcel]]) -> P
                     piece.causes[head.seq] = causes
             piece.ends.append(line.link)
             piece.clock = max(piece.clock, head.clock)
+            piece.recorded = recorded_at(batch)
     except BrokenChainError as damage:
         raise ValueError(damage.reason) from None
     end = piece.ends[-1] if piece.ends else start

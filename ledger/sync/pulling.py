@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from io import BytesIO
 
 from ledger.log import identity, importing
+from ledger.log.clock import FAR_OFF_SECONDS
 from ledger.log.erasing import without_bodies
 from ledger.log.format import LOST, line_prefix, parse
 from ledger.projectors.engine.text import minute
@@ -18,8 +19,6 @@ from ledger.sync.exchange import Concern, Exchange
 from ledger.sync.fetching import Piece
 from ledger.sync.parcels import Parcel
 from ledger.sync.storage import RemoteError
-
-FAR_OFF_SECONDS = 600
 
 
 def take_in(exchange: Exchange, arrivals: dict[str, list[Piece]]) -> None:
@@ -60,7 +59,7 @@ def _lines(exchange: Exchange, piece: Piece) -> bytes:
 
 def _warnings(exchange: Exchange, pieces: list[Piece]) -> Iterator[Concern]:
     own = identity.own_writers(exchange.log.home)[-1:]
-    for writer, clock in {piece.parcel.writer: piece.clock for piece in pieces}.items():
+    for writer, clock in {piece.parcel.writer: piece.recorded for piece in pieces}.items():
         if clock / 1e6 > time.time() + FAR_OFF_SECONDS:
             stamped = minute(datetime.fromtimestamp(clock // 10**6, UTC))
             yield Concern(

@@ -12,7 +12,7 @@ SELECT '' AS fingerprint, '' AS stamp, '{}' AS links, uuid()::VARCHAR AS generat
 
 -- Events with no row of their own: the body is erased, or this release cannot read it.
 CREATE TABLE history.unread (
-    writer VARCHAR, seq BIGINT, clock BIGINT, run VARCHAR, type VARCHAR, erased BOOLEAN
+    writer VARCHAR, seq BIGINT, clock BIGINT, run VARCHAR, stamp BIGINT, type VARCHAR, erased BOOLEAN
 );
 
 -- Only the events whose key occurs more than once, so that finding repeats is cheap at any point.

@@ -135,7 +135,7 @@ def _select(kind: str, columns: dict[str, str]) -> str:
         for name, sql_type in columns.items()
     )
     name = f"'{kind}'" if table else "type"
-    return f"SELECT writer, seq, clock, run, {name} AS type, {common} FROM {history(kind)}"
+    return f"SELECT writer, seq, clock, run, stamp, {name} AS type, {common} FROM {history(kind)}"
 
 
 def _all_repos() -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from duckdb import DuckDBPyConnection
 
+from ledger.log.clock import recorded_at
 from ledger.log.format import Line, Link
 from ledger.log.log import Log
 from ledger.projectors.engine import catalog
@@ -16,6 +17,17 @@ from ledger.schemas.runs import EventRetracted
 FLUSH_EVERY_EVENTS = 20_000
 Links = dict[str, Link]
 _HIDING = {type_name(EventsSwitched), type_name(EventRetracted)}
+_TOO_LATE = """
+    CREATE TEMPORARY TABLE too_late AS
+    WITH bounds AS (
+        SELECT clock, min(min(stamp)) OVER (ORDER BY clock DESC) AS latest
+        FROM history.outlines WHERE stamp < clock GROUP BY clock
+    )
+    SELECT writer, seq, type, latest
+    FROM (FROM history.outlines WHERE stamp > (SELECT min(latest) FROM bounds)) AS event
+    ASOF JOIN bounds ON event.clock <= bounds.clock
+    WHERE stamp > latest
+"""
 
 
 class PendingErasureError(Exception):
@@ -52,12 +64,14 @@ class _Loader:
         self.rows: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
         self.pending = 0
         self.oldest_clock: dict[str, int] = {}
+        self.restamped: set[str] = set()
 
     def add(self, batch: list[Line]) -> None:
         rows, readers = self.rows, self.readers
+        stamp = recorded_at(batch)
         for line in batch:
             head = line.head
-            envelope = (head.writer, head.seq, head.clock, head.run)
+            envelope = (head.writer, head.seq, head.clock, head.run, stamp)
             try:
                 decode, values = readers[head.type]
                 row = envelope + values(decode(line.body))
@@ -86,6 +100,7 @@ class _Loader:
         for kind, clock in self.oldest_clock.items():
             self._outline(kind, clock)
         self._refuse_erased_bodies()
+        self._correct_stamps()
         twins = self._record_twins()
         if twins or _HIDING & self.oldest_clock.keys() or self._any_arrived_retracted():
             self.connection.execute("DELETE FROM hidden; INSERT INTO hidden FROM not_counted")
@@ -94,7 +109,7 @@ class _Loader:
         # These are also all whose share of `hidden` changed: a twin hides only an event of its own
         # type, and a switch or a retraction may hide any.
         kinds = catalog.tables() if _HIDING & self.oldest_clock.keys() else self.oldest_clock
-        return {"history.outlines", *map(catalog.history, kinds)}
+        return {"history.outlines", *map(catalog.history, {*kinds, *self.restamped})}
 
     def _outline(self, kind: str, since_clock: int) -> None:
         self.connection.execute(
@@ -109,6 +124,21 @@ class _Loader:
                 "seqs": [link.seq for link in self.after.values()],
             },
         )
+
+    def _correct_stamps(self) -> None:
+        """No event was recorded later than one that follows it and has a time of its own."""
+        execute = self.connection.execute
+        if not execute("FROM history.outlines WHERE stamp < clock LIMIT 1").fetchall():
+            return
+        execute(_TOO_LATE)
+        for (kind,) in execute("SELECT DISTINCT type FROM too_late").fetchall():
+            self.restamped |= {kind, "unread"} & {*catalog.tables(), "unread"}
+        for table in (*self.restamped, "outlines") if self.restamped else ():
+            execute(
+                f"""UPDATE {catalog.history(table)} AS event SET stamp = latest FROM too_late
+                    WHERE event.writer = too_late.writer AND event.seq = too_late.seq"""
+            )
+        execute("DROP TABLE too_late")
 
     def _refuse_erased_bodies(self) -> None:
         # Checked for new events too: a peer's copy may arrive after the erasure that names it.

@@ -1,7 +1,7 @@
 """Turns what someone gave to `--at` into a frontier. It is the same for every caller."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.projectors.engine.moments import EPOCH, moment
@@ -32,6 +32,7 @@ def frontier_at(reading: Reading, point: str | Frontier) -> Frontier:
         )
         if len(runs) == 1:
             return _through(reading, "run = $run", run=runs[0])
+    now = datetime.now(UTC)
     try:
         time = moment(point, end_of_day=True)
     except InvalidInputError as error:
@@ -41,7 +42,7 @@ def frontier_at(reading: Reading, point: str | Frontier) -> Frontier:
             f"{point!r} is not a mark, event id, run or time.",
             f"`ledger mark` lists the marks. For a time: {error.hint}",
         ) from None
-    return _at_time(reading, time)
+    return reading.head if time >= now else _at_time(reading, time)
 
 
 def _through(reading: Reading, condition: str, **parameters: object) -> Frontier:
@@ -56,9 +57,10 @@ def _through(reading: Reading, condition: str, **parameters: object) -> Frontier
 
 
 def _at_time(reading: Reading, time: datetime) -> Frontier:
-    frontier = _up_to(reading, (time - EPOCH) // timedelta(microseconds=1) + 1, "")
+    query = "SELECT writer, max(seq) FROM store.history.outlines WHERE stamp <= $stamp GROUP BY 1"
+    frontier = dict(reading.execute(query, stamp=(time - EPOCH) // timedelta(microseconds=1)))
     if reading.head and not frontier:
-        [first] = reading.column("SELECT make_timestamp(min(clock)) FROM store.history.outlines")
+        [first] = reading.column("SELECT make_timestamp(min(stamp)) FROM store.history.outlines")
         raise BeforeFirstEventError(
             f"The ledger knew nothing at {minute(time)} UTC: it began at {minute(first)} UTC.",
             "`--at` is what the ledger knew then. For what had happened by then, give `--until` to "

@@ -7,7 +7,14 @@ from msgspec import Struct, inspect, structs
 
 from ledger.schemas.base import Event, type_name
 
-ENVELOPE = {"writer": "VARCHAR", "seq": "BIGINT", "clock": "BIGINT", "run": "VARCHAR"}
+ENVELOPE = {
+    "writer": "VARCHAR",
+    "seq": "BIGINT",
+    "clock": "BIGINT",
+    "run": "VARCHAR",
+    "stamp": "BIGINT",
+}
+"""`clock` orders events, and `stamp` is when they were recorded. A wrong clock parts them."""
 _NESTED = (tuple, Struct)
 _SCALARS: dict[type[inspect.Type], str] = {
     inspect.BoolType: "BOOLEAN",
@@ -39,7 +46,7 @@ class Table:
             CREATE TABLE history.{self.name} ({columns});
             CREATE VIEW live.{self.name} AS
                 SELECT writer || ':' || seq AS id, coalesce(key, id) AS ref,
-                       make_timestamp(clock) AS recorded, *
+                       make_timestamp(stamp) AS recorded, * EXCLUDE (stamp)
                 FROM history.{self.name} ANTI JOIN hidden USING (writer, seq)
                 WHERE is_known(writer, seq);
         """
