@@ -8,13 +8,16 @@ from typing import Any
 
 import msgspec
 
+from ledger.log.secret_finders import is_closed
+from ledger.log.secret_names import may_label
 from ledger.log.secret_rules import RULES, SPAN_RULES, Rule
-from ledger.log.secret_values import MARKER_START, NAME_PARTS
+from ledger.log.secret_values import MARKER_START, UNCLOSED_PRIVATE
 from ledger.schemas.base import Event
 
 SCREEN_FROM_BYTES = 16_384
 SCREEN_MEMORY_BYTES = 64 << 20
 MAX_PASSES = 4
+SHORTEST_CHARS = 6
 
 _IDENTIFIERS = frozenset(("key", "ref", "session", "parent"))
 _encode = msgspec.json.Encoder().encode
@@ -37,16 +40,16 @@ class Screen:
             if rules := _called_for(batch.decode()):
                 yield from ((index, rules) for index in range(len(bodies)))
             return
-        any_rule, each_rule = _patterns()
-        index = start = 0
-        while hit := any_rule.search(batch, start):
-            index += batch.count(b"\n", start, hit.start())
-            matching = sorted(each_rule.Match(bodies[index]) or range(len(RULES)))
-            yield index, [RULES[number] for number in matching]
-            start = batch.find(b"\n", hit.start()) + 1
-            index += 1
-            if not start:
-                return
+        any_rule, each_rule, far_rules = _patterns()
+        numbers = {
+            index: each_rule.Match(bodies[index]) or list(range(len(RULES)))
+            for index in _matching_lines(any_rule, batch)
+        }
+        for number, pattern in far_rules.items():
+            for index in _matching_lines(pattern, batch):
+                numbers.setdefault(index, []).append(number)
+        for index, matching in numbers.items():
+            yield index, [RULES[number] for number in sorted(matching)]
 
 
 _SHARED_SCREEN = Screen()
@@ -94,9 +97,20 @@ def _called_for(text: str) -> list[Rule]:
     ]
 
 
+def _matching_lines(pattern: Any, batch: bytes) -> Iterator[int]:
+    index = start = 0
+    while hit := pattern.search(batch, start):
+        index += batch.count(b"\n", start, hit.start())
+        yield index
+        start = batch.find(b"\n", hit.start()) + 1
+        index += 1
+        if not start:
+            return
+
+
 @cache
-def _patterns() -> tuple[Any, Any]:
-    """One pattern that finds the next place where any rule applies, and a set that says which."""
+def _patterns() -> tuple[Any, Any, dict[int, Any]]:
+    """A pattern that finds where any rule applies, a set that says which, and the far rules'."""
     import re2
 
     options = re2.Options()
@@ -104,19 +118,20 @@ def _patterns() -> tuple[Any, Any]:
     options.never_capture = True
     options.max_mem = SCREEN_MEMORY_BYTES
     options.never_nl = True  # No match runs on into the next event.
-    patterns = [rule.screen() for rule in RULES]
+    patterns = [rule.screen() for rule in RULES if not rule.far]
     each_rule = re2.Set.SearchSet(options)
     for pattern in patterns:
         each_rule.Add(pattern)
     each_rule.Compile()
-    return re2.compile(b"|".join(patterns), options), each_rule
+    far = {n: re2.compile(rule.screen(), options) for n, rule in enumerate(RULES) if rule.far}
+    return re2.compile(b"|".join(patterns), options), each_rule, far
 
 
 def _clean(value: Any, rules: Sequence[Rule], field: str = "") -> Any:
     if isinstance(value, str):
         cleaned = _redact(_without_surrogates(value), rules)
         if field in _IDENTIFIERS:
-            return cleaned if cleaned == value else f"{cleaned}#{_digest(value)}"
+            return _unguessable(cleaned if cleaned == value else f"{cleaned}#{_digest(value)}")
         return _under_name(field, cleaned)
     if isinstance(value, dict):
         return {
@@ -130,7 +145,7 @@ def _clean(value: Any, rules: Sequence[Rule], field: str = "") -> Any:
 
 def _under_name(name: str, value: str) -> str:
     """In a mapping such as `{"password": ...}`, only the name shows that the value is secret."""
-    if any(part in name.lower() for part in NAME_PARTS):
+    if may_label(name):
         opening = f'{name}: "'
         redacted = redact(f'{opening}{value}"').removeprefix(opening)
         if redacted.startswith(MARKER_START) and not value.startswith(MARKER_START):
@@ -149,7 +164,17 @@ def _digest(identifier: str) -> str:
     return sha256(identifier.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
+def _unguessable(identifier: str) -> str:
+    """Of the digest of what a person chose, too little stays to confirm a guess at it."""
+    if MARKER_START not in identifier:
+        return identifier
+    chosen = r"(?s)(\[redacted:(?:password|secret|private|unclosed).*#[0-9a-f]{2})[0-9a-f]{14}$"
+    return re.sub(chosen, r"\1", identifier)
+
+
 def _redact(text: str, rules: Sequence[Rule]) -> str:
+    if len(text) < SHORTEST_CHARS:
+        return text
     # A marker can bring the secret beside it to the start of a word, so look again.
     for _ in range(MAX_PASSES):
         redacted = _replace(text, rules)
@@ -159,22 +184,38 @@ def _redact(text: str, rules: Sequence[Rule]) -> str:
     return text
 
 
-def _replace(text: str, rules: Sequence[Rule]) -> str:
+def find_secrets(text: str, rules: Sequence[Rule] = RULES) -> list[tuple[int, int, str]]:
+    """The start, end and kind of each secret. They may overlap."""
     folded = _fold(text)
-    secrets = [
+    return [
         (start, end, rule.kind)
         for rule in rules
         for keyword in rule.keywords
         if keyword in (folded if rule.any_case else text)
         for start, end in _find(rule, keyword, text, folded)
+        if not _is_in_marker(text, start)
     ]
+
+
+def _replace(text: str, rules: Sequence[Rule]) -> str:
     pieces: list[str] = []
     done = 0
-    for start, end, kind in sorted(secrets, key=lambda secret: secret[0]):
+    for start, end, kind in sorted(find_secrets(text, rules), key=lambda secret: secret[0]):
         if start >= done:
-            pieces += text[done:start], MARKER_START, kind, "]"
+            pieces += text[done:start], _marker(kind, text[start:end])
         done = max(done, end)
     return "".join([*pieces, text[done:]])
+
+
+def _is_in_marker(text: str, at: int) -> bool:
+    opening = text.rfind(MARKER_START, max(0, at - 64), at + len(MARKER_START))
+    return opening >= 0 and bool(re.fullmatch(r"[\w:, -]*", text[opening + 1 : at]))
+
+
+def _marker(kind: str, secret: str) -> str:
+    if kind == "private" and not is_closed(secret):
+        return f"{UNCLOSED_PRIVATE}, {len(secret)} characters to the end]"
+    return f"{MARKER_START}{kind}]"
 
 
 def _find(rule: Rule, keyword: str, text: str, folded: str) -> Iterator[tuple[int, int]]:
@@ -183,12 +224,19 @@ def _find(rule: Rule, keyword: str, text: str, folded: str) -> Iterator[tuple[in
     at = searched.find(keyword)
     while at >= 0:
         resume = at + len(keyword)
-        if (found := follows(searched, resume)) and (span := rule.locate(text, at, found)):
-            yield span
-            resume = max(resume, span[1])
+        is_marker = text.endswith(MARKER_START, 0, at)
+        if (
+            not is_marker
+            and (found := follows(searched, resume))
+            and (span := rule.locate(text, at, found))
+        ):
+            spans = span if isinstance(span, list) else [span]
+            yield from spans
+            if spans[0][0] <= found.end():  # Or another keyword may stand before the secret.
+                resume = max(resume, spans[0][1])
         at = searched.find(keyword, resume)
 
 
 def _fold(text: str) -> str:
     """Lower case with every character in its place, which `str.lower` does not promise."""
-    return text.encode("ascii", "replace").lower().decode()
+    return text.replace("İ", "i").lower()

@@ -1,4 +1,4 @@
-"""Where the secret that a rule has come upon starts and ends, if there is one.
+"""Finds the secrets that have a shape of their own: tokens, keys, URLs, headers and files.
 
 Each finder takes the text, where the rule's keyword starts, and the match of what follows it.
 It either looks a bounded distance or claims all that it read, which keeps time linear.
@@ -9,19 +9,19 @@ import re
 from ledger.log.secret_values import (
     NAME_PARTS,
     SAMPLE_CHARS,
-    Name,
+    URL_STAND_INS,
+    Found,
     Span,
-    Value,
     before,
     end_of,
+    is_hash,
     is_mixed,
     is_random,
     is_stand_in,
     is_wordy,
+    line_before,
     starts_word,
 )
-
-Found = re.Match[str]
 
 MAX_KEY_CHARS = 32_768
 PRIVATE_TAG_END = r"(?: [a-z-]{1,30}=[^<>\n]{0,200})? ?>"
@@ -29,15 +29,6 @@ PRIVATE_TAG_END = r"(?: [a-z-]{1,30}=[^<>\n]{0,200})? ?>"
 _TOKEN_TAIL = r"(?a)[\w-]*(?:\.[\w-]{6,})*+=*"
 _BASE64_TAIL = r"(?a)[\w+/~.%:|-]*(?<![.:])=*"
 _BASE64 = "[A-Za-z0-9+/=]"
-_URL_STAND_INS = ("password", "pass", "passwd", "pwd", "pw", "token")
-_SECRET_KEYS = (
-    *("api", "access", "secret", "private", "account", "auth", "app", "client", "encryption"),
-    *("license", "master", "service", "session", "shared", "signing", "subscription", "role"),
-)
-_OPEN_KEYS = ("public", "pub", "publishable", "cache", "primary", "idempotency", "gpg", "sort")
-_TYPE_PARTS = ("str", "type", "field", "hash", "input", "array", "buffer", "value")
-_ADJECTIVE_ENDINGS = ("ed", "ing", "ly", "ble", "ive", "al", "ent", "ory", "ary")
-_TECHNICAL_TERM = r"(?i)(?:sha|md|utf|base|argon|pbkdf|aes|rfc)-?\d+\w{0,2}|\d+-\w+|\d{1,5}"
 
 
 def prefixed_token(text: str, start: int, found: Found, tail: str = _TOKEN_TAIL) -> Span | None:
@@ -79,12 +70,18 @@ def jwt(text: str, start: int, found: Found) -> Span | None:
 
 
 def private_span(text: str, start: int, found: Found) -> Span:
+    """To the closing tag, or else to the end."""
     depth = 1
     for tag in re.compile(f"(?ai)<(/?)private{PRIVATE_TAG_END}").finditer(text, found.end()):
         depth += -1 if tag[1] else 1
         if depth == 0:
             return start, tag.end()
     return start, len(text)
+
+
+def is_closed(span: str) -> bool:
+    tags = re.findall(f"(?ai)<(/?)private{PRIVATE_TAG_END}", span)
+    return tags.count("/") * 2 >= len(tags)
 
 
 def private_key(text: str, start: int, found: Found) -> Span | None:
@@ -135,9 +132,17 @@ def url_password(text: str, start: int, found: Found) -> Span | None:
     if password == "x-oauth-basic":
         return None if is_stand_in(found[1]) else found.span(1)
     is_port_or_path = re.match(r"\d+[/?#,]|[/\\]|.*/$", password) or "[" in found[1]
-    if is_port_or_path or is_stand_in(password) or password.lower() in _URL_STAND_INS:
+    if is_port_or_path or is_stand_in(password) or password.lower() in URL_STAND_INS:
         return None
     return found.span(2)
+
+
+def odd_url_password(text: str, start: int, found: Found) -> Span | None:
+    """One with a slash in it, which is told from a path by what stands before the slash."""
+    password = text[found.start(2) : found.end(2)]
+    is_path = re.match(r"\d*[/?#,]|\\|[$%{<]", password) or "://" in password or "[" in found[1]
+    is_path = is_path or "/" not in password
+    return None if is_path or password.endswith("/") or is_stand_in(password) else found.span(2)
 
 
 def url_token(text: str, start: int, found: Found) -> Span | None:
@@ -145,14 +150,14 @@ def url_token(text: str, start: int, found: Found) -> Span | None:
 
 
 def url_signature(text: str, start: int, found: Found) -> Span | None:
-    if not Name(text, start, found.start()).lead.endswith(("?", "&", ";")):
+    if not re.search(r"[?&;][\w.-]*$", before(text, start)):
         return None
     return found.start(1), end_of(_BASE64_TAIL, text, found.end())
 
 
 def dsn_password(text: str, start: int, found: Found) -> Span | None:
     login = re.search(r"""\w:([^\s"']+)$""", before(text, start))
-    if not login or is_stand_in(login[1]) or login[1] in _URL_STAND_INS:
+    if not login or is_stand_in(login[1]) or login[1] in URL_STAND_INS:
         return None
     return start - len(login[1]), start
 
@@ -182,135 +187,20 @@ def cookies(text: str, start: int, found: Found) -> Span | None:
     return at, end_of(pairs, text, at)
 
 
-def assigned_password(text: str, start: int, found: Found) -> Span | None:
-    name, value = Name(text, start, found.start()), Value(text, found.start(1))
-    operator = text[found.start() : found.start(1)]
-    is_setting = name.is_setting(operator)
-    if not value.is_literal(may_be_code=not is_setting):
+def pgpass_password(text: str, start: int, found: Found) -> Span | None:
+    """`host:port:database:user:password`, as a word of its own."""
+    host = re.search(r"""(?:^|[\s"'→+]|\\t)([\w.-]+|\*)$""", line_before(text, start))
+    password = text[found.start(2) : found.end(2)]
+    if not host or is_stand_in(password) or password in URL_STAND_INS:
         return None
-    if len(name.keyword) <= len("pass") and not _abbreviates_password(name, value, operator):
+    is_usual_port = found[1] == "*" or found[1].startswith(("543", "643", "654"))
+    is_address = is_hash(found[0].replace(":", "")) or host[1].isdigit()
+    if is_address or not (is_usual_port or (is_mixed(password) and found[0].count(":") == 4)):
         return None
-    if value.quote:
-        is_secret = not name.is_described_by(value.sample)
-    elif name.lead.endswith("/") and ":" in operator:
-        is_secret = False  # A message about a file, such as /etc/passwd.
-    else:
-        is_secret = is_setting or is_mixed(value.sample) or _is_config_word(name, value, operator)
-    return value.span() if is_secret else None
+    return found.span(2)
 
 
-def _abbreviates_password(name: Name, value: Value, operator: str) -> bool:
-    """`pass` is also in `bypass` and test reports, and `PWD` is the shell's working folder."""
-    last = name.qualifier[-1:]
-    if last.isalpha() and not (last.islower() and name.keyword.istitle()):
-        return False
-    if value.sample.startswith(("/", "~")) or name.lead.endswith(":"):
-        return False
-    if name.whole == "PASS" and ":" in operator:
-        return False
-    is_variable = name.whole.isupper() and name.whole != "PWD"
-    return is_variable or name.lead.endswith(";") or is_mixed(value.sample)
-
-
-def _is_config_word(name: Name, value: Value, operator: str) -> bool:
-    """A plain word is a password in a config file or connection string, and a variable in code."""
-    word = value.sample
-    is_type = not word.islower() and any(map(word.lower().__contains__, NAME_PARTS + _TYPE_PARTS))
-    if (is_type and not is_random(word)) or "_" in word or name.is_described_by(word):
-        return False
-    if operator == "=":
-        return value.ends_line() or value.next[0] in " ';"
-    starts_line = not name.lead or name.lead[-1] in '\n"'
-    return value.ends_line() and (
-        "=" not in operator or (starts_line and "." not in name.whole[:5])
-    )
-
-
-def assigned_key(text: str, start: int, found: Found) -> Span | None:
-    """Any literal under a name that can only mean a credential, else only a generated one."""
-    name = Name(text, start, found.start())
-    keyword, purpose = name.keyword.lower(), name.qualifier.lower().rstrip("_-.")
-    is_credential = keyword == "secret" or purpose.endswith(_SECRET_KEYS)
-    if keyword == "key" and not is_credential:
-        is_variable = name.qualifier.endswith("_") and name.keyword.isupper()
-        if purpose.endswith(_OPEN_KEYS) or not (is_variable or name.lead.endswith(("?", "&"))):
-            return None
-    value = Value(text, found.start(1))
-    word = value.sample
-    operator = text[found.start() : found.start(1)]
-    is_setting = name.is_setting(operator)
-    is_place = word.startswith(("./", "~/", "http", "arn:", "op://")) or (
-        word[:1] == "/" and word.islower()
-    )
-    if is_place or " " in word or not value.is_literal(may_be_code=not is_setting):
-        return None
-    if is_random(word) or (len(word) >= 8 and word[0].isalpha() and word[-3:].isdigit()):
-        return value.span()
-    if not (is_credential or (is_setting and keyword == "token")) or name.is_described_by(word):
-        return None
-    is_config = word.islower() and _is_config_word(name, value, operator)
-    return value.span() if is_setting or value.quote or is_config else None
-
-
-def flag_password(text: str, start: int, found: Found) -> Span | None:
-    flag = Name(text, start, found.start()).whole
-    if not flag.startswith("--") or flag.startswith(("--no-", "--ask-")):
-        return None
-    value = Value(text, found.start(1))
-    is_help = value.sample.isalpha() and (value.sample.isupper() or value.sample.istitle())
-    is_prose = value.sample in ("flag", "option", "argument", "and", "with", "when", "instead")
-    return value.span() if value.is_literal() and not (is_help or is_prose) else None
-
-
-def said_key(text: str, start: int, found: Found) -> Span | None:
-    """After a flag, or in a sentence. A hash there is a secret only if the name says so."""
-    purpose = before(text, start).lower().rstrip("_- ")
-    if text[start : found.start()].lower() == "key" and not purpose.endswith(_SECRET_KEYS):
-        return None
-    value = Value(text, found.start(1), in_prose=True)
-    is_secret = is_mixed(value.sample) and is_random(value.sample) and value.is_literal()
-    return value.span() if is_secret else None
-
-
-def said_password(text: str, start: int, found: Found) -> Span | None:
-    name, value = Name(text, start, found.start()), Value(text, found.start(1), in_prose=True)
-    link = text[found.start() : found.start(1)].lower().split()
-    word = value.sample
-    if link == [":"] or word.startswith(("/", "~/", "http")) or not value.is_literal():
-        return None
-    if value.quote:
-        is_secret = (bool(link) or " " not in word) and not name.is_described_by(word)
-    elif is_mixed(word):
-        is_secret = not re.fullmatch(_TECHNICAL_TERM, word)
-    else:
-        is_stated = link[-1:] in (["is"], ["is:"]) and (value.ends_line() or value.next[0] in ".,;")
-        is_secret = is_stated and not word.endswith(_ADJECTIVE_ENDINGS)
-    return value.span() if is_secret else None
-
-
-def element(text: str, start: int, found: Found) -> Span | None:
-    value = text[found.start(1) : found.end(1)]
-    if not Name(text, start, start).lead.endswith("<") or is_stand_in(value) or " " in value:
-        return None
-    return found.span(1) if text[start] in "pP" or is_random(value) else None
-
-
-def paired_value(text: str, start: int, found: Found) -> Span | None:
-    """A name and its value as two items: `name:` and `value:`, or the arguments of a call."""
-    value = Value(text, found.start(1 if found[1] else 2))
-    is_secret = (text[start] in "pP" and is_mixed(value.sample)) or is_random(value.sample)
-    return value.span() if is_secret and value.is_literal() else None
-
-
-def command_password(text: str, start: int, found: Found) -> Span | None:
-    value = Value(text, found.start(1))
-    is_ports = ":" in value.sample and value.sample.replace(":", "").isdigit()
-    return value.span() if value.is_literal() and not is_ports else None
-
-
-def curl_password(text: str, start: int, found: Found) -> Span | None:
-    if "curl" not in text[max(0, start - SAMPLE_CHARS) : start]:
-        return None
-    value = Value(text, found.start(1))
-    is_secret = value.is_literal() and not value.quote and value.sample not in _URL_STAND_INS
-    return value.span() if is_secret else None
+def password_hash(text: str, start: int, found: Found) -> Span | None:
+    """As in `.htpasswd` and `/etc/shadow`, from which a weak password can be worked out."""
+    end = end_of(r"(?a)[\w./+=$,]*(?<!,)", text, found.end())
+    return None if is_stand_in(text[found.end() - 8 : end]) else (start, end)

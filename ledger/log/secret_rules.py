@@ -10,10 +10,15 @@ For linear time, it can fail only within a bounded distance or a run that holds 
 import re
 from collections.abc import Callable
 
+from ledger.log import secret_commands as commands
+from ledger.log import secret_context as context
 from ledger.log import secret_finders as find
-from ledger.log.secret_values import Span
+from ledger.log import secret_labels as labels
+from ledger.log import secret_tables as tables
+from ledger.log.secret_names import ABBREVIATIONS, KEY_WORDS, PASSWORD_WORDS, SECRET_WORDS
+from ledger.log.secret_values import BREAK, LINE, Found, Span
 
-Locate = Callable[[str, int, re.Match[str]], Span | None]
+Locate = Callable[[str, int, Found], Span | list[Span] | None]
 
 QUOTE = r"""(?:\\*["'`])"""
 BLANK = r"(?:[ \t]|\\+t)"
@@ -23,6 +28,8 @@ class Rule:
     """With `any_case`, keywords and pattern are in lower case and see a lower-case text.
 
     `screen_before` is what `locate` needs before the keyword, so that the screen can pass less.
+    A `far` rule reads on for lines from a common word. It is screened for on its own, since the
+    states of several such patterns multiply.
     """
 
     def __init__(
@@ -34,6 +41,7 @@ class Rule:
         *,
         any_case: bool = True,
         screen_before: str = "",
+        far: bool = False,
     ) -> None:
         self.kind = kind
         self.keywords = keywords.split("|")
@@ -41,12 +49,17 @@ class Rule:
         self.locate = locate
         self.any_case = any_case
         self.screen_before = screen_before
+        self.far = far
 
     def screen(self) -> bytes:
         """An RE2 pattern that matches encoded JSON wherever this rule could find a secret."""
-        keywords = "|".join(map(re.escape, self.keywords))
+        # It reads bytes, and so knows the cases of ASCII letters only.
+        cased = [k for k in self.keywords if not k.isascii()]
+        spellings = [*self.keywords, *map(str.upper, cased), *map(str.capitalize, cased)]
+        keywords = "|".join(map(re.escape, spellings))
         # Escapes lengthen a text, and RE2 needs no upper bounds to stay linear.
         follows = re.sub(r"\{(\d+),\d+\}", r"{\1,}", self.follows)
+        follows = follows.replace(LINE, r'(?:[^"\\]|\\+[^n\\])')  # A line ends with its string.
         flags = "i" if self.any_case else ""
         return f"(?{flags}:{self.screen_before}(?:{keywords})(?:{follows}))".encode()
 
@@ -124,19 +137,53 @@ _PROVIDERS = (
     Rule("jwt", "eyJ", r"[\w-]{7}", find.jwt, any_case=False),
 )
 
-_SUFFIX = r"(?:[_-]?(?:key|base|value|data|prod|production|staging|dev|test|old|new|b64|\d\d?))?"
+_PASSWORDS = "|".join(PASSWORD_WORDS)
+_SECRETS = "|".join(SECRET_WORDS)
+_KEYS = "|".join(KEY_WORDS)
+_RARE_TOOLS = "|".join(tool for tool in commands.TOOLS if tool not in commands.EVERYDAY_TOOLS)
+_SHORT = "|".join(ABBREVIATIONS)
+
+# The rest of a name. A lone `s` is not one, since nearly every turn counts its `tokens`.
+_SUFFIX = r"(?:[^\Ws][\w-]{0,40}|[s.-][\w-]{1,40})?"
 _TYPE = r"(?:: ?(?:str|string|&str) ?| string )"
-_BLOCK = r"(?:[|>]-?(?:\r?\n|(?:\\+r)?\\+n) +)"
+_BLOCK = rf"(?:[|>]-?{BREAK} +)"
 _ASSIGNS = (
     rf"{_SUFFIX}(?:{QUOTE}\]?|\*\*)?(?:{_TYPE}=|{BLANK}*(?::\*\*|:=|=>|[:=])){BLANK}*{_BLOCK}?"
 )
-_ASSIGNS_KEY = rf"{_ASSIGNS}({QUOTE}[^ ]{{6}}|[\w+/~.!@#%^*$-]{{6}})"
 _SAYS = (
-    r"(?:(?: (?:for|of|to|on)(?: [\w.@/-]{1,30}){1,4}?)?(?: (?:is|was|to)(?: now)?:?|:))?"
-    r" ([^ ]{4})"
+    r"(?:(?: (?:for|of|to|on)(?: [\w.@/-]{1,30}){1,4}?)?"
+    r"(?: (?:is|was|to|ist|est|es|lautet)(?: now| still| just)?:?|:))? ([^ ]{4})"
 )
-_PAIRS = rf"{QUOTE}?,?(?:\s|\\+[rn])*{QUOTE}?value{QUOTE}?[:=] ?([^\s=])|{QUOTE}, ?({QUOTE}[^ ])"
-_OPTIONS = r"[^\n|;&]{0,200}?"
+# What words seldom have, and nearly all that is generated or chosen to be hard to guess has.
+_ODD = r"(?:[a-z][0-9]+[a-z_!@#$%&*-]|[0-9][a-z]+[0-9]|[a-z][_-]?[0-9][0-9]|\w[!@#$%^&*][\w!])"
+_ASSIGNS_KEY = (
+    rf"{_ASSIGNS}({QUOTE}[^ ]{{6}}|[\w+/~.!@#%^*$&-]{{0,40}}?(?:{_ODD}|[a-z][0-9])"
+    rf"|[\w+/~-]{{6,200}}(?:$|[ \r\n'`&\"\\]))"
+    rf"|{_SUFFIX}=([\w+/~.!@#%^*$&-]{{6}})"
+)
+_ON_LINE = LINE + "{0,160}?"
+_NEXT_LINE = rf"(?:\\*{BREAK}{_ON_LINE})?"
+_ODD_WORD = rf"{QUOTE}?[\w.+/!@#$%^&*-]{{0,40}}?{_ODD}"
+_ODD_NEARBY = (
+    rf"{_ON_LINE}{_ODD}|[\w-]{{0,40}}(?:{QUOTE}?(?: ?[:=(]|</key>)|{_TYPE}=| is:){BREAK}"
+    rf"(?:{BREAK}|[`\w]{{3,8}}{BREAK})?{_ON_LINE}{_ODD}"
+)
+_FIELD = (
+    rf"[\w-]{{0,40}}(?:{QUOTE}|</|,|{BREAK}| -|: ?{BREAK}){_ON_LINE}{_NEXT_LINE * 4}"
+    rf"(?:{context.VALUE_FIELDS}){QUOTE}?(?: *[:=>]| {_ODD_WORD})"
+)
+_FALLS_BACK = (
+    rf"\w{{0,40}}(?:{QUOTE}?[\])]? ?(?:\|\||\?[?:=]|or|==|<-|\.\w+\(|\| ?default\()=? ?{QUOTE}"
+    rf"|{QUOTE}, ?(?:\w+ ?[=:] ?)?{QUOTE}|:-|>)[^ ]{{4}}"
+)
+_ARGUMENTS = (
+    rf"\w{{0,30}}{QUOTE}?(?: ?[:=] ?|\.\w+)?[(\[](?:{BREAK}{_ON_LINE}{_NEXT_LINE * 3}|{_ON_LINE})"
+    rf"(?:{QUOTE}, ?{QUOTE}|{QUOTE}[^ ]{{0,40}}?(?:{_ODD}|[a-z][0-9]))"
+)
+_ACCOUNT = (
+    rf"(?:name)?(?:{QUOTE}?(?:[:,] ?|[/%])|(?:[: ]{LINE}{{0,60}}?)?(?: /| with| using| and) "
+    rf"|:? [\w.@-]{{1,40}}:){_ODD_WORD}"
+)
 
 SPAN_RULES = (
     Rule("private", "<private", find.PRIVATE_TAG_END, find.private_span),
@@ -153,6 +200,20 @@ RULES = (
     Rule(
         "password", "://", r'([^\s/:"]{0,200}):([^\s/"]{1,2000}|[\w+/=]{1,99})@', find.url_password
     ),
+    Rule("password", "://", r'([^\s/:"]{0,200}):([^\s"]{1,200}?)@[\w\[$]', find.odd_url_password),
+    Rule(
+        "password",
+        ":",
+        r"""(\d{4,5}|\*):[\w*-]{1,63}:[\w*.@-]{1,63}:([^\s"'\\]{3,200})""",
+        find.pgpass_password,
+    ),
+    Rule(
+        "password-hash",
+        "$apr1$|$2a$|$2b$|$2y$|$1$|$5$|$6$|$y$|$argon2|{SHA}|{SSHA}",
+        r"[\w./+=$,]{26}",
+        find.password_hash,
+        any_case=False,
+    ),
     Rule("token", "://", r"([\w-]{20,300})@", find.url_token),
     Rule("signature", "sig=|signature=", r"([\w%+/-]{24})", find.url_signature),
     Rule("password", "@tcp(|@unix(", "", find.dsn_password),
@@ -164,25 +225,105 @@ RULES = (
     ),
     Rule("authorization", "bearer", rf"{BLANK}+()([\w+/~.-]{{12}})", find.authorization),
     Rule("cookie", "cookie", rf"{QUOTE}?[: ] *{QUOTE}?[\w.-]{{1,80}}=", find.cookies),
+    Rule("password", f"{_PASSWORDS}|{_SHORT}", _ASSIGNS + r"([^\s=])", labels.assigned_password),
+    Rule("secret", f"{_SECRETS}|auth", _ASSIGNS_KEY, labels.assigned_key),
+    # Nearly every event has a field called just `key`.
+    Rule("secret", "key", _ASSIGNS_KEY, labels.assigned_key, screen_before=r"[\w.?&-]"),
     Rule(
         "password",
-        "password|passwd|passphrase|pass|pwd|pw",
-        _ASSIGNS + r"([^\s=])",
-        find.assigned_password,
+        "password|passwd|passphrase|-pass|_pass|requirepass|storepass|keypass|pwd",
+        r" ([^\s=-])",
+        labels.spaced_password,
     ),
-    Rule("secret", "secret|token|credential|credentials|auth", _ASSIGNS_KEY, find.assigned_key),
-    # Nearly every event has a field called just `key`.
-    Rule("secret", "key", _ASSIGNS_KEY, find.assigned_key, screen_before=r"[\w.?&-]"),
-    Rule("password", "password|passwd|passphrase|-pass", r" ([^\s=-])", find.flag_password),
-    Rule("secret", "token|secret|key", rf"(?: is:?|:)? ({QUOTE}?[\w+/~.-]{{12}})", find.said_key),
-    Rule("password", "password|passphrase|passcode", _SAYS, find.said_password),
-    Rule("password", "password>|passwd>|secret>|token>|apikey>", "([^<]{4,200})</", find.element),
-    Rule("secret", "password|secret|token|api_key", _PAIRS, find.paired_value),
-    Rule("password", "mysql|mariadb", _OPTIONS + r" -p([^\s-])", find.command_password),
-    Rule("password", "sshpass", r" -p ?(\S)", find.command_password),
-    Rule("password", "docker login|az login", _OPTIONS + r" -p (\S)", find.command_password),
-    Rule("password", "redis-cli", _OPTIONS + r" -a (\S)", find.command_password),
-    Rule("password", "identified by", " (')", find.command_password),
-    Rule("password", " -u | --user ", rf"{QUOTE}?[\w.@+-]{{1,80}}:([^\s/])", find.curl_password),
+    Rule("password", "auth ", rf"({_ODD_WORD})", labels.spaced_auth),
+    Rule(
+        "secret",
+        "token|secret|key",
+        rf"(?: is:?|:)? ({QUOTE}?[\w+/~.!@#$%^&*-]{{10}})",
+        labels.said_key,
+    ),
+    Rule("password", _PASSWORDS, _SAYS, labels.said_password),
+    Rule("password", _PASSWORDS, "", context.near_label),
+    Rule(
+        "password",
+        _SHORT,
+        rf"(?:{QUOTE}|[^a-z]){_ON_LINE}(?:{_ODD}|[a-z][0-9])|{QUOTE}?"
+        rf"(?: ?[:=])?{BREAK}{_ON_LINE}{_ODD}|{_FALLS_BACK}",
+        context.near_label,
+    ),
+    Rule(
+        "password",
+        "pin|otp|passcode|cvv",
+        rf"(?:[_ ]?code)?{QUOTE}?(?: is| ?[:=]) ?{QUOTE}?(\d{{3,12}})\b",
+        labels.pin,
+    ),
+    Rule(
+        "secret",
+        "mnemonic|seed phrase|seed_phrase|recovery phrase",
+        rf"{QUOTE}?(?: is:?| ?[:=]) ?{QUOTE}?([a-z]{{3,8}}(?: [a-z]{{3,8}}){{11,23}})",
+        labels.word_list,
+    ),
+    Rule("password", "insert into", rf"{_ON_LINE}(?:pass|pwd|secret|token|key)", tables.inserted),
+    Rule(
+        "password",
+        "identified ",
+        r"(?:(?:with|via) \w+ )?(?:by|as|using) (?:password ?\(?)?(\S)",
+        commands.sql_password,
+    ),
+    Rule("password", _RARE_TOOLS, r"[\w.-]{0,12} [^ ]|thin:|oci:", commands.tool_password),
+    Rule(
+        "password",
+        "|".join(commands.EVERYDAY_TOOLS),
+        rf"[as]?(?: {_ON_LINE}(?: \\+{BREAK}{_ON_LINE}){{0,12}}?)? -(?:[a-z]{{0,6}}[up]|a|-user"
+        rf"|-proxy-user|-auth)",
+        commands.tool_password,
+    ),
+    Rule(
+        "password",
+        " -p| -w| -a",
+        rf"[ =]?{QUOTE}?[^ ]{{0,40}}?(?:[a-z][0-9]|{_ODD})",
+        commands.option_password,
+    ),
+    Rule(
+        "password",
+        " -u| --user| --auth| --cred| --proxy-user| --login",
+        rf"[a-z]{{0,8}}[ =]?{QUOTE}?[\w.@+\\-]{{1,80}}[:%]([^\s/])",
+        commands.login_option,
+    ),
+    Rule(
+        "password",
+        "echo |printf |yes ",
+        rf"[^|\n]{{1,200}}\|{_ON_LINE}(?:{commands.READERS})",
+        commands.piped,
+    ),
+    Rule(
+        "password",
+        "<<",
+        rf"<? ?-?{_ON_LINE}{_NEXT_LINE}(?:[a-z][0-9]|{_ODD})|< ?{QUOTE}",
+        commands.here_text,
+    ),
+    Rule(
+        "secret",
+        f"{_SECRETS}|{_KEYS}",
+        f"{_ODD_NEARBY}|{_FIELD}|{_FALLS_BACK}",
+        context.near_label,
+        far=True,
+    ),
+    Rule(
+        "password",
+        f"{_PASSWORDS}|pass|pwd|secret|token|_key| key|apikey",
+        rf"(?:{QUOTE}?(?: *[,;|│]|\\+t|\t|  ){_ON_LINE}"
+        rf"|{QUOTE}? *){BREAK}{_ON_LINE}{_NEXT_LINE}{_ODD}",
+        tables.column,
+        far=True,
+    ),
+    Rule("password", "|".join(commands.CALLS), _ARGUMENTS, commands.argument, far=True),
+    Rule(
+        "password",
+        "admin|root|login|log in|logged in|sign in|user|auth",
+        _ACCOUNT,
+        context.after_account,
+        far=True,
+    ),
 )
-"""Where two rules find the same secret, the earlier one names it."""
+"""Where two rules find the same secret, the earlier one names it. The far ones come last."""

@@ -6,6 +6,7 @@ import random
 import string
 import subprocess
 import sys
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -125,7 +126,32 @@ KEY_PLACES = [
     "https://§@git.test/team/app.git",
     "the API key is §.",
 ]
+STRENGTHS = [
+    "sword" + "fish",
+    "hunter" + "22",
+    "Tr0ub" + "4dor!x",
+    "Winter" + "2031#",
+    "qZ7r" + "T2mXk9Lw",
+]
+
+
+def shapes():
+    """Each section of the file needs a stronger password than the one before it."""
+    sections = Path(__file__).with_name("secret_shapes.txt").read_text("utf-8").split("\n## ")[1:]
+    for weakest, section in enumerate(sections):
+        for line in section.splitlines()[1:]:
+            place = line.replace("⏎", "\n").replace("⇥", "\t")
+            yield from ((place, password) for password in STRENGTHS[weakest:])
+
+
 SECRETS = [
+    *shapes(),
+    ("postgres://app:§@db/app", "a/b!" + "c?d#9"),
+    ("DB_PASSWORD=§\nDB_USER=app", "purple monkey" + " dishwasher"),
+    ("db:\n  password: §\n  port: 1", "purple monkey" + " dishwasher"),
+    ("Server=db;Password=§;Encrypt=true", "purple" + " monkey"),
+    ("ann:§", "$apr1" + "$" + noise(8) + "$" + noise(22)),
+    ("the card's PIN is §", "48" + "21"),
     *(
         (place, password)
         for place in PASSWORD_PLACES
@@ -213,6 +239,20 @@ HARMLESS = [
     "credentials: 'same-origin'",
     f"a key file starts with {armour('BEGIN')} and is long",
     "List<PrivateKey> keys",
+    "PASSWORD_FILE=/run/secrets/db1",
+    "PASSWORD_MIN_LENGTH=12",
+    'tokenizer = "gpt2-large"',
+    "passwords are hashed with argon2id and PBKDF2-SHA256",
+    "def sign(privateKey: Uint8Array)",
+    'print(f"password={password!r}")',
+    "password: the one that the user typed",
+    "mkdir -p Build2024Output",
+    "docker run -p 5432:5432 postgres:16",
+    "date -u +%Y-%m-%dT%H:%M:%SZ",
+    "2026-01-05T10:22:31 main.go:1234:12:warning:unused",
+    "echo $TOKEN | docker login --password-stdin",
+    'typeof password === "string"',
+    "https://registry.test:443/@scope/name",
 ]
 
 
@@ -275,7 +315,7 @@ def test_no_line_of_a_private_key_survives(text):
     [
         ("a <PRIVATE>b</Private> c <private>d</private>", "a § c §"),
         ("a <private>b <private>c</private> d</private> e", "a § e"),
-        ("a <private>never\nclosed", "a §"),
+        ("a <private>never\nclosed", "a [redacted:unclosed-private-tag, 21 characters to the end]"),
     ],
 )
 def test_private_spans_are_dropped(text, expected):
@@ -291,6 +331,11 @@ def test_keys_stay_apart_and_evidence_still_cites_them():
     assert [cited.ref for cited in fact.evidence] == [note.key for note in notes]
     assert noise(36) not in notes[0].key
     assert [stored(note) for note in notes] == notes
+
+
+def test_a_key_does_not_let_a_guess_at_its_password_be_confirmed():
+    keys = {stored(ObservationRecorded("x", key=f"password=hunter{n}")).key for n in range(2000)}
+    assert 200 < len(keys) <= 256
 
 
 def test_nested_strings_and_mappings_are_redacted():
