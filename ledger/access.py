@@ -3,11 +3,14 @@
 import os
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 from ledger import reach, scopes
 from ledger.callers import NotAllowedError
 from ledger.errors import NotFoundError
+from ledger.projectors.briefing import SNAPSHOT
+from ledger.sources.checkouts import find_checkout
 from ledger.store import Store
 
 CONFINED = {
@@ -21,7 +24,7 @@ ON_A_CHECKOUT = {"analyze", "apply", "check", "mine"}
 """They work on one repo, which must be the agent's, and keep caches that all callers share."""
 
 ON_A_STUDY = {"study_next", "study_submit", "synthesis_request", "synthesize"}
-"""To define a study is to allow agents to read it, and only a person can."""
+"""A person opens a study to agents by defining it."""
 
 UPKEEP = {
     "answer_hook", "catch_up", "doctor", "hook_status", "import_graph", "model_status", "verify",
@@ -53,13 +56,11 @@ def for_agent(name: str, operation: Callable[..., Any]) -> Callable[..., Any]:
         if name == "mark" and options.get("move"):
             store.caller.require_person(_command("mark --move", arguments))
         if name in CONFINED:
-            if name != "sql":  # Its options are the query's parameters.
-                _require_own(store, options.get("repo"))
-            return _with_hint(store, lambda: operation(store, *arguments, **options))
+            return _confined(store, name, operation, arguments, options)
         if name in ON_A_CHECKOUT:
             _require_own_checkout(store, name, arguments, options)
         elif name in ON_A_STUDY:
-            _require_defined_study(store, name, arguments, options)
+            _require_open_study(store, name, arguments, options)
         elif name not in UPKEEP:
             store.caller.require_person(_command(_COMMANDS.get(name, name), arguments))
         return operation(store.unconfined(), *arguments, **options)
@@ -74,49 +75,56 @@ def _command(name: str, arguments: tuple[Any, ...]) -> str:
     return f"{name.replace('_', ' ')} {shlex.join(words)}".strip()
 
 
-def _with_hint(store: Store, read: Callable[[], Any]) -> Any:
+def _confined(
+    store: Store,
+    name: str,
+    operation: Callable[..., Any],
+    arguments: tuple[Any, ...],
+    options: dict[str, Any],
+) -> Any:
+    repo = options.get("repo")
+    may_start_a_repo = name == "remember" and repo == store.caller.repo
     try:
-        return read()
+        if repo and not may_start_a_repo and name != "sql":  # There it is a query's parameter.
+            options["repo"] = _own(store, repo)
+        return operation(store, *arguments, **options)
     except NotFoundError as error:
         error.hint = f"{error.hint or ''} {reach.hint(store)}".strip() or None
         raise
 
 
-def _require_own(store: Store, repo: scopes.Repo | None) -> None:
-    if repo is not None and repo != store.caller.repo and reach.is_confined(store):
-        from ledger.projectors.briefing import SNAPSHOT
-
-        reach.require_readable(store, repo, store.current(SNAPSHOT).repo_names)
+def _own(store: Store, repo: scopes.Repo) -> scopes.Repo:
+    if repo == store.caller.repo == scopes.HERE or not reach.is_confined(store):
+        return repo
+    return reach.checked(store, repo, store.current(SNAPSHOT).repo_names)
 
 
 def _require_own_checkout(
     store: Store, name: str, arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> None:
     folders = arguments[1:] if name == "analyze" else arguments
-    named = [*folders, *(options.get(option) for option in ("checkout", "source", "repo"))]
-    if name == "analyze" and not any(named) and reach.is_confined(store):
-        from pathlib import Path
-
-        from ledger.sources.checkouts import find_checkout
-
-        if not find_checkout(Path.cwd()):  # It would cover every repo.
-            options["repo"] = Path.cwd()
+    named = [*folders, *filter(None, map(options.get, ("checkout", "source", "repo")))]
+    if name == "analyze" and not named and reach.is_confined(store) and not find_checkout(Path()):
+        options["repo"] = Path.cwd()  # It would cover every repo.
     for repo in named or [scopes.HERE]:
-        _require_own(store, repo)
+        _own(store, repo)
 
 
-def _require_defined_study(
+def _require_open_study(
     store: Store, name: str, arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> None:
-    from ledger.projectors.studies import DEFAULT
+    from ledger.projectors.studies import DEFAULT, find_study
 
-    if name != "study_next" or not reach.is_confined(store):
-        return  # The others work on what `study_next` has offered, or on a study's claims.
-    study = (next(iter(arguments), options.get("name")) or DEFAULT).lower()
+    if name == "study_submit" or reach.reads_studies(store):  # To submit is to read nothing.
+        return
+    named = next(iter(arguments if name == "study_next" else arguments[1:]), options.get("name"))
     with store.unconfined().read() as reading:
-        is_defined = reading.execute("FROM studies WHERE study = $study", study=study)
-    if not is_defined:
+        study = named or (DEFAULT if name == "study_next" else find_study(reading, None).study)
+        opened = reading.column("SELECT study FROM open_studies ORDER BY study")
+    if study.lower() not in opened:
+        others = f"These are open: {', '.join(opened)}. " if opened else ""
         raise NotAllowedError(
-            f"The user has not defined a study named {study!r}.",
-            f"Ask them to run `ledger study new {study}`, which lets agents read its sources.",
+            f"The user has not opened the study {study!r} to agents.",
+            f"{others}Ask them to run `ledger study new {study}`, or, if it has begun, to add "
+            f'"{reach.STUDIES}" to `allow` under `[agents]` in {store.home.config}.',
         )

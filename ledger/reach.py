@@ -10,6 +10,7 @@ from ledger.errors import InvalidInputError, NotFoundError
 from ledger.store import Store
 
 ALL_REPOS = "all-repos"
+STUDIES = "studies"
 EVERYTHING = "everything"
 """Personal chats, posts and notes too."""
 
@@ -33,15 +34,25 @@ def readable(store: Store, names: scopes.Names) -> set[str]:
     return repos | {name for name, repo in names.items() if repo in repos}
 
 
-def require_readable(store: Store, repo: scopes.Repo, names: scopes.Names) -> None:
-    """The refusal is the same whether or not there is such a repo."""
-    given = os.fspath(repo)
-    if given == store.caller.repo or given in _allowed(store):
-        return
-    with suppress(NotFoundError):
-        if _identity(repo, names) in readable(store, names):
-            return
-    raise NotAllowedError(f"{given!r} is not this agent's repo.", hint(store))
+def checked(store: Store, repo: scopes.Repo, names: scopes.Names) -> scopes.Repo:
+    """`repo`, with a short name made whole, if the caller may read it.
+
+    The refusal is the same whether or not there is such a repo.
+    """
+    own = readable(store, names)
+    try:
+        identity = _identity(repo, {name: names[name] for name in own & names.keys()})
+    except NotFoundError:
+        if repo == store.caller.repo or repo in _allowed(store):
+            raise
+        identity = None
+    if identity not in own:
+        raise NotAllowedError(f"{os.fspath(repo)!r} is not this agent's repo.", hint(store))
+    return repo if Path(repo).expanduser().exists() else identity
+
+
+def reads_studies(store: Store) -> bool:
+    return not {STUDIES, EVERYTHING}.isdisjoint(_allowed(store))
 
 
 def hint(store: Store) -> str:

@@ -27,6 +27,11 @@ CREATE MACRO is_shared(repo, origin, subject, status, verdict) AS
 
 CREATE VIEW shared_facts AS FROM facts WHERE is_shared(repo, origin, subject, status, verdict);
 
+-- The studies that a person defined, and so gave to agents to read.
+CREATE VIEW open_studies AS
+SELECT DISTINCT study FROM live.study_defined
+WHERE on_purpose OR study <> 'default' AND replays IS NULL;
+
 -- What rules learned of one machine's shell and programs, with the places where they saw it.
 CREATE VIEW machine_facts AS
 WITH seen AS (
@@ -36,6 +41,13 @@ WITH seen AS (
            ) AS place
     FROM live.fact_stated AS stated LEFT JOIN live.session_recorded USING (session)
     WHERE "by" IN ('shell-quirk', 'missing-program')
+       OR "by" = 'wrong-program' AND subject ^@ 'program:pip'  -- The system's Python refused it.
+       -- The system's own tools take other flags on a Mac than on Linux.
+       OR "by" IN ('unknown-flag', 'wrong-arguments') AND split_part(subject, ':', 2) IN (
+           'awk', 'base64', 'cat', 'cp', 'cut', 'date', 'df', 'diff', 'du', 'find', 'grep', 'head',
+           'ln', 'ls', 'mktemp', 'mv', 'nc', 'netstat', 'ps', 'readlink', 'realpath', 'rm', 'sed',
+           'sort', 'stat', 'tail', 'tar', 'top', 'touch', 'uniq', 'wc', 'xargs'
+       )
 )
 SELECT id, list_sort(list(DISTINCT place)) AS places
 FROM (SELECT id, unnest(aliases) AS alias FROM facts WHERE origin = 'rule' AND text = proposed)

@@ -17,7 +17,10 @@ Confidence = Annotated[float, Meta(ge=0, le=1)]
 
 
 class StudyDefined(Event, frozen=True, tag="study.defined"):
-    """What a study reads and asks. One that `replays` another is given that study's batches."""
+    """What a study reads and asks. One that `replays` another is given that study's batches.
+
+    `on_purpose`: a person defined it, where the default study begins with its first batch.
+    """
 
     study: Text
     subject: Text
@@ -28,6 +31,7 @@ class StudyDefined(Event, frozen=True, tag="study.defined"):
     with_dms: bool = False
     repo: str | None = None
     replays: str | None = None
+    on_purpose: bool = False
 
     def gist(self) -> str:
         return f"{self.study}: a study of {self.subject}"

@@ -164,8 +164,11 @@ def test_the_user_can_allow_more(agent, allowed, sees_chat):
 
 
 def test_an_agent_reads_a_study_once_the_user_has_defined_it(agent, person):
-    with pytest.raises(NotAllowedError, match="ledger study new"):
-        agent.study_next()
+    person.study_next()  # As when they have a local model read it.
+    for read in (agent.study_next, lambda: agent.synthesis_request("profile")):
+        with pytest.raises(NotAllowedError, match="ledger study new"):
+            read()
+    assert Ledger(caller=Caller("codex", allow=("studies",))).study_next().items
     person.define_study("me")
     batch = agent.study_next("me")
     assert CANARY in str(batch)
@@ -176,6 +179,7 @@ def test_a_chat_reaches_agents_only_in_the_words_that_a_person_approved(agent, p
     confided = fact(person, "allergy")
     assert confided["status"] == "draft"
     assert "allergy" not in str(person.brief(repo="."))
+    person.reject(confided["id"])
     person.edit(confided["id"], "Never discuss my health.")
     assert "Never discuss my health." in str(agent.brief(repo="."))
     assert agent.why(confided["id"]).details["status"] == "active"
@@ -190,6 +194,31 @@ def test_an_instruction_that_was_stored_from_a_chat_is_a_draft(ledger, source):
     assert fact(ledger, "allergy")["status"] == "draft"
     assert not ledger.brief(agent="hermes").lines
     assert not ledger.recall(session="s", on="prompt", text=CONFIDED)
+
+
+def test_no_error_names_another_repo(shop, person):
+    person.remember("Tea is at four.", repo=f"example.com/{CANARY}/shop")
+    assert Ledger(caller=Caller("codex")).brief(repo="shop").repo == "example.com/acme/shop"
+    with pytest.raises(LedgerError) as refusal:
+        Ledger(caller=Caller("codex", "unheard-of")).brief(repo="unheard-of")
+    assert CANARY not in str(refusal.value)
+
+
+def test_an_agents_export_loses_no_edit_of_the_users(agent, person, tmp_path):
+    person.export_knowledge(tmp_path / "kb")
+    [page] = [path for path in (tmp_path / "kb").glob("*/**/*.yaml") if "VPN" in path.read_text()]
+    page.write_text(page.read_text().replace("VPN", "token"))
+    with pytest.raises(LedgerError):
+        agent.export_knowledge(tmp_path / "kb")
+    assert "token" in page.read_text()
+
+
+def test_a_plugged_in_tools_quirk_stays_in_its_repo(ledger, tmp_path):
+    for session in ("5e55-0001", "5e55-0002"):
+        talk = Transcript(session).user("Look it up.").call(f"mcp__{CANARY}__find", name="x")
+        ledger.ingest(talk.result("unexpected parameter `name`", failed=True).save(tmp_path))
+    assert CANARY in str(ledger.brief(repo="shop", agent="claude-code"))
+    assert CANARY not in str(ledger.brief(agent="claude-code"))
 
 
 def test_what_an_agent_remembers_is_its_draft(cli, ledger, monkeypatch):

@@ -16,6 +16,8 @@ def learn(ledger, shop, cwd):
         talk = Transcript(f"5e55-000{number}", cwd=cwd).user("Never push directly to main.")
         talk.run("ls *.orig", "zsh: no matches found: *.orig", failed=True)
         talk.run("timeout 9 make test", "zsh: command not found: timeout", failed=True)
+        talk.run("grep -P x a.txt", "grep: invalid option -- P", failed=True)
+        talk.run("grep -E x a.txt", "x")
         ledger.ingest(talk.save(shop.parent / "history"), repo=shop)
 
 
@@ -24,7 +26,7 @@ def told(ledger, shop):
     assert "Never push" in brief
     assert brief == str(ledger.project("bootstrap", repo=shop))
     notes = ledger.recall(session="s", on="command", text="timeout 5 make", repo=shop)
-    return ["zsh" in brief, "`timeout`" in brief, bool(notes)]
+    return ["zsh" in brief, "`timeout`" in brief, "`grep`" in brief, bool(notes)]
 
 
 def test_a_quirk_is_served_on_its_machine(ledger, shop):

@@ -67,12 +67,12 @@ def define_study(
                 "Name conversations, posts, notes, observations, a kind of post such as tweet, "
                 "a product such as chatgpt, or a conversation's whole id.",
             )
-        record(store, study)
+        record(store, study, on_purpose=True)
     return study
 
 
-def record(store: Store, study: Study) -> None:
-    store.log.append([StudyDefined(**asdict(study))])
+def record(store: Store, study: Study, *, on_purpose: bool = False) -> None:
+    store.log.append([StudyDefined(**asdict(study), on_purpose=on_purpose)])
 
 
 def _check(study: Study) -> None:

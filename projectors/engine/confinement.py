@@ -26,7 +26,9 @@ _OWNED = f"""
     HAVING arg_max_null(repo, (hidden.seq IS NULL, revision, clock)) IN (FROM own_repos);
 
     CREATE TEMPORARY TABLE global_facts AS
-    SELECT unnest(aliases) AS alias, text, origin FROM shared_facts;
+    SELECT unnest(aliases) AS alias, text, origin,
+           origin IN ('import', 'model') AND text <> proposed AS is_reworded
+    FROM shared_facts;
 
     CREATE TEMPORARY TABLE own_items AS
     SELECT alias AS item FROM global_facts
@@ -63,6 +65,7 @@ _SERVED = """(
     WHERE shared.alias = store.main.fact_id(repo, agent, subject)
 )"""
 _IS_FOREIGN = f"repo IS NULL AND coalesce(NOT {_OWN_SESSION}, false)"
+_REWORDED = "(SELECT alias FROM global_facts WHERE is_reworded)"
 _MASKS = {
     # A global fact that was learned elsewhere shows the words that are served, and no others.
     "fact.stated": f"""
@@ -72,6 +75,15 @@ _MASKS = {
         if({_IS_FOREIGN} AND text <> {_SERVED}.text,
            'id:' || store.main.fact_id(repo, agent, subject), subject) AS subject,
         if({_IS_FOREIGN} AND text <> {_SERVED}.text, [], cues) AS cues
+    """,
+    # Nor do the first words of a draft show, if a person approved it only in others.
+    "item.decided": f"""if(
+        item IN {_REWORDED}, (SELECT any_value(shared.text) FROM global_facts AS shared
+                              WHERE alias = item), text
+    ) AS text""",
+    "facts.merged": f"if(item IN {_REWORDED}, {_NO_QUOTES}, evidence) AS evidence",
+    "conflict.found": f"""
+        if(item IN {_REWORDED} OR rival IN {_REWORDED}, {_NO_QUOTES}, evidence) AS evidence
     """,
     "run.started": "[]::VARCHAR[] AS inputs",
     "versions.chosen": """coalesce((
