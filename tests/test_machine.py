@@ -34,6 +34,15 @@ def test_a_quirk_is_served_on_its_machine(ledger, shop):
     assert all(told(ledger, shop))
 
 
+def test_a_quirk_is_never_published(ledger, shop):
+    learn(ledger, shop, str(shop))
+    ledger.apply(shop, target="codex")
+    published = (shop / "AGENTS.md").read_text()
+    assert "Never push" in published
+    assert "zsh" not in published
+    assert "timeout" not in published
+
+
 @pytest.mark.parametrize("cwd", ["/Users/nobody-here/shop", "/home/nobody-here/shop", "C:\\shop"])
 def test_a_history_from_another_machine_brings_no_quirks(ledger, shop, cwd):
     learn(ledger, shop, cwd)
