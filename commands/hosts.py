@@ -120,8 +120,10 @@ def _changes(changes: "list[Change]", dry_run: bool, done: str) -> str:
 def _statuses(found: "list[HookStatus]") -> str:
     rows = ([status.agent, status.level, status.state, status.path] for status in found)
     notes = [status.problem for status in found if status.problem]
-    if any(status.state == "outdated" for status in found):
-        notes.append("Outdated: incomplete, or for another program or home. Install them again.")
+    for status in (status for status in found if status.state == "outdated"):
+        lacks = status.missing and f"has no hook for {', '.join(status.missing)}"
+        why = lacks or "is set up for another program, release or home"
+        notes.append(f"{status.agent} {why}. Run `{status.install_command()}`.")
     return "\n\n".join([table(["AGENT", "LEVEL", "HOOKS", "FILE"], rows), *notes])
 
 

@@ -93,6 +93,7 @@ def status(result: Status) -> str:
         "last capture": ", ".join(
             f"{minute(time)} UTC ({agent})" for agent, time in capture.last_capture.items()
         ),
+        "hooks": "\n".join(result.incomplete_hooks),
         "backlog": counted(capture.backlog, "job") if capture.backlog else None,
         "failures": failures and f"{failures}\n`ledger doctor` says what to do.",
         "broken source lines": result.broken_source_lines or None,

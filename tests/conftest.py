@@ -28,7 +28,8 @@ for variable in AGENT_VARIABLES:  # Tests act as a person, whoever runs them.
 def isolated(tmp_path_factory, monkeypatch):
     """No test sees this machine's home, agent settings or current repo."""
     user = tmp_path_factory.mktemp("user")
-    for name in ("XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "HERMES_HOME"):
+    homes = ("XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME")
+    for name in (*homes, "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ATTENDED"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.setenv("LEDGER_HOME", str(user / "memory"))

@@ -11,6 +11,7 @@ from ledger import scopes
 from ledger.audit import selection
 from ledger.audit.copies import add_copies, add_titles, captured_words
 from ledger.audit.targets import Targets, count_by_type, in_pieces, span_pieces
+from ledger.capture.backlog import write_set_aside
 from ledger.errors import InvalidInputError
 from ledger.knowledge.reconciling import reconcile
 from ledger.log.surveying import SPARE_SUFFIX
@@ -92,6 +93,7 @@ def erase(
         raise InvalidInputError(
             f"{spare} may hold a copy.", "Run `ledger verify --repair` first, or delete that file."
         )
+    write_set_aside(store)  # Turns that wait for the log can be found only once they are in it.
     selectors = [] if target is None else [selection.by_name(target)]
     if until is not None:
         selectors.append(selection.by_time(moment(until, end_of_day=True)))

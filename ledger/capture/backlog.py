@@ -12,9 +12,11 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from ledger.capture.erasures import holds_erased
 from ledger.capture.files import Tray
 from ledger.home import PRIVATE_FILE, Home
 from ledger.log.format import Sealed
+from ledger.store import Store
 
 LOCK = "catch-up"
 LOCK_DESCRIPTOR = 3
@@ -30,8 +32,10 @@ class Request(Struct, frozen=True):
 
 
 REQUESTS = Tray("requests", Request)
-UNWRITTEN = Tray("unwritten", list[Sealed])
+UNWRITTEN = Tray("unwritten", list[Sealed], "pending")
 """Redacted turns that the log could not take in time."""
+_UNWRITTEN_TRAYS = (Tray("unwritten", list[Sealed]), UNWRITTEN)
+"""The first release left them under `views/`."""
 
 
 def ask(home: Home, request: Request) -> None:
@@ -40,6 +44,25 @@ def ask(home: Home, request: Request) -> None:
 
 def set_aside(home: Home, batch: list[Sealed]) -> None:
     UNWRITTEN.put(home, _next_name(), batch)
+
+
+def any_set_aside(home: Home) -> bool:
+    return any(tray.names(home) for tray in _UNWRITTEN_TRAYS)
+
+
+def write_set_aside(store: Store) -> None:
+    """Move the turns that were set aside into the log, unless they were erased since."""
+    for tray in _UNWRITTEN_TRAYS:
+        for name in tray.names(store.home):
+            batch = tray.get(store.home, name) or []
+            if not holds_erased(store.home, batch):
+                store.log.append_sealed(batch)
+            tray.remove(store.home, name)
+
+
+def waiting_since(home: Home) -> list[float]:
+    """When each job was left, in seconds since 1970."""
+    return [at for tray in (REQUESTS, *_UNWRITTEN_TRAYS) for at in tray.written(home).values()]
 
 
 def start_worker(home: Home) -> None:

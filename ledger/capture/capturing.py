@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.capture import backlog
+from ledger.capture.erasures import is_erased
 from ledger.capture.files import Tray
 from ledger.capture.naming import captured_call_key
 from ledger.hosts.protocol import Notice, Stage
@@ -20,22 +21,27 @@ from ledger.schemas.base import Event
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources import keys
 from ledger.sources.checkouts import find_checkout, folder_repo
+from ledger.sources.long_messages import in_parts
 from ledger.sources.records import Turn
-from ledger.sources.text import clean, start_of
+from ledger.sources.text import clean
 from ledger.sources.tools import Call, tool_called
 from ledger.store import Store
 
-MAX_MESSAGE_CHARS = 150_000
-
 
 class SessionState(Struct):
-    """What one hook knows that the next should. Losing it costs at most a repeated brief."""
+    """What one hook knows that the next should. Losing it costs at most a repeated brief.
+
+    `briefed` has the ids of the brief's lines that the context holds, if it has been offered one.
+    """
 
     repo: str | None = None
+    personal: bool = False
     recorded: bool = False
     owed_brief: bool = False
     compacted: bool = False
     context: str | None = None
+    briefed: list[str] | None = None
+    last_turn: str | None = None
 
 
 SESSIONS = Tray("sessions", SessionState)
@@ -59,14 +65,18 @@ def turn_of(agent: str, stage: Stage, notice: Notice) -> Turn | None:
             time=now,
             session=notice.session,
             role=role,
-            text=start_of(text, MAX_MESSAGE_CHARS),
+            text=text,
+            scripted=notice.scripted,
         )
     return None
 
 
 def capture(store: Store, agent: str, notice: Notice, turn: Turn, state: SessionState) -> None:
     """Append a turn. If the log cannot take it now, it is set aside and the error is raised."""
-    events: list[Event] = [turn]
+    state.last_turn = turn.key
+    if is_erased(store.home, agent, notice.session, notice.parent):
+        return
+    events: list[Event] = [*in_parts(turn)] if isinstance(turn, MessageRecorded) else [turn]
     # Again with each prompt, in case the first was rolled back.
     if not state.recorded or (isinstance(turn, MessageRecorded) and turn.role == "user"):
         head = SessionRecorded(

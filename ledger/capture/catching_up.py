@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger import scopes
-from ledger.capture.backlog import LOCK, REQUESTS, UNWRITTEN, Request, ask
+from ledger.capture.backlog import LOCK, REQUESTS, Request, any_set_aside, ask, write_set_aside
 from ledger.capture.capturing import SESSIONS
 from ledger.capture.health import FAILURES, Attempts, Failure
 from ledger.errors import InvalidInputError
@@ -60,10 +60,9 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
     """Returns the requests that it saw. One whose import failed stays for the next process."""
     home, attempts = store.home, Attempts(store.home)
     requests = {name: REQUESTS.get(home, name) or Request() for name in REQUESTS.names(home)}
-    for name in UNWRITTEN.names(home):
+    if any_set_aside(home):
         with attempts.step("capture"):
-            store.log.append_sealed(UNWRITTEN.get(home, name) or [])
-            UNWRITTEN.remove(home, name)
+            write_set_aside(store)
     to_retry = {request.history for request in requests.values() if request.history}
     for history in sorted(to_retry):
         with attempts.step("importing a transcript"):

@@ -1,9 +1,9 @@
-"""What hooks leave for each other. What may hold stored text is under `views/`, for erasure."""
+"""What hooks leave for each other."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 import msgspec
 
@@ -13,15 +13,20 @@ T = TypeVar("T")
 
 
 class Tray(Generic[T]):
-    """A folder of small named values, which any number of processes may write without a lock."""
+    """A folder of small named values, which any number of processes may write without a lock.
 
-    def __init__(self, name: str, kind: type[T], *, holds_text: bool = True) -> None:
+    What may hold stored text is under `views`, which erasure empties, or else must be `pending`.
+    """
+
+    def __init__(
+        self, name: str, kind: type[T], area: Literal["views", "state", "pending"] = "views"
+    ) -> None:
         self.name = name
         self.kind = kind
-        self.holds_text = holds_text
+        self.area = area
 
     def folder(self, home: Home) -> Path:
-        return (home.views if self.holds_text else home.state) / "capture" / self.name
+        return home.root / self.area / "capture" / self.name
 
     def put(self, home: Home, name: str, value: T) -> None:
         home.publish(self.folder(home) / name, msgspec.msgpack.encode(value))

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from ledger.capture.backlog import REQUESTS, UNWRITTEN
+from ledger.capture.backlog import waiting_since
 from ledger.capture.files import Tray
 from ledger.errors import LedgerError
 from ledger.home import Home
@@ -53,12 +53,12 @@ class Health(Struct):
 
 
 FAILURES = Tray("failures", Failure)
-CAPTURES = Tray("last", bool, holds_text=False)
+CAPTURES = Tray("last", bool, "state")
 
 
 def health(home: Home) -> Health:
     now = time.time()
-    waiting = [*REQUESTS.written(home).values(), *UNWRITTEN.written(home).values()]
+    waiting = waiting_since(home)
     failures = filter(None, (FAILURES.get(home, name) for name in FAILURES.names(home)))
     return Health(
         {agent: datetime.fromtimestamp(at, UTC) for agent, at in CAPTURES.written(home).items()},

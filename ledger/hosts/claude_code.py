@@ -1,5 +1,6 @@
 """Claude Code: https://code.claude.com/docs/en/hooks"""
 
+import os
 import re
 from typing import Any
 
@@ -18,6 +19,8 @@ class Payload(Struct):
     cwd: str | None = None
     transcript_path: str | None = None
     agent_id: str | None = None
+    agent_type: str | None = None
+    agent_transcript_path: str | None = None
     source: Any = None
     prompt: str | None = None
     last_assistant_message: str | None = None
@@ -33,9 +36,11 @@ class Payload(Struct):
             session=self.agent_id or self.session_id,
             parent=self.session_id if self.agent_id else None,
             cwd=self.cwd,
-            transcript=self.transcript_path,
+            transcript=self.agent_transcript_path or self.transcript_path,
             turn=turn,
             compacted=self.source == "compact",
+            resumed=self.source == "resume",
+            forked="fork" in (self.source, self.agent_type),
             role="delegator" if self.agent_id else "user",
             text=self.last_assistant_message or "",
             tool=self.tool_name,
@@ -60,11 +65,11 @@ def _read(data: bytes) -> Notice:
         notice.session = subagent_session(payload.agent_id)
     # A slash command with no words after it is no message in the transcript either.
     if payload.prompt and not re.fullmatch(r"/[\w:-]+\s*", payload.prompt):
-        from ledger.sources.claude_code import typed_text
+        from ledger.sources.claude_prompts import Sender, is_scripted
 
-        notice.text = typed_text(payload.prompt)
-    if notice.text.startswith("Implement the following plan:\n"):
-        notice.role = "delegator"
+        unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+        scripted = unattended or is_scripted(os.environ.get("CLAUDE_CODE_ENTRYPOINT"))
+        notice.hear(Sender(notice.role, scripted).speech(payload.prompt))
     return notice
 
 
@@ -81,7 +86,9 @@ def _result(payload: _Payload) -> Result | None:
     if payload.tool_name == "Bash" and isinstance(response, dict):
         if response.get("interrupted"):
             result.outcome = "cancelled"
-        elif not response.get("backgroundTaskId"):
+        elif response.get("backgroundTaskId"):
+            result.outcome = "pending"  # The transcript will tell how it ended.
+        else:
             result.exit_code = 0
     return result
 
@@ -90,6 +97,7 @@ HOST = Host(
     name="claude-code",
     hooks={
         "SessionStart": Hook("start", speaks=True),
+        "SubagentStart": Hook("subagent", speaks=True),
         "UserPromptSubmit": Hook("prompt", speaks=True),
         "PreToolUse": Hook(
             "before_tool", True, "Bash|Edit|MultiEdit|Write|NotebookEdit|Read|Grep|Glob"

@@ -29,8 +29,7 @@ def _read(data: bytes) -> Notice:
         # An answer may be an option that the agent wrote. The rollout will tell.
         unsure = not thread.id or bool(replies(payload.prompt))
         scripted = unsure or is_scripted(thread, current_turn(rollout))
-        speech = who_spoke(MARKUP, payload.prompt, role=notice.role, scripted=scripted)
-        notice.role, notice.text = speech.role, speech.text
+        notice.hear(who_spoke(MARKUP, payload.prompt, role=notice.role, scripted=scripted))
     if notice.event == "PostToolUse":
         _add_result(notice, payload)
     return notice
@@ -47,13 +46,16 @@ HOST = Host(
     name="codex",
     hooks={
         "SessionStart": Hook("start", speaks=True),
+        "SubagentStart": Hook("subagent", speaks=True),
         "UserPromptSubmit": Hook("prompt", speaks=True),
         "PreToolUse": Hook("before_tool", True, "Bash|apply_patch"),
         "PostToolUse": Hook("after_tool", speaks=True),
         "Stop": Hook("reply"),
+        "SubagentStop": Hook("reply"),
         "SessionEnd": Hook("end", timeout_seconds=_LONGEST_END_SECONDS),
     },
     read=_read,
+    trusts_by_position=True,
     folder=".codex",
     variable="CODEX_HOME",
     file="hooks.json",

@@ -7,6 +7,7 @@ from msgspec import Struct
 from ledger.hosts.protocol import Hook, Host, Notice, output_of, parse
 from ledger.schemas.base import Text
 from ledger.sources.decoding import embedded_json
+from ledger.sources.speakers import Markup, who_spoke
 from ledger.sources.tools import Result, exit_code_of
 
 
@@ -30,18 +31,21 @@ class _Payload(Struct):
 
 def _read(data: bytes) -> Notice:
     payload = parse(data, _Payload)
-    return Notice(
+    notice = Notice(
         event=payload.hook_event_name,
         session=payload.conversation_id,
         cwd=payload.cwd or next(iter(payload.workspace_roots), None),
         model=payload.model,
         turn=payload.generation_id,
-        text=payload.prompt or payload.text or "",
+        text=payload.text or "",
         tool=payload.tool_name,
         arguments=payload.tool_input,
         call_id=payload.tool_use_id,
         result=_result(payload),
     )
+    if payload.prompt:
+        notice.hear(who_spoke(Markup(), payload.prompt))
+    return notice
 
 
 def _result(payload: _Payload) -> Result:

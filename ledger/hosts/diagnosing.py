@@ -79,8 +79,7 @@ def _own_health(store: Store) -> Iterator[Diagnosis]:
 def _examine(store: Store, scratch: Store, status: HookStatus) -> Diagnosis:
     agent = status.agent
     subject = agent if status.level == "user" or agent == GIT else f"{agent} (project)"
-    where = " --project ." if status.level == "project" else ""
-    reinstall = f"Run `ledger hooks install {agent}{where}`."
+    reinstall = f"Run `{status.install_command()}`."
     try:
         if status.state == "unreadable":
             raise LedgerError(status.problem, "Fix that file.")
@@ -105,14 +104,18 @@ def _check_settings(store: Store, status: HookStatus) -> None:
             raise LedgerError("Git ignores a hook that is not executable.", f"chmod +x {path}")
         return
     host = find_host(status.agent)
-    if missing := [event for event in host.hooks if event not in status.commands]:
-        raise LedgerError(f"{path} has no hook for {', '.join(missing)}.")
+    if status.missing:
+        raise LedgerError(f"{path} has no hook for {', '.join(status.missing)}.")
     settings = Settings(host).data(path.read_text("utf-8-sig"))
-    if settings.get("disableAllHooks") or settings.get("hooksConfig") == {"enabled": False}:
+    if settings.get("disableAllHooks") or _switched_off(settings.get("hooksConfig")):
         raise LedgerError("All hooks are switched off.", f"Switch them on again in {path}.")
     accepts_all = settings.get("hooks_auto_accept") or os.environ.get("HERMES_ACCEPT_HOOKS")
     if host.name == "hermes" and not accepts_all and not _hermes_has_accepted(status):
         raise LedgerError("Hermes has not accepted the hooks yet.", host.next_step)
+
+
+def _switched_off(config: object) -> bool:
+    return isinstance(config, dict) and config.get("enabled") is False
 
 
 def _hermes_has_accepted(status: HookStatus) -> bool:
@@ -132,7 +135,7 @@ def _round_trip(scratch: Store, status: HookStatus) -> str:
     folder = str(scratch.home.root.parent)
     payloads = samples.conversation(status.agent, session, folder, "Hello.", "true", "Done.")
     answers = [_run(scratch, status.commands[event], sent) for event, sent in payloads.items()]
-    if _FACT not in answers[0]:
+    if _FACT not in "".join(answers[:2]):
         raise LedgerError("The hook ran, but gave no brief.")
     with scratch.read() as reading:
         if reading.column(_TURNS, id=session) != [_SAMPLE_TURNS]:

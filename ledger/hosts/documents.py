@@ -24,6 +24,8 @@ class Document(Protocol):
     def add(self, container: Place, key: str | None, value: Any) -> None:
         """Set a key of a mapping, or with no key, append to a list."""
 
+    def replace(self, place: Place, value: Any) -> None: ...
+
     def remove(self, place: Place) -> None: ...
 
 
@@ -52,8 +54,7 @@ class JsonDocument:
 
     def add(self, container: Place, key: str | None, value: Any) -> None:
         opening, members, closing = self._container(container)
-        first_level = re.search(r'\n([ \t]+)"', self._plain())
-        unit = first_level[1] if first_level else "  "
+        unit = self._indent()
         outer = "\n" + unit * len(container)
         label = "" if key is None else f"{json.dumps(key)}: "
         member = f"\n{label}{json.dumps(value, indent=unit)}".replace("\n", outer + unit)
@@ -62,6 +63,12 @@ class JsonDocument:
         else:
             inside = self.text[opening + 1 : closing]
             self._splice(opening + 1, opening + 1, member + ("" if inside else outer))
+
+    def replace(self, place: Place, value: Any) -> None:
+        [member] = (m for m in self._container(place[:-1])[1] if m.name == place[-1])
+        unit = self._indent()
+        new = json.dumps(value, indent=unit).replace("\n", "\n" + unit * len(place))
+        self._splice(member.value_start, member.end, new)
 
     def remove(self, place: Place) -> None:
         opening, members, closing = self._container(place[:-1])
@@ -79,6 +86,10 @@ class JsonDocument:
             start = member.start
         for span in sorted([(comma, comma + 1), (start, member.end)], reverse=True):
             self._splice(*span, "")
+
+    def _indent(self) -> str:
+        first_level = re.search(r'\n([ \t]+)"', self._plain())
+        return first_level[1] if first_level else "  "
 
     def _splice(self, start: int, end: int, new: str) -> None:
         self.text = self.text[:start] + new + self.text[end:]
@@ -144,6 +155,11 @@ class YamlDocument:
         else:
             parent[key] = value
         self._write(data, str(container[0] if container else key))
+
+    def replace(self, place: Place, value: Any) -> None:
+        data = self.data()
+        value_at(data, place[:-1])[place[-1]] = value
+        self._write(data, str(place[0]))
 
     def remove(self, place: Place) -> None:
         data = self.data()

@@ -81,6 +81,7 @@ HOST = Host(
     read=_read,
     timeout_units_per_second=1000,
     folder=".gemini",
+    home_variable="GEMINI_CLI_HOME",
     file="settings.json",
     project_file="settings.json",
     allows_comments=True,

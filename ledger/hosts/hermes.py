@@ -1,5 +1,10 @@
 """Hermes's shell hooks: `agent/shell_hooks.py` in the `hermes-agent` package."""
 
+import os
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
@@ -9,10 +14,11 @@ from ledger.hosts.protocol import Hook, Host, Notice, parse
 from ledger.sources import keys
 from ledger.sources.completions import parse_result
 from ledger.sources.decoding import text_of
-from ledger.sources.hermes import typed_text
+from ledger.sources.hermes_prompts import is_messenger, speech_of
 from ledger.sources.text import without_spans
 
 _SUMMARY_MARKS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
+_ONE_SHOT = rb"\bhermes(?:_cli\.main)?(?: .*?)? (?:-[qz]|--query|--oneshot)"
 
 
 class _Extra(Struct):
@@ -44,6 +50,7 @@ def _read(data: bytes) -> Notice:
         event=payload.hook_event_name,
         session=payload.session_id,
         cwd=payload.cwd,
+        personal=is_messenger(extra.platform),
         model=extra.model,
         turn=text_of(extra.api_request_id or extra.turn_id),
         role="delegator" if extra.platform == "subagent" else "user",
@@ -52,7 +59,8 @@ def _read(data: bytes) -> Notice:
         call_id=extra.tool_call_id,
     )
     if notice.event == "pre_llm_call":
-        notice.text = typed_text(text_of(extra.user_message))
+        notice.hear(speech_of(text_of(extra.user_message), extra.platform, notice.role))
+        notice.scripted |= extra.platform == "cli" and _is_one_shot()
         summaries = _summaries(extra.conversation_history)
         notice.context = keys.digest(*summaries)
         # Our own summary holds the working state already.
@@ -65,6 +73,21 @@ def _read(data: bytes) -> Notice:
         if extra.status == "blocked":
             notice.result.outcome = "declined"
     return notice
+
+
+def _is_one_shot() -> bool:
+    """Only its command line tells. Hermes runs hooks without a shell, so it is our parent."""
+    parent = os.getppid()
+    with suppress(OSError):
+        if sys.platform == "linux":
+            command = Path(f"/proc/{parent}/cmdline").read_bytes().replace(b"\0", b" ")
+        else:
+            import subprocess
+
+            listing = ["ps", "-ww", "-o", "args=", "-p", str(parent)]
+            command = subprocess.run(listing, capture_output=True).stdout
+        return bool(re.search(_ONE_SHOT, command))
+    return False
 
 
 def _summaries(history: Any) -> list[str]:

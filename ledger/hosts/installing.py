@@ -35,7 +35,7 @@ class Change(Struct, frozen=True):
 
 
 class HookStatus(Struct, frozen=True):
-    """`outdated`: some events are missing, or the command is another installation's or home's."""
+    """`outdated`: events are `missing`, or the command is another installation's or home's."""
 
     agent: str
     level: str
@@ -43,6 +43,11 @@ class HookStatus(Struct, frozen=True):
     state: State
     commands: dict[str, str] = {}
     problem: str = ""
+    missing: list[str] = []
+
+    def install_command(self) -> str:
+        where = " --project ." if self.level == "project" else ""
+        return f"ledger hooks install {self.agent}{where}"
 
 
 def install_hooks(
@@ -108,6 +113,15 @@ def hook_status(store: Store, *, project: Folder = ".") -> list[HookStatus]:
     return [s for s in found if s.level == "user" or s.agent == GIT or s.state != "absent"]
 
 
+def incomplete_hooks(store: Store) -> list[str]:
+    """A line for each agent whose hooks lack an event, as those of an earlier release may."""
+    return [
+        f"{s.agent} has no hook for {', '.join(s.missing)}. Run `{s.install_command()}`."
+        for s in hook_status(store)
+        if s.missing
+    ]
+
+
 def _sites(named: Sequence[str], otherwise: Sequence[str], project: Folder | None) -> list[Site]:
     root = None
     if project is not None:
@@ -132,7 +146,8 @@ def _status(store: Store, site: Site) -> HookStatus:
     current = dict.fromkeys(site.editor.events, hook_command(store.home, site.agent))
     is_current = commands == current and not missing
     state: State = "installed" if is_current else "outdated" if commands else "absent"
-    return HookStatus(*where, state, commands)
+    events = [event for event in current if commands and event not in commands]
+    return HookStatus(*where, state, commands, missing=events)
 
 
 def _missing(store: Store, site: Site) -> list[Path]:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from ledger.errors import InvalidInputError
 from ledger.schemas.conversations import Role
 from ledger.sources.decoding import ANYTHING, UNREADABLE, decode, text_of
+from ledger.sources.speakers import Speech
 from ledger.sources.tools import Result
 
 T = TypeVar("T")
@@ -20,30 +21,41 @@ TIMEOUT_SECONDS = 10
 """What a host is told to allow. The hook's own deadline is well inside it."""
 
 Json = dict[str, Any]
-Stage = Literal["start", "prompt", "before_tool", "after_tool", "reply", "compacting", "end"]
+Stage = Literal[
+    "start", "subagent", "prompt", "before_tool", "after_tool", "reply", "compacting", "end"
+]
 
 
 class Notice(Struct, kw_only=True):
     """One call of a hook. `turn` is the host's id for the turn, if it has one.
 
-    `context` names the agent's context window, for a host whose start event cannot take a brief.
+    `context` names the agent's context window, for a host that reports no compaction. A start that
+    is `resumed` goes on with this session's context, and one that is `forked` with another's.
+    A `personal` chat, as through a messenger, has nothing to do with the agent's folder.
     """
 
     event: str
     session: str
     cwd: str | None = None
+    personal: bool = False
     parent: str | None = None
     model: str | None = None
     transcript: str | None = None
     turn: str | None = None
     context: str | None = None
     compacted: bool = False
+    resumed: bool = False
+    forked: bool = False
     role: Role = "user"
     text: str = ""
+    scripted: bool = False
     tool: str | None = None
     arguments: Any = None
     call_id: str | None = None
     result: Result | None = None
+
+    def hear(self, speech: Speech) -> None:
+        self.role, self.text, self.scripted = speech.role, speech.text, speech.scripted
 
 
 class Hook(Struct, frozen=True):
@@ -57,9 +69,11 @@ class Hook(Struct, frozen=True):
 
 
 class Host(Struct, frozen=True, kw_only=True):
-    """`folder` is in the user's home, unless `variable` moves it, and in a project.
+    """`folder` is in a project, and in the user's home. `variable` moves it from there, and
+    `home_variable` names another home for it.
 
-    Answers and settings are nested like Claude Code's, unless the host takes text in a `flat_key`.
+    Answers and settings are nested like Claude Code's, unless the host takes text in a `flat_key`
+    or words its answers in `speak`. With `trusts_by_position`, a hook that moves in its list stops.
     """
 
     name: str
@@ -69,7 +83,10 @@ class Host(Struct, frozen=True, kw_only=True):
     file: str
     project_file: str | None = None
     variable: str | None = None
+    home_variable: str | None = None
     flat_key: str | None = None
+    speak: Callable[[Notice, str], Json] | None = None
+    trusts_by_position: bool = False
     timeout_units_per_second: int = 1
     preamble: Json = {}
     allows_comments: bool = False
@@ -84,7 +101,7 @@ class Host(Struct, frozen=True, kw_only=True):
             return dict(self.hooks[event].silence) if event in self.hooks else {}
         if self.flat_key:
             return {self.flat_key: text}
-        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+        return nested_answer(event, additionalContext=text)
 
     def entry(self, command: str, hook: Hook) -> Json:
         """How the settings file lists a command."""
@@ -94,6 +111,10 @@ class Host(Struct, frozen=True, kw_only=True):
             return handler
         matcher = {"matcher": hook.matcher} if hook.matcher else {}
         return {**matcher, "hooks": [{"type": "command", **handler}]}
+
+
+def nested_answer(event: str, **fields: Any) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}}
 
 
 def find_host(name: str) -> Host:

@@ -7,6 +7,9 @@ from ledger.hosts.command import is_ours
 from ledger.hosts.documents import Document, JsonDocument, Place, YamlDocument, value_at
 from ledger.hosts.protocol import Host
 
+_EMPTY_GROUP: dict[str, Any] = {"hooks": []}
+_IDLE_HANDLER = {"type": "command", "command": "true"}
+
 
 class Settings:
     """Its methods raise `ValueError` for a text that is not what the host expects."""
@@ -29,20 +32,24 @@ class Settings:
 
     def with_hooks(self, text: str, command: str) -> str:
         document = self._open(text)
-        # An entry with the right command stays as it is: Codex's trust follows its definition.
-        _remove(document, keeping={(event, command) for event in self.events})
+        # An entry keeps its place and its other keys, since a host's trust may follow both.
+        self._remove(document, keeping=self.events)
+        for place, old in _ours(document.data()):
+            if old != command:
+                is_group = "hooks" in value_at(document.data(), place)
+                document.replace((*place, *(("hooks", 0) if is_group else ()), "command"), command)
         for key, value in self.host.preamble.items():
             if key not in document.data():
                 document.add((), key, value)
         present = self.commands(document.text)
         for event, hook in self.host.hooks.items():
             if event not in present:
-                _append(document, event, self.host.entry(command, hook))
+                self._add(document, event, self.host.entry(command, hook))
         return document.text
 
     def without_hooks(self, text: str, there_before: Collection[str]) -> str:
         document, events = self._open(text), self.commands(text)
-        _remove(document, keeping=())
+        self._remove(document, keeping=())
         for event in events:
             if not document.data()["hooks"][event] and event not in there_before:
                 document.remove(("hooks", event))
@@ -55,6 +62,30 @@ class Settings:
 
     def is_blank(self, text: str) -> bool:
         return text.strip() in ("", "{}")
+
+    def _add(self, document: Document, event: str, entry: Any) -> None:
+        """Into the place that uninstalling left, if there is one."""
+        entries = (document.data().get("hooks") or {}).get(event) or []
+        if self.host.trusts_by_position and _EMPTY_GROUP in entries:
+            document.replace(("hooks", event, entries.index(_EMPTY_GROUP)), entry)
+        else:
+            _append(document, event, entry)
+
+    def _remove(self, document: Document, keeping: Collection[str]) -> None:
+        """Ours go, but for the first of each event that is kept."""
+        places = [place for place, _ in _ours(document.data())]
+        first = {place[1]: place for place in reversed(places)}
+        while extra := [
+            place
+            for place, _ in _ours(document.data())
+            if place[1] not in keeping or place[:3] != first[place[1]][:3]
+        ]:
+            *within, index = place = extra[-1]
+            is_last = index == len(value_at(document.data(), tuple(within))) - 1
+            if is_last or not self.host.trusts_by_position:
+                document.remove(place)
+            else:
+                document.replace(place, _IDLE_HANDLER if within[-1] == "hooks" else _EMPTY_GROUP)
 
     def _our_keys(self) -> set[str]:
         return {"hooks", *self.host.preamble, *self.events}
@@ -86,11 +117,6 @@ def _ours(data: Any) -> Iterator[tuple[Place, str]]:
                 if isinstance(handler, dict) and is_ours(handler.get("command")):
                     within: Place = ("hooks", inner) if len(group or ()) > 1 else ()
                     yield ("hooks", event, index, *within), handler["command"]
-
-
-def _remove(document: Document, keeping: Collection[tuple[str, str]]) -> None:
-    while places := [p for p, command in _ours(document.data()) if (p[1], command) not in keeping]:
-        document.remove(places[-1])
 
 
 def _append(document: Document, event: str, entry: Any) -> None:

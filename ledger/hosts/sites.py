@@ -52,7 +52,8 @@ class Site(Struct, frozen=True):
 
 def user_folder(host: Host) -> Path:
     moved = host.variable and os.environ.get(host.variable)
-    return Path(moved or Path.home() / host.folder).expanduser().absolute()
+    home = (host.home_variable and os.environ.get(host.home_variable)) or Path.home()
+    return Path(moved or Path(home, host.folder)).expanduser().absolute()
 
 
 def found_agents() -> list[str]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct, structs
 
 from ledger.capture.health import Health, health
+from ledger.hosts.installing import incomplete_hooks
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reading import Reading
 from ledger.schemas.base import Frontier
@@ -49,6 +50,7 @@ class Status(Struct, frozen=True):
     broken_source_lines: int
     unknown_types: dict[str, int]
     capture: Health
+    incomplete_hooks: list[str] = []
 
 
 _REPOS = """
@@ -86,6 +88,7 @@ def status(store: Store, *, at: Point | None = None) -> Status:
             broken_source_lines=reading.column("SELECT sum(broken_lines) FROM inputs")[0] or 0,
             unknown_types=dict(counts(_UNKNOWN_TYPES)),
             capture=health(store.home) if at is None else Health(),
+            incomplete_hooks=incomplete_hooks(store) if at is None else [],
         )
 
 

@@ -168,11 +168,6 @@ def read_session(
     yield from transcript.records()
 
 
-def typed_text(text: str) -> str:
-    """What the person typed, out of a prompt that Hermes may have written or added to."""
-    return hermes_prompts.speech_of(text, None).text
-
-
 def _add_result(
     transcript: Transcript, row: Row, platform: str | None, time: datetime | None, number: int
 ) -> None:

@@ -118,12 +118,14 @@ def test_a_request_that_arrives_during_a_pass_is_not_lost(hook, ledger, tmp_path
     ledger.append("first")
     late = [Transcript("s2").user("late").save(tmp_path)]
 
-    def meanwhile(store):
+    ingest = catching_up.ingest_unasked
+
+    def meanwhile(*arguments):
         while late:
             hook("claude-code", "Stop", transcript_path=str(late.pop()))
-        return 0
+        return ingest(*arguments)
 
-    monkeypatch.setattr(catching_up, "harvest_captured", meanwhile)
+    monkeypatch.setattr(catching_up, "ingest_unasked", meanwhile)
     ledger.catch_up()
     assert prompts(ledger) == ["late"]
 

@@ -176,3 +176,62 @@ def test_init_installs_hooks_only_when_told_to(cli, ledger, isolated):
     assert states(ledger)["codex", "user"] == "absent"
     assert "/hooks" in cli("init", "--hooks").err
     assert states(ledger)["codex", "user"] == "installed"
+
+
+def test_a_hard_linked_settings_file_stays_one_file(ledger, isolated):
+    path = write(isolated / ".claude/settings.json", "{}")
+    os.link(path, other := isolated / "dotfile.json")
+    ledger.install_hooks()
+    assert "--hook" in other.read_text()
+    ledger.uninstall_hooks()
+    assert (other.read_text(), other.samefile(path)) == ("{}", True)
+
+
+def test_gemini_is_found_where_its_home_was_moved(ledger, isolated, monkeypatch):
+    (isolated / "moved/.gemini").mkdir(parents=True)
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(isolated / "moved"))
+    assert [c.path for c in ledger.install_hooks()] == [f"{isolated}/moved/.gemini/settings.json"]
+
+
+def test_no_hook_of_the_users_moves_where_codex_would_stop_trusting_it(ledger, isolated):
+    def places():
+        return {
+            (event, outer, inner)
+            for event, groups in json.loads(path.read_text())["hooks"].items()
+            for outer, group in enumerate(groups)
+            for inner, handler in enumerate(group["hooks"])
+            if handler["command"] == "say done"
+        }
+
+    path = isolated / ".codex/hooks.json"
+    ledger.install_hooks("codex")
+    settings = json.loads(path.read_text())
+    settings["hooks"]["Stop"].append(json.loads(THEIRS))
+    settings["hooks"]["SessionEnd"][0]["hooks"] += json.loads(THEIRS)["hooks"]
+    path.write_text(json.dumps(settings))
+    trusted = places()
+
+    Ledger(isolated / "another home").install_hooks("codex")
+    assert places() == trusted
+    ledger.uninstall_hooks("codex")
+    assert places() == trusted
+    assert "--hook" not in path.read_text()
+    ledger.install_hooks("codex")
+    assert places() == trusted
+    assert json.loads(path.read_text())["hooks"]["Stop"] == settings["hooks"]["Stop"]
+
+
+def test_hooks_of_an_earlier_release_are_reported_and_completed(cli, ledger, isolated):
+    path = isolated / ".claude/settings.json"
+    ledger.append("a note")
+    ledger.install_hooks("claude-code")
+    settings = json.loads(path.read_text())
+    del settings["hooks"]["SubagentStart"]
+    path.write_text(json.dumps(settings))
+
+    for report in (cli("status"), cli("hooks", "status"), cli("doctor", status=1)):
+        assert "no hook for SubagentStart" in report.out
+        assert "`ledger hooks install claude-code`" in report.out
+    ledger.install_hooks()
+    assert json.loads(path.read_text())["hooks"].items() > settings["hooks"].items()
+    assert "no hook" not in cli("status").out

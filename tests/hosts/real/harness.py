@@ -186,8 +186,14 @@ class Terminal:
     def screen(self):
         return "\n".join(line.rstrip() for line in self._screen.display)
 
-    def until(self, condition):
-        return wait_for(condition, lambda: self.screen, self._read)
+    def until(self, condition, nudge=""):
+        """`nudge` is pressed whenever the program falls silent."""
+
+        def idle():
+            if not self._read(quiet_seconds=1 if nudge else 0.05) and nudge:
+                self.press(nudge)
+
+        return wait_for(condition, lambda: self.screen, idle)
 
     def expect(self, text):
         self.until(lambda: text in self.screen)
