@@ -116,6 +116,9 @@ def report_problems(report: "IngestReport") -> None:
             f"Left out the end of {counted(report.cut_by_private, 'turn')}, after a <private> tag "
             "that was never closed."
         )
+    left_out = {"session": report.left_out_sessions, "turn": report.left_out_turns}
+    if amounts := [counted(count, noun) for noun, count in left_out.items() if count]:
+        note(f"Left out {' and '.join(amounts)} in ignored folders (`ledger ignore` lists them).")
     if report.empty_files:
         files = counted(len(report.empty_files), "file")
         note(f"Found no history in {files}, such as {report.empty_files[0]}")

@@ -11,6 +11,7 @@ GROUPS = {
         "ingest": "record",
         "watch": "live",
         "hooks": "hosts",
+        "ignore": "repos",
     },
     "Read": {
         "project": "project",
@@ -29,6 +30,7 @@ GROUPS = {
         "reject": "review",
         "deprecate": "review",
         "edit": "review",
+        "repos": "repos",
         "mark": "history",
         "revert": "history",
         "rollback": "history",

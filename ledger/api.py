@@ -45,6 +45,9 @@ if TYPE_CHECKING:
     import ledger.pipeline.deriving
     import ledger.pipeline.replaying
     import ledger.recall.recalling
+    import ledger.repos.catalog
+    import ledger.repos.decisions
+    import ledger.repos.exclusions
     import ledger.search.meaning
     import ledger.search.searching
     import ledger.skills.mining
@@ -127,6 +130,15 @@ class Ledger(Store):
     revert = Operation(lambda: ledger.audit.reverting.revert)
     rollback = Operation(lambda: ledger.audit.reverting.rollback)
     erase = Operation(lambda: ledger.audit.erasing.erase)
+
+    # Repos
+    repos = Operation(lambda: ledger.repos.catalog.repos)
+    join_repos = Operation(lambda: ledger.repos.decisions.join_repos)
+    split_repo = Operation(lambda: ledger.repos.decisions.split_repo)
+    name_repo = Operation(lambda: ledger.repos.decisions.name_repo)
+    ignore = Operation(lambda: ledger.repos.exclusions.ignore)
+    unignore = Operation(lambda: ledger.repos.exclusions.unignore)
+    ignored = Operation(lambda: ledger.repos.exclusions.ignored)
 
     # Derive
     derive = Operation(lambda: ledger.pipeline.deriving.derive)

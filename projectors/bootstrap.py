@@ -233,7 +233,7 @@ def _title(brief: Brief, briefing: Briefing) -> str:
         origin = f"From {counted(brief.sessions, 'past session')}. " if brief.sessions else ""
         guide = f"{origin}`ledger why ID` shows the evidence for a line."
     elif briefing.repo_names:
-        guide = "Nothing here yet. `ledger status` lists the known repos, and `--repo` picks one."
+        guide = "Nothing here yet. `ledger repos` lists the known repos, and `--repo` picks one."
     elif brief.drafts:
         guide = "Nothing is active yet. `ledger review` shows the drafts."
     else:

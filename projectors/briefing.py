@@ -100,7 +100,8 @@ def gather(
 
 
 def repo_names(reading: "Reading") -> dict[str, str]:
-    return dict(reading.execute("SELECT alias, repo FROM repo_names ORDER BY alias"))
+    """Every name with its repo, and the marks that `sources/repo_names.py` describes."""
+    return dict(reading.execute("SELECT alias, repo FROM repo_lookup ORDER BY alias"))
 
 
 SNAPSHOT = Snapshot("briefing", Briefing, gather)

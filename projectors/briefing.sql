@@ -39,8 +39,10 @@ WITH turns AS (
     WHERE coalesce(time >= since, true) AND coalesce(time <= until, true)
     GROUP BY session_id
 ), latest AS (
-    SELECT id, repo, ended, cwd, branch, title, count(*) OVER (PARTITION BY repo) AS sessions
+    SELECT id, repo, ended, coalesce(root, cwd) AS cwd, branch, title,
+           count(*) OVER (PARTITION BY repo) AS sessions
     FROM session_heads JOIN turns USING (id)
+    JOIN (SELECT id AS event, root FROM live.session_recorded) USING (event)
     WHERE repo IS NOT NULL AND parent IS NULL AND ended IS NOT NULL
     QUALIFY row_number() OVER (PARTITION BY repo ORDER BY ended DESC, id) <= most * 3
 ), statements AS (

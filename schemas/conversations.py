@@ -22,7 +22,8 @@ ExitCode = Annotated[int, Meta(ge=-(2**32), le=2**32)]
 class SessionRecorded(Event, frozen=True, tag="session.recorded"):
     """One conversation. `source` names the agent or product, and `path` the file it came from.
 
-    `unreadable_calls` counts the calls that the reader could not make out.
+    `unreadable_calls` counts the calls that the reader could not make out. `root` is the top of
+    the checkout that it worked in, if that is not `cwd`.
     """
 
     session: Text
@@ -36,6 +37,7 @@ class SessionRecorded(Event, frozen=True, tag="session.recorded"):
     remote: str | None = None
     repo: str | None = None
     unreadable_calls: Count = 0
+    root: str | None = None
 
 
 class MessageRecorded(Event, frozen=True, tag="message.recorded"):

@@ -10,12 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.capture import backlog
-from ledger.capture.capturing import SESSIONS, SessionState, capture, repo_at, turn_of
+from ledger.capture.capturing import SESSIONS, SessionState, capture, turn_of
 from ledger.capture.fencing import fenced
 from ledger.capture.health import CAPTURES, MAX_WARNING_BYTES, Attempts, Failure, health
+from ledger.capture.screen import is_left_out
 from ledger.hosts.protocol import GIT, Host, Json, Notice, find_host, parse
 from ledger.schemas.conversations import ToolCalled
 from ledger.sources import keys
+from ledger.sources.ignored import IgnoreList, read_ignored
 from ledger.sources.text import clean
 from ledger.sources.tools import describe
 from ledger.store import Store
@@ -46,7 +48,8 @@ def answer_hook(store: Store, agent: str, payload: bytes) -> Answer:
     output: Json = {}
     if agent == GIT:
         with attempts.step("starting to catch up"):
-            _catch_up_soon(store, backlog.Request(folder=os.getcwd()))
+            if not IgnoreList(read_ignored(store.home)).covers(os.getcwd()):
+                _catch_up_soon(store, backlog.Request(folder=os.getcwd()))
         return Answer(output, attempts.failures)
     host = None
     with attempts.step("a hook's command"):
@@ -88,6 +91,8 @@ class _Exchange:
     def run(self) -> str:
         """The text for the model, which is nearly always none."""
         stage, text = self.hook.stage, ""
+        if is_left_out(self.store.home, self.host.name, stage, self.notice):
+            return ""
         self._follow_context()
         if turn := turn_of(self.host.name, stage, self.notice):
             self.call = turn if isinstance(turn, ToolCalled) else None
@@ -112,11 +117,19 @@ class _Exchange:
         """A new context window is owed a brief, at the first event that can carry one."""
         state, notice, stage = self.state, self.notice, self.hook.stage
         if state.repo is None or stage == "start":
-            state.repo = repo_at(notice.cwd)
+            state.repo = self._repo()
         if stage in ("start", "compacting") or notice.context not in (None, state.context):
             state.owed_brief = True
             state.compacted = notice.compacted or stage == "compacting"
             state.context = notice.context
+
+    def _repo(self) -> str | None:
+        """The name to record the session under."""
+        from ledger.projectors.briefing import SNAPSHOT
+        from ledger.sources.lineage import identity_at
+
+        stored = SNAPSHOT.load(self.store.home, None)
+        return identity_at(self.notice.cwd, stored.repo_names if stored else {})
 
     def _transcript(self) -> str | None:
         path = self.notice.transcript
@@ -136,7 +149,8 @@ class _Exchange:
         working_state = self._working_state() if self.state.compacted else ""
         if stored:
             repo = stored.repo_names.get(self.state.repo or "")
-            if not repo and self.notice.cwd and os.path.isdir(self.notice.cwd):
+            is_open = not repo or self.hook.stage == "start"
+            if is_open and self.notice.cwd and os.path.isdir(self.notice.cwd):
                 repo = scopes.resolve(Path(self.notice.cwd), stored.repo_names)
             frame = len(fenced(working_state).encode()) + MAX_WARNING_BYTES
             tokens = (MAX_CONTEXT_BYTES - frame) // bootstrap.BYTES_PER_TOKEN

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ledger.harvest.trail import Call, Finding
 from ledger.schemas.facts import Cue
+from ledger.sources.places import absolute
 
 MAX_NAMED_FILES = 3
 
@@ -54,8 +55,9 @@ def ignored(call: Call) -> Iterator[Finding]:
     found = call.complaint(r"ignored by one of your \.gitignore files:\s+(\S+)$", ".gitignore")
     if not found or not re.fullmatch(_PLAIN_PATH, path := found[1]):
         return
-    adds = (step for step in call.steps if step.name == ["git", "add"] and step.folder == "")
-    if any(f"{word}/".startswith(f"{path}/") for step in adds for word in step.words):
+    adds = (step for step in call.steps if step.name == ["git", "add"] and step.folder is not None)
+    added = (posixpath.join(step.folder or "", word) for step in adds for word in step.words)
+    if any(f"{word}/".startswith(f"{path}/") for word in added):
         yield Finding(
             rule="ignored-path",
             subject=f"ignored:{path}",
@@ -69,16 +71,22 @@ def ignored(call: Call) -> Iterator[Finding]:
 def _paths(call: Call) -> list[str]:
     """The repo's files and folders that a call was to read."""
     turn, trail = call.turn, call.trail
-    at_top = not turn.cwd or trail.relative(turn.cwd) == ""
+    # Away from these, a relative path that fails says only that the agent lost its place.
+    homes = {"": trail.root, trail.folder(trail.start): trail.start}
+    folder = homes.get(trail.relative(turn.cwd or trail.start))
     if turn.action == "run":
-        readers = [step for step in call.steps if step.words[0] in _READERS and step.folder == ""]
-        named = [step.words[-1] for step in readers if re.search(r"\w\.\w+$|/", step.words[-1])]
+        named = [
+            absolute(step.words[-1], homes[step.folder])
+            for step in call.steps
+            if step.words[0] in _READERS and step.folder is not None and step.folder in homes
+            if re.search(r"\w\.\w+$|/", step.words[-1])
+        ]
     elif turn.action == "search":
         named = re.findall(r'"(?:path|dir_path)": ?"([^"]+)"', turn.input)
     else:
         named = [turn.target] if turn.action == "read" else []
-    # Away from the top, a relative path that fails says only that the agent lost its place.
-    paths = (trail.relative(path) for path in named if at_top or path.startswith("/"))
+    whole = (absolute(path, folder or "") for path in named)
+    paths = (trail.relative(path) for path in whole if path.startswith("/") or path[1:2] == ":")
     return [
         path for path in paths if path and re.fullmatch(_PLAIN_PATH, path) and trail.portable(path)
     ]

@@ -9,7 +9,9 @@ from ledger.projectors.paths import names_a_home
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded
 from ledger.schemas.facts import FactStated
 from ledger.sources import chat
+from ledger.sources.places import by_repo
 from ledger.sources.records import Conversation
+from ledger.sources.repo_names import Names
 
 RULES_VERSION = 7
 """Raised whenever a reader or a rule changes what it finds. The next import then corrects homes."""
@@ -17,16 +19,15 @@ RULES_VERSION = 7
 RULES_FINGERPRINT = f"rules {RULES_VERSION}"
 
 
-def harvest(conversation: Conversation) -> list[FactStated]:
+def harvest(conversation: Conversation, names: Names | None = None) -> list[FactStated]:
     """What the rules see in a conversation, once for each scope and subject.
 
     A sighting keeps its key as the conversation grows. Its revision rises once a fix is seen.
     """
     turns = [turn for turn in conversation.turns if not turn.withdrawn]
     sightings: dict[str | None, FactStated] = {}
-    for finding in _findings(Conversation(conversation.session, turns)):
-        sighting = _sighting(conversation.session, finding)
-        if sighting:
+    for part in by_repo(Conversation(conversation.session, turns), names or {}):
+        for sighting in filter(None, (_sighting(part.session, f) for f in _findings(part))):
             known = sightings.setdefault(sighting.key, sighting)
             if sighting.revision > known.revision:
                 sightings[sighting.key] = sighting

@@ -13,6 +13,8 @@ from ledger.harvest.shell import Command, split
 from ledger.schemas.base import Evidence
 from ledger.schemas.conversations import ToolCalled
 from ledger.schemas.facts import Category, Cue, Origin
+from ledger.sources.checkouts import slashed, windows_folder
+from ledger.sources.places import absolute
 from ledger.sources.records import Conversation, Turn
 
 FIX_WINDOW_CALLS = 8
@@ -118,13 +120,13 @@ class Call:
     @cached_property
     def steps(self) -> list[Step]:
         steps: list[Step] = []
-        folder = self.turn.cwd or self.trail.root
+        folder = self.turn.cwd or self.trail.start
         for command in split(self.turn.target) if self.turn.action == "run" else ():
             steps.append(Step(self, command, self.trail.folder(folder)))
             if command.program in ("cd", "pushd"):
                 target = command.words[-1] if len(command.words) > 1 else "~"
-                lost = target[:1] in "~$-"
-                folder = "/" if lost else posixpath.join(folder, target.replace("\\", "/"))
+                lost = target[:1] in "~$-" and not target.startswith("~/")
+                folder = "/" if lost else absolute(target.replace("\\", "/"), slashed(folder))
         hidden = False
         for step in reversed(steps[:-1]):
             step.status_hidden = hidden = hidden or step.command.then != "&&"
@@ -191,7 +193,7 @@ class Call:
 
 
 class Trail:
-    """The calls that ran, in order. The session's first folder is taken as the repo's top."""
+    """The calls that ran, in order. `root` is the repo's top, and `start` where the shell began."""
 
     def __init__(self, conversation: Conversation) -> None:
         self.branch = conversation.session.branch
@@ -201,9 +203,8 @@ class Trail:
             if isinstance(turn, ToolCalled) and turn.outcome in ("ok", "failed")
         )
         self.calls = [Call(self, index, turn) for index, turn in enumerate(ran)]
-        self.root = (
-            (conversation.session.cwd or self._usual_folder()).replace("\\", "/").rstrip("/")
-        )
+        self.start = slashed(conversation.session.cwd or self._usual_folder()).rstrip("/")
+        self.root = slashed(conversation.session.root or self.start).rstrip("/")
 
     def _usual_folder(self) -> str:
         """Where most commands ran, for a source that does not say where the session began."""
@@ -217,11 +218,16 @@ class Trail:
 
     def relative(self, path: str) -> str | None:
         """A path as seen from the repo's top, which is ``. None if it lies outside."""
-        path = path.replace("\\", "/")
-        if path[1:2] != ":":
-            path = posixpath.join(self.root, path)
-        path, root = posixpath.normpath(path) + "/", posixpath.normpath(self.root) + "/"
-        return path[len(root) : -1] if path.startswith(root) else None
+        path = absolute(slashed(path).replace("\\", "/"), self.start)
+        root = posixpath.normpath(self.root)
+        if path[1:2] == ":" or root[1:2] == ":":  # One folder there has many spellings.
+            whole, top = windows_folder(path) or path, windows_folder(root) or root
+        else:
+            whole, top = path, root
+        if not f"{whole}/".startswith(f"{top.rstrip('/')}/"):
+            return None
+        depth = whole.count("/") - top.rstrip("/").count("/")
+        return "/".join(path.rstrip("/").split("/")[-depth:]) if whole != top else ""
 
     def folder(self, path: str) -> str | None:
         """Like `relative`, but a worktree kept inside the repo is the repo over again."""

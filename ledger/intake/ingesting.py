@@ -12,7 +12,7 @@ from ledger import scopes
 from ledger.errors import InvalidInputError, LedgerError
 from ledger.folders.layout import find_folders
 from ledger.harvest.rules import RULES_FINGERPRINT, RULES_VERSION
-from ledger.intake.preparing import Options, forget_checkouts
+from ledger.intake.preparing import Options
 from ledger.intake.reports import IngestReport
 from ledger.intake.sifting import Sieve
 from ledger.intake.sink import Sink, fingerprint
@@ -22,7 +22,9 @@ from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.modules import offered
 from ledger.projectors.engine.moments import When, period
 from ledger.sources.checkouts import find_checkout
+from ledger.sources.ignored import IgnoreList, read_ignored
 from ledger.sources.inputs import Input, find_inputs
+from ledger.sources.places import forget_places
 from ledger.store import Run, Store
 
 Progress = Callable[[int, int], None]
@@ -80,13 +82,15 @@ def _ingest(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> IngestReport:
-    forget_checkouts()
+    forget_places()
+    ignored = IgnoreList(read_ignored(store.home))
     is_new_home = not store.home.exists()
     inputs = [
         i for i in find_inputs(map(Path, paths)) if not i.path.is_relative_to(store.home.root)
     ]
     names, finished, any_erased = _known(store, by_person)
-    options = Options(scopes.resolve(repo, names, create=True), period(since, None)[0], any_erased)
+    scope = scopes.resolve(repo, names, create=True)
+    options = Options(scope, period(since, None)[0], any_erased, names, ignored)
     folders = find_folders(inputs, [Path(path) for path in paths])
     in_folders = {input.name for files in folders.values() for input in files.values()}
     others = [input for input in inputs if input.name not in in_folders]
@@ -126,7 +130,7 @@ def _ingest(
     harvest_stored(sieve, run, sieve.to_harvest, report)
     runs = [run]
     if not (is_new_home or last_harvested(store)):
-        options = Options(after_erasures=any_erased)
+        options = replace(options, repo=None, since=None)
         runs.append(_read_outdated(store, {input.name for input in inputs}, options, report))
     if not is_new_home:
         runs.append(harvest_due(store, report, sieve.to_harvest, by_person))

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,15 +16,15 @@ from ledger.schemas.repos import RepoLinked
 from ledger.sources.checkouts import (
     FOLDER_PREFIX,
     Checkout,
-    find_checkout,
-    folder_repo,
-    normalise_remote,
 )
 from ledger.sources.clues import Clues, find_clues
+from ledger.sources.ignored import IgnoreList
 from ledger.sources.inputs import Input
 from ledger.sources.keys import session_key, words_key
+from ledger.sources.places import checkouts_of, placed
 from ledger.sources.records import Conversation, Ignored, Problem, Turn
 from ledger.sources.registry import UnknownFormatError, read
+from ledger.sources.repo_names import Names
 
 MESSAGE_PART_CHARS = 150_000
 """At six bytes a character at worst, a part stays under the limit on an event's size."""
@@ -36,6 +34,8 @@ class Options(Struct, frozen=True):
     repo: str | None = None
     since: datetime | None = None
     after_erasures: bool = False
+    names: Names = {}
+    ignored: IgnoreList | None = None
 
 
 class Unit(Struct):
@@ -49,7 +49,8 @@ class Unit(Struct):
     sealed: list[Sealed]
     cited: dict[int, list[str]]
     clues: Clues | None = None
-    checkout: Checkout | None = None
+    checkouts: list[Checkout] = []
+    parent: str | None = None
     link: RepoLinked | None = None
     session: str | None = None
     input: Input | None = None
@@ -65,7 +66,14 @@ class TooOld(Struct):
     """Something was passed over because of `since`."""
 
 
-Result = Unit | Problem | Ignored | Unread | TooOld
+class LeftOut(Struct):
+    """A whole `session`, or some `turns` of one, were in an ignored folder."""
+
+    session: str | None = None
+    turns: int = 0
+
+
+Result = Unit | Problem | Ignored | Unread | TooOld | LeftOut
 
 
 def prepare_all(input: Input, options: Options) -> list[Result]:
@@ -73,6 +81,9 @@ def prepare_all(input: Input, options: Options) -> list[Result]:
 
 
 def prepare(input: Input, options: Options) -> Iterator[Result]:
+    if options.ignored and options.ignored.covers(str(input.path)):
+        yield LeftOut(input.name)
+        return
     try:
         for record in read(input):
             if isinstance(record, Problem | Ignored):
@@ -92,10 +103,16 @@ def prepare(input: Input, options: Options) -> Iterator[Result]:
 
 
 def _conversation(conversation: Conversation, options: Options) -> Iterator[Result]:
-    session = conversation.session
-    checkout = _checkout(session.cwd) if session.cwd else None
+    if options.ignored:
+        if not (kept := options.ignored.screen(conversation)):
+            yield LeftOut(conversation.session.session)
+            return
+        if kept is not conversation:
+            yield LeftOut(turns=len(conversation.turns) - len(kept.turns))
+        conversation = kept
     clues = find_clues(conversation)
-    found_repo = _repo_of(session, clues, checkout)
+    session = placed(conversation, clues, options.names)
+    found_repo = session.repo
     # Naming the repo of a conversation that names none outranks an earlier import of it.
     revision = session.revision + bool(options.repo and not found_repo)
     session = replace(session, repo=options.repo or found_repo, revision=revision)
@@ -107,39 +124,18 @@ def _conversation(conversation: Conversation, options: Options) -> Iterator[Resu
         return
     # Harvest reads what was stored, so that it can quote nothing that was redacted.
     redacted = [event for event in stored if isinstance(event, Turn)]
-    facts, sealed_facts = seal_valid(harvest(Conversation(stored[0], redacted)), [])
+    facts, sealed_facts = seal_valid(harvest(Conversation(stored[0], redacted), options.names), [])
     unit = _unit(stored + facts, sealed + sealed_facts)
-    unit.session = session.session
+    unit.session, unit.parent = session.session, session.parent
     if session.parent:
         unit.cited[0] = [session_key(session.source, session.parent)]
     if options.after_erasures:
         unit.cited |= {n: [words_key(e)] for n, e in enumerate(stored) if isinstance(e, Turn)}
     if not options.repo:
-        unit.clues, unit.checkout = clues, checkout
+        unit.clues, unit.checkouts = clues, checkouts_of(conversation)
     elif found_repo and found_repo.startswith(FOLDER_PREFIX):
         unit.link = RepoLinked(found_repo, options.repo, "named on import")
     yield unit
-
-
-def _repo_of(session: SessionRecorded, clues: Clues, checkout: Checkout | None) -> str | None:
-    """What the session itself showed outranks the disk: its folder may hold another repo by now."""
-    if session.remote and (remote := normalise_remote(session.remote)):
-        return remote
-    if len(clues.origins) == 1 and not (checkout and checkout.repo in clues.remotes):
-        return next(iter(clues.origins))
-    if checkout:
-        return checkout.repo
-    return folder_repo(session.cwd) if session.cwd else None
-
-
-@lru_cache(maxsize=1024)
-def _checkout(folder: str) -> Checkout | None:
-    return find_checkout(Path(folder)) if Path(folder).is_absolute() else None
-
-
-def forget_checkouts() -> None:
-    """A program that ingests again later must look at the disk again."""
-    _checkout.cache_clear()
 
 
 def _parts(turn: Turn) -> Sequence[Turn]:

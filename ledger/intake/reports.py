@@ -23,6 +23,7 @@ class IngestReport(Struct):
     `broken` counts what could not be read; `problems` names the first thousand. Of the
     `refused_files` not one record could be. `corrected` counts stored events that were replaced or
     retracted, and `cut_by_private` the turns that lost their end to an unclosed `<private>`.
+    The sessions, and the turns of others, that were `left_out` were in ignored folders.
     """
 
     run: str | None = None
@@ -34,6 +35,8 @@ class IngestReport(Struct):
     added: dict[str, int] = {}
     corrected: int = 0
     cut_by_private: int = 0
+    left_out_sessions: int = 0
+    left_out_turns: int = 0
     ignored: dict[str, int] = {}
     broken: int = 0
     problems: list[BrokenLine] = []

@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from ledger import scopes
 from ledger.folders.layout import Files
 from ledger.harvest.rules import RULES_VERSION
-from ledger.intake.preparing import Result, TooOld, Unit, Unread
+from ledger.intake.preparing import LeftOut, Result, TooOld, Unit, Unread
 from ledger.intake.reports import IngestReport
 from ledger.intake.sifting import Sieve
 from ledger.log.format import Sealed
-from ledger.schemas.base import type_name
+from ledger.repos.links import is_news, new_links
+from ledger.schemas.base import Event, type_name
 from ledger.schemas.repos import RepoLinked
 from ledger.schemas.runs import InputRead
-from ledger.sources.checkouts import FOLDER_PREFIX, Checkout
-from ledger.sources.clues import Clues, link_folders
+from ledger.sources.checkouts import Checkout
+from ledger.sources.clues import Clues
 from ledger.sources.inputs import Input
 from ledger.sources.keys import digest, input_key
 from ledger.sources.records import Ignored, Problem
@@ -52,6 +53,7 @@ class Sink:
         self.sieve = sieve
         self.only_known = only_known
         self.held_back: set[str] = set()
+        self.left_out: set[str] = set()
         self.units: list[Unit] = []
         self.waiting_events = 0
         self.finished: list[InputRead] = []
@@ -63,6 +65,14 @@ class Sink:
         report, whole, found, broken_before = self.report, True, False, self.report.broken
         for result in results:
             match result:
+                case LeftOut(session, turns):
+                    # Not noted as read: its name may tell of the folder, which may come back in.
+                    whole, found = False, True
+                    self._leave_out(session)
+                    report.left_out_turns += turns
+                case Unit(parent=parent) if parent in self.left_out:
+                    whole, found = False, True
+                    self._leave_out(result.session)
                 case Unit():
                     found, result.input = True, input
                     self._queue(result)
@@ -109,9 +119,9 @@ class Sink:
     def close(self, names: scopes.Names) -> None:
         """Record the links, and only then the files as read: links need all files' clues."""
         self.flush()
-        links = [*self.links, *link_folders(self.clues)]
-        links += [link for checkout in self.checkouts for link in scopes.links_for(checkout, names)]
-        new = [link for link in links if _is_news(link, names)]
+        new: list[Event] = [link for link in self.links if is_news(link, names)]
+        if self.run and not self.only_known:
+            new += new_links(self.store, self.checkouts, self.clues)
         finished = [] if self.remaining == 0 else self.finished  # A limit leaves clues unread.
         files = {input_key(file.name): file for file in finished if file.name not in self.held_back}
         if self.run and (self.run.started or new or self.only_known):
@@ -137,23 +147,23 @@ class Sink:
             if not self.sieve.knows_every_key or len(self.sieve.spent) > MAX_REMEMBERED_KEYS:
                 self.sieve.forget()
 
+    def _leave_out(self, session: str | None) -> None:
+        if session:
+            self.left_out.add(session)
+            self.report.left_out_sessions += 1
+
     def _queue(self, unit: Unit) -> None:
         self.units.append(unit)
         self.waiting_events += len(unit.keys)
         if self.only_known:
-            unit.clues = unit.checkout = None  # Their links were made when they were first read.
+            unit.clues, unit.checkouts = (
+                None,
+                [],
+            )  # Their links were made when they were first read.
         if unit.link:
             self.links[unit.link] = None
         if unit.clues:
             self.clues.append(unit.clues)
-        if unit.checkout:
-            self.checkouts.add(unit.checkout)
+        self.checkouts.update(unit.checkouts)
         if self.waiting_events >= BATCH_EVENTS or len(self.units) == self.remaining:
             self.flush()
-
-
-def _is_news(link: RepoLinked, names: scopes.Names) -> bool:
-    """A name that already leads to a remote keeps it, so linking it again would change nothing."""
-    known = names.get(link.alias, link.alias)
-    settled = known != link.alias and not known.startswith(FOLDER_PREFIX)
-    return not settled and known != names.get(link.repo, link.repo)

@@ -8,10 +8,12 @@ from ledger.intake.preparing import seal_valid
 from ledger.intake.reports import IngestReport
 from ledger.intake.sifting import Sieve
 from ledger.intake.stored import Stored, load_stored
+from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.snapshot import read_stamped, stamped
 from ledger.schemas.base import Frontier
 from ledger.schemas.facts import FactStated
 from ledger.sources.records import Conversation
+from ledger.sources.repo_names import Names
 from ledger.store import Run, Store
 
 SESSIONS_AT_ONCE = 40
@@ -67,9 +69,10 @@ def harvest_stored(sieve: Sieve, run: Run, sessions: Collection[str], report: In
     while batch := list(islice(waiting, SESSIONS_AT_ONCE)):
         with sieve.store.read() as reading:
             conversations = load_stored(reading, batch).values()
+            names = repo_names(reading)
         sifted = sieve.sift_sightings(
             [
-                (stored, _sightings(stored))
+                (stored, _sightings(stored, names))
                 for stored in conversations
                 if max(stored.versions.values()) <= RULES_VERSION
             ]
@@ -78,7 +81,7 @@ def harvest_stored(sieve: Sieve, run: Run, sessions: Collection[str], report: In
         report.count_sifted(sifted.new, sifted.corrections)
 
 
-def _sightings(stored: Stored) -> list[FactStated]:
+def _sightings(stored: Stored, names: Names) -> list[FactStated]:
     """As they would read back from the log, so that they can be compared with those in it."""
-    events, _ = seal_valid(harvest(Conversation(stored.head, stored.turns)), [])
+    events, _ = seal_valid(harvest(Conversation(stored.head, stored.turns), names), [])
     return [event for event in events if isinstance(event, FactStated)]

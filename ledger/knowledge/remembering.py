@@ -19,7 +19,8 @@ from ledger.projectors.engine.gist import gist
 from ledger.projectors.engine.names import find
 from ledger.projectors.engine.reading import Entry, Reading
 from ledger.projectors.engine.text import one_line, short
-from ledger.schemas.base import Event, Evidence
+from ledger.repos.links import new_links
+from ledger.schemas.base import Evidence
 from ledger.schemas.decisions import ItemDecided
 from ledger.schemas.facts import Category, FactStated, fact_id
 from ledger.sources.checkouts import find_checkout
@@ -63,6 +64,8 @@ def remember(
         raise InvalidInputError("Only a person can supersede a fact.", "State it as a draft.")
     cited = _cited(store, evidence) if evidence else ()
     store = store.unconfined()  # Duplicates and conflicts are found among all facts.
+    if repo is not None and (checkout := find_checkout(Path(repo))):
+        store.log.append(new_links(store, [checkout]))
     with store.read() as reading:
         names = repo_names(reading)
         replaced = _facts(reading, [supersedes] if isinstance(supersedes, str) else supersedes)
@@ -87,10 +90,7 @@ def remember(
         )
         id = known.id if known else fact_id(scope, agent, stated.subject)
         decisions = _decisions(reading, stated, id, known, replaced, reason)
-    events: list[Event] = []
-    if repo is not None and (checkout := find_checkout(Path(repo))):
-        events += scopes.links_for(checkout, names)
-    store.log.append([*events, stated, *decisions])
+    store.log.append([stated, *decisions])
     reconcile(store)
     store.refresh()
     with store.read() as reading:

@@ -1,58 +1,121 @@
 """Which repository a folder belongs to.
 
 Hooks call this, so it reads git's own files and starts git only when there is no remote.
-An identity is `host/owner/name`, else `git:<first commit>`, else `dir:<path>`.
+An identity is `host/owner/name`, else `git:<first commit>#<stamp>`, else `dir:<path>`.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from ledger.sources.git_config import read_text, remote_urls, rewritten, ssh_host
+from ledger.sources.repo_names import NAME, Names, visits
 
 FOLDER_PREFIX = "dir:"
 COMMIT_PREFIX = "git:"
 COMMIT_DIGITS = 12
 GIT_TIMEOUT_SECONDS = 5
-MAX_GIT_FILE_BYTES = 4_000_000
 MAX_LOCAL_CLONE_HOPS = 8
 
+_DRIVE_MOUNTS = ("/mnt/", "/cygdrive/", "/")
 _SCHEMES = ("https", "http", "ssh", "git", "git+ssh", "ssh+git", "git+https")
 _CASE_BLIND_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "dev.azure.com")
 
 
 class Checkout(NamedTuple):
-    """A working tree. `aliases` are the folders that its repo may have been recorded under."""
+    """A working tree. `git_dir` is the one that it shares with its other worktrees.
+
+    `aliases` are the folders, and the unexpanded remote, that it may have been recorded under.
+    """
 
     root: Path
     repo: str
-    aliases: tuple[str, ...] = ()
+    aliases: tuple[str, ...]
+    git_dir: Path
+
+    @property
+    def main_folder(self) -> Path:
+        return _main_folder(self.git_dir)
+
+    @property
+    def created_ns(self) -> int:
+        return _created_ns(self.git_dir)
+
+    @property
+    def stamp(self) -> str:
+        return _stamp(self.git_dir)
+
+    def first_commit(self) -> str | None:
+        """This starts git, unless the identity holds the answer."""
+        return first_commit_in(self.repo) or _first_commit(self.git_dir)
+
+    def remotes(self) -> set[str | None]:
+        return {_remote(url, self.git_dir) for url in remote_urls(self.git_dir)}
+
+    def has_pushed(self) -> bool:
+        logs = (self.git_dir / "logs/refs/remotes/origin").rglob("*")
+        return any("\tupdate by push" in read_text(log) for log in logs)
 
 
 def find_checkout(folder: Path) -> Checkout | None:
     """The innermost checkout that holds `folder`, or None if there is none or it is gone."""
+    if not (found := locate(folder)):
+        return None
+    root, store = found
+    repo = _identify(store)
+    folders = [folder_repo(str(path)) for path in (root, _main_folder(store))]
+    names = dict.fromkeys([*folders, *map(normalise_remote, remote_urls(store)[:1])])
+    return Checkout(root, repo, tuple(name for name in names if name and name != repo), store)
+
+
+def locate(folder: Path) -> tuple[Path, Path] | None:
+    """The root and the git directory of the checkout that holds `folder`. It never starts git."""
     if "\0" in str(folder) or not os.path.exists(folder):
         return None
     real = Path(os.path.realpath(folder))
-    for root in (real, *real.parents):
-        if store := _store_of(root):
-            repo = _identify(store)
-            folders = dict.fromkeys(folder_repo(str(path)) for path in (root, _main_folder(store)))
-            return Checkout(root, repo, tuple(alias for alias in folders if alias != repo))
-    return None
-
-
-def former_identities(checkout: Checkout) -> tuple[str, ...]:
-    """What the repo was called before it had a remote. This starts git."""
-    store = _store_of(checkout.root)
-    former = _commit_repo(store) if store else None
-    return (former,) if former and former != checkout.repo else ()
+    return next(((r, store) for r in (real, *real.parents) if (store := _store_of(r))), None)
 
 
 def folder_repo(path: str) -> str:
     """The identity of last resort. `path` may be on another machine, so it is never looked up."""
-    if path[1:3] == ":\\":
+    return FOLDER_PREFIX + os.path.normpath(slashed(path))
+
+
+def slashed(path: str) -> str:
+    """A Windows path with forward slashes, and without the prefix that marks a long one."""
+    if path.startswith("\\\\") or path[1:3] in (":\\", ":/"):
         path = path.replace("\\", "/")
-    return FOLDER_PREFIX + os.path.normpath(path)
+    if path.startswith("//?/UNC/"):
+        return "//" + path.removeprefix("//?/UNC/")
+    return path[4:] if path.startswith(("//?/", "//./")) else path
+
+
+def windows_folder(path: str) -> str | None:
+    """One spelling for a path on a drive, as Windows, WSL and Git Bash write it. Else None."""
+    path = slashed(path)
+    if path[1:2] == ":" and path[2:3] in ("", "/"):
+        return path.lower()
+    for mount in _DRIVE_MOUNTS:
+        drive, slash, rest = path.removeprefix(mount).partition("/")
+        if path.startswith(mount) and len(drive) == 1 and "a" <= drive <= "z":
+            return f"{drive}:{slash}{rest}".lower()
+    return None
+
+
+def first_commit_in(repo: str) -> str | None:
+    """The commit that a repo with no remote is named for."""
+    return unstamped(repo).removeprefix(COMMIT_PREFIX) if repo.startswith(COMMIT_PREFIX) else None
+
+
+def unstamped(repo: str) -> str:
+    """An identity without the stamp that tells one checkout from its copies."""
+    return repo if repo.startswith(FOLDER_PREFIX) else repo.partition("#")[0]
+
+
+def has_remote(repo: str) -> bool:
+    return not repo.startswith((COMMIT_PREFIX, FOLDER_PREFIX))
 
 
 def repo_name(repo: str) -> str:
@@ -60,11 +123,17 @@ def repo_name(repo: str) -> str:
     return repo.removeprefix(FOLDER_PREFIX).rpartition("/")[2] or repo
 
 
-def repo_label(repo: str, names: Mapping[str, str]) -> str:
-    """What to call a repo in front of people: its remote, else the name of its folder."""
-    if repo.startswith(COMMIT_PREFIX):
-        folders = (n for n, known in names.items() if known == repo and n.startswith(FOLDER_PREFIX))
-        repo = min(folders, key=len, default=repo)  # Worktrees tend to have the longer paths.
+def repo_label(repo: str, names: Names) -> str:
+    """What to call a repo in front of people: its given name, its remote, or its folder's name."""
+    marks = [name for name, known in names.items() if known == repo]
+    if given := next((mark for mark in marks if mark.startswith(NAME)), None):
+        return given.removeprefix(NAME)
+    if repo.startswith(COMMIT_PREFIX) or repo != unstamped(repo):
+        # A checkout's own folder first, and the latest. Worktrees tend to have the longer paths.
+        seen = sorted(visits(marks), key=lambda v: (-v.seen if v.created_ns else 0, len(v.folder)))
+        folders = [folder_repo(visit.folder) for visit in seen]
+        folders += sorted((mark for mark in marks if mark.startswith(FOLDER_PREFIX)), key=len)
+        repo = folders[0] if folders else repo
     return repo_name(repo) if repo.startswith(FOLDER_PREFIX) else repo
 
 
@@ -102,27 +171,64 @@ def _forge_spelling(host: str, parts: list[str]) -> str:
     return "/".join([host, *parts])
 
 
+def _remote(url: str, store: Path) -> str | None:
+    """A remote's identity, with the user's shorthands spelt out.
+
+    A whole address stays as it is written: a rule that sends it to a mirror names no other repo.
+    """
+    host = (normalise_remote(url) or "").partition("/")[0]
+    if "." not in host:
+        url = rewritten(url, store)
+    if not (remote := normalise_remote(url)):
+        return None
+    host, *parts = remote.split("/")
+    if host in _CASE_BLIND_HOSTS or url.lower().startswith("http"):
+        return remote
+    expanded = _forge_spelling(ssh_host(host), parts)
+    # A host's full name is a better identity than the address that it has on this machine.
+    return expanded if "." not in host or expanded.startswith(_CASE_BLIND_HOSTS) else remote
+
+
 def _identify(store: Path) -> str:
+    passed: list[Path] = []
     for _ in range(MAX_LOCAL_CLONE_HOPS):
-        urls = _remote_urls(store)
+        if store in passed:  # Clones that name each other must agree on one of them.
+            store = min(passed[passed.index(store) :])
+            break
+        passed.append(store)
+        urls = remote_urls(store)
         if not urls:
             break
-        if remote := normalise_remote(urls[0]):
+        if remote := _remote(urls[0], store):
             return remote
         source = _main_folder(store) / os.path.expanduser(urls[0].removeprefix("file://"))
         source_store = _store_of(source) or _common_dir(source)
         if not source_store:
-            if remote := next(filter(None, map(normalise_remote, urls)), None):
+            if remote := next(filter(None, (_remote(url, store) for url in urls)), None):
                 return remote
             break
         store = source_store
-    return _commit_repo(store) or folder_repo(str(_main_folder(store)))
+    if first := _first_commit(store):
+        return f"{COMMIT_PREFIX}{first}#{_stamp(store)}"
+    return folder_repo(str(_main_folder(store)))
+
+
+def _created_ns(store: Path) -> int:
+    """The time of a file that git writes once. It survives a move. 0 if there is no such file."""
+    with suppress(OSError):
+        return max(os.stat(store / "description").st_mtime_ns, 0)
+    return 0
+
+
+def _stamp(store: Path) -> str:
+    """Tells a checkout from its copies, and from an earlier one in the same folder."""
+    return f"{zlib.crc32(os.fsencode(f'{store} {_created_ns(store)}')):08x}"
 
 
 def _store_of(root: Path) -> Path | None:
     """The git directory that `root` shares with its other worktrees."""
     dot_git = root / ".git"
-    pointer = _read(dot_git)
+    pointer = read_text(dot_git)
     if pointer.startswith("gitdir:"):
         return _common_dir(root / pointer.removeprefix("gitdir:").strip())
     return _common_dir(dot_git)
@@ -131,54 +237,15 @@ def _store_of(root: Path) -> Path | None:
 def _common_dir(git_dir: Path) -> Path | None:
     if not os.path.isfile(git_dir / "HEAD"):
         return None
-    return Path(os.path.realpath(git_dir / _read(git_dir / "commondir").strip()))
+    return Path(os.path.realpath(git_dir / read_text(git_dir / "commondir").strip()))
 
 
 def _main_folder(store: Path) -> Path:
     return store.parent if store.name == ".git" else store
 
 
-def _read(path: Path) -> str:
-    """Empty unless it is a readable regular file: opening a pipe would hang a hook."""
-    if not os.path.isfile(path):
-        return ""
-    try:
-        with open(path, "rb") as file:
-            text = file.read(min(os.path.getsize(path), MAX_GIT_FILE_BYTES))
-    except OSError:
-        return ""
-    return os.fsdecode(text).removeprefix("\ufeff").replace("\0", "")
-
-
-def _remote_urls(store: Path) -> list[str]:
-    """The first URL of each remote: origin, then upstream, then in the order written."""
-    urls: dict[str, str] = {}
-    for section, name, key, value in _settings(store / "config"):
-        if (section, key) == ("remote", "url") and value:
-            urls.setdefault(name, value)
-    names = sorted(urls, key=lambda name: (name != "origin", name != "upstream"))
-    return [urls[name] for name in names]
-
-
-def _settings(config: Path) -> Iterator[tuple[str, str, str, str]]:
-    """Section, subsection, key and value of each line of a git config file."""
-    section = name = ""
-    for line in _read(config).splitlines():
-        line = line.strip()
-        if line.startswith("["):
-            header, _, line = line[1:].partition("]")
-            section, _, name = header.partition(" ")
-        key, _, value = (part.strip() for part in line.partition("="))
-        if value.startswith('"'):
-            value = value[1:].partition('"')[0]
-        else:
-            value = value.partition("#")[0].partition(";")[0].rstrip()
-        yield section.lower(), name.strip(' "'), key.lower(), value
-
-
-def _commit_repo(store: Path) -> str | None:
-    """Named for the first commit alone, so that renaming the folder changes nothing."""
-    import subprocess  # Dear to import, and a checkout with a remote never needs it.
+def _first_commit(store: Path) -> str | None:
+    import subprocess  # Slow to import, and a checkout with a remote never needs it.
 
     from ledger.sources.git import guarded_git
 
@@ -196,5 +263,5 @@ def _commit_repo(store: Path) -> str | None:
         except (OSError, subprocess.TimeoutExpired):
             return None
         if listed.returncode == 0 and listed.stdout:
-            return COMMIT_PREFIX + listed.stdout[:COMMIT_DIGITS].decode()
+            return listed.stdout[:COMMIT_DIGITS].decode()
     return None

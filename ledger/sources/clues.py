@@ -5,7 +5,7 @@ A transcript names only its working folder, but the git commands in it show what
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import permutations
 
@@ -23,6 +23,7 @@ MAX_COMMAND_CHARS = 20_000
 HASH_DIGITS = 7
 SUBJECT_CHARS = 24
 
+_TRUNKS = frozenset(["main", "master"])
 _SHARED_FOLDER = re.compile(
     r"dir:(?:[A-Za-z]:|/mnt/[a-z])?(?:/|(?:/private)?(?:/var)?/tmp|/root|/(?:home|Users)(?:/[^/]+)?"
     r"(?:/(?:Desktop|Documents|Downloads))?)?"
@@ -59,6 +60,7 @@ class Clues(Struct, frozen=True):
     """What one session showed about its working folder. Folders are `dir:` identities.
 
     `origins` are what the folder calls origin, and `remotes` where its pull requests went.
+    `made` are the commits that it made itself, and `root` is the top of its checkout.
     """
 
     folder: str | None = None
@@ -68,6 +70,8 @@ class Clues(Struct, frozen=True):
     worktrees: frozenset[str] = frozenset()
     branches: frozenset[str] = frozenset()
     files: frozenset[str] = frozenset()
+    made: frozenset[str] = frozenset()
+    root: str | None = None
 
 
 class _Tie(Struct, frozen=True):
@@ -97,6 +101,8 @@ def find_clues(conversation: Conversation) -> Clues:
         worktrees=worktrees if folder in worktrees else frozenset(),
         branches=frozenset([session.branch] if session.branch else []),
         files=_source_files(session.cwd, conversation),
+        made=frozenset(seen["made"][:MAX_COMMITS]),
+        root=next((top for top in seen["root"] if f"{folder}/".startswith(f"dir:{top}/")), None),
     )
 
 
@@ -158,6 +164,9 @@ def _shown_by(call: ToolCalled) -> Iterator[tuple[str, list[str]]]:
             yield "worktree", ["".join(path).strip() for path in _WORKTREE.findall(call.output)]
         elif verb in ("commit", "cherry-pick", "revert"):
             yield "commit", _commits(_COMMITTED, call.output)
+            yield "made", _commits(_COMMITTED, call.output)
+        elif verb == "rev-parse" and words[:1] == ["--show-toplevel"]:
+            yield "root", _LONE_URL.findall(call.output)
         elif verb == "log":
             yield "commit", _commits(_ONE_LINE, call.output) + _commits(_IN_FULL, call.output)
 
@@ -172,16 +181,13 @@ def _commits(pattern: re.Pattern[str], output: str) -> list[str]:
 
 def link_folders(clues: Iterable[Clues]) -> list[RepoLinked]:
     """Link each folder to its own remote, else to the remote or main folder of its relatives."""
-    sessions: dict[str, list[Clues]] = defaultdict(list)
-    for clue in clues:
-        if clue.folder:
-            sessions[clue.folder].append(clue)
-    merged = {folder: _merge(folder, own) for folder, own in sorted(sessions.items())}
+    clues = list(clues)
+    sessions, merged = Counter(clue.folder for clue in clues), by_folder(clues)
     # A folder that has held several projects would tie them all together.
     known = {
         folder: clue
         for folder, clue in merged.items()
-        if len(clue.remotes) <= 1 and not _SHARED_FOLDER.fullmatch(folder)
+        if len(clue.remotes) <= 1 and not is_shared_folder(folder)
     }
     remotes = {folder: remote for folder, clue in known.items() for remote in clue.remotes}
     targets = {folder: (remote, "git showed this remote") for folder, remote in remotes.items()}
@@ -192,7 +198,7 @@ def link_folders(clues: Iterable[Clues]) -> list[RepoLinked]:
         for family in _families(ties):
             repos = {remotes[folder] for folder in family if folder in remotes}
             if len(repos) <= 1:
-                busiest = min(family, key=lambda folder: (-len(sessions[folder]), folder))
+                busiest = min(family, key=lambda folder: (-sessions[folder], folder))
                 repo = repos.pop() if repos else busiest
                 for folder in family.keys() - {repo}:
                     targets.setdefault(folder, (repo, family[folder]))
@@ -202,23 +208,53 @@ def link_folders(clues: Iterable[Clues]) -> list[RepoLinked]:
     ]
 
 
+def is_shared_folder(folder: str) -> bool:
+    """Whether it is a place such as a home or `/tmp`, where work on any project may be done."""
+    return _SHARED_FOLDER.fullmatch(folder) is not None
+
+
+def by_folder(clues: Iterable[Clues]) -> dict[str, Clues]:
+    sessions: dict[str, list[Clues]] = defaultdict(list)
+    for clue in clues:
+        if clue.folder:
+            sessions[clue.folder].append(clue)
+    return {folder: _merge(folder, own) for folder, own in sorted(sessions.items())}
+
+
 def _merge(folder: str, sessions: list[Clues]) -> Clues:
     """All that is known of a folder. Its `remotes` are its origins, if any were seen."""
     union = {
         field: frozenset().union(*(getattr(clue, field) for clue in sessions))
-        for field in Clues.__struct_fields__[1:]
+        for field in Clues.__struct_fields__[1:-1]
     }
-    return Clues(folder, **union | {"remotes": union["origins"] or union["remotes"]})
+    return replace(Clues(folder), **union | {"remotes": union["origins"] or union["remotes"]})
 
 
 def _ties_by_git(known: dict[str, Clues]) -> Iterator[_Tie]:
-    first_seen_in: dict[str, str] = {}
+    seen_in: dict[str, list[str]] = defaultdict(list)
     for folder, clue in known.items():
-        for other in sorted({first_seen_in.setdefault(commit, folder) for commit in clue.commits}):
-            yield _Tie(folder, other, "shares commits")
+        for other in sorted({other for commit in clue.commits for other in seen_in[commit]}):
+            if not may_be_copies(clue, known[other]):
+                yield _Tie(folder, other, "shares commits")
+        for commit in clue.commits:
+            seen_in[commit].append(folder)
         for other in sorted(clue.worktrees):
-            if not _SHARED_FOLDER.fullmatch(other):
+            if not is_shared_folder(other):
                 yield _Tie(folder, other, "git listed it as a worktree")
+
+
+def may_be_copies(one: Clues, other: Clues) -> bool:
+    """Whether common commits could be a starter's, from which two projects went their own ways.
+
+    Clones of one project mostly share a name, and its worktrees cannot share a branch.
+    """
+    names = [{repo_name(name) for name in (c.folder or "", *c.remotes)} for c in (one, other)]
+    return (
+        bool(one.branches & other.branches & _TRUNKS)
+        and names[0].isdisjoint(names[1])
+        and not any(map(_FEATURE_BRANCH.match, one.branches & other.branches))
+        and not (one.made | other.made) & one.commits & other.commits
+    )
 
 
 def _ties_by_place(known: dict[str, Clues], remotes: dict[str, str]) -> Iterator[_Tie]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 KEPT_VIEWS = (
     "facts",
     "repo_names",
+    "repo_lookup",
     "judged_skills",
     "judged_findings",
     "candidate_runs",

@@ -7,7 +7,6 @@ import pytest
 from ledger.sources.checkouts import (
     find_checkout,
     folder_repo,
-    former_identities,
     normalise_remote,
     repo_name,
 )
@@ -101,12 +100,14 @@ def test_a_submodule_is_its_own_repo(tmp_path):
     assert find_checkout(shop / "vendor").repo == find_checkout(library).repo != REPO
 
 
-def test_without_a_remote_a_copy_is_the_same_repo_and_a_namesake_is_not(tmp_path):
+def test_without_a_remote_a_copy_shares_only_the_first_commit(tmp_path):
     first, namesake = make_repo(tmp_path / "a/app"), make_repo(tmp_path / "b/app")
     copy = shutil.copytree(first, tmp_path / "renamed")
     git(copy, "checkout", "--orphan", "pages")
     git(copy, "commit", "--allow-empty", "-m", "Publish")
-    assert find_checkout(copy).repo == find_checkout(first).repo != find_checkout(namesake).repo
+    first, copy, namesake = map(find_checkout, (first, copy, namesake))
+    assert copy.first_commit() == first.first_commit() != namesake.first_commit()
+    assert copy.repo != first.repo
 
 
 def test_a_repo_keeps_its_earlier_names_as_it_gains_a_commit_and_a_remote(tmp_path):
@@ -115,10 +116,10 @@ def test_a_repo_keeps_its_earlier_names_as_it_gains_a_commit_and_a_remote(tmp_pa
     assert (empty.repo, empty.aliases) == (folder_repo(str(tmp_path)), ())
     git(tmp_path, "commit", "--allow-empty", "-m", "Start")
     local = find_checkout(tmp_path)
-    assert local.repo == "git:" + git(tmp_path, "rev-parse", "HEAD").decode()[:12]
-    assert (local.aliases, former_identities(local)) == ((empty.repo,), ())
+    first = git(tmp_path, "rev-parse", "HEAD").decode()[:12]
+    assert (local.repo, local.aliases) == (f"git:{first}#{local.stamp}", (empty.repo,))
     git(tmp_path, "remote", "add", "origin", URL)
-    assert former_identities(find_checkout(tmp_path)) == (local.repo,)
+    assert find_checkout(tmp_path).first_commit() == first
 
 
 def test_clones_that_name_each_other_still_have_an_identity(tmp_path):
@@ -152,3 +153,18 @@ def test_nothing_that_a_config_names_is_run(tmp_path):
 def test_names_are_short_and_folders_have_one_spelling():
     assert repo_name(REPO) == repo_name(folder_repo("/src/shop/")) == "shop"
     assert folder_repo("C:\\src\\shop\\") == folder_repo("C:/src/./shop") == "dir:C:/src/shop"
+
+
+@pytest.mark.parametrize(
+    "url", ["gh:acme/shop", "git@work:acme/shop", "ssh://two.example/acme/shop", URL]
+)
+def test_shorthands_of_git_and_ssh_are_spelt_out(tmp_path, isolated, url):
+    (isolated / ".gitconfig").write_text(f'[includeIf "gitdir:{tmp_path}/"]\npath = urls\n')
+    (isolated / "urls").write_text(
+        '[url "https://github.com/"]\ninsteadOf = gh:\n'
+        '[url "https://mirror.example/"]\ninsteadOf = git@github.com:\n'
+    )
+    (isolated / ".ssh").mkdir()
+    (isolated / ".ssh/config").write_text("Host other\n HostName a.example\nInclude more*\n")
+    (isolated / ".ssh/more").write_text("Host work two.*\n  HostName=github.com\n")
+    assert find_checkout(make_repo(tmp_path, url)).repo == REPO
