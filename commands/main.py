@@ -25,6 +25,7 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     """Run one command, and turn every expected failure into a message and an exit status."""
+    from ledger.callers import PersonOnlyError
     from ledger.commands import output
     from ledger.errors import LedgerError
 
@@ -40,6 +41,10 @@ def run(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return EXIT_PIPE_CLOSED
     except LedgerError as error:
+        if isinstance(error, PersonOnlyError):
+            import shlex
+
+            error.ask_for(shlex.join(arguments))
         output.note(f"Error: {error.message}" + (f"\n{error.hint}" if error.hint else ""))
         return 1
     except OSError as error:

@@ -35,6 +35,14 @@ class NotAllowedError(LedgerError):
     """An agent asked for what only a person may do or see."""
 
 
+class PersonOnlyError(NotAllowedError):
+    """It names the `ledger` command that the agent should ask the user for."""
+
+    def ask_for(self, command: str) -> "PersonOnlyError":
+        self.hint = f"Ask the user to run `ledger {command}` in their own terminal."
+        return self
+
+
 class Caller(NamedTuple):
     """`agent` is None for a person. An agent works in `repo`, and may read what `allow` adds."""
 
@@ -45,10 +53,8 @@ class Caller(NamedTuple):
     def require_person(self, command: str) -> None:
         """Refuse an agent, and tell it which `ledger` command to ask the user for."""
         if self.agent:
-            raise NotAllowedError(
-                f"Only a person may do this, and the call came from an agent ({self.agent}).",
-                f"Ask the user to run `ledger {command}` in their own terminal.",
-            )
+            reason = f"Only a person may do this, and the call came from an agent ({self.agent})."
+            raise PersonOnlyError(reason).ask_for(command)
 
 
 PERSON = Caller()

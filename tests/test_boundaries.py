@@ -229,6 +229,7 @@ def test_what_an_agent_remembers_is_its_draft(cli, ledger, monkeypatch):
     assert ledger.why(said.out.strip()).reasons[0].entry.event.by == "claude-code"
     id = said.out[:8]
     assert f"`ledger approve {id}`" in cli("approve", id, status=1).err
+    assert "`ledger erase --repo . --yes`" in cli("erase", "--repo", ".", "--yes", status=1).err
 
 
 def test_an_operation_is_for_people_unless_it_is_listed():

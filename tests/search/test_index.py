@@ -11,6 +11,7 @@ from ledger import Ledger
 from ledger.projectors.search import SNAPSHOT, words
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded
 from ledger.schemas.documents import DocumentRecorded
+from ledger.store import Store
 from tests.transcripts import Transcript
 
 
@@ -79,8 +80,8 @@ def test_a_point_is_looked_up_again_only_if_it_can_have_moved(ledger, found, mon
     ledger.append("The heron flies.")
     frontier = ledger.log.frontier()
     ledger.mark("here", move=True)
-    readings, read = [], ledger.read
-    monkeypatch.setattr(ledger, "read", lambda at: readings.append(at) or read(at))
+    readings, read = [], Store.read
+    monkeypatch.setattr(Store, "read", lambda store, at: readings.append(at) or read(store, at))
     for point in ("here", "here", frontier, "now", "now"):
         assert len(found("heron", at=point)) == 2
     assert readings == ["here", "now", "now"]
