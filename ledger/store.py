@@ -125,8 +125,15 @@ class Store:
 
             update_applied(self.home, reading)
 
-    def run(self, kind: str, inputs: Sequence[str] = (), fingerprint: str = "") -> "Run":
-        return Run(self.log, kind, inputs, fingerprint)
+    def run(
+        self,
+        kind: str,
+        inputs: Sequence[str] = (),
+        fingerprint: str = "",
+        *,
+        automatic: bool = False,
+    ) -> "Run":
+        return Run(self.log, kind, inputs, fingerprint, automatic)
 
 
 def whoami() -> str:
@@ -142,13 +149,15 @@ def whoami() -> str:
 class Run:
     """Appends that can be reverted as a unit. A run that appends nothing leaves no trace."""
 
-    def __init__(self, log: Log, kind: str, inputs: Sequence[str], fingerprint: str) -> None:
+    def __init__(
+        self, log: Log, kind: str, inputs: Sequence[str], fingerprint: str, automatic: bool = False
+    ) -> None:
         from ledger.schemas.runs import RunStarted
 
         self.id = f"r{random_name(7)}"
         self.log = log
         self.started = False
-        self._opening = RunStarted(kind, tuple(inputs), fingerprint)
+        self._opening = RunStarted(kind, tuple(inputs), fingerprint, automatic)
 
     def append(self, events: Sequence[Event]) -> list[str]:
         return self.append_sealed(seal(events)[1])

@@ -42,7 +42,8 @@ class PointMarked(Event, frozen=True, tag="point.marked"):
 class EventsSwitched(Event, frozen=True, tag="events.switched"):
     """A revert or rollback. An event counts unless the latest switch that names it turned it off.
 
-    Targets are explicit, so a switch never swallows work that its author had not seen.
+    Targets are explicit, so a switch never swallows work that its author had not seen. `seen` is
+    how far they had, by which sync tells a peer's copies of what they undid.
     """
 
     structural = True
@@ -50,6 +51,7 @@ class EventsSwitched(Event, frozen=True, tag="events.switched"):
     off: tuple[Span, ...] = ()
     on: tuple[Span, ...] = ()
     by: str = ""
+    seen: dict[str, Count] = {}
 
     def __post_init__(self) -> None:
         _limit(self.off + self.on)

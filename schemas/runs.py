@@ -4,11 +4,15 @@ from ledger.schemas.base import Count, Event, Evidence, Text
 
 
 class RunStarted(Event, frozen=True, tag="run.started"):
-    """The first event of a run. `fingerprint` identifies the code and settings that it used."""
+    """The first event of a run. `fingerprint` identifies the code and settings that it used.
+
+    An `automatic` import was started by a hook or by `watch`, and not by a person.
+    """
 
     kind: Text
     inputs: tuple[str, ...] = ()
     fingerprint: str = ""
+    automatic: bool = False
 
 
 class InputRead(Event, frozen=True, tag="input.read"):

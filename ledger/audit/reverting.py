@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from ledger.audit.comparing import Change, compare
+from ledger.audit.late_copies import add_late_copies
 from ledger.audit.targets import Targets, count_by_type, span_pieces
 from ledger.errors import InvalidInputError
 from ledger.knowledge.reconciling import reconcile
@@ -96,6 +97,19 @@ def rollback(
     return _apply(store, plan, ("rollback", str(point)), reason, dry_run, confirm)
 
 
+def revert_late_copies(store: Store) -> None:
+    """Extend past reverts and rollbacks to what a peer recorded unaware of them."""
+    with store.read() as reading:
+        if not reading.execute("FROM history.events_switched LIMIT 1"):
+            return
+        reading.travel(reading.head, with_hidden=True)
+        targets = Targets(reading)
+        add_late_copies(targets)
+        _choose_with_descendants(reading, targets)
+        switches = [EventsSwitched(off=piece) for piece in span_pieces(reading, "turned_off")]
+    store.run("sync").append(switches)
+
+
 class _Plan(Struct):
     switches: list[Event]
     effect: Switch
@@ -151,7 +165,8 @@ def _plan(reading: Reading) -> _Plan:
         count_by_type(reading, "turned_on"),
         compare(before, _facts(reading)),
     )
-    off = [EventsSwitched(off=piece, by=whoami()) for piece in span_pieces(reading, "turned_off")]
+    pieces = span_pieces(reading, "turned_off")
+    off = [EventsSwitched(off=piece, by=whoami(), seen=reading.head) for piece in pieces]
     on = [EventsSwitched(on=piece, by=whoami()) for piece in span_pieces(reading, "turned_on")]
     return _Plan([*off, *on], effect)
 

@@ -88,9 +88,11 @@ def _take_in(store: Store, exchange: Exchange, arrivals: dict[str, list[fetching
 def _draw_consequences(store: Store, exchange: Exchange) -> None:
     # Imported here, since a sync that pulls nothing has no need of DuckDB.
     from ledger.audit.erasing import erase_returned_copies
+    from ledger.audit.reverting import revert_late_copies
     from ledger.knowledge.reconciling import reconcile
 
     if any(notice.erased for notice in exchange.holdings.notices):
         exchange.report.erased = erase_returned_copies(store)
+    revert_late_copies(store)
     reconcile(store)
     store.refresh()
