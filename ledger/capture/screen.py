@@ -9,7 +9,7 @@ from ledger.sources import keys
 from ledger.sources.ignored import IgnoreList, read_ignored
 from ledger.sources.tools import describe
 
-_LEFT_OUT = Tray("left-out", str, holds_text=False)
+_LEFT_OUT = Tray("left-out", str, "state")
 """Whether the "session" or only this "exchange" is being left out, under a digest of its id."""
 
 
