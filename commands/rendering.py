@@ -81,6 +81,7 @@ def reason_lines(reason: Reason, known_text: str | None = None) -> Iterator[str]
 def status(result: Status) -> str:
     capture = result.capture
     failures = "\n".join(map(str, capture.failures))
+    unreadable = "\n".join(map(str, result.unreadable_calls))
     if not result.events:
         return f"The ledger in {result.home} is empty. Run `ledger init`.\n{failures}".rstrip()
     size = f"{_size(result.log_bytes)}, {counted(len(result.frontier), 'writer')}"
@@ -96,6 +97,7 @@ def status(result: Status) -> str:
         "hooks": "\n".join(result.incomplete_hooks),
         "backlog": counted(capture.backlog, "job") if capture.backlog else None,
         "failures": failures and f"{failures}\n`ledger doctor` says what to do.",
+        "warning": unreadable and f"{unreadable}\n`ledger doctor` says what to do.",
         "broken source lines": result.broken_source_lines or None,
         "unknown event types": _tally(result.unknown_types),
     }

@@ -71,7 +71,7 @@ LEFT JOIN repo_aliases ON alias = note.repo;
 -- Sessions without the totals, which take a pass over every turn.
 CREATE VIEW session_heads AS
 SELECT session AS id, source, coalesce(repo_aliases.repo, head.repo) AS repo, title, model, parent,
-       cwd, branch, path, time, head.id AS event, unreadable_calls
+       cwd, branch, path, time, head.id AS event
 FROM live.session_recorded AS head
 LEFT JOIN repo_aliases ON alias = head.repo;
 

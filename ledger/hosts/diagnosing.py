@@ -19,6 +19,7 @@ from ledger.hosts.command import home_of
 from ledger.hosts.installing import Folder, HookStatus, hook_status
 from ledger.hosts.protocol import GIT, TIMEOUT_SECONDS, Json, find_host
 from ledger.hosts.settings import Settings
+from ledger.inspection.unreadable import unreadable_calls
 from ledger.knowledge.remembering import remember
 from ledger.projectors.engine.text import minute, one_line
 from ledger.store import Store
@@ -71,9 +72,17 @@ def _own_health(store: Store) -> Iterator[Diagnosis]:
         yield Diagnosis("home", False, f"It cannot be written: {error}", advice)
     else:
         yield Diagnosis("home", True, str(home.root))
+        yield from _formats(store) if home.exists() else ()
     for failure in health(home).failures:
         advice = "Fix that cause; `ledger verify` checks the log. This clears when it next works."
         yield Diagnosis("capture", False, str(failure), advice)
+
+
+def _formats(store: Store) -> list[Diagnosis]:
+    advice = "Upgrade ledger, and run `ledger ingest` on them before the agent deletes them."
+    with store.read() as reading:
+        found = unreadable_calls(reading)
+    return [Diagnosis("transcripts", False, str(calls), advice) for calls in found]
 
 
 def _examine(store: Store, scratch: Store, status: HookStatus) -> Diagnosis:

@@ -6,6 +6,7 @@ from msgspec import Struct, structs
 
 from ledger.capture.health import Health, health
 from ledger.hosts.installing import incomplete_hooks
+from ledger.inspection.unreadable import UnreadableCalls, unreadable_calls
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reading import Reading
 from ledger.schemas.base import Frontier
@@ -48,6 +49,7 @@ class Status(Struct, frozen=True):
     repos: list[RepoStatus]
     layers: list[Layer]
     broken_source_lines: int
+    unreadable_calls: list[UnreadableCalls]
     unknown_types: dict[str, int]
     capture: Health
     incomplete_hooks: list[str] = []
@@ -86,6 +88,7 @@ def status(store: Store, *, at: Point | None = None) -> Status:
             repos=_repos(reading),
             layers=reading.fetch(Layer, "FROM layers"),
             broken_source_lines=reading.column("SELECT sum(broken_lines) FROM inputs")[0] or 0,
+            unreadable_calls=unreadable_calls(reading),
             unknown_types=dict(counts(_UNKNOWN_TYPES)),
             capture=health(store.home) if at is None else Health(),
             incomplete_hooks=incomplete_hooks(store) if at is None else [],

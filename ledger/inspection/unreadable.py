@@ -5,16 +5,12 @@ from msgspec import Struct
 from ledger.projectors.engine.reading import Reading
 from ledger.projectors.engine.text import counted
 
-ADVICE = (
-    "Upgrade ledger, then run `ledger ingest` on the transcripts before the agent deletes them."
-)
-
 # One damaged transcript must not warn for ever, so only an agent's latest month counts.
 _RECENT = """
     SELECT source, count(*) AS sessions, sum(unreadable_calls)::BIGINT AS calls,
-           arg_max(id, (time, id)) AS latest
+           arg_max(session, (time, session)) AS latest
     FROM (
-        FROM session_heads
+        FROM live.session_recorded
         QUALIFY coalesce(time > max(time) OVER (PARTITION BY source) - INTERVAL 30 DAYS, true)
     )
     WHERE unreadable_calls > 0 GROUP BY source ORDER BY source

@@ -37,14 +37,15 @@ _ARRAY = re.compile(rb'\[\s*\{[^{\[]*"(?:role|content)"\s*:')
 class Naming:
     """Names a conversation, and then each of its messages in turn. `stem` is its file's.
 
-    With `spoken`, it is known by that many messages that have text.
+    With `spoken`, it is known by that many messages that have text: by one as it was when it had
+    no more, or by enough to tell it from another.
     """
 
     def __init__(
         self, messages: Sequence[Message], stem: str | None = None, spoken: int = 0
     ) -> None:
-        first = list(islice(filter(_is_turn, messages), 2))
-        if spoken:
+        first = list(islice(filter(_is_turn, messages), spoken or 2))
+        if spoken > 1:
             opening = [_identity(each) for each in islice(filter(_is_spoken, messages), spoken)]
             opening.append("told apart")
         elif first and first[0].timestamp:

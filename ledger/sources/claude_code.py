@@ -181,11 +181,6 @@ def subagent_session(agent_id: str) -> str:
     return f"agent-{agent_id}"
 
 
-def typed_text(text: str) -> str:
-    """What the person typed, out of a prompt that Claude Code may have written or added to."""
-    return Sender().speech(text).text
-
-
 def texts_of(content: str | list[Block] | None) -> list[str]:
     if isinstance(content, str):
         return [content]

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ledger.log.redaction import redact
+from ledger.log.redaction import Screen, redact
 from ledger.schemas.conversations import Action, Outcome, ToolCalled
 from ledger.sources.decoding import embedded_json
 from ledger.sources.own_output import asks_ledger
@@ -62,6 +62,7 @@ _CANCELLED = re.compile(
     r"|\[Tool execution (?:cancelled|skipped)"
 )
 _NOTICE_CHARS = 200
+_SECRETS = Screen()
 _MILLISECOND = timedelta(milliseconds=1)
 
 
@@ -201,8 +202,11 @@ def _joined(action: Action, target: Any) -> str:
 
 def _stored_json(arguments: dict[str, Any]) -> str:
     """Whole if an event can hold it. Secrets go first: the rules know text, and not its escapes."""
-    arguments = _redacted(arguments)
-    text = msgspec.json.encode(arguments).decode()
+    encoded = msgspec.json.encode(arguments)
+    if any(_SECRETS.suspects([encoded])):
+        arguments = _redacted(arguments)
+        encoded = msgspec.json.encode(arguments)
+    text = encoded.decode()
     limit_chars = MAX_INPUT_BYTES
     while len(msgspec.json.encode(text)) > MAX_INPUT_BYTES:
         limit_chars //= 2
@@ -215,7 +219,7 @@ def _redacted(value: Any) -> Any:
         return {name: _redacted(each) for name, each in value.items()}
     if isinstance(value, list):
         return [_redacted(each) for each in value]
-    return redact(value) if isinstance(value, str) and re.search(r'[\n"\\<]', value) else value
+    return redact(value) if isinstance(value, str) else value
 
 
 def _bounded_json(arguments: dict[str, Any], limit_chars: int) -> str:
