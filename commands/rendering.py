@@ -18,6 +18,8 @@ from ledger.schemas.conversations import MessageRecorded, ToolCalled
 
 LINE_CHARS = 110
 NEIGHBOUR_CHARS = 300
+_MARKS = ("scripted", "withdrawn", "own_output", "unreadable_calls")
+"""Shown only on the few events that have them."""
 _INNER_WORKINGS = frozenset(
     {"id", "text", "subject", "cues", "weight", "aliases", "statement", "proposed"}
     | {"decided_category", "own_status"}
@@ -152,6 +154,7 @@ def _item(kind: str, details: dict[str, Any]) -> str:
 def _event(entry: Entry) -> str:
     body: dict[str, Any] = structs.asdict(entry.event) if entry.event else {"body": gist(entry)}
     body |= {"revision": body.get("revision") or None, "run": entry.run, "recorded": entry.recorded}
+    body |= {mark: body.get(mark) or None for mark in _MARKS}
     if "evidence" in body:
         body["evidence"] = "\n".join(f"{e.ref}: {one_line(e.quote)}" for e in body["evidence"])
     if "session" in body:
