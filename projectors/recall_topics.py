@@ -1,4 +1,4 @@
-"""The words that say what a sentence is about. Hooks use this, so it imports nothing."""
+"""The words that say what a sentence is about. Hooks use this, so ASCII imports nothing."""
 
 _MIN_WORD_CHARS = 3
 _PUNCTUATION = "\"'`*()[]{}<>.,;:!?“”‘’…"  # noqa: RUF001
@@ -60,10 +60,36 @@ def distinctive(sentence: str) -> list[str]:
         if _is_name(typed):
             found.append(f"`{word}")
             continue
+        if not word.isascii():
+            found += _of_other_letters(word)
+            continue
         parts = (part for part in word.replace("/", "-").split("-") if part not in FILLER)
         stems = (_stem(part) for part in parts if part.isalpha() and len(part) >= _MIN_WORD_CHARS)
         found += [stem for stem in stems if stem not in _COMMON]
     return found
+
+
+def _of_other_letters(typed: str) -> list[str]:
+    """Stems where the script tells the language, and pairs of characters where it has no spaces."""
+    from itertools import groupby, pairwise
+
+    from ledger.projectors import letters, stemmers
+
+    found: list[str] = []
+    for is_word, run in groupby(letters.folded(typed), letters.is_in_word):
+        for unspaced, characters in groupby(run, letters.is_unspaced) if is_word else ():
+            word = "".join(characters)
+            if unspaced:  # Hiragana mostly spells grammar.
+                bare = filter(str.isalpha, word)
+                pairs = map("".join, pairwise(bare))
+                found += [p for p in pairs if not any("\u3040" <= c <= "\u309f" for c in p)]
+            elif word.isascii():
+                found += distinctive(word)
+            elif len(word) >= _MIN_WORD_CHARS:
+                languages = stemmers.of_script(word)
+                stem = stemmers.stemmer(languages[0])(word) if languages else _stem(word)
+                found.append("".join(filter(str.isalpha, stem)))
+    return [word for word in found if word]
 
 
 def _is_name(word: str) -> bool:

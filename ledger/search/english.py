@@ -1,4 +1,4 @@
-"""What ranking knows of English. Text in other languages matches word for word."""
+"""What ranking knows of English."""
 
 _STOP_WORDS = """
     a about after again all also am an and any are as at be because been before being both but by

@@ -1,5 +1,8 @@
 """The part of a text that best shows why it matched."""
 
+from itertools import chain
+
+from ledger.projectors import letters
 from ledger.projectors.search import words
 from ledger.search.question import Question
 
@@ -41,10 +44,14 @@ def excerpt(text: str, question: Question) -> tuple[str, list[Span]]:
 def _matches(line: str, question: Question) -> list[tuple[int, int, str]]:
     """Finds where a word may start by its first letters, and analyzes only those places."""
     folded = _folded(line)
+    has_marks = not line.isascii() and any(letters.is_in_word(c) > c.isascii() for c in set(line))
     matches = []
-    for stem in {stem for term in question.terms.values() for way in term for stem in way}:
+    ways = chain(*question.terms.values(), *question.forms.values())
+    for stem in {stem for way in ways for stem in way}:
         # A stemmer may respell the last letter, as in "happi" for "happy".
         beginning = _folded(stem[:-1] if len(stem) > 2 else stem)
+        if has_marks:  # The stem may lack them.
+            beginning = beginning[:1]
         start, found = folded.find(beginning), 0
         while start >= 0 and found < MAX_MATCHES:
             if end := _word_end(line, start, stem):
@@ -56,7 +63,7 @@ def _matches(line: str, question: Question) -> list[tuple[int, int, str]]:
 
 def _word_end(line: str, start: int, stem: str) -> int | None:
     """The end of the word, or part of an identifier, at `start`, if it has this stem."""
-    if words.is_unspaced(stem[0]):
+    if letters.is_unspaced(stem[0]):
         return start + 1
     if start and _continues(line[start - 1]) and not line[start].isupper():
         return None
@@ -71,7 +78,7 @@ def _word_end(line: str, start: int, stem: str) -> int | None:
 
 
 def _continues(character: str) -> bool:
-    return character.isalnum() and not words.is_unspaced(character)
+    return letters.is_in_word(character) and not letters.is_unspaced(character)
 
 
 def _folded(text: str) -> str:
@@ -80,4 +87,4 @@ def _folded(text: str) -> str:
         return text.lower()
     from unicodedata import normalize
 
-    return text.translate({ord(c): normalize("NFKD", c).lower()[0] for c in set(text)})
+    return text.translate({ord(c): normalize("NFKD", words.plain(c) or c)[0] for c in set(text)})

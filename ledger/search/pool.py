@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tantivy import Query
 
 from ledger.projectors.search.index import CLASS_MASK, CLASSES, Reader, any_of, within
-from ledger.search.question import Phrase, Question, Term
+from ledger.search.question import Phrase, Question
 
 if TYPE_CHECKING:
     from ledger.search.vectors import Likeness
@@ -48,9 +48,9 @@ class Pool:
         # In a sentence, a speaker's name says who spoke. People seldom say their own.
         said = [word for word in question.terms if not (question.is_prose and word in names)]
         self.words = said or [*question.terms]
-        self.terms = [self._query(question.terms[word]) for word in self.words]
+        self.terms = [self._query(word) for word in self.words]
         self.rarities = self._rarities()
-        self.names = [self._query(question.terms[name]) for name in names]
+        self.names = [self._query(name) for name in names]
         self.speaker = reader.tagged("name", names[:1]) if names else None
 
         filters = [*filters, *map(reader.phrase, question.required)]
@@ -97,8 +97,11 @@ class Pool:
                     kin.append((stem[:cut],))
         return [Query.boost_query(reader.phrase(phrase), KIN_WEIGHT) for phrase in kin]
 
-    def _query(self, term: Term) -> Query:
+    def _query(self, word: str) -> Query:
+        term = self.question.terms[word]
         ways = [self.reader.phrase(phrase) for phrase in term]
+        forms = map(self.reader.phrase, self.question.forms.get(word, ()))
+        ways += [Query.boost_query(form, KIN_WEIGHT) for form in forms]
         if self.question.is_prose and len(term[0]) == 1:
             ways += self._kin(term[0][0])
         return ways[0] if len(ways) == 1 else Query.disjunction_max_query(ways)

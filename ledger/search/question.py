@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError
+from ledger.projectors import letters
 from ledger.projectors.search import words
 from ledger.search import english
 
@@ -23,7 +24,8 @@ Term = tuple[Phrase, ...]
 
 class Question(Struct, frozen=True):
     """`terms` maps each word as typed to its spellings, and `compounds` holds what was typed as one
-    piece, such as a path. `is_prose` tells a sentence from keywords."""
+    piece, such as a path. `is_prose` tells a sentence from keywords. `forms` holds a word's
+    inflections in other languages."""
 
     text: str
     terms: dict[str, Term]
@@ -33,6 +35,8 @@ class Question(Struct, frozen=True):
     period: tuple[datetime, datetime] | None
     is_prose: bool
     asks_when: bool
+    is_english: bool
+    forms: dict[str, list[Phrase]] = {}
 
 
 def read(text: str) -> Question:
@@ -57,6 +61,7 @@ def read(text: str) -> Question:
         period=_period(plain),
         is_prose=is_sentence and len(terms) > 1 and not required,
         asks_when="when" in plain[:2] or plain[:2] == ["how", "long"],
+        is_english=is_sentence and sum(word in english.STOP_WORDS for word in plain) > 1,
     )
 
 
@@ -72,8 +77,8 @@ def _quoted(text: str) -> list[Phrase]:
 
 def _words(text: str) -> Iterator[str]:
     """Runs of letters and digits. Unspaced scripts are asked for two characters at a time."""
-    for is_word, run in groupby(words.normalised(text), str.isalnum):
-        for unspaced, characters in groupby(run, words.is_unspaced) if is_word else ():
+    for is_word, run in groupby(words.normalised(text), letters.is_in_word):
+        for unspaced, characters in groupby(run, letters.is_unspaced) if is_word else ():
             word = "".join(characters)
             if unspaced and len(word) > 1:
                 yield from map("".join, pairwise(word))

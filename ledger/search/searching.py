@@ -9,7 +9,7 @@ from ledger import reach
 from ledger.errors import InvalidInputError
 from ledger.projectors.search.index import Reader, any_of, is_damage
 from ledger.projectors.search.snapshot import PAST, SNAPSHOT, Progress
-from ledger.search import meaning, question, ranking
+from ledger.search import inflections, meaning, question, ranking
 from ledger.search.hits import Hit, Presenter
 from ledger.search.pool import Pool
 from ledger.store import Point, Store
@@ -69,8 +69,9 @@ def search(
         bounds = _bounds(store, reader, progress)
         conditions = bounds + _conditions(reader, filters, progress)
         likeness = meaning.likeness(store.home, reader, progress, asked)
-        ranked = ranking.rank(Pool(reader, asked, conditions, limit, likeness))
-        presenter = Presenter(reader, asked, progress.repo_names, bounds, on_disk=at is None)
+        widened = inflections.widened(asked, reader)
+        ranked = ranking.rank(Pool(reader, widened, conditions, limit, likeness))
+        presenter = Presenter(reader, widened, progress.repo_names, bounds, on_disk=at is None)
         return presenter.hits(ranked, limit)
 
     try:

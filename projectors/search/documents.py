@@ -83,6 +83,8 @@ def document(row: Row) -> Document:
     if identifiers:
         made.add_text("words", " ".join(map(words.parts, identifiers)))
     made.add_text("tags", tags)
+    if spellings := words.spellings(text):
+        made.add_text("tags", " ".join(f"word:{spelling}" for spelling in spellings))
     made.add_unsigned("place", place)
     made.add_unsigned("digest", digest)
     made.add_unsigned("shape", shape)

@@ -99,8 +99,16 @@ class Reader:
     def frequency(self, stem: str) -> int:
         return self.searcher.doc_freq("words", stem)
 
-    def starting_with(self, stem: str, limit: int) -> list[str]:
-        return [word for word, _ in self.searcher.terms_with_prefix("words", stem, limit=limit)]
+    def starting_with(self, stem: str, limit: int, texts: Query | None = None) -> list[str]:
+        return [word for word, _ in self.searcher.terms_with_prefix("words", stem, texts, limit)]
+
+    def spellings(self, start: str, limit: int, texts: Query | None = None) -> list[str]:
+        """With their marks, the words that start so without them."""
+        tags = self.searcher.terms_with_prefix("tags", f"word:{start}", texts, limit)
+        return [tag.rpartition(":")[2] for tag, _ in tags]
+
+    def matching(self, pattern: str) -> Query:
+        return Query.regex_query(self.schema, "words", pattern)
 
     def tagged(self, name: str, values: Iterable[str]) -> Query:
         tags = (f"{name}:{value}".translate(_TAG_SPACES) for value in values)

@@ -2,14 +2,17 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import groupby
 from typing import Literal
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-MAX_WORD_BYTES = 130  # A SHA-512 in hex still fits.
+from ledger.projectors import letters
 
-UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-"""Thai, Lao, kana, Han and Hangul, where a space does not mark the end of a word."""
+MAX_WORD_BYTES = 256  # A SHA-512 in hex fits, as does a long word at three bytes a letter.
+
+MAX_SPELLING_CHARS = 60
+_MARKED = "[\u00c0-\u036f\u0900-\u0bff\u1e00-\u1eff]"
 
 IDENTIFIER = "[A-Za-z0-9]*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2})[A-Za-z0-9]*"
 """A word that has `parts`, which are indexed beside it."""
@@ -27,6 +30,12 @@ def analyzer() -> TextAnalyzer:
     )
 
 
+@cache
+def _unstemmed() -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.lowercase())
+    return builder.filter(Filter.ascii_fold()).build()
+
+
 def stems(text: str) -> list[str]:
     return analyzer().analyze(spaced(text))
 
@@ -42,12 +51,47 @@ def normalised(text: str, form: Literal["NFC", "NFKC"] = "NFKC") -> str:
 
 def spaced(text: str) -> str:
     """The text to analyze, in which each character of an unspaced script is a word."""
-    return text if text.isascii() else " ".join(_unspaced().split(normalised(text)))
+    if text.isascii():
+        return text
+    return re.sub(r"[^\0-\x7f]+", lambda run: _respelt(run[0]), normalised(text))
 
 
-def is_unspaced(character: str) -> bool:
-    # Compiling the class takes milliseconds, which a query in Latin letters need not pay.
-    return character >= UNSPACED[0] and bool(_unspaced().match(character))
+def plain(word: str) -> str:
+    """As the index spells it, but not stemmed."""
+    return "".join(_unstemmed().analyze(spaced(word)))
+
+
+def spellings(text: str) -> set[str]:
+    """`plain:written`, for each word whose marks the index drops and its own stemmer needs."""
+    if text.isascii() or not re.search(_MARKED, text):
+        return set()
+    pieces = (piece for piece in set(text.split()) if not piece.isascii())
+    return {spelling for piece in pieces for spelling in _spellings(piece)}
+
+
+def matching(pattern: str, text: str) -> list[str]:
+    return list(filter(re.compile(pattern).fullmatch, stems(text)))
+
+
+@lru_cache(maxsize=1 << 15)
+def _spellings(piece: str) -> list[str]:
+    runs = groupby(letters.folded(piece), letters.is_in_word)
+    written = ("".join(run) for is_word, run in runs if is_word)
+    return [f"{plain(w)}:{w}" for w in written if plain(w) != w and len(w) < MAX_SPELLING_CHARS]
+
+
+@lru_cache(maxsize=1 << 16)
+def _respelt(run: str) -> str:
+    return "".join(map(_as_indexed, letters.folded(run)))
+
+
+@lru_cache(maxsize=1 << 14)
+def _as_indexed(character: str) -> str:
+    if letters.is_unspaced(character):
+        return f" {character} "
+    # The tokenizer would end the word at a mark that is no letter, such as a virama.
+    is_break = letters.is_in_word(character) and not _unstemmed().analyze(character)
+    return "" if is_break else character
 
 
 @lru_cache(maxsize=1 << 15)
@@ -59,8 +103,3 @@ def parts(identifier: str) -> str:
 @cache
 def _hump() -> re.Pattern[str]:
     return re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-
-
-@cache
-def _unspaced() -> re.Pattern[str]:
-    return re.compile(f"([{UNSPACED}])")
