@@ -8,6 +8,7 @@ from ledger.audit.comparing import Change
 from ledger.audit.erasing import Erasure
 from ledger.audit.marking import Mark
 from ledger.audit.reverting import Switch
+from ledger.audit.secrets import SecretsErasure
 from ledger.commands import options
 from ledger.commands.comparison import render_comparison
 from ledger.commands.output import confirm, note, present
@@ -20,6 +21,7 @@ from ledger.projectors.engine.view import all_views
 
 CHANGES_IN_PREVIEW = 15
 FILES_IN_PREVIEW = 5
+LEAKS_IN_PREVIEW = 20
 _SIGNS = {"added": "+", "changed": "~", "retired": "-"}
 _OUT_OF_REACH = (
     "Out of reach: backups, exports, freed disk blocks, agents that have already read it, and "
@@ -149,6 +151,9 @@ def erase(
     until: Annotated[
         str | None, Option(metavar="TIME", help="All that happened by then, that day included.")
     ] = None,
+    secrets: Annotated[
+        bool, Option("--secrets", help="Only the secrets that today's rules find. The rest stays.")
+    ] = False,
     dry_run: options.DryRun = False,
     yes: options.Yes = False,
     as_json: options.AsJson = False,
@@ -164,6 +169,16 @@ def erase(
         note(_erasure_preview(plan))
         confirm("This cannot be undone. Erase?", yes)
 
+    def ask_about_secrets(plan: SecretsErasure) -> None:
+        note(_secrets_preview(plan))
+        confirm("This cannot be undone. Erase them?", yes)
+
+    if secrets:
+        if any(given is not None for given in (target, matching, repo, until)):
+            raise InvalidInputError("--secrets covers the whole log.", "Give it on its own.")
+        found = Ledger().erase_secrets(dry_run=dry_run, confirm=ask_about_secrets)
+        present(found, as_json, _secrets_erased)
+        return
     result = Ledger().erase(
         target, matching=matching, repo=repo, until=until, dry_run=dry_run, confirm=ask
     )
@@ -232,6 +247,25 @@ def _erased(plan: Erasure) -> str:
     if plan.id:
         return f"Erased {counted(sum(plan.erased.values()), 'event')} ({plan.id})."
     return _erasure_preview(plan) if plan.erased else "Nothing matches, so nothing was erased."
+
+
+def _secrets_preview(plan: SecretsErasure) -> str:
+    rows = ([leak.id, leak.type, ", ".join(leak.kinds)] for leak in plan.leaks[:LEAKS_IN_PREVIEW])
+    lines = [
+        f"This replaces the secrets in {counted(len(plan.leaks), 'event')} with markers:",
+        table(["EVENT", "TYPE", "KIND"], rows),
+    ]
+    if len(plan.leaks) > LEAKS_IN_PREVIEW:
+        lines.append(f"and {len(plan.leaks) - LEAKS_IN_PREVIEW:,} more, which --json lists")
+    if plan.dropped:
+        lines.append(f"Reverted events are erased whole: {plan.dropped:,} of these.")
+    return "\n".join([*lines, "The original transcripts are not changed.", _OUT_OF_REACH])
+
+
+def _secrets_erased(plan: SecretsErasure) -> str:
+    if plan.id:
+        return f"Erased the secrets in {counted(len(plan.leaks), 'event')} ({plan.id})."
+    return _secrets_preview(plan) if plan.leaks else "The rules find no secret in the log."
 
 
 def _events(counts: dict[str, int]) -> str:

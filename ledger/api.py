@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import ledger.audit.marking
     import ledger.audit.repairing
     import ledger.audit.reverting
+    import ledger.audit.secrets
     import ledger.audit.verifying
     import ledger.capture.answering
     import ledger.capture.catching_up
@@ -130,6 +131,7 @@ class Ledger(Store):
     revert = Operation(lambda: ledger.audit.reverting.revert)
     rollback = Operation(lambda: ledger.audit.reverting.rollback)
     erase = Operation(lambda: ledger.audit.erasing.erase)
+    erase_secrets = Operation(lambda: ledger.audit.secrets.erase_secrets)
 
     # Repos
     repos = Operation(lambda: ledger.repos.catalog.repos)

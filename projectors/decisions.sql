@@ -12,6 +12,8 @@ WITH decisions AS (
     SELECT *, (clock, writer, seq) AS turn
     FROM decisions
     WHERE id NOT IN (SELECT unnest(supersedes) FROM decisions)
+      -- One that was written again without a secret has its old id as its key.
+      AND ref NOT IN (SELECT unnest(supersedes) FROM decisions)
 ), verdicts AS (
     SELECT owner AS id,
            arg_max(

@@ -20,6 +20,7 @@ from ledger.projectors.engine.gist import gist
 from ledger.projectors.engine.moments import When, moment
 from ledger.projectors.engine.reading import Entry, Reading
 from ledger.projectors.engine.text import one_line
+from ledger.projectors.letters import folded, is_unspaced
 from ledger.publishing.authorship import unnamed_line_keys
 from ledger.schemas.base import Event, type_name
 from ledger.schemas.conversations import SessionRecorded
@@ -89,11 +90,7 @@ def erase(
         )
     if repo == "":  # As from a variable that was never set.
         raise InvalidInputError("The repo's name is empty.", "Nothing was erased.")
-    for spare in store.home.log.glob(f"*/*{SPARE_SUFFIX}"):
-        raise InvalidInputError(
-            f"{spare} may hold a copy.", "Run `ledger verify --repair` first, or delete that file."
-        )
-    write_set_aside(store)  # Turns that wait for the log can be found only once they are in it.
+    prepare(store)
     selectors = [] if target is None else [selection.by_name(target)]
     if until is not None:
         selectors.append(selection.by_time(moment(until, end_of_day=True)))
@@ -113,7 +110,7 @@ def erase(
     if plan.erased and not dry_run:
         if confirm:
             confirm(plan)
-        plan.id = _carry_out(store, events)
+        plan.id = carry_out(store, events)
     return plan
 
 
@@ -135,11 +132,14 @@ def erase_returned_copies(store: Store) -> int:
         targets.add_citing(
             """SELECT cited FROM (SELECT unnest(evidence).ref AS cited FROM known_events)
                WHERE key_digest(cited) IN (FROM erased_keys)
-               UNION SELECT writer || ':' || seq FROM history.unread WHERE erased"""
+               UNION SELECT writer || ':' || seq FROM history.unread WHERE erased
+               -- An event that was written again without its secrets answers to its old id.
+               EXCEPT SELECT key FROM known_events
+               WHERE key_digest(key) NOT IN (FROM erased_keys)"""
         )
         plan, events = _plan(store, reading, targets, None)
     if plan.erased:
-        _carry_out(store, events)
+        carry_out(store, events)
     return sum(plan.erased.values())
 
 
@@ -149,7 +149,16 @@ def _all_repo_names(reading: Reading) -> scopes.Names:
     return {name: name for name in recorded} | repo_names(reading)
 
 
-def _carry_out(store: Store, events: list[Event]) -> str:
+def prepare(store: Store) -> None:
+    """Make sure that the log is the only place in the home that can hold a copy."""
+    for spare in store.home.log.glob(f"*/*{SPARE_SUFFIX}"):
+        raise InvalidInputError(
+            f"{spare} may hold a copy.", "Run `ledger verify --repair` first, or delete that file."
+        )
+    write_set_aside(store)  # Turns that wait for the log can be found only once they are in it.
+
+
+def carry_out(store: Store, events: list[Event]) -> str:
     [id, *_] = store.log.append(events)
     reconcile(store)  # This reads, and catching up with an erasure is what carries it out.
     store.refresh()
@@ -249,14 +258,15 @@ def _describe(store: Store, reading: Reading) -> Erasure:
 
 def _matches(store: Store, text: str) -> Iterator[str]:
     """Searches the log itself, so that it also finds events that no view shows."""
-    if len(text.strip()) < MIN_MATCH_CHARS:
+    # Two characters are a whole word in Chinese.
+    if sum(1 + is_unspaced(c) for c in folded(text).strip()) < MIN_MATCH_CHARS:
         raise InvalidInputError(f"The text to match needs {MIN_MATCH_CHARS} characters or more.")
     # Letters and digits are never escaped, so most bodies can be ruled out without decoding.
-    word = max(re.findall(r"[a-z0-9]*", text.casefold()), key=len)
+    word = max(re.findall(r"[a-z0-9]*", folded(text)), key=len)
     for batch in store.log.batches():
         for line in batch:
             body = str(line.body, "utf-8")
-            if word in body.casefold() and line.salt is not None:
+            if (not body.isascii() or word in body.lower()) and line.salt is not None:
                 fields = msgspec.json.decode(body)
                 if _holds(fields | {"type": None}, text):
                     yield line.head.id
@@ -267,7 +277,7 @@ def _holds(value: object, text: str | None) -> bool:
         case str() if text:
             # A tool's arguments are JSON inside a string, where the text would stand escaped.
             forms = (text, msgspec.json.encode(text).decode()[1:-1])
-            return any(form.casefold() in value.casefold() for form in forms)
+            return any(folded(form) in folded(value) for form in forms)
         case dict():
             return any(_holds(part, text) for part in value.values())
         case list() | tuple():

@@ -75,7 +75,7 @@ def encode_redacted(events: Sequence[Event], screen: Screen = _SHARED_SCREEN) ->
         bodies = list(map(_encode_any, events))
     for index, rules in screen.suspects(bodies):
         fields = msgspec.json.decode(bodies[index])
-        cleaned = _clean(fields, rules)
+        cleaned = redacted_fields(fields, rules)
         if cleaned != fields:
             bodies[index] = _encode(cleaned)
     return bodies
@@ -85,7 +85,7 @@ def _encode_any(event: Event) -> bytes:
     try:
         return _encode(event)
     except UnicodeEncodeError:
-        return _encode(_clean(msgspec.to_builtins(event), RULES))
+        return _encode(redacted_fields(msgspec.to_builtins(event), RULES))
 
 
 def _called_for(text: str) -> list[Rule]:
@@ -127,7 +127,8 @@ def _patterns() -> tuple[Any, Any, dict[int, Any]]:
     return re2.compile(b"|".join(patterns), options), each_rule, far
 
 
-def _clean(value: Any, rules: Sequence[Rule], field: str = "") -> Any:
+def redacted_fields(value: Any, rules: Sequence[Rule], field: str = "") -> Any:
+    """Decoded JSON, with the secrets replaced in all of its strings."""
     if isinstance(value, str):
         cleaned = _redact(_without_surrogates(value), rules)
         if field in _IDENTIFIERS:
@@ -135,11 +136,11 @@ def _clean(value: Any, rules: Sequence[Rule], field: str = "") -> Any:
         return _under_name(field, cleaned)
     if isinstance(value, dict):
         return {
-            _clean(name, rules, "key"): _clean(item, rules, str(name))
+            redacted_fields(name, rules, "key"): redacted_fields(item, rules, str(name))
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [_clean(item, rules, field) for item in value]
+        return [redacted_fields(item, rules, field) for item in value]
     return value
 
 

@@ -62,7 +62,7 @@ READERS = (
 
 CALLS = (
     *("auth", "login", "logon", "signin", "sign_in", "credential", "connect", "bind", "pdo"),
-    *("mysqli", "sequelize", "ftp", "smtp", "btoa", "b64encode", "sign", "jwt.", "hmac", "crypt"),
+    *("mysqli", "sequelize", "ftp", "smtp", "btoa", "b64encode", "jwt.", "hmac", "crypt"),
     *("fernet", "hashpw", "checkpw", "createuser", "create_user", "create_superuser", "basic"),
     *("client", "url.create", "cookieparser", "cipher", "stripe", "twilio"),
 )
@@ -210,7 +210,7 @@ def argument(text: str, start: int, found: Found) -> Span | None:
         if (value.is_unmistakable() and value.sample.count("-") < 2) or (
             ((follows_name and not callee.startswith("client")) or is_signing_key)
             and value.is_chosen()
-            and not re.search("[_/ {]|[A-Z]{2}-?\\d+$", value.sample)
+            and not re.search("[_/ {]|^[a-z]+-\\d+$|[A-Z]{2}-?\\d+$", value.sample)
             and not value.sample.startswith("X-")
         ):
             return value.span()

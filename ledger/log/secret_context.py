@@ -80,7 +80,7 @@ def after_account(text: str, start: int, found: Found) -> Span | None:
             value = Value(text, value.at + 1, in_prose=True)
         elif not re.fullmatch(
             r"""(?:name)?\\*["'`]?(?:[:,] ?| / )|.* (?:/|with|using|and) |:? [\w.@-]+:""", gap
-        ):
+        ) or (gap.startswith(",") and not value.quote):
             continue
         is_pair = (
             text[start] in "aArR"
@@ -103,11 +103,13 @@ def _accepts(name: Name, value: Value) -> bool:
     """A value in the place of the secret, with nothing but punctuation before it."""
     if name.is_password():
         return value.is_chosen() and not (value.sample.isupper() and "_" in value.sample)
-    if "{" in value.sample:
+    if "{" in value.sample or (name.word == "pass" and is_hash(value.sample)):
         return False
     if name.is_credential() or name.word in ABBREVIATIONS:
         return value.is_generated() or (
-            value.is_chosen() and bool(value.quote) and not re.search("[_:/ ]", value.sample)
+            value.is_chosen()
+            and bool(value.quote)
+            and not re.search(r"[_:/ ]|^[a-z]+-\d+$", value.sample)
         )
     return value.is_generated()
 

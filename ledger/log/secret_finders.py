@@ -194,7 +194,7 @@ def pgpass_password(text: str, start: int, found: Found) -> Span | None:
     if not host or is_stand_in(password) or password in URL_STAND_INS:
         return None
     is_usual_port = found[1] == "*" or found[1].startswith(("543", "643", "654"))
-    is_address = is_hash(found[0].replace(":", "")) or host[1].isdigit()
+    is_address = is_hash(re.sub("[:*]", "", found[0])) or host[1].isdigit()
     if is_address or not (is_usual_port or (is_mixed(password) and found[0].count(":") == 4)):
         return None
     return found.span(2)

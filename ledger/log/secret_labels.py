@@ -13,6 +13,7 @@ from ledger.log.secret_values import (
     is_mixed,
     is_place,
     is_random,
+    is_wordy,
 )
 
 MAX_PHRASE_CHARS = 120
@@ -90,7 +91,7 @@ def assigned_key(text: str, start: int, found: Found) -> Span | None:
         is_word = bool(value.quote) and word.isalnum()
         is_secret = is_setting or (name.is_credential() and (is_word or value.is_chosen()))
         return value.span() if is_secret else None
-    if not name.is_credential():
+    if not name.is_credential() or (name.whole == "key" and is_wordy(word)):
         return None
     is_config = word.islower() and _is_config_word(name, value, operator)
     is_chosen = ":" in operator and value.ends_line() and value.is_chosen()

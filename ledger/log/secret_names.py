@@ -53,7 +53,7 @@ _ABOUT_THE_SECRET = (
     " required enabled disabled authentication encryption reset changed input form button selector"
     " class command cmd stdin source location index usage address sha fingerprint digest hash"
     " template route page link char chars attribute column option flag callback helper domain host "
-    "encrypted hashed public "
+    "encrypted hashed public query "
 )
 _NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 

@@ -292,7 +292,7 @@ RULES = (
     ),
     Rule(
         "password",
-        "echo |printf |yes ",
+        "echo |printf ",
         rf"[^|\n]{{1,200}}\|{_ON_LINE}(?:{commands.READERS})",
         commands.piped,
     ),

@@ -31,6 +31,8 @@ def column(text: str, start: int, found: Found) -> list[Span] | None:
     headings = re.split(separator, heading)
     if not all(re.fullmatch(_HEADING, cell.strip()) and len(cell.split()) < 4 for cell in headings):
         return None
+    if sum(bool(cell.strip()) for cell in headings) < 2:
+        return None
     number = len(re.split(separator, left)) - 1
     spans = []
     rows, cells = re.compile(rf"{BREAK}((?:(?!\r|\\+r\\){LINE})*+)"), re.compile(separator)
