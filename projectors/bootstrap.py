@@ -118,6 +118,13 @@ def compose(briefing: Briefing, selection: Selection, reserved_bytes: int = 0) -
     return brief
 
 
+def excerpt(brief: Brief, lines: list[Line], title: str) -> Brief:
+    """Some of a brief's lines, under another title."""
+    part = Brief(brief.repo, brief.sessions, lines, left_out=0, drafts=0)
+    part.markdown = _render(part, f"{title}\n")
+    return part
+
+
 def _fact_lines(offered: list[Candidate]) -> Iterator[Line]:
     said: set[str] = set()
     commands: list[Candidate] = []

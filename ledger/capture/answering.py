@@ -4,12 +4,13 @@ import os
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.capture import backlog
+from ledger.capture.briefs import for_subagent, holds_brief, is_repeat, news_of
 from ledger.capture.capturing import SESSIONS, SessionState, capture, turn_of
 from ledger.capture.fencing import fenced
 from ledger.capture.health import CAPTURES, MAX_WARNING_BYTES, Attempts, Failure, health
@@ -18,12 +19,16 @@ from ledger.hosts.protocol import GIT, Host, Json, Notice, find_host, parse
 from ledger.schemas.conversations import ToolCalled
 from ledger.sources import keys
 from ledger.sources.ignored import IgnoreList, read_ignored
-from ledger.sources.text import clean
+from ledger.sources.text import clean, excerpt
 from ledger.sources.tools import describe
 from ledger.store import Store
 
+if TYPE_CHECKING:
+    from ledger.projectors.bootstrap import Brief
+
 MAX_CONTEXT_BYTES = 8_000
 """Under every host's cap: 10,000 characters, or about 2,500 tokens in Codex."""
+MAX_ERROR_CHARS = 2_000
 
 Occasion = tuple[Literal["prompt", "command", "path", "error"], str]
 
@@ -33,6 +38,15 @@ class Answer(Struct, frozen=True):
 
     output: Json
     failures: list[Failure]
+
+
+class _Note(Struct, frozen=True):
+    text: str
+    id: str | None = None
+
+
+def _joined(notes: list[_Note]) -> str:
+    return "\n".join(note.text for note in notes)
 
 
 class _Sender(Struct):
@@ -59,7 +73,7 @@ def answer_hook(store: Store, agent: str, payload: bytes) -> Answer:
             notice = host.read(payload)
             heard = notice.session and notice.event in host.hooks
             text = _Exchange(store, host, notice, attempts).run() if heard else ""
-            output = host.answer(notice.event, fenced(text) if text else "")
+            output = host.answer(notice, fenced(text) if text else "")
     return Answer(output, attempts.failures)
 
 
@@ -71,7 +85,7 @@ def _sender(host: Host, payload: bytes) -> Host:
 
 
 def _catch_up_soon(store: Store, request: backlog.Request) -> None:
-    if store.home.exists() or backlog.UNWRITTEN.names(store.home) or request.history:
+    if store.home.exists() or backlog.any_set_aside(store.home) or request.history:
         backlog.ask(store.home, request)
         backlog.start_worker(store.home)
 
@@ -87,6 +101,7 @@ class _Exchange:
         self.known = SESSIONS.get(store.home, self.name)
         self.state = replace(self.known) if self.known else SessionState()
         self.call: ToolCalled | None = None
+        self.had_home = store.home.exists()
 
     def run(self) -> str:
         """The text for the model, which is nearly always none."""
@@ -99,12 +114,8 @@ class _Exchange:
             with self.attempts.step("capture"):
                 capture(self.store, self.host.name, self.notice, turn, self.state)
                 CAPTURES.put(self.store.home, self.host.name, True)
-        if self.hook.speaks and self.state.owed_brief:
-            with self.attempts.step("the brief"):
-                text = self._brief()
-        # Recall records what it serves, so it would wait for the same log that capture just did.
-        if self.hook.speaks and not (text or self.attempts.failures):
-            text = self._notes()
+        if self.hook.speaks:
+            text = self._speech()
         if self.state != self.known and self.store.home.exists():
             with suppress(OSError):
                 SESSIONS.put(self.store.home, self.name, self.state)
@@ -113,13 +124,38 @@ class _Exchange:
                 _catch_up_soon(self.store, backlog.Request(self._transcript(), self.notice.cwd))
         return text
 
+    def _speech(self) -> str:
+        # Recall records what it serves, so it would wait for the same log that capture just did.
+        notes = [] if self.attempts.failures or self.hook.stage == "subagent" else self._notes()
+        brief = ""
+        if self._is_brief_due():
+            with self.attempts.step("the brief"):
+                brief = self._brief(min(len(_joined(notes).encode()), MAX_CONTEXT_BYTES // 4))
+                notes = [note for note in notes if note.id not in (self.state.briefed or ())]
+        text = f"{brief}\n{_joined(notes)}".strip()
+        return text.encode()[: MAX_CONTEXT_BYTES - len(fenced(""))].decode(errors="ignore")
+
+    def _is_brief_due(self) -> bool:
+        if self.hook.stage != "subagent":
+            return self.state.owed_brief
+        is_back = self.notice.parent and self.state.briefed is not None
+        return not (is_back or self.notice.forked)
+
     def _follow_context(self) -> None:
         """A new context window is owed a brief, at the first event that can carry one."""
         state, notice, stage = self.state, self.notice, self.hook.stage
+        state.personal |= notice.personal
+        if state.personal:
+            notice.cwd = None
         if state.repo is None or stage == "start":
             state.repo = self._repo()
-        if stage in ("start", "compacting") or notice.context not in (None, state.context):
+        if stage == "start" and (notice.resumed or notice.forked):
+            # Where it is known what the context holds, only what is new is owed.
+            inherited = notice.forked or (state.briefed is None and holds_brief(notice.transcript))
+            state.owed_brief = not inherited
+        elif stage in ("start", "compacting") or notice.context not in (None, state.context):
             state.owed_brief = True
+            state.briefed = None
             state.compacted = notice.compacted or stage == "compacting"
             state.context = notice.context
 
@@ -135,33 +171,55 @@ class _Exchange:
         path = self.notice.transcript
         return path if path and os.path.isabs(path) and os.path.isfile(path) else None
 
-    def _brief(self) -> str:
+    def _brief(self, reserved_bytes: int) -> str:
+        from ledger.recall.serving import record_brief
+
+        notice, state = self.notice, self.state
+        # Gemini's subagents have no session of their own, and must not change their parent's.
+        is_own = self.hook.stage != "subagent" or bool(notice.parent)
+        working_state = self._working_state() if state.compacted and is_own else ""
+        brief = self._compose(reserved_bytes + len(fenced(working_state).encode()))
+        ids = [line.id for line in brief.lines] if brief else []
+        if is_own:
+            # A start sets off catching up, which makes a missing snapshot for the next event.
+            state.owed_brief = (
+                not brief and self.had_home and self.hook.stage in ("start", "prompt")
+            )
+            state.compacted = False
+            state.briefed = [*(state.briefed or ()), *ids]
+        event = (notice.event, notice.turn, notice.arguments, state.last_turn)
+        said = (ids, notice.compacted, working_state, self._warning())
+        if any(said) and is_repeat(self.store.home, self.name, *event, *said):
+            return ""
+        if brief and ids and is_own:
+            with self.attempts.step("recording what was served"):
+                record_brief(self.store, brief, notice.session, self.host.name)
+        return (brief.markdown if brief and ids else "") + working_state + self._warning()
+
+    def _compose(self, reserved_bytes: int) -> "Brief | None":
+        """The lines that this context lacks. None while there is no snapshot to take them from."""
         from ledger import scopes
         from ledger.machine import is_this_machine
         from ledger.projectors import bootstrap, briefing
         from ledger.projectors.engine.view import Selection
-        from ledger.recall.serving import record_brief
 
-        home, lines = self.store.home, ""
-        stored = briefing.SNAPSHOT.load(home, None)
-        # A start sets off catching up, which makes a missing snapshot for the next event.
-        self.state.owed_brief = stored is None and self.hook.stage == "start" and home.exists()
-        working_state = self._working_state() if self.state.compacted else ""
-        if stored:
-            repo = stored.repo_names.get(self.state.repo or "")
-            is_open = not repo or self.hook.stage == "start"
-            if is_open and self.notice.cwd and os.path.isdir(self.notice.cwd):
-                repo = scopes.resolve(Path(self.notice.cwd), stored.repo_names)
-            frame = len(fenced(working_state).encode()) + MAX_WARNING_BYTES
-            tokens = (MAX_CONTEXT_BYTES - frame) // bootstrap.BYTES_PER_TOKEN
-            here = partial(is_this_machine, home)
-            selection = Selection(repo=repo, agent=self.host.name, max_tokens=tokens, is_here=here)
-            brief = bootstrap.compose(stored, selection)
-            if brief.lines:
-                lines = brief.markdown
-                with self.attempts.step("recording what was served"):
-                    record_brief(self.store, brief, self.notice.session, self.host.name)
-        return lines + working_state + self._warning()
+        if not (stored := briefing.SNAPSHOT.load(self.store.home, None)):
+            return None
+        repo = stored.repo_names.get(self.state.repo or "")
+        is_open = not repo or self.hook.stage in ("start", "prompt")
+        if is_open and self.notice.cwd and os.path.isdir(self.notice.cwd):
+            repo = scopes.resolve(Path(self.notice.cwd), stored.repo_names)
+        room = MAX_CONTEXT_BYTES - MAX_WARNING_BYTES - reserved_bytes
+        selection = Selection(
+            repo=repo,
+            agent=self.host.name,
+            max_tokens=room // bootstrap.BYTES_PER_TOKEN,
+            is_here=partial(is_this_machine, self.store.home),
+        )
+        brief = bootstrap.compose(stored, selection)
+        if self.hook.stage == "subagent" or self.notice.role == "delegator":
+            return for_subagent(brief)
+        return news_of(brief, self.state.briefed) if self.state.briefed else brief
 
     def _working_state(self) -> str:
         """What this conversation was doing, to follow the brief after a compaction."""
@@ -177,8 +235,8 @@ class _Exchange:
         report.failures += [f for f in self.attempts.failures if f not in report.failures]
         return report.warning()
 
-    def _notes(self) -> str:
-        lines: list[str] = []
+    def _notes(self) -> list[_Note]:
+        lines: list[_Note] = []
         if self.store.home.exists() and (occasions := self._occasions()):
             with self.attempts.step("recall"):
                 from ledger.recall.recalling import recall
@@ -192,11 +250,10 @@ class _Exchange:
                         repo=self._repo_for_recall(),
                         agent=self.host.name,
                     )
-                    lines += (note.text for note in notes)
+                    lines += (_Note(note.text, note.id) for note in notes)
         if self.call and self.call.action == "edit" and self.call.outcome == "ok":
-            lines += self._after_edit(self.call.target)
-        room = MAX_CONTEXT_BYTES - len(fenced(""))
-        return "\n".join(lines).encode()[:room].decode(errors="ignore")
+            lines += map(_Note, self._after_edit(self.call.target))
+        return lines
 
     def _repo_for_recall(self) -> Path | str | None:
         """A folder, where there is one, also finds facts kept under its repo's former names."""
@@ -224,5 +281,5 @@ class _Exchange:
             elif action == "search" and isinstance(notice.arguments, dict):
                 found.append(("path", str(notice.arguments.get("path") or "")))
         if self.call and self.call.outcome in ("failed", "pending"):
-            found.append(("error", self.call.output))
+            found.append(("error", excerpt(self.call.output, MAX_ERROR_CHARS)))
         return [(on, text) for on, text in found if text]

@@ -1,13 +1,16 @@
 """Gemini CLI: https://github.com/google-gemini/gemini-cli/blob/main/docs/hooks/reference.md"""
 
+import mmap
 import re
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
-from ledger.hosts.protocol import Hook, Host, Notice, output_of, parse
+from ledger.hosts.protocol import Hook, Host, Json, Notice, nested_answer, output_of, parse
 from ledger.schemas.base import Text
-from ledger.sources.text import without_spans
+from ledger.sources.decoding import text_of
+from ledger.sources.text import clean
 from ledger.sources.tools import Result, failure_outcome
 
 _SHELL_TRAILER = (
@@ -16,13 +19,21 @@ _SHELL_TRAILER = (
 )
 _TRAILER_CHARS = 500
 _UNTRUSTED = r"(?s)\s*<(untrusted\w*)[^>]*>\s*(.*)</\1>\s*"
+_DELEGATE = "invoke_agent"
+_NO_REPLY = "[no response text]"
+_COMPRESSED = b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
+"""What follows each summary in the transcript."""
+_WIDE_SIGNS = str.maketrans("<>", "\uff1c\uff1e")
+_WIDE_SIGNS_NOTE = "Type \uff1c and \uff1e as the ASCII less-than and greater-than signs."
 
 
 class _Payload(Struct):
     hook_event_name: str
     session_id: Text
     cwd: str | None = None
+    transcript_path: str | None = None
     timestamp: str | None = None
+    source: str | None = None
     prompt: str | None = None
     prompt_response: str | None = None
     tool_name: str | None = None
@@ -32,18 +43,66 @@ class _Payload(Struct):
 
 def _read(data: bytes) -> Notice:
     payload = parse(data, _Payload)
-    text = payload.prompt_response if payload.hook_event_name == "AfterAgent" else payload.prompt
-    return Notice(
+    notice = Notice(
         event=payload.hook_event_name,
         session=payload.session_id,
         cwd=payload.cwd,
         turn=payload.timestamp,
-        # Without a terminal, the brief comes back in front of the first prompt.
-        text=without_spans(text or "", "hook_context"),
+        resumed=payload.source == "resume",
         tool=payload.tool_name,
         arguments=payload.tool_input,
         result=_result(payload.tool_name, payload.tool_response),
     )
+    if notice.event == "BeforeAgent":
+        from ledger.hosts.gemini_prompts import read_prompt
+
+        notice.hear(read_prompt(payload.prompt or "", payload.transcript_path, payload.cwd))
+    elif notice.event == "AfterAgent" and payload.prompt_response != _NO_REPLY:
+        notice.text = payload.prompt_response or ""
+    elif notice.event == "BeforeTool" and not _starts_local_subagent(payload):
+        notice.session = ""  # A remote agent is someone else's server, and is told nothing.
+    elif (
+        notice.event == "AfterTool"
+        and notice.tool == _DELEGATE
+        and isinstance(notice.arguments, dict)
+    ):
+        notice.arguments["prompt"] = clean(text_of(notice.arguments.get("prompt")))
+    if notice.event in ("BeforeAgent", "AfterTool") and payload.transcript_path:
+        notice.context = _last_compression(payload.transcript_path)
+        notice.compacted = notice.context is not None
+    return notice
+
+
+def _starts_local_subagent(payload: _Payload) -> bool:
+    match payload.tool_input:
+        case {"agent_name": str(name), "prompt": str()} if payload.tool_name == _DELEGATE:
+            from ledger.hosts.gemini_files import is_local_agent
+
+            return is_local_agent(name, payload.transcript_path, payload.cwd)
+    return False
+
+
+def _last_compression(transcript: str) -> str | None:
+    """Its place in the transcript. No event tells of an automatic one."""
+    with (
+        suppress(OSError, ValueError),
+        open(transcript, "rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        if (place := content.rfind(_COMPRESSED)) >= 0:
+            return str(place)
+    return None
+
+
+def _speak(notice: Notice, text: str) -> Json:
+    if notice.event == "BeforeTool":  # A subagent starts with its prompt alone.
+        prompt = f"{notice.arguments['prompt']}\n\n{text}"
+        return nested_answer(notice.event, tool_input=notice.arguments | {"prompt": prompt})
+    # Gemini would turn `2>&1` into `2&gt;&1`.
+    opening, *lines, closing = text.split("\n")
+    if (wide := [line.translate(_WIDE_SIGNS) for line in lines]) != lines:
+        text = "\n".join([opening, *wide, _WIDE_SIGNS_NOTE, closing])
+    return nested_answer(notice.event, additionalContext=text)
 
 
 def _result(tool: str | None, response: Any) -> Result:
@@ -70,8 +129,11 @@ def _result(tool: str | None, response: Any) -> Result:
 HOST = Host(
     name="gemini",
     hooks={
-        "SessionStart": Hook("start", speaks=True),
+        # Text given at the start is lost after `/clear`. With `-p` it goes in front of the prompt,
+        # where it stops a command from expanding, and where an `@path` in it attaches that file.
+        "SessionStart": Hook("start"),
         "BeforeAgent": Hook("prompt", speaks=True),
+        "BeforeTool": Hook("subagent", speaks=True, matcher=f"^{_DELEGATE}$"),
         "AfterTool": Hook("after_tool", speaks=True),
         "AfterAgent": Hook("reply"),
         # The automatic one fires before every model call, whether or not anything is compressed.
@@ -79,6 +141,7 @@ HOST = Host(
         "SessionEnd": Hook("end"),
     },
     read=_read,
+    speak=_speak,
     timeout_units_per_second=1000,
     folder=".gemini",
     home_variable="GEMINI_CLI_HOME",

@@ -95,13 +95,15 @@ class Host(Struct, frozen=True, kw_only=True):
     def has(self, stage: Stage) -> bool:
         return any(hook.stage == stage for hook in self.hooks.values())
 
-    def answer(self, event: str, text: str) -> Json:
+    def answer(self, notice: Notice, text: str) -> Json:
         """It never holds a decision."""
         if not text:
-            return dict(self.hooks[event].silence) if event in self.hooks else {}
+            return dict(self.hooks[notice.event].silence) if notice.event in self.hooks else {}
+        if self.speak:
+            return self.speak(notice, text)
         if self.flat_key:
             return {self.flat_key: text}
-        return nested_answer(event, additionalContext=text)
+        return nested_answer(notice.event, additionalContext=text)
 
     def entry(self, command: str, hook: Hook) -> Json:
         """How the settings file lists a command."""

@@ -31,10 +31,9 @@ def texts(ledger):
 def test_every_host_is_briefed_once_captured_and_harvested(agent, ledger, hook):
     ledger.remember(FACT)
     payloads = conversation(agent, "s1", "/work/shop", RULE, "make test", "Understood.")
-    first, *rest = (context(hook(agent, **payload)) for payload in payloads.values())
-    assert FACT in first
-    assert clean(first) == ""
-    assert not any(rest)
+    [brief] = filter(None, (context(hook(agent, **payload)) for payload in payloads.values()))
+    assert FACT in brief
+    assert clean(brief) == ""
 
     assert not ledger.catch_up().failures
     assert ledger.sql("SELECT source, repo, prompts, messages, tool_calls FROM sessions") == [
@@ -74,6 +73,7 @@ def test_a_brief_that_was_not_ready_comes_with_the_next_prompt(ledger, hook):
 def test_hosts_without_a_second_start_are_briefed_again_after_compaction(ledger, hook):
     ledger.remember(FACT)
     hook("gemini", "SessionStart")
+    hook("gemini", "BeforeAgent", prompt="hello")
     hook("gemini", "PreCompress", trigger="manual")
     assert FACT in context(hook("gemini", "BeforeAgent", prompt="go on"))
 
@@ -217,3 +217,11 @@ def test_what_hooks_keep_of_a_conversation_goes_when_it_is_long_over(ledger, hoo
     hook("claude-code", "PreToolUse", **call, session_id="s2")
     ledger.catch_up()
     assert len(old) == len(set(kept()) - set(old)) == len(kept()) == 2
+
+
+def test_a_chat_through_a_messenger_belongs_to_no_repo(ledger, hook):
+    hook("hermes", "pre_llm_call", extra={"user_message": "hi", "platform": "telegram"})
+    hook("hermes", "post_tool_call", tool_name="terminal", tool_input={"command": "date"})
+    hook("hermes", "pre_llm_call", extra={"user_message": "thanks", "platform": "telegram"})
+    assert ledger.sql("SELECT repo, cwd FROM sessions") == [{"repo": None, "cwd": None}]
+    assert ledger.sql("SELECT cwd FROM tool_calls") == [{"cwd": None}]
