@@ -33,7 +33,7 @@ HAVING arg_max(is_reverted, (clock, writer, seq)) AND arg_max(is_reverted, (revi
 
 -- The version of the readers and rules with which each import or harvest was made.
 CREATE VIEW rule_versions AS
-SELECT run, try_cast(regexp_extract(fingerprint, '^rules (\d+)$', 1) AS BIGINT) AS version
+SELECT run, kind, try_cast(regexp_extract(fingerprint, '^rules (\d+)$', 1) AS BIGINT) AS version
 FROM history.run_started
 WHERE kind IN ('ingest', 'harvest');
 
@@ -61,7 +61,7 @@ WITH turns AS (
     WINDOW earlier AS (PARTITION BY run ORDER BY seq),
            later AS (PARTITION BY run ORDER BY seq ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING)
 )
-SELECT conversation AS session, first_line, next_line, make_timestamp(stamp) AS recorded,
+SELECT conversation AS session, first_line, next_line, is_erased, make_timestamp(stamp) AS recorded,
        is_erased OR run IN (SELECT run FROM live.run_started) AS is_final
 FROM placed
 WHERE first_line IS NOT NULL AND (is_erased OR (writer, seq) IN (SELECT (writer, seq) FROM reverted));

@@ -15,10 +15,11 @@ from ledger.harvest.rules import RULES_VERSION
 from ledger.intake.preparing import Unit
 from ledger.intake.revisions import Changes, compare, differs, retraction, revised_head
 from ledger.intake.stored import Stored, load_stored
+from ledger.intake.stored_turns import reread
 from ledger.log.format import Sealed, seal, unseal
 from ledger.projectors.engine.reading import Entry, Reading
 from ledger.schemas.base import Event
-from ledger.schemas.conversations import SessionRecorded, TokensUsed
+from ledger.schemas.conversations import SessionRecorded, TokensUsed, ToolCalled
 from ledger.schemas.facts import FactStated
 from ledger.sources.keys import words_key
 from ledger.sources.records import Turn
@@ -48,6 +49,7 @@ class _Stretch(Struct):
     session: str
     first_line: int
     next_line: int | None
+    is_erased: bool
     recorded: datetime
 
     def holds(self, turn: Turn) -> bool:
@@ -91,6 +93,29 @@ class Sieve:
             else Sifted()
             for unit in units
         ]
+
+    def sift_stored_turns(self, conversations: Iterable[Stored]) -> list[Sealed]:
+        """Correct, also in `conversations`, the turns that today's readers would not give so."""
+        corrected: list[Event] = []
+        retractions: list[Event] = []
+        for stored in conversations:
+            turns = []
+            for old in stored.turns:
+                is_older = stored.versions[old.key] < RULES_VERSION
+                new = reread(old, stored.head.source) if is_older and old.key else old
+                if new:
+                    turns.append(new)
+                    corrected += [new] * (new != old)
+                copy = stored.captured.get(old.key)
+                is_reworded = getattr(new, "text", None) != getattr(old, "text", None)
+                gone = [None if new else old, copy if is_reworded else None]
+                retractions += (retraction(old.session, turn) for turn in gone if turn)
+            stored.turns = turns
+        if corrected or retractions:
+            with self.store.read() as reading:
+                self._look_up(reading, [event.key or "" for event in corrected + retractions])
+        wanted = (event for event in corrected if not self._stays_out(event.key or ""))
+        return [*map(self._outranking, wanted), *self._admitted(retractions)]
 
     def sift_sightings(self, harvests: Sequence[tuple[Stored, list[FactStated]]]) -> Sifted:
         """Make the sightings of stored conversations agree with a new harvest of each."""
@@ -185,6 +210,8 @@ class Sieve:
         """A conversation of which the ledger holds, or once held, some part."""
         head, *rest = map(unseal, unit.sealed)
         assert isinstance(head, SessionRecorded) and unit.input
+        if stored and any(s.is_erased for s in (self._stretches or {}).get(head.session, ())):
+            rest = _cut_as_before(stored, rest)
         read = [event for event in rest if not isinstance(event, FactStated)]
         allowed = [
             event
@@ -215,6 +242,9 @@ class Sieve:
             sifted.corrections += self._admitted(retractions)
         self.to_harvest.add(head.session)
         return sifted
+
+    def _stays_out(self, key: str) -> bool:
+        return key in self._undone or self.spent.get(key) == _NEVER
 
     def _is_current(self, stored: Stored | None, event: Event) -> bool:
         """Whether a hook or today's reader gave the account that this one outranks."""
@@ -257,6 +287,21 @@ class Sieve:
         key = event.key or ""
         self.spent[key] = max(event.revision, self.spent.get(key, -1) + 1)
         return seal([replace(event, revision=self.spent[key])])[1][0]
+
+
+def _cut_as_before(stored: Stored, read: list[Event]) -> list[Event]:
+    """What an older reader cut from a call may hold the very words that were erased beside it."""
+    older = {
+        turn.key: turn
+        for turn in stored.turns
+        if isinstance(turn, ToolCalled) and 0 < stored.versions[turn.key] < RULES_VERSION
+    }
+    return [
+        replace(event, input=old.input, output=event.output and old.output)
+        if isinstance(event, ToolCalled) and (old := older.get(event.key)) and old.revision
+        else event
+        for event in read
+    ]
 
 
 def _counting(stored: Stored) -> dict[str | None, FactStated]:

@@ -42,7 +42,9 @@ def load_stored(reading: Reading, sessions: Collection[str]) -> dict[str, Stored
                 WHERE session IN (SELECT unnest($sessions)) AND {condition} ORDER BY clock, seq""",
             sessions=list(sessions),
         ):
-            versions[row["key"]] = row["version"] or 0
+            # A turn that was corrected without its transcript has still to be read from it.
+            is_guess = row["kind"] == "harvest" and kind is not FactStated
+            versions[row["key"]] = (row["version"] or 0) - is_guess
             yield row["id"], msgspec.convert(row, kind)
 
     found = {head.session: Stored(head) for _, head in events(SessionRecorded, "session_recorded")}
