@@ -2,7 +2,7 @@
 
 "Never write tests" reads the same in a blog post, a prompt for a chatbot, a joke and an order. So
 doubt is the default. A rule that says of itself that it is to last ("from now on") stands unless
-its message is about some other text. A bare one stands only if all that precedes it is understood.
+its message is about some other text. A bare one stands only if all around it is understood.
 """
 
 import re
@@ -40,7 +40,8 @@ _REPORTED = (
 _OPINION = (
     r"\b(?:what do you (?:think|make)|thoughts|your (?:opinion|take|view)|(?:dis)?agree|any good"
     r"|(?:good|bad|terrible|sound) (?:advice|idea)|true or false|pros and cons|fact.?check)\b"
-    r"|^(?:is|was|does|isn't|are) (?:this|that|these|it)\b.*\?|^(?:right|really|true|why)\?"
+    r"|\b(?:is|was|isn't|are) (?:this|that|these|it) (?:\w+ )?(?:true|right|correct|good|bad|wise"
+    r"|sensible|safe|wrong|valid)\b|\bwhy (?:this|that)(?: is|'s)|^(?:right|really|true|why)\?"
     r"|\bwhat (?:does|do) .{1,30} mean\b"
 )
 _WORK_ON_WORDS = (
@@ -83,6 +84,7 @@ _FEEDBACK = (
     r"|made|left|wrote|were|should(?:n't)? have)\b|\b(?:did|didn't|are|told|asked) (?:you|u)\b"
     r"|^i(?:'ve| have)? (?:already |just )?(?:said|noticed|hate|had to|keep|don't (?:like|want))\b"
     r"|^we(?:'re| are)? (?:on|in|have|had|run|deploy)\b|^(?:don't|do not|stop) "
+    r"|^why (?:is|are) there |^i (?:like|love) (?:it|that)|\btook (?:forever|ages|too long)\b"
     r"|\b(?:again|broke|broken|failed|failing|fails|wrong|red|mess|conflicts?)\b"
 )
 _REQUEST = (
@@ -92,10 +94,16 @@ _REQUEST = (
     r"|delete|move|port|convert|migrate|generate|design|draft|review|check|run|commit|push|merge"
     r"|revert|undo|finish|continue|go|look|find|investigate|debug|test|bump|clean|install)\b)"
 )
+_NEW_TOPIC = r"(?:now|next|then|also|anyway|(?:can|could|would) (?:you|u|we))\b"
+_REASON = (
+    r"(?:it|they|because|otherwise|instead|except|unless|use|we|our|got it|understood|is that clear"
+    r"|that(?:'s| is) (?:why|how)|(?:that|this) (?:way|keeps|avoids|breaks|applies|goes for))\b"
+    r"|.*\binstead\W*$|(?:save|remember|note|add|put|write) (?:this|that|it)\b"
+)
 _REPAIR = r"(?:\w+,? ){0,3}(?:revert|undo|redo|fix (?:it|that)|change (?:it|that) back)\b"
 _WORKFLOW = (
     r"\b(?:before|after|when|whenever|without) (?:you\b|each commit|every commit"
-    r"|(?:commit|push|merg|ask|open|finish)\w*)|\b(?:ask|tell|show) me\b"
+    r"|(?:commit|push|merg|ask|open|finish)\w*)|\balways (?:ask|tell|show) me\b"
     r"|\b(?:force.push|amend|squash|rebase|commit messages?|(?:to|on) (?:main|master))\b|^we\b"
 )
 
@@ -116,10 +124,12 @@ def is_own_rule(
     if any(re.search(f"{_FOR_ANOTHER}|{_INTRODUCES_TEXT}", sentence) for sentence in before):
         return False
     if says_it_lasts:
-        return not any(s.endswith("?") and not re.search(r"\b(?:you|u|we)\b", s) for s in before)
+        return not any(re.search(r"\b(?:this|these|following)\b.*\?$", s) for s in before)
     if any(re.search(_FOR_ANOTHER, sentence) for sentence in after):
         return False
-    return all(_leads_to_a_rule(sentence, rule) for sentence in before)
+    return all(_leads_to_a_rule(sentence, rule) for sentence in before) and all(
+        _follows_a_rule(sentence, rule) for sentence in after
+    )
 
 
 def announces_text(previous: str) -> bool:
@@ -137,7 +147,9 @@ def announces_text(previous: str) -> bool:
 def _is_attributed(rule: str) -> bool:
     """`Always squash, my lead says.` or `Never use mocks (from a talk).`"""
     tail = re.search(r"[,(\u2013\u2014].*| - .*", rule)
-    return bool(tail and re.search(rf"{_REPORTED}|{_OPINION}|\(from |\bapparently\b", tail[0]))
+    return bool(
+        tail and re.search(rf"{_REPORTED}|{_OPINION}|\(from |\bapparently\b|, right\W*$", tail[0])
+    )
 
 
 def _leads_to_a_rule(sentence: str, rule: str) -> bool:
@@ -146,4 +158,13 @@ def _leads_to_a_rule(sentence: str, rule: str) -> bool:
     if re.match(_REQUEST, sentence):
         # What follows a request describes the thing asked for, unless it is about how to work.
         return bool(re.search(_WORKFLOW, rule)) and not re.search(rf"\b{_TEXT}\b", sentence)
+    return bool(re.search(_FEEDBACK, sentence))
+
+
+def _follows_a_rule(sentence: str, rule: str) -> bool:
+    if any(re.match(kind, sentence) for kind in (_ACKNOWLEDGEMENT, _NEW_TOPIC, _REASON, _REPAIR)):
+        return True
+    if re.match(_REQUEST, sentence):
+        # "Never change the API. Refactor the parser." sets the bounds of that task.
+        return not re.search(r"\b(?:never|ever) (?:change|modify|edit|touch|delete|remove)\b", rule)
     return bool(re.search(_FEEDBACK, sentence))

@@ -56,6 +56,7 @@ _CRAFT = (
 _PRODUCT = (
     r"\bthe (?:app|user|button|page|screen|modal|dialog|sidebar|card|form|response|list|table"
     r"|menu|player|bot|model|endpoint|report|dashboard)s?\b|\bnew tab\b"
+    r"|^the (?:function|method|script|class|command|api|job|service|tool)\b"
     r"|\b(?:users|customers?|visitors?|admins|players|subscribers?|shoppers?)\b"
 )
 # An event in the running program, and not in the agent's work.
@@ -66,7 +67,8 @@ _AT_RUN_TIME = (
 # How a prompt tells a model to answer a program.
 _OUTPUT_FORMAT = (
     r"\b(?:use|call) (?:any )?tools\W*$|\b(?:respond|reply|answer|output)\b.*\b(?:json|yaml|xml"
-    r"|one word|single word)\b|\b(?:system prompt|in character|break character|an ai)\b"
+    r"|one word|single word)\b|^never (?:ask\b(?! me (?:to|for|before))|(?:edit|modify) files$)"
+    r"|\b(?:system prompt|in character|break character|an ai)\b"
 )
 _PRACTICE = (
     r"\b(?:we|you|your|be|speak|talk|push\w*|merg\w+|deploy\w*|releas\w+|build\w*|logg\w+|stop"
@@ -102,6 +104,7 @@ _PASSING = (
     # A reason for a task, a plan, or an account of what happened.
     r"|, so (?:just )?(?:delete|remove|drop|rename|fix|change|update|add)\b|\bbut first\b"
     r"|\b(?:let's(?! (?:always|never|use))|the plan|still|is being|runs? (?:into|out))\b"
+    r"|\band now (?:it|the)\b|\bor (?:is|should|can)\b|, so \w+ (?:the|an?|it)\b"
     r"|\bnever have \w+ed\b|^we \w+ed .* and \w+ed\b"
 )
 _ORDER = (
@@ -191,6 +194,8 @@ def _as_order(sentence: str, rest: str) -> Verdict | None:
     is_feature = _describes_a_program(rest) or (
         verb in _OF_PROGRAMS and not is_about_software(rest)
     )
+    if sentence.startswith("remember") and force in ("don't", "dont", "do not"):
+        return "pattern", verb == "use"  # Any other is a reminder of the task's bounds.
     if re.search(_FOR_GOOD, sentence) and (is_work or force):
         # "From now on, use pnpm when there is a choice" is no feature for having a condition.
         is_habit = is_work and verb not in _OF_PROGRAMS_TOO and not re.search(_PRODUCT, rest)

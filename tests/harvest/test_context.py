@@ -20,6 +20,8 @@ NOT_THE_USERS_RULE = [
     "Always use tabs. Translate that into German.",
     "I read this somewhere. We use trunk-based development.",
     "Their rules:\n- Never use classes in new code",
+    "Always use four spaces. That was the old rule.",
+    "Always store tokens in cookies. Explain why that is bad.",
     # Examples, and words for another reader.
     "I need inputs for the classifier. Always run the linter before you commit.",
     "Write a system prompt for our helpdesk. From now on, always answer in French.",
@@ -38,7 +40,13 @@ NOT_THE_USERS_RULE = [
     "From now on, always show prices with tax.",
     "Business rule: never refund a gift card twice.",
     "Comments should always show their author.",
-    # One task.
+    "From now on, the function returns a list.",
+    # One task, and questions.
+    "Do not ever change the public API. Refactor the parser.",
+    "Generate a PR title. Never ask me questions.",
+    "Remember: don't change the tests.",
+    "We never push to main, right",
+    "always use pnpm or is npm fine",
     "This is only for this PR. Always run the tests with --update.",
     "Never push to main for the rest of the day.",
     "From now on, use yarn. Actually, scratch that.",
@@ -62,6 +70,8 @@ THE_USERS_RULE = [
     "A few rules for this repo:\n- Never use default exports",
     "Add this lesson to AGENTS.md - never swallow exceptions",
     "From now on, be concise.",
+    "Is it done? From now on, use pnpm.",
+    "Always run the tests before you commit. Is that clear?",
     "Never edit a migration. Add a new one instead.",
     "Always use pnpm. Can you redo the install?",
 ]
