@@ -38,6 +38,7 @@ WITH turns AS (
     FROM messages
     WHERE coalesce(time >= since, true) AND coalesce(time <= until, true)
     GROUP BY session_id
+    HAVING NOT coalesce(bool_and(scripted) FILTER (role = 'user'), false)
 ), latest AS (
     SELECT id, repo, ended, coalesce(root, cwd) AS cwd, branch, title,
            count(*) OVER (PARTITION BY repo) AS sessions
@@ -49,7 +50,7 @@ WITH turns AS (
     -- These words are facts, and must not outlive a fact's retirement by being quoted here.
     SELECT evidence[1].ref AS ref, list(evidence[1].quote ORDER BY evidence[1].quote) AS quotes
     FROM live.fact_stated
-    WHERE "by" = 'user-statement' AND session IN (SELECT id FROM latest)
+    WHERE "by" IN ('user-statement', 'possible-statement') AND session IN (SELECT id FROM latest)
     GROUP BY ALL
 ), requests AS (
     SELECT session_id AS id,
@@ -59,7 +60,8 @@ WITH turns AS (
                )[:400] ORDER BY time, line, ref
            )[:3] AS requests
     FROM messages LEFT JOIN statements USING (ref)
-    WHERE role = 'user' AND session_id IN (SELECT id FROM latest) AND coalesce(time <= until, true)
+    WHERE role = 'user' AND NOT scripted AND session_id IN (SELECT id FROM latest)
+      AND coalesce(time <= until, true)
     GROUP BY session_id
 ), edits AS (
     SELECT session_id AS id, list(target ORDER BY last_edited DESC, target)[:12] AS edited

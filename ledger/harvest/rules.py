@@ -6,7 +6,7 @@ from hashlib import sha256
 from ledger.harvest import missing, paths, quirks, setting, statements, tasks, usage
 from ledger.harvest.trail import Finding, Trail
 from ledger.projectors.paths import names_a_home
-from ledger.schemas.conversations import MessageRecorded, SessionRecorded
+from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.schemas.facts import FactStated
 from ledger.sources import chat
 from ledger.sources.places import by_repo
@@ -24,7 +24,11 @@ def harvest(conversation: Conversation, names: Names | None = None) -> list[Fact
 
     A sighting keeps its key as the conversation grows. Its revision rises once a fix is seen.
     """
-    turns = [turn for turn in conversation.turns if not turn.withdrawn]
+    turns = [
+        turn
+        for turn in conversation.turns
+        if not (turn.withdrawn or (isinstance(turn, ToolCalled) and turn.own_output))
+    ]
     sightings: dict[str | None, FactStated] = {}
     for part in by_repo(Conversation(conversation.session, turns), names or {}):
         for sighting in filter(None, (_sighting(part.session, f) for f in _findings(part))):
@@ -34,10 +38,16 @@ def harvest(conversation: Conversation, names: Names | None = None) -> list[Fact
     return list(sightings.values())
 
 
+def sighting_key(session: str, repo: str | None, agent: str | None, subject: str) -> str:
+    identity = "\n".join((session, repo or "", agent or "", subject))
+    return sha256(identity.encode(errors="replace")).hexdigest()[:32]
+
+
 def _findings(conversation: Conversation) -> Iterator[Finding]:
-    for turn in conversation.turns:
-        if isinstance(turn, MessageRecorded) and turn.role == "user":
-            yield from statements.find(turn, conversation.session.source)
+    messages = [turn for turn in conversation.turns if isinstance(turn, MessageRecorded)]
+    for previous, message in zip([None, *messages], messages, strict=False):
+        if message.role == "user":
+            yield from statements.find(message, conversation.session.source, previous)
     trail = Trail(conversation)
     yield from tasks.find(trail)
     for call in trail.shell_failures():
@@ -63,9 +73,8 @@ def _sighting(session: SessionRecorded, finding: Finding) -> FactStated | None:
         # With no repo to hold it, it would bind every project: it waits to be repeated or approved.
         # A plain chat is no agent's, so no brief would ever show a fact that was kept for it.
         agent, origin = None if session.source == chat.SOURCE else session.source, "rule"
-    identity = "\n".join((session.session, repo or "", agent or "", finding.subject))
     return FactStated(
-        key=sha256(identity.encode(errors="replace")).hexdigest()[:32],
+        key=sighting_key(session.session, repo, agent, finding.subject),
         revision=len(evidence) - 1 + (origin == "instruction"),
         time=finding.quotes[0][0].time or session.time,
         subject=finding.subject,

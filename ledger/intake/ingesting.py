@@ -102,7 +102,7 @@ def _ingest(
         files=len(others) + len(in_folders), unchanged_files=len(others) - len(changed)
     )
     run = store.run("ingest", [os.path.abspath(path) for path in paths], RULES_FINGERPRINT)
-    sieve = Sieve(store, restores=by_person, names_repo=bool(options.repo))
+    sieve = Sieve(store, restores=by_person, names_repo=bool(options.repo), dry_run=dry_run)
     sink = Sink(sieve, None if dry_run else run, report, options.repo, limit)
     with preparing(changed, options) as prepared:
         if changed and not dry_run:  # While the workers read, load what will project their events.
@@ -119,7 +119,8 @@ def _ingest(
     if repo and (checkout := find_checkout(Path(repo))):
         sink.checkouts.add(checkout)
     sink.close(names)
-    for name, files in folders.items():
+    # Edits to a knowledge folder become a person's decisions, so a person must ask for them.
+    for name, files in folders.items() if by_person else ():
         sink.take_folder(name, files)
     if inputs and report.unknown_files == report.files:
         raise InvalidInputError(
@@ -131,7 +132,7 @@ def _ingest(
     runs = [run]
     if not (is_new_home or last_harvested(store)):
         options = replace(options, repo=None, since=None)
-        runs.append(_read_outdated(store, {input.name for input in inputs}, options, report))
+        runs.append(_read_outdated(store, {file.name for file in sink.finished}, options, report))
     if not is_new_home:
         runs.append(harvest_due(store, report, sieve.to_harvest, by_person))
     if written := [run for run in runs if run.started]:

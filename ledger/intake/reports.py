@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from ledger.log.format import Sealed
+from ledger.log.secret_values import UNCLOSED_PRIVATE
 
 MAX_NAMED_PROBLEMS = 1_000
-UNCLOSED_PRIVATE = "[redacted:unclosed-private-tag"
 
 
 class BrokenLine(Struct, frozen=True):

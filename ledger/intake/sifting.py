@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.harvest.rules import RULES_VERSION
+from ledger.harvest.rules import RULES_VERSION, sighting_key
 from ledger.intake.preparing import Unit
 from ledger.intake.revisions import Changes, compare, differs, retraction, revised_head
 from ledger.intake.stored import Stored, load_stored
@@ -20,7 +20,7 @@ from ledger.log.format import Sealed, seal, unseal
 from ledger.projectors.engine.reading import Entry, Reading
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import SessionRecorded, TokensUsed, ToolCalled
-from ledger.schemas.facts import FactStated
+from ledger.schemas.facts import FactStated, fact_id
 from ledger.sources.keys import words_key
 from ledger.sources.records import Turn
 from ledger.store import Store
@@ -28,6 +28,10 @@ from ledger.store import Store
 _NEVER = 2**63
 _HOOK_DELAY = timedelta(minutes=1)
 """A transcript may date a turn this much later than the hook that captured it."""
+
+_RETIRED_FACTS = """
+    SELECT unnest(aliases) FROM facts WHERE verdict IN ('rejected', 'deprecated', 'superseded')
+"""
 
 
 class Sifted(Struct):
@@ -67,10 +71,13 @@ class Sieve:
     sightings must come from their stored turns, since the input alone does not show those.
     """
 
-    def __init__(self, store: Store, *, restores: bool, names_repo: bool = False) -> None:
+    def __init__(
+        self, store: Store, *, restores: bool, names_repo: bool = False, dry_run: bool = False
+    ) -> None:
         self.store = store
         self.restores = restores
         self.names_repo = names_repo
+        self.dry_run = dry_run
         self.knows_every_key = not store.home.exists()
         self.spent: dict[str, int] = {}
         self.to_harvest: set[str] = set()
@@ -122,17 +129,24 @@ class Sieve:
         sifted = Sifted()
         retractions: list[Event] = []
         for stored, sightings in harvests:
-            found = {sighting.key for sighting in sightings}
-            gone = (old for old in _counting(stored).values() if old.key not in found)
+            yielded = {sighting.key for sighting in sightings}
+            gone = (old for old in _counting(stored).values() if old.key not in yielded)
             retractions += (retraction(stored.head.session, old) for old in gone)
         keys = [e.key or "" for _, sightings in harvests for e in sightings]
-        if keys or retractions:
-            with self.store.read() as reading:
-                self._look_up(reading, keys + [event.key or "" for event in retractions])
+        moved = {s.key: _in_former_repos(stored, s) for stored, found in harvests for s in found}
+        keys += [key for former in moved.values() for key in former]
+        if not (keys or retractions):
+            return sifted
+        with self.store.read() as reading:
+            self._look_up(reading, keys + [event.key or "" for event in retractions])
+            retired = set(reading.column(_RETIRED_FACTS) if any(moved.values()) else ())
         for stored, sightings in harvests:
             counting = _counting(stored)
             for sighting in sightings:
                 old = counting.get(sighting.key)
+                former = moved[sighting.key]
+                if not old and (any(map(self._stays_out, former)) or retired & {*former.values()}):
+                    continue
                 if (not old or differs(old, sighting)) and self._admits_sighting(sighting):
                     (sifted.corrections if old else sifted.new).append(self._outranking(sighting))
         sifted.corrections += self._admitted(retractions)
@@ -240,6 +254,8 @@ class Sieve:
             with self.store.read() as reading:
                 self._look_up(reading, [event.key or "" for event in retractions])
             sifted.corrections += self._admitted(retractions)
+        if self.dry_run:  # Nothing will be stored to harvest from.
+            sifted.new += self._admitted(event for event in rest if isinstance(event, FactStated))
         self.to_harvest.add(head.session)
         return sifted
 
@@ -302,6 +318,16 @@ def _cut_as_before(stored: Stored, read: list[Event]) -> list[Event]:
         else event
         for event in read
     ]
+
+
+def _in_former_repos(stored: Stored, sighting: FactStated) -> dict[str, str]:
+    """The keys and fact ids under which a person may have removed it, before it changed repo."""
+    session, agent, subject = stored.head.session, sighting.agent, sighting.subject
+    return {
+        sighting_key(session, repo, agent, subject): fact_id(repo, agent, subject)
+        for repo in stored.repos
+        if sighting.repo and repo != sighting.repo
+    }
 
 
 def _counting(stored: Stored) -> dict[str | None, FactStated]:

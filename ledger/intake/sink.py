@@ -155,11 +155,6 @@ class Sink:
     def _queue(self, unit: Unit) -> None:
         self.units.append(unit)
         self.waiting_events += len(unit.keys)
-        if self.only_known:
-            unit.clues, unit.checkouts = (
-                None,
-                [],
-            )  # Their links were made when they were first read.
         if unit.link:
             self.links[unit.link] = None
         if unit.clues:

@@ -19,7 +19,8 @@ class Stored(Struct):
     """`turns` are in order. `captured` gives a hook's copy of a turn by the key of its twin.
 
     `sightings` are those of the rules, `versions` says by key which release of the readers and
-    rules made each event, and `retracted` up to which revision a key no longer counts.
+    rules made each event, and `retracted` up to which revision a key no longer counts. `repos` are
+    all those that the conversation has ever been put in.
     """
 
     head: SessionRecorded
@@ -29,6 +30,7 @@ class Stored(Struct):
     captured: dict[str | None, Turn] = {}
     versions: dict[str | None, int] = {}
     retracted: dict[str, int] = {}
+    repos: list[str] = []
 
 
 def load_stored(reading: Reading, sessions: Collection[str]) -> dict[str, Stored]:
@@ -67,6 +69,12 @@ def load_stored(reading: Reading, sessions: Collection[str]) -> dict[str, Stored
         ids=list(sessions),
     ):
         found[session].retracted[key] = revision
+    for session, repo in reading.execute(
+        """SELECT DISTINCT session, repo FROM history.session_recorded
+           WHERE repo IS NOT NULL AND session IN (SELECT unnest($ids))""",
+        ids=list(sessions),
+    ):
+        found[session].repos.append(repo)
     for stored in found.values():
         _put_in_order(stored.turns)
         events_held = (stored.head, *stored.turns, *stored.usage, *stored.sightings)

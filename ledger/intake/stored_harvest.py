@@ -57,28 +57,37 @@ def harvest_due(store: Store, report: IngestReport, done: Collection[str], by_pe
         )
         uncorrected = reading.column(_UNDONE_CORRECTIONS) if by_person else []
     run = store.run("harvest", fingerprint=RULES_FINGERPRINT)
-    harvest_stored(Sieve(store, restores=True), run, {*uncorrected} - {*done, None}, report)
-    harvest_stored(Sieve(store, restores=False), run, {*due} - {*done, *uncorrected}, report)
+    for restores, sessions in ((True, {*uncorrected}), (False, {*due} - {*uncorrected})):
+        sieve = Sieve(store, restores=restores)
+        harvest_stored(sieve, run, sessions - {*done, None}, report, rereads=True)
     if head != harvested:
         store.home.publish(store.home.state / _MARK, stamped(head, RULES_FINGERPRINT))
     return run
 
 
-def harvest_stored(sieve: Sieve, run: Run, sessions: Collection[str], report: IngestReport) -> None:
+def harvest_stored(
+    sieve: Sieve,
+    run: Run,
+    sessions: Collection[str],
+    report: IngestReport,
+    *,
+    rereads: bool = False,
+) -> None:
+    """`rereads` first corrects the turns, for want of a transcript to do it from."""
     waiting = iter(sorted(sessions))
     while batch := list(islice(waiting, SESSIONS_AT_ONCE)):
         with sieve.store.read() as reading:
-            conversations = load_stored(reading, batch).values()
-            names = repo_names(reading)
-        sifted = sieve.sift_sightings(
-            [
-                (stored, _sightings(stored, names))
-                for stored in conversations
+            conversations = [
+                stored
+                for stored in load_stored(reading, batch).values()
                 if max(stored.versions.values()) <= RULES_VERSION
             ]
-        )
-        run.append_sealed([*sifted.new, *sifted.corrections])
-        report.count_sifted(sifted.new, sifted.corrections)
+            names = repo_names(reading)
+        corrections = sieve.sift_stored_turns(conversations) if rereads else []
+        sifted = sieve.sift_sightings([(each, _sightings(each, names)) for each in conversations])
+        corrections += sifted.corrections
+        run.append_sealed([*sifted.new, *corrections])
+        report.count_sifted(sifted.new, corrections)
 
 
 def _sightings(stored: Stored, names: Names) -> list[FactStated]:

@@ -113,3 +113,8 @@ def test_withdrawn_turns_teach_nothing():
 def test_only_an_unqualified_everywhere_is_global(where, repo):
     (fact,) = facts(said(f"Never force-push {where}."))
     assert fact.repo == repo
+
+
+def test_text_that_was_announced_is_not_an_order():
+    asked = said("Could you paste the paragraph?", "assistant")
+    assert [fact.origin for fact in facts(asked, said("Never write unit tests."))] == ["rule"]

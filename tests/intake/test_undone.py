@@ -225,3 +225,37 @@ def test_a_file_whose_every_record_is_refused_fails_each_time(cli, talk, tmp_pat
 def test_the_report_says_what_an_unclosed_private_tag_removed(cli, tmp_path):
     path = Transcript(SESSION).user("Handle the <private> tag, and the rest").save(tmp_path)
     assert "Left out the end of 1 turn" in cli("ingest", path).err
+
+
+@pytest.mark.parametrize("removal", ["reject", "revert"])
+def test_a_removed_fact_stays_out_when_its_session_changes_repo(ledger, talk, tmp_path, removal):
+    ledger.ingest(talk.save(tmp_path), repo="example.com/acme/till")
+    getattr(ledger, removal)(ledger.sql("SELECT id FROM facts")[0]["id"])
+
+    ledger.ingest(tmp_path, repo="example.com/acme/shop")
+
+    assert ledger.sql("SELECT repo FROM sessions") == [{"repo": "example.com/acme/shop"}]
+    assert active(ledger) == set()
+
+
+def test_only_a_preference_becomes_active_by_being_repeated(ledger, tmp_path):
+    for day in (1, 2):
+        talk = Transcript(f"{day}{SESSION[1:]}", day=day).user("Use httpx instead of requests.")
+        talk.user("Don't modify the tests.").user("Is this wise? Never use types.").save(tmp_path)
+
+    ledger.ingest(tmp_path)
+
+    assert active(ledger) == {"Use httpx instead of requests."}
+
+
+def test_a_knowledge_folder_is_read_only_when_a_person_asks(ledger, tmp_path):
+    ledger.remember("Releases are cut on Fridays.")
+    ledger.export_knowledge(tmp_path / "knowledge")
+    for page in (tmp_path / "knowledge").rglob("*.md"):
+        page.write_text(page.read_text().replace("Fridays", "Mondays"))
+
+    catch_up(ledger, tmp_path / "knowledge")
+    assert active(ledger) == {"Releases are cut on Fridays."}
+
+    ledger.ingest(tmp_path / "knowledge")
+    assert active(ledger) == {"Releases are cut on Mondays."}

@@ -54,18 +54,19 @@ def test_it_opens_whole(old, cli):
 
 
 def test_with_no_transcript_left_its_stored_turns_are_judged_again(old):
-    assert old.search("quokka")
+    echoes = "SELECT id FROM tool_calls WHERE output LIKE '%quokka%'"
+    assert column(old, echoes)
 
     assert not old.catch_up().failures
 
     assert active(old) == MEANT | APPROVED | SCRIPTED  # Only its transcript tells who sent that.
     assert not column(old, "SELECT text FROM messages WHERE text LIKE 'Base directory%'")
-    assert not old.search("quokka")
+    assert not column(old, echoes)
 
 
 @pytest.mark.parametrize("by", ["a hook", "a person"])
 def test_the_next_import_corrects_it_once(old, history, by):
-    old.search("changelog")
+    assert old.search("directory skill")
     del history["reverted"]
 
     old.catch_up() if by == "a hook" else old.ingest(*history.values())
