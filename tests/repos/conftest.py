@@ -37,8 +37,8 @@ def known(ledger):
     """The texts of the facts in a repo's brief."""
 
     def call(repo, **options):
-        lines = str(ledger.brief(repo=repo, **options)).partition("## Recent")[0].splitlines()
-        return {line[2:].rpartition(" [")[0] for line in lines if line.startswith("- ")}
+        lines = ledger.brief(repo=repo, **options).lines
+        return {line.text for line in lines if line.section != "recent"}
 
     return call
 

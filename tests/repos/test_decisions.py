@@ -61,7 +61,7 @@ def test_a_split_takes_a_folders_sessions_and_outlasts_the_evidence(ledger, know
     found = ledger.repos()
     assert ([entry.sessions for entry in found.repos], found.proposals) == ([3, 2], [])
     ledger.revert(change.run)
-    assert len(known("acme/shop")) == 2
+    assert [(entry.sessions, entry.active_facts) for entry in ledger.repos().repos] == [(5, 2)]
 
 
 def test_a_checkout_can_be_split_from_its_remote_and_joined_again(ledger, make, known):
