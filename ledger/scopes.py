@@ -73,7 +73,7 @@ def links_for(checkout: Checkout, names: Names) -> "list[Event]":
     place = (name, str(checkout.main_folder), checkout.created_ns)
     known = [v for v in visits(names) if (v.name, v.folder, v.created_ns) == place]
     pushed = not any(visit.pushed for visit in known) and checkout.has_pushed()
-    if name != folder_repo(place[1]) and (pushed or not known):
+    if pushed or not known:
         key = f"checkout:{name}@{checkout.stamp}"
         first = checkout.first_commit()
         events.append(CheckoutSeen(*place, first, pushed, key=key, revision=int(pushed)))

@@ -34,14 +34,11 @@ class Checkout(NamedTuple):
     repo: str
     aliases: tuple[str, ...]
     git_dir: Path
+    created_ns: int
 
     @property
     def main_folder(self) -> Path:
         return _main_folder(self.git_dir)
-
-    @property
-    def created_ns(self) -> int:
-        return _created_ns(self.git_dir)
 
     @property
     def stamp(self) -> str:
@@ -53,6 +50,11 @@ class Checkout(NamedTuple):
 
     def remotes(self) -> set[str | None]:
         return {_remote(url, self.git_dir) for url in remote_urls(self.git_dir)}
+
+    def cloned_from(self) -> str | None:
+        """The remote that it began with, for as long as git keeps that in its log."""
+        first = read_text(self.git_dir / "logs/HEAD").partition("\n")[0]
+        return normalise_remote(first.partition("\tclone: from ")[2])
 
     def has_pushed(self) -> bool:
         logs = (self.git_dir / "logs/refs/remotes/origin").rglob("*")
@@ -67,7 +69,13 @@ def find_checkout(folder: Path) -> Checkout | None:
     repo = _identify(store)
     folders = [folder_repo(str(path)) for path in (root, _main_folder(store))]
     names = dict.fromkeys([*folders, *map(normalise_remote, remote_urls(store)[:1])])
-    return Checkout(root, repo, tuple(name for name in names if name and name != repo), store)
+    return Checkout(
+        root,
+        repo,
+        tuple(name for name in names if name and name != repo),
+        store,
+        _created_ns(store),
+    )
 
 
 def locate(folder: Path) -> tuple[Path, Path] | None:

@@ -83,7 +83,9 @@ def former_names(checkout: Checkout, names: Names) -> list[Former]:
     name = identity(checkout, names)
     known, seen = names.get(name, name), visits(names)
     own = [visit for visit in seen if names[visit.name] != known and is_of(visit, checkout)]
-    found = [Former(alias) for alias in checkout.aliases if names.get(alias) == alias != known]
+    reused = {visit.name for visit in seen if visit.created_ns not in (0, checkout.created_ns)}
+    aliases = (alias for alias in checkout.aliases if has_remote(alias) or alias not in reused)
+    found = [Former(alias) for alias in aliases if names.get(alias) == alias != known]
     first = checkout.first_commit() if own else None
     # Another history in the same git directory is another project.
     foreign = {v.name for v in own if (v.first_commit or first_commit_in(v.name) or first) != first}
@@ -93,6 +95,10 @@ def former_names(checkout: Checkout, names: Names) -> list[Former]:
         found += _taken_along(former, checkout, others, pushed, names)
     if not own and name not in names:
         found += _moved_unstamped(checkout, seen, names)
+        # The ledger has never seen this clone, but knows the project from elsewhere.
+        source = checkout.cloned_from() or ""
+        if names.get(source) == source and _has_moved(source, checkout, pushed=False):
+            found.append(Former(source))
     if SPLIT + name in names:
         return []
     return [
@@ -102,11 +108,12 @@ def former_names(checkout: Checkout, names: Names) -> list[Former]:
 
 def is_of(visit: Visit, checkout: Checkout) -> bool:
     """Whether it was this very checkout that was seen, wherever it lay at the time."""
+    if visit.created_ns not in (0, checkout.created_ns):
+        return False
     found = locate(Path(visit.folder)) if os.path.isabs(visit.folder) else None
     here = found is not None and found[1] == checkout.git_dir
     if visit.created_ns:
-        # A copy may keep the time, but then the original is still in its place.
-        return visit.created_ns == checkout.created_ns and (here or found is None)
+        return here or found is None  # A copy may keep the time, but its original is still there.
     return here and visit.seen * 1000 >= checkout.created_ns
 
 
@@ -128,13 +135,18 @@ def _taken_along(
         return [Former(former)] if is_misplaced(former, names) and not others else []
     if is_shared_commit(former):
         return [Former(former)]
-    same_name = repo_name(former).lower() == repo_name(checkout.repo).lower()
-    if has_remote(former) and (pushed or same_name) and former not in checkout.remotes():
-        return [Former(former)]  # The project has moved.
+    if _has_moved(former, checkout, pushed):
+        return [Former(former)]
     # It may be a starter or the source of a fork, whose memory stays if another checkout made some.
     if any(_holds_back(visit, checkout) for visit in others):
         return []
     return [Former(former, vacated=has_remote(former) and former == unstamped(former))]
+
+
+def _has_moved(former: str, checkout: Checkout, pushed: bool) -> bool:
+    """Whether the project itself has a new address, so that all its memory goes there."""
+    same_name = repo_name(former).lower() == repo_name(checkout.repo).lower()
+    return has_remote(former) and (pushed or same_name) and former not in checkout.remotes()
 
 
 def _holds_back(visit: Visit, checkout: Checkout) -> bool:

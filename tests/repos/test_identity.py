@@ -249,3 +249,33 @@ def test_naming_the_repo_on_import_leaves_no_session_behind(ledger, known, tmp_p
         {"repo": "store", "n": 5}
     ]
     assert known("store") == {"Run the tests with `make test`."}
+
+
+def test_a_clone_that_was_never_seen_follows_a_project_that_kept_its_name(
+    ledger, make, set_url, git, known
+):
+    ledger.remember(ONE, repo="forge.example/acme/shop")
+    shop = make("shop", "acme/shop")
+    entry = f"{'0' * 40} {'1' * 40} T <t@t> 1 +0000\tclone: from https://forge.example/acme/shop\n"
+    (shop / ".git/logs/HEAD").write_text(entry)
+    set_url(shop, "acme/blog")
+    assert known(shop) == set()
+    set_url(shop, "globex/shop")
+    assert known(shop) == {ONE}
+
+
+def test_a_checkout_that_pushed_takes_a_renamed_project_along(ledger, make, set_url, git, known):
+    first = make("first", "acme/shop")
+    second = make("second", "acme/shop", clone_of=first)
+    git(second, "update-ref", "-m", "update by push", "refs/remotes/origin/main", "HEAD")
+    ledger.remember(ONE, repo=first)
+    ledger.remember(TWO, repo=second)
+    set_url(second, "acme/store")
+    assert known(second) == {ONE, TWO}
+
+
+def test_a_folder_whose_checkout_had_no_commit_is_not_inherited(ledger, make, git, known, tmp_path):
+    git(tmp_path / "work", "init")
+    ledger.remember(ONE, repo=tmp_path / "work")
+    shutil.rmtree(tmp_path / "work")
+    assert known(make("work", "acme/blog")) == set()
