@@ -7,6 +7,7 @@ from pathlib import Path
 from ledger import scopes
 from ledger.callers import NotAllowedError
 from ledger.errors import InvalidInputError, NotFoundError
+from ledger.projectors.briefing import SNAPSHOT
 from ledger.store import Store
 
 ALL_REPOS = "all-repos"
@@ -20,8 +21,9 @@ def is_confined(store: Store) -> bool:
 
 
 def own_repo(store: Store) -> str:
-    """A name of the caller's repo, found without a look at the views."""
-    return _identity(store.caller.repo, {}, create=True)
+    """A name of the caller's repo, found without opening the views."""
+    stored = SNAPSHOT.load(store.home, None)
+    return _identity(store.caller.repo, stored.repo_names if stored else {}, create=True)
 
 
 def readable(store: Store, names: scopes.Names) -> set[str]:

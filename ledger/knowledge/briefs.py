@@ -10,7 +10,8 @@ from ledger.machine import is_this_machine
 from ledger.projectors.bootstrap import BYTES_PER_TOKEN, Brief, compose
 from ledger.projectors.briefing import SNAPSHOT, gather
 from ledger.projectors.engine.view import Selection
-from ledger.sources.checkouts import COMMIT_PREFIX, find_checkout, repo_label
+from ledger.sources.checkouts import COMMIT_PREFIX, Checkout, find_checkout, has_remote, repo_label
+from ledger.sources.repo_names import NAME
 from ledger.store import Point, Store
 
 if TYPE_CHECKING:
@@ -41,9 +42,8 @@ def brief(
         with store.read(at) as reading:
             briefing = gather(reading, *period(since, until))
     scope = scopes.resolve(repo, briefing.repo_names)
-    if repo and scope and repo_label(scope, briefing.repo_names).startswith(COMMIT_PREFIX):
-        checkout = find_checkout(Path(repo))  # No folder of it is on record, but one is at hand.
-        briefing.repo_names.update(dict.fromkeys(checkout.aliases if checkout else (), scope))
+    if repo and scope and (checkout := find_checkout(Path(repo))):
+        _label_by(checkout, scope, briefing.repo_names)
     if max_tokens and len(warning.encode()) > max_tokens * BYTES_PER_TOKEN // 2:
         warning = ""  # It would crowd out the facts.
     is_here = partial(is_this_machine, store.home)
@@ -51,3 +51,13 @@ def brief(
     composed = compose(briefing, selection, reserved_bytes=len(warning.encode()))
     composed.markdown += warning
     return composed
+
+
+def _label_by(checkout: Checkout, repo: str, names: dict[str, str]) -> None:
+    """The checkout at hand may have a folder or a remote that is not on record yet."""
+    label = repo_label(repo, names)
+    has_moved = has_remote(checkout.repo) and checkout.repo not in (repo, *names)
+    if has_moved and NAME + label not in names:
+        names[NAME + checkout.repo] = repo
+    elif label.startswith(COMMIT_PREFIX):
+        names.update(dict.fromkeys(checkout.aliases, repo))

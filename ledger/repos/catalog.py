@@ -19,6 +19,7 @@ from ledger.sources.checkouts import (
     repo_label,
     repo_name,
     unstamped,
+    windows_folder,
 )
 from ledger.sources.clues import by_folder, is_shared_folder
 from ledger.sources.repo_names import MARKS, Names, visits
@@ -30,12 +31,14 @@ _TOTALS = """
     SELECT repo, count(session), count(*) FILTER (status = 'active'),
            count(*) FILTER (status = 'draft'), max(time), list(DISTINCT cwd) FILTER (cwd NOT NULL)
     FROM (
-        SELECT repo, id AS session, cwd, ended AS time FROM sessions
+        SELECT repo, id AS session, coalesce(root, cwd) AS cwd, ended AS time
+        FROM sessions JOIN (SELECT session AS id, root FROM live.session_recorded) USING (id)
         UNION ALL BY NAME SELECT repo, status, last_seen AS time FROM facts
         UNION ALL BY NAME SELECT DISTINCT repo FROM repo_names
     )
     WHERE repo IS NOT NULL
     GROUP BY repo
+    HAVING repo NOT LIKE 'dir:%' OR count(session) + count(status) > 0
     ORDER BY 2 DESC, 3 DESC, repo
 """
 _SPLITS = "SELECT alias, left_repo FROM repo_decisions WHERE left_repo IS NOT NULL"
@@ -112,8 +115,9 @@ def _entry(
     cwds: list[str] | None,
 ) -> RepoEntry:
     own = [name for name, known in names.items() if known == repo]
-    folders = {*(cwds or ()), *(visit.folder for visit in visits(own))}
-    folders |= {repo.removeprefix(FOLDER_PREFIX)} if repo.startswith(FOLDER_PREFIX) else set()
+    places = [*(cwds or ()), *(visit.folder for visit in visits(own))]
+    places += [repo.removeprefix(FOLDER_PREFIX)] if repo.startswith(FOLDER_PREFIX) else []
+    folders = {windows_folder(place) or place: place for place in places}.values()
     aliases = [name for name in own if name != repo and not name.startswith(MARKS)]
     label = repo_label(repo, names)
     return RepoEntry(repo, label, aliases, sorted(folders), sessions, active, drafts, last)
@@ -127,7 +131,7 @@ def _traits(entries: list[RepoEntry], names: Names) -> dict[str, _Traits]:
         own.names = {repo_name(name).lower() for name in (unstamped(entry.repo), *own.folders)}
         own.first_commits = set(filter(None, map(first_commit_in, (entry.repo, *entry.aliases))))
     for visit in visits(names):
-        if visit.first_commit:
+        if visit.first_commit and names[visit.name] in traits:
             traits[names[visit.name]].first_commits.add(visit.first_commit)
     return traits
 

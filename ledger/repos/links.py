@@ -18,19 +18,22 @@ from ledger.sources.lineage import identity, is_of, is_shared_commit
 from ledger.sources.repo_names import JOINED, SPLIT, Names, visits
 from ledger.store import Store
 
-# Version 0.1 wrote a folder's link just before the first statement that was made there.
+# Version 0.1 wrote a link just before the first statement that was made in a folder, and before
+# the first that was made in a checkout which had gained a remote.
 _PLACES = """
     WITH links AS (
-        SELECT alias[5:] AS folder, writer, seq FROM live.repo_linked
-        WHERE repo = $name AND alias LIKE 'dir:%'
+        SELECT if(repo = $name, alias[5:], NULL) AS folder, if(alias = $name, repo, NULL) AS remote,
+               writer, seq
+        FROM live.repo_linked
+        WHERE repo = $name AND alias LIKE 'dir:%' OR alias = $name AND NOT observed
     ), statements AS (
         SELECT key, writer, seq FROM live.fact_stated WHERE repo = $name AND session IS NULL
     )
-    SELECT folder, NULL, key
+    SELECT folder, NULL, key, remote
     FROM statements
     ASOF JOIN links ON links.writer = statements.writer AND links.seq < statements.seq
     UNION ALL
-    SELECT cwd, session, NULL FROM live.session_recorded WHERE repo = $name AND cwd IS NOT NULL
+    SELECT cwd, session, NULL, NULL FROM live.session_recorded WHERE repo = $name
 """
 
 
@@ -103,7 +106,13 @@ def _shared_out(reading: Reading, name: str, holders: list[Checkout], names: Nam
     if names[name] != names.get(heir, heir):
         key = f"checkout-link:{name}>{heir}"
         events.append(RepoLinked(name, heir, "the same checkout", observed=True, key=key))
-    places = reading.execute(_PLACES, name=name) if others else []
+    if not (events or others):
+        return []
+    places = reading.execute(_PLACES, name=name)
+    for _, _, statement, remote in places:
+        if remote and names.get(remote) != names.get(heir, heir):
+            events += moved(reading, remote, (), [statement])
+    places = [row for row in places if row[0]]
     for checkout in others:
         own = [row for row in places if (at := locate(Path(row[0]))) and at[1] == checkout.git_dir]
         sessions, statements = ([row[n] for row in own if row[n]] for n in (1, 2))

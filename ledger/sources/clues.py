@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import permutations
+from itertools import permutations, product
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -248,10 +248,14 @@ def may_be_copies(one: Clues, other: Clues) -> bool:
 
     Clones of one project mostly share a name, and its worktrees cannot share a branch.
     """
-    names = [{repo_name(name) for name in (c.folder or "", *c.remotes)} for c in (one, other)]
+    names = [
+        {repo_name(name).lower() for name in (c.folder or "", *c.remotes)} for c in (one, other)
+    ]
+    # Such as `shop` and `shop-2`.
+    akin = (re.match(rf"{re.escape(min(pair))}(?![a-z])", max(pair)) for pair in product(*names))
     return (
         bool(one.branches & other.branches & _TRUNKS)
-        and names[0].isdisjoint(names[1])
+        and not any(akin)
         and not any(map(_FEATURE_BRANCH.match, one.branches & other.branches))
         and not (one.made | other.made) & one.commits & other.commits
     )

@@ -1,5 +1,4 @@
 import shutil
-import time
 
 import pytest
 
@@ -26,6 +25,7 @@ def test_the_memory_follows_a_new_remote(ledger, make, set_url, known, hook):
     ledger.remember(ONE, repo=shop)
     set_url(shop, "acme/store")
     assert known(shop) == {ONE}
+    assert str(ledger.brief(repo=shop)).startswith("# Memory for forge.example/acme/store")
     assert ONE in hook("SessionStart", shop)
     hook("UserPromptSubmit", shop, prompt="Hello")
     assert known(shop) == {ONE}
@@ -141,17 +141,17 @@ def test_a_fork_does_not_take_its_sources_memory(ledger, make, set_url, git, kno
     assert known(source) == {ONE, TWO}
 
 
+@pytest.mark.parametrize("second_had_a_remote", [False, True])
 def test_an_import_parts_the_copies_that_were_stored_as_one(
-    ledger, make, set_url, git, known, tmp_path
+    ledger, make, set_url, git, known, tmp_path, second_had_a_remote
 ):
     one = make("one")
     two = make("two", clone_of=one)
     shared = "git:" + git(one, "rev-parse", "HEAD")[:12]
-    time.sleep(0.02)  # File times are coarser than the log's clock.
-    for folder, text in ((one, ONE), (two, TWO)):
-        link = RepoLinked(f"dir:{folder}", shared, "the same checkout")
-        ledger.log.append([link, FactStated(text, text, "fact", "person", "me", shared, key=text)])
-    ledger.log.append([RepoLinked(shared, "forge.example/me/two", "the same checkout")])
+    second = (shared, "forge.example/me/two") if second_had_a_remote else (f"dir:{two}", shared)
+    for link, text in (((f"dir:{one}", shared), ONE), (second, TWO)):
+        stated = FactStated(text, text, "fact", "person", "me", shared, key=text)
+        ledger.log.append([RepoLinked(*link, "the same checkout"), stated])
     set_url(one, "me/one")
     set_url(two, "me/two")
     ledger.ingest(work(tmp_path / "history", "/work/other"))
