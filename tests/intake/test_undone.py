@@ -251,7 +251,7 @@ def test_only_a_preference_becomes_active_by_being_repeated(ledger, tmp_path):
 def test_a_knowledge_folder_is_read_only_when_a_person_asks(ledger, tmp_path):
     ledger.remember("Releases are cut on Fridays.")
     ledger.export_knowledge(tmp_path / "knowledge")
-    for page in (tmp_path / "knowledge").rglob("*.md"):
+    for page in (tmp_path / "knowledge").rglob("*.y*ml"):
         page.write_text(page.read_text().replace("Fridays", "Mondays"))
 
     catch_up(ledger, tmp_path / "knowledge")
