@@ -35,11 +35,13 @@ WHERE on_purpose OR study <> 'default' AND replays IS NULL;
 -- What rules learned of one machine's shell and programs, with the places where they saw it.
 CREATE VIEW machine_facts AS
 WITH seen AS (
-    SELECT fact_id(stated.repo, agent, subject) AS alias, stated.writer || ' ' || regexp_extract(
+    SELECT fact_id(stated.repo, agent, subject) AS alias,
+           -- The conversation's writer, since any machine may harvest it again.
+           coalesce(head.writer, stated.writer) || ' ' || regexp_extract(
                coalesce(cwd, ''),
                '^(?:/(?:Users|home|Volumes)/[^/]+|/private/|/var/folders/|/?[A-Za-z]:[\\/])'
            ) AS place
-    FROM live.fact_stated AS stated LEFT JOIN live.session_recorded USING (session)
+    FROM live.fact_stated AS stated LEFT JOIN live.session_recorded AS head USING (session)
     WHERE "by" IN ('shell-quirk', 'missing-program')
        OR "by" = 'wrong-program' AND subject ^@ 'program:pip'  -- The system's Python refused it.
        -- The system's own tools take other flags on a Mac than on Linux.

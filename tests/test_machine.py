@@ -54,5 +54,6 @@ def test_quirks_do_not_travel_by_sync(ledger, shop, tmp_path):
     laptop = Ledger(tmp_path / "laptop")
     for each in (ledger, laptop):
         each.sync(tmp_path / "remote")
+    laptop.derive()
     assert not any(told(laptop, shop))
     assert all(told(ledger, shop))
