@@ -7,7 +7,7 @@ from ledger.api import Ledger
 from ledger.commands.hosts import offer_hooks
 from ledger.commands.output import note, progress_bar, say
 from ledger.commands.parameters import Argument, Option
-from ledger.commands.record import report_problems, summary
+from ledger.commands.record import fail_on_refused_files, report_problems, summary
 from ledger.intake.example import example_store
 from ledger.sources.locations import default_locations
 
@@ -41,9 +41,11 @@ def init(
     if ledger.home.exists():
         _show_what_was_learned(ledger)
     else:
+        fail_on_refused_files(report)
         _show_example()
     if hooks is not False:
         offer_hooks(ledger, agreed=bool(hooks))
+    fail_on_refused_files(report)
 
 
 def _show_example() -> None:

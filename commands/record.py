@@ -73,6 +73,10 @@ def ingest(
         )
     present(report, as_json, lambda report: summary(report, dry_run))
     report_problems(report)
+    fail_on_refused_files(report)
+
+
+def fail_on_refused_files(report: "IngestReport") -> None:
     if report.refused_files:
         raise InvalidInputError(
             f"No record of {_some_files(report.refused_files)} could be read.",
@@ -95,6 +99,8 @@ def summary(report: "IngestReport", dry_run: bool = False) -> str:
         f"{'Would correct' if dry_run else 'Corrected'} {counted(report.corrected, 'record')} "
         "that had been read differently before."
     ) * bool(report.corrected)
+    if report.corrected and not report.files:
+        return corrected
     if not added:
         nothing = "Nothing imported from" if report.refused_files else "Nothing new in"
         return f"{nothing} {files}. {corrected}".strip()
