@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from ledger.errors import LedgerError
 from ledger.harvest.rules import harvest
 from ledger.log.format import InvalidEventError, Sealed, seal
-from ledger.log.redaction import redact
 from ledger.schemas.base import Event
-from ledger.schemas.conversations import MessageRecorded, SessionRecorded
+from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.repos import RepoLinked
 from ledger.sources.checkouts import (
     FOLDER_PREFIX,
@@ -21,13 +20,11 @@ from ledger.sources.clues import Clues, find_clues
 from ledger.sources.ignored import IgnoreList
 from ledger.sources.inputs import Input
 from ledger.sources.keys import session_key, words_key
+from ledger.sources.long_messages import in_parts
 from ledger.sources.places import checkouts_of, placed
 from ledger.sources.records import Conversation, Ignored, Problem, Turn
 from ledger.sources.registry import UnknownFormatError, read
 from ledger.sources.repo_names import Names
-
-MESSAGE_PART_CHARS = 150_000
-"""At six bytes a character at worst, a part stays under the limit on an event's size."""
 
 
 class Options(Struct, frozen=True):
@@ -116,7 +113,7 @@ def _conversation(conversation: Conversation, options: Options) -> Iterator[Resu
     # Naming the repo of a conversation that names none outranks an earlier import of it.
     revision = session.revision + bool(options.repo and not found_repo)
     session = replace(session, repo=options.repo or found_repo, revision=revision)
-    turns = [part for turn in conversation.turns for part in _parts(turn)]
+    turns = [part for turn in conversation.turns for part in in_parts(turn)]
     problems: list[Problem] = []
     stored, sealed = seal_valid([session, *turns, *conversation.usage], problems)
     yield from problems
@@ -136,20 +133,6 @@ def _conversation(conversation: Conversation, options: Options) -> Iterator[Resu
     elif found_repo and found_repo.startswith(FOLDER_PREFIX):
         unit.link = RepoLinked(found_repo, options.repo, "named on import")
     yield unit
-
-
-def _parts(turn: Turn) -> Sequence[Turn]:
-    if not isinstance(turn, MessageRecorded) or len(turn.text) <= MESSAGE_PART_CHARS:
-        return (turn,)
-    text = redact(turn.text)  # First, or a cut could hide half of a secret from the rules.
-    return [
-        replace(
-            turn,
-            text=text[start : start + MESSAGE_PART_CHARS],
-            key=f"{turn.key}+{start}" if start else turn.key,
-        )
-        for start in range(0, len(text), MESSAGE_PART_CHARS)
-    ]
 
 
 def seal_valid(

@@ -1,31 +1,26 @@
-"""Keeps a message whole that is too long for one event."""
+"""Keeps a message whole that is too long for one event. Hooks and imports cut it alike."""
 
-import msgspec
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
-from ledger.log.format import MAX_BODY_BYTES
 from ledger.log.redaction import redact
 from ledger.schemas.conversations import MessageRecorded
+from ledger.sources.records import Turn
 
-_ROOM_BYTES = MAX_BODY_BYTES * 9 // 10
-"""The rest is for the event's other fields, and for the marks of redaction."""
-_PART_CHARS = _ROOM_BYTES // len(r"\u0000")
+MESSAGE_PART_CHARS = 150_000
+"""At six bytes a character at worst, a part stays under the limit on an event's size."""
 
 
-def in_parts(message: MessageRecorded) -> list[MessageRecorded]:
-    """The message, or several in a row whose texts add up to its own."""
-    if len(msgspec.json.encode(message.text)) <= _ROOM_BYTES:
-        return [message]
-    text = redact(message.text)  # Half a secret would go unrecognised.
-    parts: list[MessageRecorded] = []
-    start = 0
-    while start < len(text):
-        end = start + _PART_CHARS
-        if end < len(text):
-            end = max(text.rfind(gap, end - _PART_CHARS // 2, end) for gap in "\n ") + 1 or end
-        key = f"{message.key}:{len(parts) + 1}" if parts else message.key
-        # Nobody types this much, and a part cannot show that it is the middle of a paste.
-        pasted = message.role == "user"
-        parts.append(replace(message, key=key, text=text[start:end], scripted=pasted))
-        start = end
-    return parts
+def in_parts(turn: Turn) -> Sequence[Turn]:
+    if not isinstance(turn, MessageRecorded) or len(turn.text) <= MESSAGE_PART_CHARS:
+        return (turn,)
+    text = redact(turn.text)  # First, or a cut could hide half of a secret from the rules.
+    return [
+        replace(
+            turn,
+            text=text[start : start + MESSAGE_PART_CHARS],
+            key=f"{turn.key}+{start}" if start else turn.key,
+        )
+        for start in range(0, len(text), MESSAGE_PART_CHARS)
+    ]

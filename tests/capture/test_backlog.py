@@ -7,6 +7,7 @@ import pytest
 
 from ledger.capture import backlog
 from ledger.log.format import MAX_BODY_BYTES
+from tests.transcripts import Transcript
 
 
 def texts(ledger):
@@ -50,9 +51,9 @@ def test_erasure_reaches_a_waiting_turn_and_spares_the_others(waiting, ledger):
     assert texts(ledger) == ["about the kiln"]
 
 
-@pytest.mark.parametrize(("lines", "is_split"), [(20_000, False), (MAX_BODY_BYTES // 8, True)])
-def test_a_long_message_is_kept_whole(lines, is_split, ledger, hook):
-    prompt = "\n".join(f"ligne n° {n}" for n in range(lines))
+def test_a_long_message_is_kept_whole_and_counts_once_with_its_transcript(ledger, hook, tmp_path):
+    prompt = "\n".join(f"ligne n° {n}" for n in range(MAX_BODY_BYTES // 12))
     hook("claude-code", "UserPromptSubmit", prompt=prompt)
-    stored = texts(ledger)
-    assert ("".join(stored) == prompt, len(stored) > 1) == (True, is_split)
+    assert "".join(texts(ledger)) == prompt
+    ledger.ingest(Transcript("s1").user(prompt).save(tmp_path))
+    assert ledger.sql("SELECT sum(length(text)) AS n FROM messages") == [{"n": len(prompt)}]
