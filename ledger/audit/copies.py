@@ -1,7 +1,11 @@
 """The other events that hold what an erased event held."""
 
+from msgspec.structs import replace
+
 from ledger.audit.targets import Targets
 from ledger.projectors.engine.reading import Entry, Reading
+from ledger.schemas.documents import DocumentRecorded
+from ledger.schemas.history import key_digest
 from ledger.sources.keys import words_key
 from ledger.sources.records import Turn
 
@@ -74,6 +78,7 @@ _WORDS_OF_FACTS = f"""
             LEFT JOIN repo_names AS known ON alias = fact.repo
         ), texts AS (
             SELECT id, text, repo FROM observations
+            UNION ALL SELECT id, unnest([text, title]), NULL FROM live.document_recorded
             UNION ALL
             SELECT said.id, text, repo FROM (
                 SELECT id, session, text FROM live.message_recorded
@@ -112,6 +117,45 @@ _TITLES = """
         )
     )
 """
+# A note's title is its heading, and each of its parts repeats it.
+_NOTE_TITLES = """
+    (writer, seq) IN (
+        SELECT (writer, seq) FROM history.document_recorded WHERE (document, title) IN (
+            SELECT (document, title) FROM history.document_recorded
+            SEMI JOIN targets USING (writer, seq) WHERE part = 0 AND contains(text, title)
+        )
+    )
+"""
+# An erased line keeps its stamp, and a transcript dates a turn at about the time of its hook.
+_NEAR_ERASED_CAPTURES = """
+    FROM known_events
+    WHERE type IN ('message.recorded', 'tool.called') AND NOT key ^@ 'hook:'
+      AND session IN (SELECT session FROM history.session_recorded WHERE run IS NULL)
+      AND epoch_us(time) // 3600000000 IN (
+          SELECT unnest([stamp // 3600000000 + hours FOR hours IN [-1, 0, 1]]) FROM history.unread
+          WHERE erased AND run IS NULL AND type IN ('message.recorded', 'tool.called')
+      )
+"""
+
+
+def add_imports_of_erased_captures(targets: Targets) -> None:
+    """A peer may have read from a transcript the turn that was erased as its hook captured it."""
+    if entries := targets.reading.entries(Entry, _NEAR_ERASED_CAPTURES):
+        erased = set(targets.reading.column("FROM erased_keys"))
+        turns = {entry.id: entry.event for entry in entries if isinstance(entry.event, Turn)}
+        ids = [id for id, turn in turns.items() if key_digest(words_key(turn)) in erased]
+        targets.add("id IN (SELECT unnest($ids::VARCHAR[]))", ids=ids)
+
+
+def untitle_notes(targets: Targets) -> list[DocumentRecorded]:
+    """Add the other parts of notes whose heading goes, and return them without it."""
+    parts = targets.reading.fetch(
+        DocumentRecorded,
+        f"FROM live.document_recorded ANTI JOIN targets USING (writer, seq) WHERE {_NOTE_TITLES}"
+        " AND (writer, seq) NOT IN (SELECT (writer, seq) FROM not_counted)",
+    )
+    targets.add(_NOTE_TITLES)
+    return [replace(part, title=None) for part in parts]
 
 
 def add_words_of_facts(targets: Targets) -> None:

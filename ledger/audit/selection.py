@@ -41,7 +41,7 @@ _UNTIL = """
                coalesce(time, if(type IN (SELECT unnest($turns)), began, NULL),
                         make_timestamp(stamp)) <= $until AS is_old
         FROM history.all_events LEFT JOIN spans USING (session)
-        WHERE item IS NULL AND type NOT IN ('reason.given', 'repo.linked')
+        WHERE item IS NULL AND type NOT IN ('reason.given', 'repo.linked', 'event.retracted')
           AND (time IS NOT NULL OR session IS NOT NULL OR text IS NOT NULL OR evidence IS NOT NULL)
     )
     SELECT (writer, seq) FROM dated
@@ -57,7 +57,7 @@ _OF_EMPTIED_REPOS = f"""
             EXCEPT
             SELECT known.repo FROM (FROM {_STAYING}) AS event
             JOIN repo_names AS known ON alias = event.repo
-            WHERE type NOT IN ('repo.linked', 'memory.applied')
+            WHERE NOT type ^@ 'repo.' AND type NOT IN ('checkout.seen', 'memory.applied')
         )
     )
     SELECT (writer, seq) FROM known_events WHERE repo IN (FROM emptied)

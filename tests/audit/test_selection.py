@@ -1,10 +1,10 @@
 """Erasing by repo and by date, and the words that an erased fact leaves elsewhere."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ledger import LedgerError
+from ledger import Ledger, LedgerError
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded
 from ledger.schemas.facts import FactStated
 from ledger.schemas.findings import FindingReported
@@ -121,3 +121,50 @@ def test_a_title_goes_with_the_request_that_it_was_made_from(ledger):
     _, request, _ = ledger.append([head, *(MessageRecorded("a", *turn) for turn in turns)])
     ledger.erase(request)
     assert traces(ledger) == set() and len(ledger.sql("FROM sessions")) == 1
+
+
+def test_a_title_that_was_erased_stays_out_of_later_imports_and_of_peers(ledger, tmp_path):
+    talk = Transcript("11111111").user(f"Give {CANARY} a new name").assistant("Done.")
+    title = {"type": "custom-title", "customTitle": f"Renaming {CANARY}", "sessionId": "11111111"}
+    talk.records.append(title)
+    peer, path = Ledger(tmp_path / "peer"), talk.save(tmp_path / "history")
+    for each in (ledger, peer):
+        each.ingest(path)
+    assert CANARY in ledger.sql("FROM sessions")[0]["title"]
+    ledger.erase(ledger.sql("FROM messages WHERE role = 'user'")[0]["id"])
+    ledger.ingest(talk.user("One more").save(path.parent))
+    assert traces(ledger) == set()
+    for each in (ledger, peer, ledger):
+        each.sync(tmp_path / "remote")
+    assert traces(ledger) == traces(peer) == set() and texts(peer) == ["Done.", "One more"]
+
+
+def test_a_notes_other_parts_stay_without_the_heading_that_was_erased(ledger, tmp_path):
+    note = tmp_path / "plans.md"
+    note.write_text(f"# About {CANARY}\n\n" + "A paragraph of plans.\n\n" * 2_000)
+    ledger.ingest(note)
+    first, *rest = ledger.sql("SELECT id FROM live.document_recorded ORDER BY part")
+    ledger.erase(first["id"])
+    ledger.ingest(note)
+    assert (
+        traces(ledger) == set() and len(ledger.sql("FROM live.document_recorded")) == len(rest) > 0
+    )
+
+
+def test_a_captured_turn_that_was_erased_goes_from_a_peer_that_read_its_transcript(
+    ledger, tmp_path
+):
+    talk, prompt = Transcript("11111111"), RULE.format(CANARY)
+    talk.time = datetime.now(UTC)
+    head = SessionRecorded(talk.session, "claude-code", key="claude-code:s:11111111")
+    turns = [
+        MessageRecorded(talk.session, "user", text, key=f"hook:{n}")
+        for n, text in enumerate(["Hi", prompt])
+    ]
+    ledger.append([head, *turns])
+    ledger.erase(matching=CANARY)
+    peer = Ledger(tmp_path / "peer")
+    peer.ingest(talk.user(prompt).save(tmp_path / "history"))
+    for each in (ledger, peer, ledger):
+        each.sync(tmp_path / "remote")
+    assert traces(ledger) == traces(peer) == set()
