@@ -6,13 +6,22 @@ SELECT name, fingerprint, broken_lines, recorded
 FROM live.input_read
 QUALIFY row_number() OVER (PARTITION BY name ORDER BY clock DESC, writer DESC, seq DESC) = 1;
 
+-- A peer's copies of what was undone, which sync reverted. They share the fate of the originals.
+CREATE VIEW late_copies AS
+SELECT span.writer, unnest(range(span.first, span.last + 1)) AS seq
+FROM (
+    SELECT unnest("off") AS span FROM history.events_switched
+    WHERE run IN (SELECT run FROM history.run_started WHERE kind = 'sync')
+);
+
 -- The keys that ingest must not add again. Reverting a whole import frees its keys, so that it can
 -- be done over. An event that was erased, or reverted on its own, is `withdrawn`.
 CREATE MACRO spent_keys(wanted) AS TABLE
 SELECT key, max(revision) AS revision, bool_and(reverted.seq IS NOT NULL) AS withdrawn
 FROM history.outlines LEFT JOIN reverted USING (writer, seq)
 WHERE key IN (SELECT unnest(wanted))
-  AND (reverted.seq IS NULL OR run IN (SELECT run FROM live.run_started))
+  AND (reverted.seq IS NULL OR run IN (SELECT run FROM live.run_started)
+       AND (writer, seq) NOT IN (SELECT (writer, seq) FROM late_copies))
 GROUP BY key
 UNION ALL
 SELECT key, 0, true

@@ -9,7 +9,13 @@ from msgspec import Struct, structs
 
 from ledger import scopes
 from ledger.audit import selection
-from ledger.audit.copies import add_copies, add_titles, captured_words
+from ledger.audit.copies import (
+    add_copies,
+    add_imports_of_erased_captures,
+    add_titles,
+    captured_words,
+    untitle_notes,
+)
 from ledger.audit.targets import Targets, count_by_type, in_pieces, span_pieces
 from ledger.capture.backlog import write_set_aside
 from ledger.errors import InvalidInputError
@@ -126,9 +132,12 @@ def erase_returned_copies(store: Store) -> int:
                OR session IN (
                    SELECT session FROM history.session_recorded
                    WHERE key_digest(key) IN (FROM erased_keys)
-               )""",
+               )
+               OR type = 'session.recorded' AND run IS NOT NULL AND revision < $final
+                  AND key IN (SELECT key FROM history.session_recorded WHERE revision >= $final)""",
             final=_FINAL_REVISION,
         )
+        add_imports_of_erased_captures(targets)
         targets.add_citing(
             """SELECT cited FROM (SELECT unnest(evidence).ref AS cited FROM known_events)
                WHERE key_digest(cited) IN (FROM erased_keys)
@@ -171,6 +180,7 @@ def _plan(
     reading.execute("CREATE OR REPLACE TEMPORARY TABLE selected AS SELECT writer, seq FROM targets")
     add_copies(targets)
     add_titles(targets)
+    notes = untitle_notes(targets)
     selection.add_leftovers(targets)
     # Switches and erasures hold no content, and history would change without them.
     kept = [n for n, kind in event_types().items() if kind.structural and kind is not PointMarked]
@@ -192,11 +202,11 @@ def _plan(
             *map(input_key, files),
             *unnamed_line_keys(reading, "targets"),
         ],
-        kept=[head.key for head in heads],
+        kept=[event.key for event in (*heads, *notes)],
     )
     pieces = zip_longest(span_pieces(reading, "targets"), in_pieces(digests), fillvalue=())
     events: list[Event] = [EventsErased(part, keys, whoami()) for part, keys in pieces]
-    return _describe(store, reading), [*events, *heads, *_refusals_to_keep(reading)]
+    return _describe(store, reading), [*events, *heads, *notes, *_refusals_to_keep(reading)]
 
 
 def _heads_to_keep(reading: Reading, matching: str | None) -> list[SessionRecorded]:
