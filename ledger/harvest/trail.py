@@ -127,9 +127,11 @@ class Call:
                 target = command.words[-1] if len(command.words) > 1 else "~"
                 lost = target[:1] in "~$-" and not target.startswith("~/")
                 folder = "/" if lost else absolute(target.replace("\\", "/"), slashed(folder))
-        hidden = False
-        for step in reversed(steps[:-1]):
-            step.status_hidden = hidden = hidden or step.command.then != "&&"
+        # One of Codex's scripts may print a command's output without its exit code.
+        hidden = self.turn.tool == "exec_command" and self.turn.exit_code is None
+        for step in reversed(steps):
+            hidden = hidden or (step is not steps[-1] and step.command.then != "&&")
+            step.status_hidden = hidden
         return steps
 
     @cached_property

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ledger.hosts.claude_code import Payload
 from ledger.hosts.protocol import Hook, Host, Notice, parse
-from ledger.sources.codex_files import current_turn, thread_of
+from ledger.sources.codex_files import current_turn, is_rewound_to_start, thread_of
 from ledger.sources.codex_lines import is_scripted, is_subagent, parent_of
 from ledger.sources.codex_prompts import MARKUP, replies
 from ledger.sources.codex_results import parse_result
@@ -25,6 +25,10 @@ def _read(data: bytes) -> Notice:
     thread = thread_of(rollout)
     if thread.id and is_subagent(thread) and not payload.agent_id:
         notice.session, notice.parent, notice.role = thread.id, parent_of(thread), "delegator"
+    # Codex calls it a resume, though the brief has gone with the first turn.
+    notice.resumed = notice.resumed and not is_rewound_to_start(rollout)
+    if notice.event == "SubagentStart":
+        notice.forked = bool(thread.forked_from_id)
     if payload.prompt:
         # An answer may be an option that the agent wrote. The rollout will tell.
         unsure = not thread.id or bool(replies(payload.prompt))

@@ -180,7 +180,7 @@ class Calls:
 
     def _finish_step(self, call: Call, printed: str | None, unshared: str) -> None:
         """A script often prints a command's output and not its exit code."""
-        result, process = parse_result(unshared if printed is None else printed)
+        result, process = parse_result(unshared if printed is None else printed, printed=True)
         if call.tool in (*_SHELL_TOOLS, "exec"):
             if self.reporting and result.exit_code is None:
                 self._unreported.append(call)

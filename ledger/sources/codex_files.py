@@ -33,18 +33,19 @@ def thread_files(input: Input) -> list[Input]:
     return [*filter(None, map(earlier.get, sorted(earlier))), input]
 
 
-def subagent_rollouts(path: Path) -> list[Path]:
-    """Those begun on the thread's first day or its latest. No hook says when a review has ended."""
+def related_rollouts(path: Path) -> list[Path]:
+    """The files of a thread's subagents and rewinds, from this one's day and the latest.
+
+    No hook says that a review has ended, or that the user has rewound.
+    """
     own = _NAME.fullmatch(path.name)
     if not own:
         return []
     days = {path.parent}
     if len(path.parents) > 3 and path.parent.name.isdigit():
         days.update(sorted(path.parents[3].glob("[0-9]*/[0-9]*/[0-9]*"))[-1:])
-    later = sorted(f for day in days for f in day.glob("rollout-*.jsonl") if f != path)
-    return [
-        file for file in later if thread_of(file).session_id == own["thread"] != file.stem[-36:]
-    ]
+    others = (file for day in days for file in day.glob("rollout-*.jsonl") if file != path)
+    return sorted(file for file in others if thread_of(file).session_id == own["thread"])
 
 
 def thread_of(path: Path) -> Payload:
@@ -56,12 +57,23 @@ def thread_of(path: Path) -> Payload:
 
 def current_turn(path: Path) -> Payload:
     """The line that began a live rollout's last turn. It is blank if that is not near the end."""
+    return next(reversed(_last_turns(path)), Payload())
+
+
+def is_rewound_to_start(path: Path) -> bool:
+    """Whether the turn under way is the first after a rewind that kept nothing."""
+    own = _NAME.fullmatch(path.name)
+    if not (own and own["rewind"]) or thread_of(path).history_base:
+        return False
+    return len(_last_turns(path)) == 1 and path.stat().st_size <= _TAIL_BYTES
+
+
+def _last_turns(path: Path) -> list[Payload]:
     with suppress(OSError, ValueError), path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
-        for line in reversed(file.readlines()):
-            if b'"task_started"' in line and (turn := _payload(line)).type == "task_started":
-                return turn
-    return Payload()
+        events = (_payload(line) for line in file if b'"task_started"' in line)
+        return [event for event in events if event.type == "task_started"]
+    return []
 
 
 def _payload(line: bytes) -> Payload:

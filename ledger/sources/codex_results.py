@@ -45,8 +45,11 @@ class UnknownItemError(ValueError):
     """A newer Codex reported something that may be a call."""
 
 
-def parse_result(output: Any) -> tuple[Result, str | None]:
-    """A tool's result, and the id of its process if that is still running."""
+def parse_result(output: Any, *, printed: bool = False) -> tuple[Result, str | None]:
+    """A tool's result, and the id of its process if that is still running.
+
+    What a script `printed` is never Codex's notice of a failure, which would have stopped it.
+    """
     text = text_of(output)
     wrapped = embedded_json(text) if text else output
     fields = wrapped if isinstance(wrapped, dict) else {}
@@ -67,7 +70,7 @@ def parse_result(output: Any) -> tuple[Result, str | None]:
     elif fields and not text:
         text = encode(fields).decode()
     result = Result(text, exit_code=code, duration_ms=_milliseconds(seconds))
-    if code or (code is None and not process and _FAILURE.match(text)):
+    if code or (code is None and not (process or printed) and _FAILURE.match(text)):
         result.outcome = failure_outcome(text)
     return result, process
 

@@ -100,6 +100,8 @@ def test_without_reports_the_script_gives_the_calls(tmp_path):
     found = reading(tmp_path, *codex_script(both, *printed), cwd="/srv")
     assert summary(found) == [("run", "lint", "failed"), ("run", "make", "ok")]
     assert [call.cwd for call in found.calls] == ["/srv/web", "/srv"]
+    (shown,) = reading(tmp_path, *codex_script(MAKE, "Better error messages")).calls
+    assert (shown.outcome, shown.exit_code) == ("ok", None)
     mixed = reading(tmp_path, *codex_script(both, "one text for both"))
     assert [call.outcome for call in mixed.calls] == ["pending", "pending"]
 
@@ -151,7 +153,7 @@ def test_any_script_can_be_read(pieces):
     assert script_calls("tools.t(); tools.u(" + "".join(pieces))[0].tool == "t"
 
 
-@pytest.mark.parametrize("reported", [True])
+@pytest.mark.parametrize("reported", [True, False])
 def test_a_scripts_call_counts_once_with_the_hook_that_saw_it(ledger, tmp_path, reported):
     call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": "built"}
     event = {"hook_event_name": "PostToolUse", "session_id": CHILD, **call}
@@ -171,3 +173,11 @@ def test_an_unknown_kind_of_call_is_a_warning(tmp_path):
     item = codex_item("SandboxCall", "a", arguments={"cmd": "make"})
     (session,) = reading(tmp_path, *codex_script(MAKE, reports=[item])).of(SessionRecorded)
     assert session.unreadable_calls == 1
+
+
+@pytest.mark.parametrize(("printed", "learned"), [("12 passed", True), ("2 failed", False)])
+def test_a_command_with_no_exit_code_is_judged_by_its_output(ledger, tmp_path, printed, learned):
+    source = "text((await tools.exec_command({cmd: 'cargo test'})).output)"
+    reading(tmp_path, *codex_script(source, printed), cwd="/srv/kiln")
+    ledger.ingest(tmp_path / "rollout.jsonl")
+    assert bool(ledger.sql("FROM facts WHERE text LIKE 'Run the tests%'")) == learned
