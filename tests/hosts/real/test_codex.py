@@ -232,10 +232,12 @@ def test_typed_prompts_teach_unless_they_are_rewound(codex, machine, ledger):
     assert "force-push" not in instructions(ledger)
 
 
-def test_the_users_later_hooks_are_still_trusted_after_uninstalling(codex, machine):
+def test_the_users_later_hooks_are_still_trusted_after_uninstalling_and_installing(codex, machine):
     file, mark = machine.user / ".codex/hooks.json", machine.user / "ran"
     settings = json.loads(file.read_text())
     settings["hooks"]["Stop"].append({"hooks": [{"type": "command", "command": f"touch {mark}"}]})
+    beside_ours = {"type": "command", "command": f"touch {mark}-first"}
+    settings["hooks"]["UserPromptSubmit"][0]["hooks"].append(beside_ours)
     file.write_text(json.dumps(settings))
     terminal = machine.terminal(codex.program)
     terminal.expect("Trust all")
@@ -245,5 +247,11 @@ def test_the_users_later_hooks_are_still_trusted_after_uninstalling(codex, machi
     terminal.process.close(force=True)
     machine.run(LEDGER, "hooks", "uninstall", "codex")
     codex.exec("Hello", trusting=False)
-    assert mark.exists()
+    assert len(list(machine.user.glob("ran*"))) == 2
     assert FACT not in codex.requests["main"][-1]
+
+    mark.unlink()
+    machine.run(LEDGER, "hooks", "install", "codex")
+    codex.exec("Hello again", trusting=False)
+    assert mark.exists()
+    assert FACT in codex.requests["main"][-1]
