@@ -4,9 +4,7 @@ A call whose id is unique gets the key that a reader would give it, at a lower r
 turn gets a key that starts with `hook:`, and `conversations.sql` hides it behind its twin.
 """
 
-import os
 from datetime import UTC, datetime
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,7 +18,6 @@ from ledger.log.format import seal
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources import keys
-from ledger.sources.checkouts import find_checkout, folder_repo
 from ledger.sources.long_messages import in_parts
 from ledger.sources.records import Turn
 from ledger.sources.text import clean
@@ -45,13 +42,6 @@ class SessionState(Struct):
 
 
 SESSIONS = Tray("sessions", SessionState)
-
-
-def repo_at(cwd: str | None) -> str | None:
-    if not (cwd and os.path.isabs(cwd)):
-        return None
-    checkout = find_checkout(Path(cwd))
-    return checkout.repo if checkout else folder_repo(cwd)
 
 
 def turn_of(agent: str, stage: Stage, notice: Notice) -> Turn | None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ledger import scopes
 from ledger.capture.backlog import LOCK, REQUESTS, Request, any_set_aside, ask, write_set_aside
 from ledger.capture.capturing import SESSIONS
 from ledger.capture.health import FAILURES, Attempts, Failure
@@ -15,8 +14,8 @@ from ledger.errors import InvalidInputError
 from ledger.home import Home
 from ledger.intake.ingesting import ingest_unasked
 from ledger.intake.reports import IngestReport
-from ledger.projectors.briefing import repo_names
 from ledger.recall.serving import claims_folder
+from ledger.repos.links import new_links
 from ledger.sources.checkouts import Checkout, find_checkout
 from ledger.staleness.checking import check
 from ledger.store import Store
@@ -105,10 +104,7 @@ def _count(report: IngestReport) -> int:
 def _link_checkouts(store: Store, checkouts: list[Checkout]) -> None:
     """A checkout that has gained a commit or a remote keeps what was learned before."""
     if checkouts:
-        with store.read() as reading:
-            names = repo_names(reading)
-        links = [link for checkout in checkouts for link in scopes.links_for(checkout, names)]
-        store.run("harvest").append(links)
+        store.run("harvest").append(new_links(store, checkouts))
 
 
 def _checkouts(requests: dict[str, Request]) -> list[Checkout]:

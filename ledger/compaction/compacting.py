@@ -24,6 +24,7 @@ from ledger.models.prompts import File
 from ledger.schemas.compaction import ContextCompacted
 from ledger.sources import keys
 from ledger.sources.decoding import text_of
+from ledger.sources.ignored import IgnoreList, read_ignored
 from ledger.sources.text import MEMORY_TAG
 from ledger.sources.tools import describe
 from ledger.store import Store
@@ -88,14 +89,19 @@ def compact(
         _cite_recorded_calls(agent, session, earlier, turns)
     if budget is None:
         budget = trigger.target(limit, fixed_tokens(turns, keep, count_tokens))
-    writer = _Writer(store, model, prompt, head.session, turns)
+    # A host compacts unasked, from the folder that it works in. A model's calls are recorded too.
+    is_ignored = agent and session and IgnoreList(read_ignored(store.home)).covers(os.getcwd())
+    writer = _Writer(store, False if is_ignored else model, prompt, head.session, turns)
     window = fit(turns, earlier, budget, keep, count_tokens, writer.notes_on)
     event = _event(window, head.session, budget, window.tokens(count_tokens), writer.name)
-    with open_archive(store) as archive:
-        store.run("compact").append(archive.news(head, window.folded + window.stubbed(), event))
+    if not is_ignored:
+        with open_archive(store) as archive:
+            store.run("compact").append(archive.news(head, window.folded + window.stubbed(), event))
     counts = len(event.folded), len(event.stubbed)
     messages = window.messages(event.compaction)
     problems = loaded.problems + [f"Rules stood in for the model: {p}" for p in writer.problems]
+    if is_ignored:
+        problems.append("This folder is ignored, so what was taken out cannot be fetched back.")
     return Compaction(messages, event.tokens, budget, event.compaction, *counts, problems)
 
 

@@ -74,6 +74,7 @@ class Repos(Struct, frozen=True):
 class _Traits(Struct):
     names: set[str] = set()
     folders: set[str] = set()
+    linked_folders: set[str] = set()
     first_commits: set[str] = set()
     commits: set[str] = set()
     files: set[str] = set()
@@ -128,6 +129,7 @@ def _traits(entries: list[RepoEntry], names: Names) -> dict[str, _Traits]:
     for entry in entries:
         own = traits[entry.repo]
         own.folders = {f for f in map(folder_repo, entry.folders) if not is_shared_folder(f)}
+        own.linked_folders = {name for name in entry.aliases if name.startswith(FOLDER_PREFIX)}
         own.names = {repo_name(name).lower() for name in (unstamped(entry.repo), *own.folders)}
         own.first_commits = set(filter(None, map(first_commit_in, (entry.repo, *entry.aliases))))
     for visit in visits(names):
@@ -143,6 +145,8 @@ def _evidence(one: _Traits, other: _Traits, both_have_remotes: bool) -> Iterator
         firm.append(f"the same first commit, {min(first)[:7]}")
     if commits := one.commits & other.commits:
         firm.append(f"{counted(len(commits), 'commit')} in common")
+    if crossed := one.linked_folders & other.folders | other.linked_folders & one.folders:
+        firm.append(f"one has sessions from {counted(len(crossed), 'folder')} of the other")
     name = min(one.names & other.names, default=None)
     folder = min(one.folders & other.folders, default="").removeprefix(FOLDER_PREFIX)
     files = len(one.files & other.files)

@@ -108,3 +108,16 @@ def test_a_broken_list_stops_all_recording(ledger, hook, tmp_path, content):
     with pytest.raises(LedgerError, match=r"ignored\.json cannot be read"):
         ledger.ingest(work(tmp_path / "history", "/work/blog"))
     assert ledger.log.frontier() == {}
+
+
+def test_a_hosts_compaction_in_it_archives_nothing(ledger, make, monkeypatch):
+    vault = make("vault")
+    ledger.ignore(vault)
+    monkeypatch.chdir(vault)
+    chat = [
+        {"role": role, "content": f"Zebra {n} " * 300}
+        for n in range(9)
+        for role in ("user", "assistant")
+    ]
+    assert ledger.compact(chat, budget=4000, session="s1", agent="hermes").folded
+    assert ledger.log.frontier() == {}
