@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ledger.audit.secrets import count_leaks
 from ledger.capture.catching_up import catch_up
 from ledger.capture.health import health
 from ledger.errors import LedgerError
@@ -21,7 +22,7 @@ from ledger.hosts.protocol import GIT, TIMEOUT_SECONDS, Json, find_host
 from ledger.hosts.settings import Settings
 from ledger.inspection.unreadable import unreadable_calls
 from ledger.knowledge.remembering import remember
-from ledger.projectors.engine.text import minute, one_line
+from ledger.projectors.engine.text import counted, minute, one_line
 from ledger.store import Store
 
 _FACT = "This fact is only here to try the hooks."
@@ -61,18 +62,22 @@ def doctor(store: Store, *, project: Folder = ".") -> list[Diagnosis]:
 
 
 def _own_health(store: Store) -> Iterator[Diagnosis]:
-    home = store.home
+    home, leaks = store.home, 0
     try:
         for folder in filter(Path.exists, (home.root, home.log, home.state, home.views)):
             tempfile.TemporaryFile(dir=folder).close()
         if home.root.exists():
             catch_up(store)
+            leaks = count_leaks(store)
     except (OSError, LedgerError) as error:
         advice = f"Make {home.root} and its folders writable, and check the disk's free space."
         yield Diagnosis("home", False, f"It cannot be written: {error}", advice)
     else:
         yield Diagnosis("home", True, str(home.root))
         yield from _formats(store) if home.exists() else ()
+    if leaks:
+        finding = f"Older rules left secrets in {counted(leaks, 'event')}."
+        yield Diagnosis("secrets", False, finding, "Run `ledger erase --secrets`.")
     for failure in health(home).failures:
         advice = "Fix that cause; `ledger verify` checks the log. This clears when it next works."
         yield Diagnosis("capture", False, str(failure), advice)

@@ -56,6 +56,7 @@ _STANDING = """
     SELECT item, id, recorded AS time, verdict, text, "by", reason FROM live.item_decided
     WHERE item IN (SELECT unnest($aliases::VARCHAR[]))
       AND id NOT IN (SELECT unnest(supersedes) FROM live.item_decided)
+      AND ref NOT IN (SELECT unnest(supersedes) FROM live.item_decided)
     ORDER BY clock, writer, seq
 """
 

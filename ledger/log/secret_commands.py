@@ -13,6 +13,7 @@ from ledger.log.secret_values import (
     end_of,
     is_random,
     line_before,
+    line_end,
     starts_word,
     values,
 )
@@ -34,11 +35,12 @@ _PLACES = {
     "unlock-keychain|create-keychain": " -p ",
     "curl": rf" (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =]){_LOGIN}:",
     "http|xh": rf" (?:-a|--auth)[ =]{_LOGIN}:",
-    "freerdp|xfreerdp": " /p:",
+    "freerdp|xfreerdp|signtool": " /p[: ]",
     "snmp-server|snmpwalk|snmpget": r"^ community | -[cAX] ",
     "lftp": rf" -u {_LOGIN},",
     "smbclient|rpcclient": rf" -U ?{_LOGIN}%",
-    "sqlplus|expdp|impdp|rman|sqlldr|jdbc:oracle:": r"(?:^| |thin:|oci:)\w+/(?=[^\s/]+(?:@| |$))",
+    "sqlplus|sqlcl|expdp|impdp|rman|sqlldr|jdbc:oracle:": r"(?:^| |thin:|oci:)\w+/(?=[^\s/]+(?:@"
+    "| |$))",
     "htpasswd": rf"^ +(?=(?:-\S+ +)*-\w*b){_FLAGS}(?:{_ARGUMENT}){{1,2}}(?=[^\s>|]+ *(?:$|[>|]))",
     "rabbitmqctl": rf" (?:add_user|change_password|authenticate_user) {_ARGUMENT}",
     "net user": rf"^ +{_ARGUMENT}(?!/)",
@@ -64,7 +66,7 @@ CALLS = (
     *("auth", "login", "logon", "signin", "sign_in", "credential", "connect", "bind", "pdo"),
     *("mysqli", "sequelize", "ftp", "smtp", "btoa", "b64encode", "jwt.", "hmac", "crypt"),
     *("fernet", "hashpw", "checkpw", "createuser", "create_user", "create_superuser", "basic"),
-    *("client", "url.create", "cookieparser", "cipher", "stripe", "twilio"),
+    *("client", "url.create", "cookieparser", "cipher", "stripe", "twilio", "wifi"),
 )
 """Part of the name of a function, class or tuple that takes a secret."""
 
@@ -161,11 +163,12 @@ def piped(text: str, start: int, found: Found) -> list[Span] | None:
 
 def here_text(text: str, start: int, found: Found) -> Span | None:
     """A here-string, or the first line of a here-document."""
-    if not re.search(READERS, line_before(text, start).lower()):
+    line = line_before(text, start) + text[start : line_end(text, start)]
+    if not re.search(READERS, line.lower()):
         return None
     if text.startswith("<<<", start):
         value = Value(text, end_of(" *", text, start + 3))
-        return value.span() if _is_password(value) else None
+        return value.span() if _is_password(value) and not value.sample.isdigit() else None
     at = end_of(rf"{LINE}*+{BREAK}{MARGIN}(?:\w+:(?=\S))?", text, start, start + COMMAND_CHARS)
     value = Value(text, at)
     return (

@@ -29,8 +29,9 @@ from ledger.log.secret_values import (
 NEAR_CHARS = 120
 VALUE_FIELDS = "value|default|secret_string|secret-string|secretstring|plaintext"
 
+_TELLING = ("credential", "creds", "pw", "pwd", "pswd", "mdp", "clave", "psk")
 _GLUE = (
-    r"(?i)(?:\\+t|[^\w\n.;]|\.(?=\w+[!(])|_|\b(?:\d{1,3}|[nbrul]|is|to|be|as|eq|ne|or|else|new"
+    r"(?i)(?:\\+t|[^\w\n.;]|\.(?=\w+[!(])|_|\b(?:\d{1,3}|[nbruls]|is|to|be|as|eq|ne|or|else|new"
     r"|of|from"
     r"|value|default|string|str|text|char|const|static|final|equals?|get|set|td|th|key|cdata|val"
     r"|to(?:be|equal)|unwrap_or\w*|or_?else|getorelse|send_?keys|fill|type|secretstr|some|varchar"
@@ -99,12 +100,32 @@ def after_account(text: str, start: int, found: Found) -> Span | None:
     return None
 
 
+def after_cue(text: str, start: int, found: Found) -> Span | None:
+    """On the line of a word that often comes before a password, though it names none."""
+    if not starts_word(text, start) or text[found.start() : found.start() + 1].isalnum():
+        return None
+    near = values(text, found.start(), line_end(text, found.start(), 60))
+    return next((v.span() for v in near if v.is_unmistakable() and len(v.sample) < 30), None)
+
+
+def in_login(text: str, start: int, found: Found) -> Span | None:
+    """`name:…@host` with no scheme before it, or `name@host:…`."""
+    value = Value(f"'{text[found.start(1) : found.end(1)]}'", 0)
+    is_secret = text[start - 1 : start].isalnum() and value.is_unmistakable()
+    return found.span(1) if is_secret and len(value.sample) < 30 else None
+
+
 def _accepts(name: Name, value: Value) -> bool:
     """A value in the place of the secret, with nothing but punctuation before it."""
     if name.is_password():
         return value.is_chosen() and not (value.sample.isupper() and "_" in value.sample)
+    if name.suffix[:1].isupper() and re.fullmatch(r"[a-z]+\d", value.sample):
+        return False
     if "{" in value.sample or (name.word == "pass" and is_hash(value.sample)):
         return False
+    is_named = name.is_credential() or name.word in _TELLING or name.whole.startswith("--")
+    if is_named and value.is_chosen() and re.fullmatch(r"[a-z]{5,}\d+[a-z]?", value.sample):
+        return not name.suffix
     if name.is_credential() or name.word in ABBREVIATIONS:
         return value.is_generated() or (
             value.is_chosen()
@@ -136,7 +157,7 @@ def _default(text: str, name: Name) -> Span | None:
     after = end_of(_FALLBACK, text, name.end)
     if name.lead.endswith("${") and text.startswith((":", "-"), name.end):
         start = end_of(":?[-=]?", text, name.end)
-        end = end_of(r"[^}\s$?+\\][^}\n$\\]*(?=\})", text, start, start + NEAR_CHARS)
+        end = end_of(r"[^}\s$?+\\][^}{\n\\]*(?=\})", text, start, start + NEAR_CHARS)
         value = Value(f"'{text[start:end]}'", 0)
         return (start, end) if _is_plain_secret(name, value) or _accepts(name, value) else None
     if name.lead.endswith("<") and text.startswith(">", name.end):
@@ -172,7 +193,7 @@ def _on_line(text: str, name: Name, end: int) -> Span | None:
             )
             if is_variable and name.word == "key" and gap.endswith("("):
                 continue
-            is_next_field = value.next.lstrip("\\\"' ").startswith((":", "="))
+            is_next_field = "==" not in gap and value.next.lstrip("\\\"' ").startswith((":", "="))
             if not is_next_field and (
                 value.is_unmistakable() if is_variable else _accepts(name, value)
             ):
@@ -185,7 +206,7 @@ def _on_line(text: str, name: Name, end: int) -> Span | None:
             name.is_password()
             or name.is_credential()
             or name.whole.isupper()
-            or name.word[:4] == "cred"
+            or name.word in _TELLING
         ):
             is_said = re.search(
                 r"(?:\b(?:is|to|be|was|now|ist|est|es)|[:=]|[^\0-~]) ?$", gap
@@ -217,7 +238,11 @@ def _in_field(text: str, name: Name) -> Span | None:
     if not (at := field.search(record)):
         return None
     gap = record[: at.start()]
-    if re.search(r"(?i)[})]|/>|\b(?:name|key|variable)\W{0,3}[:=\"]|\n[\s\\]*\n|\[redacted", gap):
+    if re.search(
+        r"(?i)[})](?![^\n\"]*\"[ \\]*\n)|/>|\b(?:name|key|variable)\W{0,3}[:=\"]"
+        r"|\n[\s\\]*\n|\[redacted",
+        gap,
+    ):
         return None
     value = Value(text, name.end + at.end())
     is_named = re.search(r"""(?i)(?:name|key|variable)\\*["']?[ :=>]+\\*["']?[\w/]*$""", name.lead)
@@ -275,6 +300,9 @@ def _earlier_on_line(text: str, name: Name, start: int) -> Span | None:
             value = Value(text, value.start, in_prose=True)
         end = value.sample_end
         gap = text[end:start]
+        is_remark = re.fullmatch(r"""\\*["'`]? [^=(){}\[\]"]*""", gap) and len(value.sample) < 30
+        if end < start and is_remark and value.is_unmistakable():
+            return value.span()
         if end >= start or not re.fullmatch(
             r"""[\\"'`*]*(?: (?:is|as|for) [\w ]*| *(?:[=!]==?|#|//|\(|<-+) *[\w$. ]*"""
             r"""|\.equals\([\w.]*)""",
@@ -283,7 +311,7 @@ def _earlier_on_line(text: str, name: Name, start: int) -> Span | None:
             continue
         if value.is_unmistakable() or (
             value.is_chosen()
-            and (value.quote or re.fullmatch(r" (?:is|as) (?:the|my|our|your) (?:\w+ )?", gap))
+            and (value.quote or re.fullmatch(r" (?:is|as|for) (?:the|my|our|your) (?:\w+ )?", gap))
         ):
             return value.span()
     if sibling := re.search(

@@ -141,7 +141,8 @@ def odd_url_password(text: str, start: int, found: Found) -> Span | None:
     """One with a slash in it, which is told from a path by what stands before the slash."""
     password = text[found.start(2) : found.end(2)]
     is_path = re.match(r"\d*[/?#,]|\\|[$%{<]", password) or "://" in password or "[" in found[1]
-    is_path = is_path or "/" not in password
+    if "/" not in password or re.search(r"@.*\..*/", password):
+        return None
     return None if is_path or password.endswith("/") or is_stand_in(password) else found.span(2)
 
 

@@ -75,6 +75,8 @@ def assigned_key(text: str, start: int, found: Found) -> Span | None:
         value.quote == "`" and "(" in word
     ):
         return None
+    if re.fullmatch(r"[\w.]+(?:Private|Secret)Key|[a-z_]+_(?:access_key|key_id)", word):
+        return None  # A type, or the name of another setting.
     if " " in word:
         is_phrase = name.word == "secret" and name.whole.isupper() and not name.suffix
         return value.span() if is_phrase and _are_plain_words(word, name) else None
@@ -91,7 +93,9 @@ def assigned_key(text: str, start: int, found: Found) -> Span | None:
         is_word = bool(value.quote) and word.isalnum()
         is_secret = is_setting or (name.is_credential() and (is_word or value.is_chosen()))
         return value.span() if is_secret else None
-    if not name.is_credential() or (name.whole == "key" and is_wordy(word)):
+    if not (name.is_credential() or (is_setting and name.word == "creds")) or (
+        name.whole == "key" and is_wordy(word)
+    ):
         return None
     is_config = word.islower() and _is_config_word(name, value, operator)
     is_chosen = ":" in operator and value.ends_line() and value.is_chosen()
@@ -189,7 +193,8 @@ def _is_variant(name: Name, value: Value) -> bool:
 
 def _abbreviates_password(name: Name, value: Value, operator: str) -> bool:
     """`pass` is also in test reports, and `PWD` is the shell's working folder."""
-    if value.sample.startswith(("/", "~")) or name.lead.endswith(":"):
+    is_colour = re.fullmatch("#[0-9a-f]{6}", value.sample)
+    if is_colour or value.sample.startswith(("/", "~")) or name.lead.endswith(":"):
         return False
     if name.whole == "PASS" and ":" in operator:
         return False

@@ -53,7 +53,7 @@ _ABOUT_THE_SECRET = (
     " required enabled disabled authentication encryption reset changed input form button selector"
     " class command cmd stdin source location index usage address sha fingerprint digest hash"
     " template route page link char chars attribute column option flag callback helper domain host "
-    "encrypted hashed public query "
+    "encrypted hashed public query rate mgr "
 )
 _NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
@@ -74,6 +74,7 @@ class Name:
         self.keyword = text[start:end]
         self.end = end_of(r"(?a)(?:[\w]|-(?=\w)|\.(?=[\w.]+ ?[=:] ?[^=]))*+", text, end, end + 42)
         self.suffix = text[end : self.end]
+        self._next = text[end : end + 24]
         self.whole = self.qualifier + self.keyword + self.suffix
         self.word = self.keyword.lower()
         self.purpose = (self.qualifier or self.lead).lower().rstrip("_-. ")
@@ -86,7 +87,7 @@ class Name:
         is_inflected = suffix.lower() in ("s", "o", "key") or suffix[:2].lower() == "s_"
         if runs_on and (self.word in ABBREVIATIONS or not is_inflected):
             return False
-        if self.word in ABBREVIATIONS and (self.keyword == "pW" or is_random(self.whole)):
+        if len(self.word) < 5 and (self.keyword == "pW" or self._is_in_noise()):
             return False
         last = self.qualifier[-1:]
         is_joined = last.isalpha() and not (last.islower() and self.keyword[0].isupper())
@@ -94,6 +95,14 @@ class Name:
             return self.purpose.endswith(_JOINED_PASSWORDS)
         words = re.findall("[A-Z]?[a-z]+|[A-Z]+", suffix)
         return not words or f" {words[-1].lower()} " not in _ABOUT_THE_SECRET
+
+    def _is_in_noise(self) -> bool:
+        """An id or a hash spells a short keyword now and then."""
+        if self.word in ABBREVIATIONS and is_random(self.whole):
+            return True
+        run = (self.lead + self.qualifier).rpartition(" ")[2][-24:] + self.keyword + self._next
+        runs = re.findall("[A-Za-z0-9+/]{20,}", run)
+        return any(self.keyword in r and len(re.findall("[A-Z]+", r)) * 5 > len(r) for r in runs)
 
     def is_password(self) -> bool:
         if self.word in ABBREVIATIONS:

@@ -141,6 +141,10 @@ _PASSWORDS = "|".join(PASSWORD_WORDS)
 _SECRETS = "|".join(SECRET_WORDS)
 _KEYS = "|".join(KEY_WORDS)
 _RARE_TOOLS = "|".join(tool for tool in commands.TOOLS if tool not in commands.EVERYDAY_TOOLS)
+_CUES = (
+    "basic_auth|basicauth|wifi|wi-fi|wpa|access code|recovery code|backup code|license code"
+    "|addlogin|login as|logins|logon|unlock"
+)
 _SHORT = "|".join(ABBREVIATIONS)
 
 # The rest of a name. A lone `s` is not one, since nearly every turn counts its `tokens`.
@@ -159,7 +163,7 @@ _ODD = r"(?:[a-z][0-9]+[a-z_!@#$%&*-]|[0-9][a-z]+[0-9]|[a-z][_-]?[0-9][0-9]|\w[!
 _ASSIGNS_KEY = (
     rf"{_ASSIGNS}({QUOTE}[^ ]{{6}}|[\w+/~.!@#%^*$&-]{{0,40}}?(?:{_ODD}|[a-z][0-9])"
     rf"|[\w+/~-]{{6,200}}(?:$|[ \r\n'`&\"\\]))"
-    rf"|{_SUFFIX}=([\w+/~.!@#%^*$&-]{{6}})"
+    rf"|{_SUFFIX}=([\w+/~.:!@#%^*$&-]{{6}})"
 )
 _ON_LINE = LINE + "{0,160}?"
 _NEXT_LINE = rf"(?:\\*{BREAK}{_ON_LINE})?"
@@ -234,6 +238,14 @@ RULES = (
         "password|passwd|passphrase|-pass|_pass|requirepass|storepass|keypass|pwd",
         r" ([^\s=-])",
         labels.spaced_password,
+    ),
+    Rule("password", _CUES, rf"{LINE}{{0,60}}?{_ODD}", context.after_cue),
+    Rule("password", ":", r"""([^\s"'\\/:@]{8,40})@[a-z0-9]""", context.in_login),
+    Rule(
+        "password",
+        "@",
+        rf"[\w.-]{{1,60}}\.[a-z]{{2,6}}:({_ODD_WORD}[\w!@#$%^&*]*)",
+        context.in_login,
     ),
     Rule("password", "auth ", rf"({_ODD_WORD})", labels.spaced_auth),
     Rule(

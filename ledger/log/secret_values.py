@@ -52,9 +52,12 @@ _TECHNICAL = (
     r"|[\w.+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}(?:$|[:/])|[\w/.-]+(?:@[v^~]?\d+\.|@v\d"
     r"|#L?\d+$)"
     r"|[\w./@\[\]-]+\.[a-z]{1,4}(?:$|[:#])|[\w.-]+(?:/[a-z_.-]{3,}\d*\b)"
-    r"|(?:Big)?(?:Ui|I)nt\d|Float\d|[\w.]+!(?:\.[a-z]|[rs](?:$|:))|1Password|\w+\d\w*(?:Key|Bytes|Auth)$"
+    r"|(?:Big)?(?:Ui|I)nt\d|Float\d|[\w.]+!(?:\.[a-z]|[rs](?:$|:))|1Password|\w+\d\w*(?:Key"
+    r"|Bytes|Auth)$"
     r"|[A-Za-z_]\w*(?:\.[A-Za-z_]\w+)*\.(?:[A-Za-z_]{3,}|\w+Key)(?:$|\()|[a-z]+(?:_[a-z]+\d*){2,}$"
-    r"|@[a-z][\w-]*/|@[0-9a-f]{40}|[a-z][A-Za-z]*\$(?:[a-z]*\$?\d+|[a-z]+)$|\\[xu0e]"
+    r"|(?:ed|x|secp|sha|aes|base|utf)\d+[A-Z]|\d+/|s3[ev]"
+    r"|[\w.|]+(?:Private|Public)Key|@[a-z][\w-]*/|@[0-9a-f]{40}|[a-z][A-Za-z]*\$(?:[a-z]*\$?\d+"
+    r"|[a-z]+)$|\\[xu0e]"
     r"|[A-Za-z-]+-v\d+$|[A-Za-z-]+[-_](?i:sha|secp|aes|rsa|ed)-?\d{3}"
     r"|v?\d+[.:/-]\d[\w.:+/-]*$|\d+(?:[a-zA-Z%]{0,5}|-[a-z-]+)$|0x|[A-Z]{1,6}-\d+[\d-]*$|U\+"
     r"|(?i:(?:hmac|p|ec)?-?(?:sha|md|utf|base|argon|pbkdf|aes|rfc|oauth|pkcs|rsa|ed|x|tls|ssl|iso"
@@ -108,7 +111,12 @@ class Value:
         sample = self.sample
         if not (is_mixed(sample) and any(map(str.isalpha, sample))):
             return False
-        if len(sample) >= 30 and is_random(sample) and sample[0].isalnum() and "." not in sample:
+        if (
+            len(sample) >= 30
+            and is_random(sample)
+            and sample[0].isalnum()
+            and not {*".|"} & {*sample}
+        ):
             return self.is_literal() and not re.search("/[a-z-]{4,}/", sample)
         return self.is_literal() and not re.match(_TECHNICAL, sample)
 

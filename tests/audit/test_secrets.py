@@ -53,6 +53,14 @@ def test_turns_come_back_redacted_and_once(ledger, chat, without_rules):
     assert ledger.erase_secrets().leaks == []
 
 
+def test_doctor_points_to_it_while_a_secret_is_left(ledger, without_rules, tmp_path):
+    ledger.append(COMMAND)
+    without_rules.undo()
+    assert "secrets" in [found.subject for found in ledger.doctor(project=tmp_path)]
+    ledger.erase_secrets()
+    assert "secrets" not in [found.subject for found in ledger.doctor(project=tmp_path)]
+
+
 def test_what_was_rolled_back_does_not_return(ledger, chat, without_rules):
     ledger.mark("before")
     ledger.ingest(chat)

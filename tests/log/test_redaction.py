@@ -353,6 +353,15 @@ def test_nested_strings_and_mappings_are_redacted():
     assert token not in repr(event)
 
 
+def test_generated_ids_are_left_alone_whatever_word_they_happen_to_spell():
+    words = {word for rule in RULES if rule.any_case for word in rule.keywords if word.isalnum()}
+    ids = [f"call_01{noise(5)}{word}{noise(14)}" for word in sorted(words) if len(word) < 5]
+    ids = list(filter(str.isascii, ids))
+    ids += [id.replace(noise(14), noise(14).swapcase()) for id in ids]
+    for text in (*ids, " ".join(ids), "\n".join(ids)):
+        assert redact(text) == text
+
+
 def test_lone_surrogates_are_replaced():
     assert stored(ObservationRecorded("a\udc80b 😀")).text == "a\ufffdb 😀"
 
