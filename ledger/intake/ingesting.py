@@ -12,6 +12,7 @@ from ledger import scopes
 from ledger.errors import InvalidInputError, LedgerError
 from ledger.folders.layout import find_folders
 from ledger.harvest.rules import RULES_FINGERPRINT, RULES_VERSION
+from ledger.intake.namesakes import Namesakes
 from ledger.intake.preparing import Options
 from ledger.intake.reports import IngestReport
 from ledger.intake.sifting import Sieve
@@ -104,13 +105,14 @@ def _ingest(
     run = store.run("ingest", [os.path.abspath(path) for path in paths], RULES_FINGERPRINT)
     sieve = Sieve(store, restores=by_person, names_repo=bool(options.repo), dry_run=dry_run)
     sink = Sink(sieve, None if dry_run else run, report, options.repo, limit)
+    namesakes = Namesakes(store, options)
     with preparing(changed, options) as prepared:
         if changed and not dry_run:  # While the workers read, load what will project their events.
             import_module("ledger.projectors.engine.database")
             offered("SNAPSHOT")
         total_bytes, read_bytes = sum(input.size_bytes for input in changed), 0
         for input, results in prepared:
-            sink.take(input, results)
+            sink.take(input, namesakes.told_apart(input, results))
             read_bytes += input.size_bytes
             if progress:
                 progress(read_bytes, total_bytes)

@@ -13,7 +13,7 @@ from ledger.intake.stored import Stored
 from ledger.schemas.base import Event, Evidence
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, TokensUsed, ToolCalled
 from ledger.schemas.runs import EventRetracted
-from ledger.sources import claude_code, codex
+from ledger.sources import chat, claude_code, codex
 from ledger.sources.checkouts import FOLDER_PREFIX
 from ledger.sources.inputs import Input
 from ledger.sources.keys import digest
@@ -99,6 +99,9 @@ def _may_replace(old: Event, new: Event, knows_more: bool) -> bool:
         if new.outcome == "pending":
             return False
         return knows_more or old.outcome == "pending" or new.outcome != "ok"
+    if isinstance(old, ToolCalled) and isinstance(new, ToolCalled) and not new.own_output:
+        # An output that the host saved aside may have been deleted since.
+        return knows_more and not (old.line and new.output_chars < old.output_chars / 2)
     return knows_more
 
 
@@ -106,7 +109,8 @@ def _left_out(
     stored: Stored, missing: list[Turn], read: dict[str | None, Event], input: Input
 ) -> list[Turn]:
     """Those of the `missing` turns that the input still holds, so that the reader left them out."""
-    if not missing:
+    # What a plain chat lacks is another file's, which an older release put in the same session.
+    if not missing or stored.head.source == chat.SOURCE:
         return []
     shared = [turn.line for turn in stored.turns if turn.key in read and turn.line is not None]
     first, last = min(shared, default=0), max(shared, default=0)

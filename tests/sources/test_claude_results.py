@@ -97,3 +97,12 @@ def test_ordinary_records_are_known(tmp_path):
     found = reading(tmp_path, claude_line(1, "assistant", blocks), *notes)
     assert (found.ignored, found.problems) == ({}, [])
     assert [(call.tool, call.output) for call in found.calls] == [("advisor", "Split it.")]
+
+
+def test_saved_output_stays_when_its_file_is_deleted(ledger, tmp_path):
+    saved = write(tmp_path / "first/tool-results/b1.txt", "row\n" * 9000 + "end")
+    lines = claude_call(PREVIEW.format(saved))
+    ledger.ingest(write(tmp_path / "first.jsonl", jsonl(*lines)))
+    saved.unlink()
+    ledger.ingest(write(tmp_path / "first.jsonl", jsonl(*lines, claude_line(5, "user", "Go on"))))
+    assert [row["output"][-3:] for row in ledger.sql("FROM tool_calls")] == ["end"]
