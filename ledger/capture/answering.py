@@ -121,7 +121,8 @@ class _Exchange:
                 SESSIONS.put(self.store.home, self.name, self.state)
         if stage in ("start", "reply", "end"):
             with self.attempts.step("starting to catch up"):
-                _catch_up_soon(self.store, backlog.Request(self._transcript(), self.notice.cwd))
+                request = backlog.Request(self._transcript(), self.notice.cwd, self.notice.rewinds)
+                _catch_up_soon(self.store, request)
         return text
 
     def _speech(self) -> str:

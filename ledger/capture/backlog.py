@@ -15,6 +15,7 @@ from msgspec import Struct
 from ledger.capture.erasures import holds_erased
 from ledger.capture.files import Tray
 from ledger.home import PRIVATE_FILE, Home
+from ledger.hosts.protocol import Rewind
 from ledger.log.format import Sealed
 from ledger.store import Store
 
@@ -25,10 +26,11 @@ NICENESS = 10
 
 
 class Request(Struct, frozen=True):
-    """A history to import, and a folder whose code may have changed."""
+    """A history to import, a folder whose code may have changed, and turns to withdraw."""
 
     history: str | None = None
     folder: str | None = None
+    rewinds: list[Rewind] = []
 
 
 REQUESTS = Tray("requests", Request)

@@ -8,8 +8,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger.capture.backlog import LOCK, REQUESTS, Request, any_set_aside, ask, write_set_aside
+from ledger.capture.briefs import LAST_BRIEFS
 from ledger.capture.capturing import SESSIONS
 from ledger.capture.health import FAILURES, Attempts, Failure
+from ledger.capture.rewinds import withdraw_rewound
 from ledger.errors import InvalidInputError
 from ledger.home import Home
 from ledger.intake.ingesting import ingest_unasked
@@ -62,8 +64,10 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
     if any_set_aside(home):
         with attempts.step("capture"):
             write_set_aside(store)
-    to_retry = {request.history for request in requests.values() if request.history}
-    for history in sorted(to_retry):
+    # Oldest first: a turn that a fork has copied belongs to the session that is imported first.
+    histories = dict.fromkeys(request.history for request in requests.values() if request.history)
+    to_retry = set(histories)
+    for history in histories:
         with attempts.step("importing a transcript"):
             try:
                 report.added += _import(store, Path(history))
@@ -72,6 +76,9 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
                 raise
             to_retry.remove(history)
     if home.exists():
+        if rewinds := {rewind for request in requests.values() for rewind in request.rewinds}:
+            with attempts.step("withdrawing rewound turns"):
+                withdraw_rewound(store, rewinds)
         with attempts.step("harvest"):
             report.added += _count(ingest_unasked(store))
             _link_checkouts(store, _checkouts(requests))
@@ -114,7 +121,7 @@ def _checkouts(requests: dict[str, Request]) -> list[Checkout]:
 
 
 def _forget_old_sessions(home: Home) -> None:
-    for folder in (SESSIONS.folder(home), claims_folder(home)):
+    for folder in (SESSIONS.folder(home), LAST_BRIEFS.folder(home), claims_folder(home)):
         for path in folder.glob("*"):
             with suppress(OSError):
                 if time.time() - path.stat().st_mtime > SESSION_STATE_KEPT_SECONDS:

@@ -1,12 +1,11 @@
 """Gemini CLI: https://github.com/google-gemini/gemini-cli/blob/main/docs/hooks/reference.md"""
 
-import mmap
 import re
-from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
+from ledger.hosts.gemini_transcripts import add_lost_context
 from ledger.hosts.protocol import Hook, Host, Json, Notice, nested_answer, output_of, parse
 from ledger.schemas.base import Text
 from ledger.sources.decoding import text_of
@@ -21,8 +20,6 @@ _TRAILER_CHARS = 500
 _UNTRUSTED = r"(?s)\s*<(untrusted\w*)[^>]*>\s*(.*)</\1>\s*"
 _DELEGATE = "invoke_agent"
 _NO_REPLY = "[no response text]"
-_COMPRESSED = b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
-"""What follows each summary in the transcript."""
 _WIDE_SIGNS = str.maketrans("<>", "\uff1c\uff1e")
 _WIDE_SIGNS_NOTE = "Type \uff1c and \uff1e as the ASCII less-than and greater-than signs."
 
@@ -67,9 +64,9 @@ def _read(data: bytes) -> Notice:
         and isinstance(notice.arguments, dict)
     ):
         notice.arguments["prompt"] = clean(text_of(notice.arguments.get("prompt")))
-    if notice.event in ("BeforeAgent", "AfterTool") and payload.transcript_path:
-        notice.context = _last_compression(payload.transcript_path)
-        notice.compacted = notice.context is not None
+    # At the start of a resumed session, the path is not yet that of its transcript.
+    if payload.transcript_path and notice.event != "SessionStart":
+        add_lost_context(notice, payload.transcript_path)
     return notice
 
 
@@ -80,18 +77,6 @@ def _starts_local_subagent(payload: _Payload) -> bool:
 
             return is_local_agent(name, payload.transcript_path, payload.cwd)
     return False
-
-
-def _last_compression(transcript: str) -> str | None:
-    """Its place in the transcript. No event tells of an automatic one."""
-    with (
-        suppress(OSError, ValueError),
-        open(transcript, "rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-    ):
-        if (place := content.rfind(_COMPRESSED)) >= 0:
-            return str(place)
-    return None
 
 
 def _speak(notice: Notice, text: str) -> Json:
@@ -116,6 +101,8 @@ def _result(tool: str | None, response: Any) -> Result:
         output = wrapped[2].rstrip()
     if output.startswith(("Command was cancelled", "Command was automatically cancelled")):
         return Result(output, "cancelled")
+    if output.startswith(("Command is running in background", "Command moved to background")):
+        return Result(output, "pending")
     # A command that fails is no error to Gemini: its code follows the output, unless it is 0.
     trailer = re.compile(_SHELL_TRAILER).search(output, max(0, len(output) - _TRAILER_CHARS))
     assert trailer  # Every part of it is optional.

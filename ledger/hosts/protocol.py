@@ -1,6 +1,7 @@
 """What a hook was told, in one vocabulary, and all that differs from host to host."""
 
 from collections.abc import Callable
+from datetime import datetime
 from importlib import import_module
 from typing import Any, Literal, TypeVar
 
@@ -26,6 +27,15 @@ Stage = Literal[
 ]
 
 
+class Rewind(Struct, frozen=True):
+    """Turns that were taken back: the redacted `prompt` that began them, and the host's times."""
+
+    session: str
+    prompt: str
+    first: datetime
+    last: datetime
+
+
 class Notice(Struct, kw_only=True):
     """One call of a hook. `turn` is the host's id for the turn, if it has one.
 
@@ -46,6 +56,7 @@ class Notice(Struct, kw_only=True):
     compacted: bool = False
     resumed: bool = False
     forked: bool = False
+    rewinds: list[Rewind] = []
     role: Role = "user"
     text: str = ""
     scripted: bool = False

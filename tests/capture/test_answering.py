@@ -145,6 +145,12 @@ def test_the_rollout_supplies_the_outcome_that_codex_keeps_from_hooks(ledger, ho
             {"tool_response": {"llmContent": "Output: boom\nExit Code: 4\nProcess Group PGID: 9"}},
             ("failed", 4),
         ),
+        (
+            "gemini",
+            "AfterTool",
+            {"tool_response": {"llmContent": "Command is running in background. PID: 9."}},
+            ("pending", None),
+        ),
         ("hermes", "post_tool_call", {"extra": {"result": '{"exit_code": 5}'}}, ("failed", 5)),
     ],
 )
@@ -225,3 +231,17 @@ def test_a_chat_through_a_messenger_belongs_to_no_repo(ledger, hook):
     hook("hermes", "pre_llm_call", extra={"user_message": "thanks", "platform": "telegram"})
     assert ledger.sql("SELECT repo, cwd FROM sessions") == [{"repo": None, "cwd": None}]
     assert ledger.sql("SELECT cwd FROM tool_calls") == [{"cwd": None}]
+
+
+def test_turns_that_a_fork_copies_stay_with_the_session_that_said_them(ledger, hook, tmp_path):
+    transcript = Transcript("zz").user("Load the kiln.").assistant("Loaded.")
+    for session in ("zz", "aa"):  # The fork's file sorts first.
+        path = tmp_path / f"{session}.jsonl"
+        copies = (r | {"sessionId": session, "uuid": r["uuid"] * 3} for r in transcript.records)
+        path.write_text("".join(json.dumps(record) + "\n" for record in copies))
+    hook("claude-code", "UserPromptSubmit", session_id="zz", prompt="Load the kiln.")
+    for session in ("zz", "aa"):
+        path = str(tmp_path / f"{session}.jsonl")
+        hook("claude-code", "SessionEnd", session_id=session, transcript_path=path)
+    ledger.catch_up()
+    assert texts(ledger) == ["Load the kiln.", "Loaded."]

@@ -109,3 +109,27 @@ def test_what_is_typed_is_the_users_and_each_new_context_is_briefed(gemini, mach
         ("user", "Unload it.", False),
         ("assistant", "Unloaded.", False),
     ]
+
+
+def test_a_rewound_turn_teaches_nothing_and_its_brief_comes_again(gemini, machine, ledger):
+    gemini.script = {RULE: ["Understood."], "Load the kiln.": ["Loaded."]}
+    terminal = gemini.open()
+    gemini.converse(terminal, RULE)
+    machine.caught_up()
+    assert "pnpm" in instructions(ledger)
+
+    gemini.enter(terminal, "/rewind", lambda: "Stay at current position" in terminal.screen)
+    terminal.press("\x1b[A")
+    terminal.until(lambda: "Confirm Rewind" in terminal.screen, nudge="\r")
+    terminal.until(lambda: "Rewind" not in terminal.screen, nudge="\r")
+    terminal.expect(RULE)  # It is offered for editing.
+    terminal.press("\x15")
+    terminal.expect("Type your message")
+    gemini.converse(terminal, "Load the kiln.")
+    gemini.quit(terminal)
+    machine.caught_up()
+
+    assert gemini.seen("Load the kiln.").count(BRIEF) == 1
+    [session] = sessions(ledger)
+    assert [text for _, text, _ in turns(ledger, session)] == ["Load the kiln.", "Loaded."]
+    assert not instructions(ledger)
