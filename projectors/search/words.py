@@ -53,7 +53,8 @@ def spaced(text: str) -> str:
     """The text to analyze, in which each character of an unspaced script is a word."""
     if text.isascii():
         return text
-    return re.sub(r"[^\0-\x7f]+", lambda run: _respelt(run[0]), normalised(text))
+    # With no `+`, `re` skips to the first such character much faster.
+    return re.sub(r"[^\0-\x7f][^\0-\x7f]*", lambda run: _respelt(run[0]), normalised(text))
 
 
 def plain(word: str) -> str:
