@@ -19,6 +19,7 @@ from ledger.intake.reports import IngestReport
 from ledger.recall.serving import claims_folder
 from ledger.repos.links import new_links
 from ledger.sources.checkouts import Checkout, find_checkout
+from ledger.sources.codex_files import related_rollouts
 from ledger.staleness.checking import check
 from ledger.store import Store
 
@@ -100,7 +101,7 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
 
 def _import(store: Store, history: Path) -> int:
     subagents = history.parent / history.stem / "subagents"
-    paths = [path for path in (history, subagents) if path.exists()]
+    paths = [path for path in (history, subagents, *related_rollouts(history)) if path.exists()]
     return _count(ingest_unasked(store, *paths)) if paths else 0
 
 

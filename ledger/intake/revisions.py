@@ -96,8 +96,8 @@ def _may_replace(old: Event, new: Event, knows_more: bool) -> bool:
     if isinstance(old, Turn) and isinstance(new, Turn) and new.withdrawn and not old.withdrawn:
         return True
     if isinstance(old, ToolCalled) and isinstance(new, ToolCalled) and old.outcome != new.outcome:
-        if new.outcome == "pending":
-            return False
+        if new.outcome == "pending":  # Unless the outcome was that of the script that made it.
+            return knows_more and old.tool != new.tool
         return knows_more or old.outcome == "pending" or new.outcome != "ok"
     if isinstance(old, ToolCalled) and isinstance(new, ToolCalled) and not new.own_output:
         # An output that the host saved aside may have been deleted since.

@@ -191,7 +191,7 @@ def test_a_review_is_a_subagents_work_and_none_of_the_users_words(codex, ledger)
     codex.exec("review", "Always flag long lines.")
     said = [(role, text) for role, text, _ in messages(ledger) if role != "assistant"]
     assert said == [("delegator", "Always flag long lines.")]
-    assert rows(ledger, "SELECT target FROM tool_calls") == [("exit 3",)]
+    assert rows(ledger, "SELECT target, exit_code FROM tool_calls") == [("exit 3", 3)]
 
 
 def test_typed_prompts_teach_unless_they_are_rewound(codex, machine, ledger):
