@@ -12,6 +12,7 @@ from ledger import scopes
 from ledger.errors import InvalidInputError, LedgerError
 from ledger.folders.layout import find_folders
 from ledger.harvest.rules import RULES_FINGERPRINT, RULES_VERSION
+from ledger.intake.left_out import LeftOutInputs
 from ledger.intake.namesakes import Namesakes
 from ledger.intake.preparing import Options
 from ledger.intake.reports import IngestReport
@@ -99,12 +100,17 @@ def _ingest(
     changed = [
         i for i in others if not finished.get(i.name, "").startswith(fingerprint(i, options.repo))
     ]
+    left_out = LeftOutInputs(store.home)
+    changed = [input for input in changed if by_person or input not in left_out]
+    if ignored:  # A session must come before its subagents, which lie deeper.
+        changed.sort(key=lambda input: input.name.count("/"))
     report = IngestReport(
         files=len(others) + len(in_folders), unchanged_files=len(others) - len(changed)
     )
     run = store.run("ingest", [os.path.abspath(path) for path in paths], RULES_FINGERPRINT)
     sieve = Sieve(store, restores=by_person, names_repo=bool(options.repo), dry_run=dry_run)
     sink = Sink(sieve, None if dry_run else run, report, options.repo, limit)
+    sink.left_out = left_out.sessions
     namesakes = Namesakes(store, options)
     with preparing(changed, options) as prepared:
         if changed and not dry_run:  # While the workers read, load what will project their events.
@@ -121,6 +127,7 @@ def _ingest(
     if repo and (checkout := find_checkout(Path(repo))):
         sink.checkouts.add(checkout)
     sink.close(names)
+    left_out.save(() if dry_run or limit else sink.screened)
     # Edits to a knowledge folder become a person's decisions, so a person must ask for them.
     for name, files in folders.items() if by_person else ():
         sink.take_folder(name, files)

@@ -53,7 +53,8 @@ class Sink:
         self.sieve = sieve
         self.only_known = only_known
         self.held_back: set[str] = set()
-        self.left_out: set[str] = set()
+        self.left_out: set[str] = set()  # Digests of sessions' ids.
+        self.screened: set[Input] = set()
         self.units: list[Unit] = []
         self.waiting_events = 0
         self.finished: list[InputRead] = []
@@ -68,10 +69,12 @@ class Sink:
                 case LeftOut(session, turns):
                     # Not noted as read: its name may tell of the folder, which may come back in.
                     whole, found = False, True
+                    self.screened.add(input)
                     self._leave_out(session)
                     report.left_out_turns += turns
-                case Unit(parent=parent) if parent in self.left_out:
+                case Unit(parent=parent) if parent and digest(parent) in self.left_out:
                     whole, found = False, True
+                    self.screened.add(input)
                     self._leave_out(result.session)
                 case Unit():
                     found, result.input = True, input
@@ -149,7 +152,7 @@ class Sink:
 
     def _leave_out(self, session: str | None) -> None:
         if session:
-            self.left_out.add(session)
+            self.left_out.add(digest(session))
             self.report.left_out_sessions += 1
 
     def _queue(self, unit: Unit) -> None:

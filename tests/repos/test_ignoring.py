@@ -3,6 +3,7 @@ import shlex
 import pytest
 
 from ledger.errors import LedgerError
+from ledger.intake.ingesting import ingest_unasked
 from tests.repos.test_identity import ONE, work
 from tests.transcripts import Transcript
 
@@ -121,3 +122,23 @@ def test_a_hosts_compaction_in_it_archives_nothing(ledger, make, monkeypatch):
     ]
     assert ledger.compact(chat, budget=4000, session="s1", agent="hermes").folded
     assert ledger.log.frontier() == {}
+
+
+def test_watching_reads_an_ignored_transcript_once(ledger, make, tmp_path):
+    vault = make("vault")
+    ledger.ignore(vault)
+    history = work(tmp_path / "history", vault)
+    assert [ingest_unasked(ledger, history).left_out_sessions for _ in range(2)] == [2, 0]
+    ledger.unignore(vault)
+    assert ingest_unasked(ledger, history).added["session.recorded"] == 2
+
+
+def test_a_subagent_that_works_elsewhere_is_left_out_with_its_parent(ledger, make, tmp_path):
+    vault = make("vault")
+    ledger.ignore(vault)
+    Transcript("session1", cwd=str(vault)).user("About the zebra").save(tmp_path / "history")
+    helper = Transcript("session1", cwd="/work/elsewhere")
+    helper.envelope |= {"isSidechain": True, "agentId": "a1"}
+    saved = helper.user("Find the zebra").save(tmp_path / "history/session1/subagents")
+    saved.rename(saved.with_name("agent-a1.jsonl"))
+    assert ledger.ingest(tmp_path / "history").left_out_sessions == 2
