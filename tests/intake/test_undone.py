@@ -264,7 +264,7 @@ def test_a_knowledge_folder_is_read_only_when_a_person_asks(ledger, tmp_path):
 def test_init_shows_no_example_in_place_of_a_refused_file(cli, tmp_path):
     (tmp_path / "bad.jsonl").write_text('{"type":"user","sessionId":"s","message":7}\n')
     result = cli("init", tmp_path, "--no-hooks", status=1)
-    assert "No record of" in result.err and "example" not in result.err
+    assert "No record of" in result.err and not result.out
 
 
 def test_a_dry_run_counts_the_facts_of_a_grown_file(ledger, talk, tmp_path):
