@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from itertools import islice
 
+from msgspec.structs import replace
+
 from ledger.harvest.rules import RULES_FINGERPRINT, RULES_VERSION, harvest
 from ledger.intake.preparing import seal_valid
 from ledger.intake.reports import IngestReport
@@ -11,8 +13,10 @@ from ledger.intake.stored import Stored, load_stored
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.snapshot import read_stamped, stamped
 from ledger.schemas.base import Frontier
+from ledger.schemas.conversations import MessageRecorded
 from ledger.schemas.facts import FactStated
-from ledger.sources.records import Conversation
+from ledger.sources import hermes
+from ledger.sources.records import Conversation, Turn
 from ledger.sources.repo_names import Names
 from ledger.store import Run, Store
 
@@ -92,5 +96,14 @@ def harvest_stored(
 
 def _sightings(stored: Stored, names: Names) -> list[FactStated]:
     """As they would read back from the log, so that they can be compared with those in it."""
-    events, _ = seal_valid(harvest(Conversation(stored.head, stored.turns), names), [])
+    turns = [_with_hooks_mark(stored, turn) for turn in stored.turns]
+    events, _ = seal_valid(harvest(Conversation(stored.head, turns), names), [])
     return [event for event in events if isinstance(event, FactStated)]
+
+
+def _with_hooks_mark(stored: Stored, turn: Turn) -> Turn:
+    """Hermes keeps no sign of a one-shot run. Only its hook saw that a program sent the prompt."""
+    match stored.captured.get(turn.key):
+        case MessageRecorded(scripted=True) if stored.head.source == hermes.SOURCE:
+            return replace(turn, scripted=True)
+    return turn

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from ledger.hosts import hermes
 from ledger.hosts.protocol import find_host
 
 RULE = "Always deploy on Fridays."
@@ -105,3 +106,20 @@ def test_hermes(platform, arguments, scripted, ledger, tmp_path):
     assert ledger.sql("SELECT text, scripted FROM messages") == [
         {"text": RULE, "scripted": scripted}
     ]
+
+
+@pytest.mark.parametrize("is_one_shot", [True, False])
+def test_hermess_own_record_does_not_make_a_one_shot_prompt_a_persons(
+    is_one_shot, ledger, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(hermes, "_is_one_shot", lambda: is_one_shot)
+    session, prompt = "20260301_090000_abcdef", "From now on, always deploy on Fridays."
+    extra = {"user_message": prompt, "platform": "cli"}
+    payload = {"session_id": session, "hook_event_name": "pre_llm_call", "extra": extra}
+    ledger.answer_hook("hermes", json.dumps(payload | {"cwd": "/work/shop"}).encode())
+    export = {"id": session, "source": "cli", "cwd": "/work/shop", "started_at": 1772355600}
+    export["messages"] = [{"role": "user", "content": prompt}]
+    (tmp_path / "export.jsonl").write_text(json.dumps(export) + "\n")
+
+    assert ledger.ingest(tmp_path / "export.jsonl").added["message.recorded"] == 1
+    assert bool(ledger.sql("FROM facts WHERE status = 'active'")) != is_one_shot
