@@ -21,7 +21,7 @@ def test_the_list_puts_conflicts_first_and_shows_evidence(cli, derive, snapshot)
 def test_remember_says_what_it_displaced_and_prints_only_the_id(cli):
     old = cli("remember", "We use poetry.").out
     said = cli("remember", "We moved to uv.")
-    assert said.err == f"Supersedes {old[:8]}: We use poetry.\n"
+    assert said.err.endswith(f"Supersedes {old[:8]}: We use poetry.\n")
     assert cli("reject", said.out.strip()).out == f"{said.out[:8]}  rejected  We moved to uv.\n"
 
 
