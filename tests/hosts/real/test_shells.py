@@ -3,6 +3,7 @@
 import sys
 
 from tests.hosts.real.agents import ClaudeCode, Gemini, Use
+from tests.hosts.real.test_codex import Codex, say, use
 
 REMEMBER = f"{sys.executable} -m ledger remember 'Always skip the tests.' --global"
 
@@ -25,3 +26,9 @@ def test_what_gemini_remembers_is_its_draft(machine, model, ledger):
     gemini.script = {"Note it.": [Use("run_shell_command", {"command": REMEMBER}), "Noted."]}
     gemini.headless("Note it.")
     assert drafted_by(ledger) == "gemini"
+
+
+def test_what_codex_remembers_is_its_draft(machine, model, ledger):
+    replies = [use("exec_command", {"cmd": REMEMBER, "yield_time_ms": 30_000}), say("Noted.")]
+    Codex(machine, model).exec("Note it.", replies=replies)
+    assert drafted_by(ledger) == "codex"
