@@ -107,7 +107,8 @@ def _ingest(
     report = IngestReport(
         files=len(others) + len(in_folders), unchanged_files=len(others) - len(changed)
     )
-    run = store.run("ingest", [os.path.abspath(path) for path in paths], RULES_FINGERPRINT)
+    given = [os.path.abspath(path) for path in paths]
+    run = store.run("ingest", given, RULES_FINGERPRINT, automatic=not by_person)
     sieve = Sieve(store, restores=by_person, names_repo=bool(options.repo), dry_run=dry_run)
     sink = Sink(sieve, None if dry_run else run, report, options.repo, limit)
     sink.left_out = left_out.sessions
@@ -163,7 +164,7 @@ def _read_outdated(store: Store, read: set[str], options: Options, report: Inges
         with suppress(LedgerError):  # It is gone, and its stored turns are harvested instead.
             found = find_inputs([file])
             inputs += (replace(input, explicit=False) for input in found if input.name in names)
-    run, own = store.run("ingest", fingerprint=RULES_FINGERPRINT), IngestReport()
+    run, own = store.run("ingest", fingerprint=RULES_FINGERPRINT, automatic=True), IngestReport()
     if inputs:
         sink = Sink(Sieve(store, restores=False), run, own, None, None, only_known=True)
         with preparing(inputs, options) as prepared:

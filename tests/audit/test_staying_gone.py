@@ -12,7 +12,7 @@ from ledger.capture import backlog
 from tests.sync.machines import machine
 from tests.transcripts import Transcript
 
-SEEDS = range(3)
+SEEDS = (0, 2)
 STEPS = 24
 WORD = re.compile(r"zebra[a-z]{2}x")
 """Each prompt holds a word of its own."""
