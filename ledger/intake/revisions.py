@@ -95,9 +95,16 @@ def _reworded(old: Turn, new: Event) -> bool:
 def _may_replace(old: Event, new: Event, knows_more: bool) -> bool:
     if isinstance(old, Turn) and isinstance(new, Turn) and new.withdrawn and not old.withdrawn:
         return True
+    if (
+        isinstance(old, ToolCalled)
+        and isinstance(new, ToolCalled)
+        and old.tool == "exec" != new.tool
+    ):
+        # A script gives way to the first call in it, whatever that one's result.
+        return knows_more or old.outcome == "pending"
     if isinstance(old, ToolCalled) and isinstance(new, ToolCalled) and old.outcome != new.outcome:
-        if new.outcome == "pending":  # Unless the outcome was that of the script that made it.
-            return knows_more and old.tool != new.tool
+        if new.outcome == "pending":
+            return False
         return knows_more or old.outcome == "pending" or new.outcome != "ok"
     if isinstance(old, ToolCalled) and isinstance(new, ToolCalled) and not new.own_output:
         # An output that the host saved aside may have been deleted since.
