@@ -12,6 +12,7 @@ from ledger import Ledger
 from ledger.projectors.engine import catalog
 from ledger.projectors.engine.kept import KEPT_VIEWS
 from ledger.schemas.history import EventsSwitched, Span
+from ledger.schemas.pipeline import ArtifactBuilt, Choice, Recipe, VersionsChosen
 
 SKEWS_SECONDS = (-86_400, 0, 86_400)
 SEED = 3
@@ -23,6 +24,7 @@ SOURCES = [
     table.kind
     for name, table in catalog.tables().items()
     if any(catalog.history(name) in catalog.sources(view) for view in KEPT_VIEWS)
+    and not table.kind.structural
 ]
 
 
@@ -98,6 +100,9 @@ def test_saved_rows_always_equal_their_views_and_a_rebuild(ledger, tmp_path, mon
     writers = Writers(ledger, tmp_path, random, monkeypatch)
     for _ in range(8):
         writers.state(SOURCES)
+    # Chance alone seldom puts a core to use.
+    core = ArtifactBuilt("sure", "core", "reduce", "all", Recipe(), text="Core.", key="sure")
+    ledger.log.append([core, VersionsChosen((Choice("sure", "sure"),))])
     compared = set()
     # One type at a time, or the arrival of one would cover for a view that overlooks another.
     for kind in random.sample([*SOURCES, *[EventsSwitched] * 3], len(SOURCES) + 3):
