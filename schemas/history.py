@@ -10,6 +10,9 @@ from ledger.schemas.base import Count, Event, Text, Value
 MAX_NAMED_EVENTS = 100_000
 """In one switch or erasure. The views spend a row on each, however few bytes name them."""
 
+FINAL_REVISION = 2**62
+"""Of what an erasure left of a conversation's record. No import may fill it in again."""
+
 Seq = Annotated[int, Meta(ge=1, le=10**12 - 1)]
 
 

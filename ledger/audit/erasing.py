@@ -31,7 +31,7 @@ from ledger.publishing.authorship import unnamed_line_keys
 from ledger.schemas.base import Event, type_name
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.decisions import ItemDecided
-from ledger.schemas.history import EventsErased, PointMarked
+from ledger.schemas.history import FINAL_REVISION, EventsErased, PointMarked
 from ledger.schemas.registry import event_types
 from ledger.sources.keys import input_key
 from ledger.store import Store, whoami
@@ -39,7 +39,6 @@ from ledger.store import Store, whoami
 MIN_MATCH_CHARS = 3
 SAMPLES = 8
 SAMPLE_CHARS = 100
-_FINAL_REVISION = 2**62
 
 _FIRST_TURN_LEFT = """
     SELECT min(time) FROM history.outlines ANTI JOIN targets USING (writer, seq)
@@ -135,7 +134,7 @@ def erase_returned_copies(store: Store) -> int:
                )
                OR type = 'session.recorded' AND run IS NOT NULL AND revision < $final
                   AND key IN (SELECT key FROM history.session_recorded WHERE revision >= $final)""",
-            final=_FINAL_REVISION,
+            final=FINAL_REVISION,
         )
         add_imports_of_erased_captures(targets)
         targets.add_citing(
@@ -229,7 +228,7 @@ def _heads_to_keep(reading: Reading, matching: str | None) -> list[SessionRecord
             if _holds(getattr(head, name), matching) or (matching is None and name == "title")
         }
         [began] = reading.column(_FIRST_TURN_LEFT, session=head.session)
-        head = structs.replace(head, revision=_FINAL_REVISION, time=began or head.time, **cleared)
+        head = structs.replace(head, revision=FINAL_REVISION, time=began or head.time, **cleared)
         if not _holds(msgspec.to_builtins(head), matching):
             heads.append(head)
     return heads

@@ -12,6 +12,7 @@ from ledger.harvest.rules import RULES_VERSION
 from ledger.intake.stored import Stored
 from ledger.schemas.base import Event, Evidence
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, TokensUsed, ToolCalled
+from ledger.schemas.history import FINAL_REVISION
 from ledger.schemas.runs import EventRetracted
 from ledger.sources import chat, claude_code, codex
 from ledger.sources.checkouts import FOLDER_PREFIX
@@ -45,6 +46,8 @@ def differs(stored: Event, read: Event) -> bool:
 def revised_head(stored: Stored, head: SessionRecorded, *, is_named: bool) -> SessionRecorded:
     """A conversation keeps its repo unless a person names another: its folder may have changed."""
     known = stored.head
+    if known.revision >= FINAL_REVISION:
+        head = replace(known, repo=head.repo, revision=0)
     settled = known.path and known.repo and not known.repo.startswith(FOLDER_PREFIX)
     if settled and not is_named:
         return replace(head, repo=known.repo)

@@ -132,7 +132,7 @@ def test_a_title_that_was_erased_stays_out_of_later_imports_and_of_peers(ledger,
         each.ingest(path)
     assert CANARY in ledger.sql("FROM sessions")[0]["title"]
     ledger.erase(ledger.sql("FROM messages WHERE role = 'user'")[0]["id"])
-    ledger.ingest(talk.user("One more").save(path.parent))
+    ledger.ingest(talk.user("One more").save(path.parent), repo="other")
     assert traces(ledger) == set()
     for each in (ledger, peer, ledger):
         each.sync(tmp_path / "remote")
