@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
+from ledger.agents.compaction import loader, report
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
-from ledger.compaction import loading, rendering
 
 Tokens = int | None
 
@@ -43,7 +43,7 @@ def compact(
 
     Example: `ledger compact chat.json --budget 8000 --json`
     """
-    piped = loading.from_json(sys.stdin.buffer.read(), "The input") if conversation == "-" else None
+    piped = loader.from_json(sys.stdin.buffer.read(), "The input") if conversation == "-" else None
     result = Ledger().compact(
         conversation if piped is None else piped,
         budget=budget,
@@ -55,5 +55,5 @@ def compact(
         model=False if no_model else model or True,
         prompt=prompt,
     )
-    present(result.messages, as_json, rendering.transcript)
-    note(rendering.report(result))
+    present(result.messages, as_json, report.transcript)
+    note(report.report(result))

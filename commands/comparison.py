@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from difflib import unified_diff
 from typing import TYPE_CHECKING
 
-from ledger.projectors.engine.text import one_line, short, table
+from ledger.text.formats import one_line, short, table
 
 if TYPE_CHECKING:
-    from ledger.comparison.outcomes import Entry, Side
-    from ledger.comparison.runs import Comparison
+    from ledger.pipeline.comparison.outcomes import Entry, Side
+    from ledger.pipeline.comparison.runs import Comparison
 
 CHANGES_SHOWN = 20
 LINE_CHARS = 200

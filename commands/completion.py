@@ -21,13 +21,13 @@ def _marks() -> list[str]:
 
 
 def _agents() -> list[str]:
-    from ledger.hosts.protocol import AGENTS
+    from ledger.agents.hosts.protocol import AGENTS
 
     return list(AGENTS)
 
 
 def _hook_sites() -> list[str]:
-    from ledger.hosts.protocol import AGENTS, GIT
+    from ledger.agents.hosts.protocol import AGENTS, GIT
 
     return [*AGENTS, GIT]
 
@@ -39,7 +39,7 @@ def _analyzers() -> list[str]:
 
 
 def _targets() -> list[str]:
-    from ledger.publishing.targets import TARGETS
+    from ledger.store.applied.targets import TARGETS
 
     return [*(target.name for target in TARGETS), "all"]
 

@@ -10,8 +10,8 @@ from ledger.commands.output import note, present, progress_bar
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.study_progress import render_replayed, report_batch, report_stop
 from ledger.errors import InvalidInputError
-from ledger.pipeline.deriving import Derived
-from ledger.projectors.engine.text import counted, short, table
+from ledger.pipeline.derive import Derived
+from ledger.text.formats import counted, short, table
 
 FAILURES_SHOWN = 5
 STUDY = "study"

@@ -11,10 +11,10 @@ from ledger.commands.output import present
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.study import export_study
 from ledger.commands.sync import export_parquet
-from ledger.projectors.engine.text import counted
+from ledger.text.formats import counted
 
 if TYPE_CHECKING:
-    from ledger.training.pairs import ExportedPairs
+    from ledger.sharing.training.pairs import ExportedPairs
 
 export = Typer(
     no_args_is_help=True,

@@ -9,9 +9,9 @@ from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.review_text import displaced
 from ledger.projectors.briefing import repo_names
-from ledger.projectors.engine.text import short
 from ledger.schemas.facts import Category
-from ledger.sources.checkouts import FOLDER_PREFIX, repo_label
+from ledger.sources.repos.checkouts import FOLDER_PREFIX, repo_label
+from ledger.text.formats import short
 
 
 def remember(

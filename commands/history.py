@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterator
 from typing import Annotated
 
 from ledger.api import Ledger
-from ledger.audit.comparing import Change
-from ledger.audit.erasing import Erasure
-from ledger.audit.marking import Mark
-from ledger.audit.reverting import Switch
-from ledger.audit.secrets import SecretsErasure
 from ledger.commands import options
 from ledger.commands.comparison import render_comparison
 from ledger.commands.output import confirm, note, present
 from ledger.commands.parameters import Argument, Option
-from ledger.commands.rendering import reason_lines
+from ledger.commands.read_text import reason_lines
 from ledger.errors import InvalidInputError
+from ledger.memory.audit.diff import Change
+from ledger.memory.audit.erase import Erasure
+from ledger.memory.audit.marks import Mark
+from ledger.memory.audit.revert import Switch
+from ledger.memory.audit.secrets import SecretsErasure
 from ledger.projectors.engine.points import BeforeFirstEventError
-from ledger.projectors.engine.text import counted, minute, one_line, short, table
 from ledger.projectors.engine.view import all_views
+from ledger.text.formats import counted, minute, one_line, short, table
 
 CHANGES_IN_PREVIEW = 15
 FILES_IN_PREVIEW = 5

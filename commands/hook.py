@@ -41,9 +41,9 @@ def main(arguments: list[str]) -> NoReturn:
 def _answer(agent: str) -> bytes:
     import msgspec
 
-    from ledger.capture.answering import answer_hook
-    from ledger.capture.health import Attempts
+    from ledger.agents.hooks.handler import answer_hook
     from ledger.store import Store
+    from ledger.store.health import Attempts
 
     store, payload = Store(), None
     attempts = Attempts(store.home)

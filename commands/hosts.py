@@ -10,11 +10,11 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import agrees, note, present
 from ledger.commands.parameters import Argument, Option
-from ledger.projectors.engine.text import table
+from ledger.text.formats import table
 
 if TYPE_CHECKING:
-    from ledger.hosts.diagnosing import Diagnosis
-    from ledger.hosts.installing import Change, HookStatus
+    from ledger.agents.doctor import Diagnosis
+    from ledger.agents.hosts.installer import Change, HookStatus
 
 hooks = Typer(
     no_args_is_help=True,
@@ -86,7 +86,7 @@ def doctor(project: Checkout = Path(), as_json: options.AsJson = False) -> None:
 
 def offer_hooks(ledger: Ledger, agreed: bool) -> None:
     """The last step of `init`. Without a terminal or a yes, it changes nothing."""
-    from ledger.hosts.sites import found_agents
+    from ledger.agents.hosts.config_paths import found_agents
 
     absent = {s.agent for s in ledger.hook_status() if (s.level, s.state) == ("user", "absent")}
     agents = [agent for agent in found_agents() if agent in absent]

@@ -8,7 +8,7 @@ from ledger.commands.hosts import offer_hooks
 from ledger.commands.output import note, progress_bar, say
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.record import fail_on_refused_files, report_problems, summary
-from ledger.intake.example import example_store
+from ledger.memory.intake.example import example_store
 from ledger.sources.locations import default_locations
 
 

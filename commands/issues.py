@@ -8,11 +8,11 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import present, progress_bar
 from ledger.commands.parameters import Argument, Option
-from ledger.projectors.engine.text import counted, one_line
+from ledger.text.formats import counted, one_line
 
 if TYPE_CHECKING:
-    from ledger.forges.pulling import Pulled
-    from ledger.forges.pushing import Change, Pushed
+    from ledger.analysis.forges.pull import Pulled
+    from ledger.analysis.forges.push import Change, Pushed
 
 TITLE_CHARS = 80
 

@@ -6,13 +6,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
+from ledger.agents.watcher import SYNC_EVERY_SECONDS
 from ledger.api import Ledger
-from ledger.capture.watching import SYNC_EVERY_SECONDS
 from ledger.commands import options
 from ledger.commands.output import note
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.sync import asking, concerns, movements
-from ledger.projectors.engine.text import counted
+from ledger.text.formats import counted
 
 
 def watch(

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Annotated
 
 from ledger.api import Ledger
-from ledger.audit.repairing import Repair
-from ledger.audit.verifying import Verification
 from ledger.commands import options
 from ledger.commands.output import confirm, note, present, say
 from ledger.commands.parameters import Option
 from ledger.errors import InvalidInputError
-from ledger.log.surveying import SPARE_SUFFIX, Problem
-from ledger.projectors.engine.text import counted
+from ledger.log.survey import SPARE_SUFFIX, Problem
+from ledger.memory.audit.repair import Repair
+from ledger.memory.audit.verify import Verification
 from ledger.schemas.history import Span
 from ledger.schemas.integrity import span_name
+from ledger.text.formats import counted
 
 MAX_LISTED = 20
 

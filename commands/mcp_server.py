@@ -19,8 +19,8 @@ from ledger.commands.output import inert
 from ledger.commands.parameters import Option
 from ledger.errors import LedgerError
 from ledger.log.identity import random_name
-from ledger.projectors.engine.text import one_line
-from ledger.scopes import HERE
+from ledger.store.scopes import HERE
+from ledger.text.formats import one_line
 
 MAX_RESULT_CHARS = 16_000
 MAX_CLIENT_NAME_CHARS = 80

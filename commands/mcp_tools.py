@@ -4,15 +4,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ledger import reach
-from ledger.commands import rendering
+from ledger.agents.hosts.protocol import AGENTS
+from ledger.commands import read_text
 from ledger.commands.facts import receipt
 from ledger.commands.history import render_changes
 from ledger.commands.mcp_server import Client, Tool
-from ledger.hosts.protocol import AGENTS
-from ledger.recall.serving import record_brief
+from ledger.memory.recall.served import record_brief
+from ledger.memory.search.hit_text import render as render_hits
 from ledger.schemas.facts import Category
-from ledger.search.rendering import render as render_hits
+from ledger.store import reach
 
 _TIME = 'A date or a phrase such as "2 days ago"'
 
@@ -55,7 +55,7 @@ def show(
     at: At = None,
 ) -> str:
     """Read one message, tool call, fact or conversation in full, with the turns around it."""
-    return rendering.shown(client.ledger.show(id, context=context, at=at))
+    return read_text.shown(client.ledger.show(id, context=context, at=at))
 
 
 def why(client: Client, id: Id, limit: Annotated[int, Field(ge=1, le=30)] = 5) -> str:
@@ -63,7 +63,7 @@ def why(client: Client, id: Id, limit: Annotated[int, Field(ge=1, le=30)] = 5) -
 
     Use it before you rely on a fact that surprises you.
     """
-    return rendering.explanation(client.ledger.why(id, limit=limit))
+    return read_text.explanation(client.ledger.why(id, limit=limit))
 
 
 def brief(

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from ledger.commands.mcp_server import MAX_RESULT_CHARS, Client, Tool
 from ledger.commands.study_progress import render_committed
+from ledger.pipeline.study.batch_context import BYTES_PER_TOKEN
 from ledger.schemas.studies import Phase, SynthesisKind
-from ledger.study.briefing import BYTES_PER_TOKEN
 
 # A longer result would lose its middle, and items would count as read that nobody saw.
 MAX_TOKENS = MAX_RESULT_CHARS // BYTES_PER_TOKEN

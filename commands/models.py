@@ -9,7 +9,7 @@ from ledger.commands.model_options import Adapter
 from ledger.commands.options import AsJson, Yes
 from ledger.commands.output import confirm, present, say
 from ledger.commands.parameters import Argument, Option
-from ledger.models.choosing import ModelStatus
+from ledger.models.selection import ModelStatus
 from ledger.models.weights import RECOMMENDED, RECOMMENDED_SIZE
 
 model = Typer()

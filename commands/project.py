@@ -3,14 +3,14 @@
 import sys
 from typing import Annotated
 
-from ledger import reach
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.errors import InvalidInputError
-from ledger.projectors.engine.text import table
 from ledger.projectors.engine.view import all_views
+from ledger.store import reach
+from ledger.text.formats import table
 
 
 def project(

@@ -7,10 +7,10 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
-from ledger.projectors.engine.text import counted
+from ledger.text.formats import counted
 
 if TYPE_CHECKING:
-    from ledger.knowledge.publication import Applied
+    from ledger.memory.apply import Applied
 
 
 def apply(

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from ledger.api import Ledger
-from ledger.commands import options, rendering
+from ledger.commands import options, read_text
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 
@@ -22,7 +22,7 @@ def show(
 
     Example: `ledger show 3fa9c2d1`
     """
-    present(Ledger().show(id, context=context, at=at), as_json, rendering.shown)
+    present(Ledger().show(id, context=context, at=at), as_json, read_text.shown)
 
 
 def why(
@@ -35,7 +35,7 @@ def why(
 
     Example: `ledger why 3fa9c2d1`
     """
-    present(Ledger().why(id, limit=limit, at=at), as_json, rendering.explanation)
+    present(Ledger().why(id, limit=limit, at=at), as_json, read_text.explanation)
 
 
 def log(
@@ -56,7 +56,7 @@ def log(
     one_more = limit and limit + 1
     entries = Ledger().events(id, type=type, limit=one_more, at=at, since=since, until=until)
     latest = entries[-limit:] if limit else entries
-    present(latest, as_json, rendering.log)
+    present(latest, as_json, read_text.log)
     if id and len(latest) < len(entries):
         note(f"These are its latest {len(latest):,}; raise --limit to see the earlier ones.")
 
@@ -70,7 +70,7 @@ def sql(
 
     Example: `ledger sql "SELECT tool, count(*) FROM tool_calls WHERE failed GROUP BY tool"`
     """
-    present(Ledger().sql(query, at=at), as_json, rendering.rows)
+    present(Ledger().sql(query, at=at), as_json, read_text.rows)
 
 
 def status(at: options.At = None, as_json: options.AsJson = False) -> None:
@@ -78,4 +78,4 @@ def status(at: options.At = None, as_json: options.AsJson = False) -> None:
 
     Example: `ledger status`
     """
-    present(Ledger().status(at=at), as_json, rendering.status)
+    present(Ledger().status(at=at), as_json, read_text.status)

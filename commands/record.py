@@ -9,10 +9,10 @@ from ledger.commands import options
 from ledger.commands.output import note, present, progress_bar
 from ledger.commands.parameters import Argument, Option
 from ledger.errors import InvalidInputError
-from ledger.projectors.engine.text import counted
+from ledger.text.formats import counted
 
 if TYPE_CHECKING:
-    from ledger.intake.reports import IngestReport
+    from ledger.memory.intake.reports import IngestReport
 
 PROBLEMS_SHOWN = 20
 _NOUNS = {

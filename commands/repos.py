@@ -10,10 +10,10 @@ from ledger.commands import options
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.errors import InvalidInputError
-from ledger.projectors.engine.text import counted, day, one_line, table
-from ledger.repos.catalog import RepoEntry, Repos
-from ledger.repos.decisions import RepoChange
-from ledger.repos.exclusions import Exclusion
+from ledger.memory.repo_decisions import RepoChange
+from ledger.memory.repos.catalog import RepoEntry, Repos
+from ledger.memory.repos.exclusions import Exclusion
+from ledger.text.formats import counted, day, one_line, table
 
 repos = Typer()
 

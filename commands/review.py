@@ -11,7 +11,7 @@ from ledger.commands.parameters import Argument, Option
 from ledger.commands.review_text import listing, outcome_text
 
 if TYPE_CHECKING:
-    from ledger.knowledge.deciding import Outcome
+    from ledger.memory.facts.decisions import Outcome
 
 LISTED_BY_DEFAULT = 20
 

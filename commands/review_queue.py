@@ -9,13 +9,13 @@ from ledger.api import Ledger
 from ledger.commands.output import inert, note, say
 from ledger.commands.review_text import card, outcome_text
 from ledger.errors import LedgerError
-from ledger.projectors.engine.text import counted
+from ledger.text.formats import counted
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ledger.knowledge.deciding import Outcome
-    from ledger.knowledge.reviewing import Case, Queue
+    from ledger.memory.facts.decisions import Outcome
+    from ledger.memory.facts.review import Case, Queue
 
 _OTHER_KEYS = {" ": "s", "\x1b[C": "s", "\x1b": "q"}
 

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from ledger.api import Ledger
-from ledger.projectors.engine.text import counted, day, one_line, short
+from ledger.text.formats import counted, day, one_line, short
 
 if TYPE_CHECKING:
-    from ledger.knowledge.deciding import Outcome
-    from ledger.knowledge.items import Item
-    from ledger.knowledge.reviewing import Case, Queue
+    from ledger.memory.facts.decisions import Outcome
+    from ledger.memory.facts.items import Item
+    from ledger.memory.facts.review import Case, Queue
 
 QUOTE_CHARS = 150
 SUMMARY_CHARS = 100

@@ -4,13 +4,13 @@ import os
 import sys
 from typing import Annotated, Literal
 
-from ledger import reach
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import inert, note, present, progress_bar
 from ledger.commands.parameters import Argument, Option
-from ledger.projectors.engine.text import counted
-from ledger.search.rendering import render
+from ledger.memory.search.hit_text import render
+from ledger.store import reach
+from ledger.text.formats import counted
 
 
 def search(

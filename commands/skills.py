@@ -6,11 +6,11 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import present
 from ledger.commands.parameters import Argument, Option
-from ledger.projectors.engine.text import counted, one_line
+from ledger.text.formats import counted, one_line
 
 if TYPE_CHECKING:
+    from ledger.analysis.skills.miner import Mined
     from ledger.projectors.cochange import Companion
-    from ledger.skills.mining import Mined
 
 
 def mine(

@@ -6,10 +6,10 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import present
 from ledger.commands.parameters import Argument, Option
-from ledger.projectors.engine.text import counted
+from ledger.text.formats import counted
 
 if TYPE_CHECKING:
-    from ledger.staleness.checking import Checked
+    from ledger.memory.staleness.check import Checked
 
 
 def check(

@@ -19,9 +19,9 @@ from ledger.commands.study_progress import (
 )
 from ledger.commands.study_scores import compare, score
 from ledger.errors import InvalidInputError
-from ledger.projectors.engine.text import counted
+from ledger.pipeline.study.submissions import MAX_SUBMISSION_BYTES
 from ledger.schemas.studies import SynthesisKind
-from ledger.study.submissions import MAX_SUBMISSION_BYTES
+from ledger.text.formats import counted
 
 Name = Annotated[str | None, Argument(help="Which study, if not the default one.")]
 MaxTokens = Annotated[

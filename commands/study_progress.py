@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from ledger.commands.output import note
-from ledger.projectors.engine.text import counted
 from ledger.projectors.studies import progress
+from ledger.text.formats import counted
 
 if TYPE_CHECKING:
-    from ledger.study.protocol import Committed
-    from ledger.study.replaying import Replayed
-    from ledger.study.running import Studied
+    from ledger.pipeline.study.model_reader import Studied
+    from ledger.pipeline.study.protocol import Committed
+    from ledger.pipeline.study.replay import Replayed
 
 
 def render_committed(done: "Committed") -> str:

@@ -7,7 +7,7 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import note, present, say
 from ledger.commands.parameters import Argument, Option
-from ledger.projectors.engine.text import counted, one_line
+from ledger.text.formats import counted, one_line
 
 ITEM_CHARS = 200
 

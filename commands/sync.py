@@ -7,9 +7,9 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import confirm, note, present
 from ledger.commands.parameters import Argument
-from ledger.projectors.engine.text import counted
-from ledger.sync.exchange import Synced
-from ledger.sync.syncing import FirstSync
+from ledger.sharing.sync.exchange import Synced
+from ledger.sharing.sync.run import FirstSync
+from ledger.text.formats import counted
 
 _PLACE = "A folder, or a bucket as s3://BUCKET/PREFIX."
 

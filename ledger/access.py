@@ -6,12 +6,11 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
-from ledger import reach, scopes
 from ledger.callers import NotAllowedError
 from ledger.errors import NotFoundError
 from ledger.projectors.briefing import SNAPSHOT
-from ledger.sources.checkouts import find_checkout
-from ledger.store import Store
+from ledger.sources.repos.checkouts import find_checkout
+from ledger.store import Store, reach, scopes
 
 CONFINED = {
     "append", "append_lines", "brief", "compact", "compare_runs", "compare_studies", "diff",

@@ -5,9 +5,9 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct, structs
 
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import counted, day, table
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
+from ledger.text.formats import counted, day, table
 
 T = TypeVar("T")
 

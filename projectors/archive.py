@@ -9,11 +9,11 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from ledger.projectors.archive_themes import distinctive
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import day
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.markdown import literal
 from ledger.schemas.posts import PostKind
+from ledger.text.formats import day
+from ledger.text.markdown import literal
 
 ROWS_SHOWN = 20
 THEME_CHARS = 1000

@@ -6,9 +6,9 @@ from functools import partial
 
 from msgspec import Struct, structs
 
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import day, short
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
+from ledger.text.formats import day, short
 
 _NOTHING = "Nothing is built here. `ledger derive` builds it, and --all shows every repo's."
 

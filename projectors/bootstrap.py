@@ -18,13 +18,13 @@ from ledger.projectors.briefing import (
     RecentWork,
     gather,
 )
-from ledger.projectors.engine.text import counted, day, one_line, short
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.projectors.paths import from_repo_root, is_in_repo
-from ledger.sources.checkouts import repo_label
+from ledger.sources.repos.checkouts import repo_label
+from ledger.text.formats import counted, day, one_line, short
 
 if TYPE_CHECKING:
-    from ledger.projectors.engine.reading import Reading
+    from ledger.projectors.engine.reader import Reading
 
 DEFAULT_BUDGET_BYTES = 8_000
 BYTES_PER_TOKEN = 3  # Commands, paths and ids tokenize worse than prose.

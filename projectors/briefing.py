@@ -9,7 +9,7 @@ from msgspec import Struct
 from ledger.projectors.engine.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from ledger.projectors.engine.reading import Reading
+    from ledger.projectors.engine.reader import Reading
 
 GLOBAL = ""
 MAX_CANDIDATES = 400

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ledger.schemas.commits import Change, CommitRecorded
 
 if TYPE_CHECKING:
-    from ledger.projectors.engine.reading import Reading
+    from ledger.projectors.engine.reader import Reading
 
 
 class Past(Struct, frozen=True):

@@ -6,10 +6,10 @@ from msgspec import Struct, structs
 
 from ledger.errors import InvalidInputError
 from ledger.projectors.briefing import repo_names
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import day, short, table
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.sources.checkouts import repo_label, repo_name
+from ledger.sources.repos.checkouts import repo_label, repo_name
+from ledger.text.formats import day, short, table
 
 STATUSES = ("active", "draft", "contested", "superseded", "rejected", "deprecated")
 

@@ -10,10 +10,10 @@ from urllib.parse import quote
 from msgspec import Struct, structs
 
 from ledger.errors import InvalidInputError
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import counted, one_line, short
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.markdown import escaped
+from ledger.text.formats import counted, one_line, short
+from ledger.text.markdown import escaped
 
 STATUSES = ("open", "resolved", "dismissed", "all")
 OBSERVATIONS_SHOWN = 8

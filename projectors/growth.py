@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import counted, one_line, table
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.projectors.studies import find_study
+from ledger.text.formats import counted, one_line, table
 
 THEMES_CHARS = 60
 

@@ -13,7 +13,7 @@ from ledger.home import Home
 from ledger.projectors.engine.snapshot import Prepared, versioned
 
 if TYPE_CHECKING:
-    from ledger.projectors.engine.reading import Reading
+    from ledger.projectors.engine.reader import Reading
 
 MAX_COMPANIONS = 30
 _FILE = "hints.jsonl"

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from ledger.projectors.engine.moments import EPOCH
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import minute, table
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.schemas.base import Frontier
+from ledger.text.formats import minute, table
 
 EVEN_STEPS = 80
 MIN_STEP_EVENTS = 5

@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from ledger.projectors.engine.reading import Reading
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.markdown import literal
 from ledger.projectors.studies import find_study
+from ledger.text.markdown import literal
 
 
 class Notes(Struct, frozen=True):

@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from ledger.errors import InvalidInputError
 from ledger.projectors import findings
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import counted, day, one_line, short
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.markdown import escaped
 from ledger.projectors.priority_scores import Backlog, Fact, Ranked, Scorer, open_issues
+from ledger.text.formats import counted, day, one_line, short
+from ledger.text.markdown import escaped
 
 SUGGESTIONS = ("raise", "lower", "keep")
 KINDS = ("issues", "findings")

@@ -9,11 +9,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import counted, one_line
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.findings import Finding
 from ledger.projectors.priority_links import Texts, code_spans
 from ledger.schemas.issues import LEVELS, Criterion, Level
+from ledger.text.formats import counted, one_line
 
 BASE = 20
 THRESHOLDS: dict[Level, int] = {"critical": 75, "high": 45, "medium": 10, "low": 0}

@@ -19,7 +19,7 @@ from ledger.projectors.engine.snapshot import Snapshot, versioned
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ledger.projectors.engine.reading import Reading
+    from ledger.projectors.engine.reader import Reading
 
 REPO_NAMES = "repo names"
 _OFFSET_BYTES = 4

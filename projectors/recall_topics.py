@@ -73,7 +73,7 @@ def _of_other_letters(typed: str) -> list[str]:
     """Stems where the script tells the language, and pairs of characters where it has no spaces."""
     from itertools import groupby, pairwise
 
-    from ledger.projectors import letters, stemmers
+    from ledger.text import letters, stemmers
 
     found: list[str] = []
     for is_word, run in groupby(letters.folded(typed), letters.is_in_word):

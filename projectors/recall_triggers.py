@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from ledger.projectors.briefing import repo_names
-from ledger.projectors.engine.text import one_line, short
 from ledger.projectors.recall import REPO_NAMES, Index, words_of
 from ledger.projectors.recall_topics import FILLER, distinctive
 from ledger.schemas.facts import Cue
+from ledger.text.formats import one_line, short
 
 if TYPE_CHECKING:
-    from ledger.projectors.engine.reading import Reading
+    from ledger.projectors.engine.reader import Reading
 
 MAX_NOTE_CHARS = 400
 MAX_CUES_PER_FACT = 12

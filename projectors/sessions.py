@@ -4,9 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct, structs
 
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import counted, minute, one_line, short, table
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
+from ledger.text.formats import counted, minute, one_line, short, table
 
 TITLE_CHARS = 80
 

@@ -10,12 +10,12 @@ from msgspec import Struct, structs
 
 from ledger.errors import NotFoundError
 from ledger.projectors.commits import past_of, recorded
-from ledger.projectors.engine.text import counted, one_line, short, table
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.schemas.skills import Family
+from ledger.text.formats import counted, one_line, short, table
 
 if TYPE_CHECKING:
-    from ledger.projectors.engine.reading import Reading
+    from ledger.projectors.engine.reader import Reading
 
 MAX_SURFACES = 10
 SURFACES_PER_FOLDER = 2

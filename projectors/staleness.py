@@ -5,10 +5,10 @@ from datetime import datetime
 
 from msgspec import Struct, structs
 
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import counted, one_line, short
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.schemas.staleness import Anchor, Freshness
+from ledger.text.formats import counted, one_line, short
 
 TEXT_CHARS = 160
 HEADINGS: dict[Freshness, str] = {

@@ -3,10 +3,10 @@
 from msgspec import Struct
 
 from ledger.errors import NotFoundError
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import table
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.schemas.studies import Phase
+from ledger.text.formats import table
 
 DEFAULT = "default"
 WHO = "Who they are"

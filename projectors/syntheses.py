@@ -9,12 +9,12 @@ from functools import partial
 
 from msgspec import Struct
 
-from ledger.projectors.engine.reading import Reading
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.markdown import literal
 from ledger.projectors.studies import find_study
 from ledger.projectors.understanding import Claim, study_claims
 from ledger.schemas.studies import SynthesisKind
+from ledger.text.markdown import literal
 
 _WRITTEN = """
     WITH latest AS (

@@ -6,11 +6,11 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import counted, first_few
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.markdown import literal
 from ledger.projectors.studies import CARES, Checkpoint, checkpoint, find_study, progress
+from ledger.text.formats import counted, first_few
+from ledger.text.markdown import literal
 
 CITATIONS_SHOWN = 6
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from ledger.api import Ledger
 from ledger.callers import PERSON
-from ledger.intake.example import example_store
-from ledger.knowledge.wording import subject_of
+from ledger.memory.facts.words import subject_of
+from ledger.memory.intake.example import example_store
 from ledger.projectors.studies import CARES
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated

@@ -5,15 +5,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.inspection.projecting import Projection
+from ledger.memory.inspection.project import Projection
 from ledger.projectors.bootstrap import HEADINGS, Brief
-from ledger.projectors.engine.text import counted, day
 from ledger.projectors.facts import Fact
 from ledger.projectors.findings import Finding
 from ledger.projectors.priority import Report
 from ledger.projectors.skills import Report as Mined
 from ledger.projectors.studies import Listed, progress
 from ledger.projectors.understanding import Understanding
+from ledger.text.formats import counted, day
 
 
 class Row(Struct, frozen=True):

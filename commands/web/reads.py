@@ -6,7 +6,6 @@ from hashlib import sha256
 
 from msgspec import Struct, structs
 
-from ledger import scopes
 from ledger.api import Ledger
 from ledger.commands.web.outlines import outline, traceable
 from ledger.commands.web.shapes import (
@@ -18,10 +17,10 @@ from ledger.commands.web.shapes import (
     source,
     word_diff,
 )
-from ledger.inspection.projecting import Filters
+from ledger.memory.inspection.project import Filters
 from ledger.projectors.engine.view import all_views, find_view
 from ledger.schemas.conversations import MessageRecorded
-from ledger.store import Point
+from ledger.store import Point, scopes
 
 BEST_HITS = 100
 PAGE_HITS = 20

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 from msgspec import Meta, Struct
 from rapidfuzz.distance import Indel
 
-from ledger.inspection.explaining import Reason
+from ledger.memory.inspection.why import Reason
 from ledger.projectors.engine.gist import gist
 
 T = TypeVar("T")

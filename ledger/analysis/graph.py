@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.parsing.source import Import
+from ledger.analysis.code.parsers.source import Import
 from ledger.analysis.code.project import Project
 from ledger.store import Store
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import IO, Self
 
 from ledger.errors import LedgerError, NotFoundError
-from ledger.sources.checkouts import Checkout, find_checkout
-from ledger.sources.git import guarded_git
+from ledger.sources.repos.checkouts import Checkout, find_checkout
+from ledger.sources.repos.git import guarded_git
 
 TIMEOUT_SECONDS = 120
 

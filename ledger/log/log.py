@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ledger.home import Home
-from ledger.log import appending, following, segments
+from ledger.log import appender, reader, segments
 from ledger.log.disk import Disk
 from ledger.log.format import Line, Link, Sealed, line_prefix, parse, seal
 from ledger.log.segments import BrokenChainError
@@ -28,13 +28,13 @@ class Log:
         self, batch: Sequence[Sealed], *, run: str | None = None, expected: Frontier | None = None
     ) -> list[str]:
         """The second half of `append`, for callers that seal in other processes."""
-        return appending.append(self.home, self.disk, batch, run, expected) if batch else []
+        return appender.append(self.home, self.disk, batch, run, expected) if batch else []
 
     def frontier(self) -> Frontier:
         if not self.home.exists():
             return {}
-        with self.home.lock(appending.LOCK, shared=True):
-            return appending.latest(self.home)[0]
+        with self.home.lock(appender.LOCK, shared=True):
+            return appender.latest(self.home)[0]
 
     def stamp(self) -> str:
         """A value that changes whenever the log grows, at the cost of one `stat` a writer."""
@@ -51,7 +51,7 @@ class Log:
         A torn tail is passed over and left for the next append. Damage raises `DamagedLogError`.
         """
         for writer in sorted({*segments.writers(self.home), *after}):
-            yield from following.batches(self.home, self.disk, writer, after.get(writer, Link()))
+            yield from reader.batches(self.home, self.disk, writer, after.get(writer, Link()))
 
     def get(self, writer: str, seq: int) -> Line | None:
         """One event's line, checked against its own hashes."""
@@ -59,7 +59,7 @@ class Log:
         if not starts:
             return None
         path = segments.segment_path(self.home, writer, segments.starting_with(starts, seq)[0])
-        with self.home.lock(appending.LOCK, shared=True):
+        with self.home.lock(appender.LOCK, shared=True):
             found = segments.read_back_to(path, line_prefix(writer, seq))
         if found is None:
             return None

@@ -63,7 +63,7 @@ class LocalModel:
                 raise CallFailedError(f"{self.name} failed: {error}.") from error
 
     def _generate(self, prompt: list[int], request: Request) -> Completion:
-        from ledger.models.sampling import Sampler, llama_cpp
+        from ledger.models.sampler import Sampler, llama_cpp
 
         llama = self._llama
         reply: list[int] = []

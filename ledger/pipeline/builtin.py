@@ -2,22 +2,22 @@
 
 from dataclasses import replace
 
-from ledger.pipeline import extracting, grouping, harvesting
+from ledger.pipeline import extracts, groups, model_harvest
 from ledger.pipeline.steps import Group, Map, Reduce, Step
 from ledger.pipeline.topics import topics
 
-HARVEST = Map("harvest", prompt="harvest.md", build=harvesting.harvest, max_tokens=700)
-EPISODES = Map("episodes", prompt="episodes.md", extract=extracting.episode, max_tokens=600)
+HARVEST = Map("harvest", prompt="harvest.md", build=model_harvest.harvest, max_tokens=700)
+EPISODES = Map("episodes", prompt="episodes.md", extract=extracts.episode, max_tokens=600)
 MONTHLY = Group(
     "monthly",
     "episodes",
-    by=grouping.month,
+    by=groups.month,
     prompt="rollup.md",
-    extract=extracting.rollup,
+    extract=extracts.rollup,
     max_tokens=2_500,
 )
 TOPICAL = replace(MONTHLY, name="topical", by=None, cluster=topics)
-CORE = Reduce("core", "monthly", prompt="core.md", extract=extracting.core, max_tokens=1_500)
+CORE = Reduce("core", "monthly", prompt="core.md", extract=extracts.core, max_tokens=1_500)
 
 ROLLUPS = {step.name: step for step in (MONTHLY, TOPICAL)}
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from ledger.projectors.engine.reading import Reading
+from ledger.projectors.engine.reader import Reading
 from ledger.schemas.pipeline import Tally
 
 _HEADS = """

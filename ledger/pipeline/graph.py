@@ -11,7 +11,7 @@ from msgspec import structs
 from ledger.errors import InvalidInputError
 from ledger.pipeline.conversations import Input, instant
 from ledger.pipeline.keys import artifact_id
-from ledger.pipeline.sampling import sample
+from ledger.pipeline.sample import sample
 from ledger.pipeline.setups import Setup
 from ledger.pipeline.steps import CONVERSATIONS, Fold, Step
 

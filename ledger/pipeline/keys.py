@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import msgspec
 
-from ledger.knowledge.wording import essence
+from ledger.memory.facts.words import essence
 from ledger.models.protocol import Model
 from ledger.pipeline.conversations import Input
 from ledger.pipeline.steps import Step

@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from ledger.errors import LedgerError
 from ledger.log.identity import own_writer
-from ledger.models import choosing
+from ledger.models import selection
 from ledger.models.protocol import Model, ModelUnavailableError
 from ledger.pipeline.keys import digest, recipe_of
-from ledger.pipeline.loading import Pipeline
+from ledger.pipeline.loader import Pipeline
 from ledger.pipeline.steps import CONVERSATIONS, Builder, Step
-from ledger.projectors.engine.reading import Reading
+from ledger.projectors.engine.reader import Reading
 from ledger.schemas.pipeline import Override, Recipe
 from ledger.store import Store
 
@@ -97,10 +97,10 @@ def _in_force(
 
 def _open(store: Store, stored: str | None) -> Model | None:
     if stored is None:
-        return choosing.model(store)
+        return selection.model(store)
     spec, adapter = msgspec.json.decode(stored)
     try:
-        return choosing.model(store, spec, adapter=adapter)
+        return selection.model(store, spec, adapter=adapter)
     except LedgerError as error:
         raise ModelUnavailableError(
             f"The model of an approved run cannot be used: {error.message}",

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from ledger.pipeline.conversations import Input
 from ledger.pipeline.jobs import Job, Output
-from ledger.pipeline.summarising import summarise
+from ledger.pipeline.summaries import summarise
 from ledger.schemas.pipeline import Shape
 
 CONVERSATIONS = "conversations"

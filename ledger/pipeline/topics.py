@@ -14,7 +14,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from ledger.pipeline.conversations import Input
-from ledger.pipeline.grouping import branch_words, keywords, threads
+from ledger.pipeline.groups import branch_words, keywords, threads
 from ledger.projectors.recall_topics import FILLER
 
 OTHER = "other"

@@ -30,6 +30,15 @@ def call_key(source: str, session: str, source_id: str) -> str:
     return f"{source}:t:{_scoped(session, source_id)}"
 
 
+def captured_call_key(agent: str, session: str, call_id: str | None) -> str | None:
+    """The key of a call that a hook captured, where its id alone decides it."""
+    if not (call_id and is_random(call_id)):
+        return None
+    if agent == "hermes":  # Its reader knows calls by their target, whatever their ids.
+        return f"hook:{agent}:{digest(session, call_id)}"
+    return call_key(agent, session, call_id)
+
+
 def usage_key(source: str, session: str, source_id: str = "total") -> str:
     return f"{source}:u:{_scoped(session, source_id)}"
 

@@ -16,12 +16,12 @@ from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
 
 SOURCES = (
-    "claude_code",
-    "codex",
-    "hermes_db",
-    "hermes",
-    "x_archive",
-    "grok",
+    "claude_code.reader",
+    "codex.reader",
+    "hermes.database",
+    "hermes.reader",
+    "x.archive",
+    "x.grok",
     "chat",
     "claude_ai",
     "chatgpt",

@@ -2,6 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
+
+from msgspec import Struct
+
+
+class Rewind(Struct, frozen=True):
+    """Turns that were taken back: the redacted `prompt` that began them, and the host's times."""
+
+    session: str
+    prompt: str
+    first: datetime
+    last: datetime
 
 
 class RecordTree:

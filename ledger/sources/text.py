@@ -4,9 +4,7 @@ import re
 import string
 
 from ledger.log.redaction import redact, redact_spans
-
-MEMORY_TAG = "ledger-memory"
-"""Fences what ledger itself gave an agent, which must not come back as history."""
+from ledger.text.memory_tag import MEMORY_TAG
 
 _APPLIED_BLOCK = re.compile(r"<!-- ledger:begin -->.*?<!-- ledger:end -->", re.DOTALL)
 _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")

@@ -18,13 +18,13 @@ import msgspec
 from duckdb import DuckDBPyConnection
 
 from ledger.errors import DamagedLogError, LedgerError
-from ledger.log.erasing import blank
+from ledger.log.erasure import blank
 from ledger.log.log import Log
-from ledger.projectors.engine import catalog, kept
+from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.connections import connect
-from ledger.projectors.engine.loading import Links, PendingErasureError, load
+from ledger.projectors.engine.loader import Links, PendingErasureError, load
 from ledger.projectors.engine.memory import frugally
-from ledger.projectors.engine.reading import Reading
+from ledger.projectors.engine.reader import Reading
 
 # Small row groups bound what one more event rewrites. A journal would write it all twice, to guard
 # what the log can give again.
@@ -36,7 +36,7 @@ class Progress(msgspec.Struct, frozen=True):
     stamp: str
     links: Links
     generation: str
-    kept: list[str]
+    materialized: list[str]
 
 
 class Database:
@@ -57,7 +57,7 @@ class Database:
         try:
             with connect(self.home.views) as connection, self._current(connection, keeping) as at:
                 head = {writer: link.seq for writer, link in at.links.items()}
-                yield Reading(connection, at.stamp, head, at.generation, at.kept)
+                yield Reading(connection, at.stamp, head, at.generation, at.materialized)
         finally:
             _this_thread.reading = False
 
@@ -79,8 +79,8 @@ class Database:
             return
         stamp = self.log.stamp()
         with self._opened(connection, "(READ_ONLY)") as progress:
-            wanted = set(kept.KEPT_VIEWS if keeping else ())
-            if progress and progress.stamp == stamp and wanted <= set(progress.kept):
+            wanted = set(materialized.KEPT_VIEWS if keeping else ())
+            if progress and progress.stamp == stamp and wanted <= set(progress.materialized):
                 yield progress
                 return
         with self.home.lock("update"), self._finishing_erasures(connection):
@@ -118,8 +118,8 @@ class Database:
                 return False
             with _transaction(connection):
                 changed = load(connection, self.log, progress.links)
-                current = kept.unaffected(progress.kept, changed)
-                connection.execute("UPDATE progress SET kept = ?", [current])
+                current = materialized.unaffected(progress.materialized, changed)
+                connection.execute("UPDATE progress SET materialized = ?", [current])
             _finish(connection, current, keeping)
         return True
 
@@ -153,7 +153,7 @@ class Database:
 
 def _finish(connection: DuckDBPyConnection, current: list[str], keeping: bool) -> None:
     if keeping:
-        kept.save(connection, current)
+        materialized.save(connection, current)
     connection.execute("CHECKPOINT")  # Detaching would too, but might keep a failure to itself.
 
 

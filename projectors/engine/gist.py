@@ -3,7 +3,7 @@
 import msgspec
 
 from ledger.log.format import LOST
-from ledger.projectors.engine.reading import Entry
+from ledger.projectors.engine.reader import Entry
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 
 _BOOKKEEPING = ("type", "key", "revision", "time", "evidence")

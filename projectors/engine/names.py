@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from ledger.errors import AmbiguousError, NotFoundError
-from ledger.projectors.engine.reading import Reading
+from ledger.projectors.engine.reader import Reading
 
 MIN_PREFIX_CHARS = 4
 _EVENT_ID = re.compile(r"([a-z0-9]*):([0-9]{1,18})")

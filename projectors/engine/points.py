@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.projectors.engine.moments import EPOCH, moment
 from ledger.projectors.engine.names import find_event, is_event_id
-from ledger.projectors.engine.reading import Reading
-from ledger.projectors.engine.text import minute
+from ledger.projectors.engine.reader import Reading
 from ledger.schemas.base import Frontier
+from ledger.text.formats import minute
 
 _RUN = re.compile(r"r[a-z0-9]{3,7}")
 

@@ -10,7 +10,7 @@ import msgspec
 from ledger.home import INSTALLED_NS, Home
 
 if TYPE_CHECKING:
-    from ledger.projectors.engine.reading import Reading
+    from ledger.projectors.engine.reader import Reading
 
 T = TypeVar("T")
 

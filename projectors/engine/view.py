@@ -13,7 +13,7 @@ from ledger.errors import NotFoundError
 from ledger.projectors.engine.modules import offered, offered_by
 
 if TYPE_CHECKING:
-    from ledger.projectors.engine.reading import Reading
+    from ledger.projectors.engine.reader import Reading
 
 T = TypeVar("T")
 

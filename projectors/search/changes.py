@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ledger.projectors.engine.reading import Reading
+from ledger.projectors.engine.reader import Reading
 from ledger.schemas.base import Frontier
 
 BATCH_EVENTS = 100_000

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tantivy import Document
 
-from ledger.projectors.engine.reading import Reading
+from ledger.projectors.engine.reader import Reading
 from ledger.projectors.search import words
 from ledger.projectors.search.index import (
     ASKS,

@@ -16,7 +16,7 @@ from ledger.projectors.engine.snapshot import Snapshot, versioned
 from ledger.schemas.base import Frontier
 
 if TYPE_CHECKING:
-    from ledger.projectors.engine.reading import Reading
+    from ledger.projectors.engine.reader import Reading
 
 
 class Progress(Struct, frozen=True):
@@ -57,13 +57,13 @@ class SearchIndex(Snapshot[Progress]):
             rmtree(self.folder(home))
 
     def _catch_up(self, home: Home, reading: "Reading", held: Progress | None) -> None:
-        from ledger.projectors.search import indexing
+        from ledger.projectors.search import writer
 
         folder = self.folder(home)
         is_ours = held and held.origin == versioned(reading.generation)
-        if not (held and is_ours and indexing.amend(folder, reading, held.frontier)):
+        if not (held and is_ours and writer.amend(folder, reading, held.frontier)):
             self.discard(home)
-            indexing.build(home.ensure(folder), reading)
+            writer.build(home.ensure(folder), reading)
 
 
 class PastIndex(SearchIndex):

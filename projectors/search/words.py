@@ -7,7 +7,7 @@ from typing import Literal
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from ledger.projectors import letters
+from ledger.text import letters
 
 MAX_WORD_BYTES = 256  # A SHA-512 in hex fits, as does a long word at three bytes a letter.
 

@@ -2,7 +2,7 @@
 
 import json
 
-from ledger.analysis.code.parsing.reading import read_source
+from ledger.analysis.code.parsers.parse import read_source
 from tests.analysis.repos import commit, names, tangled, titles, write
 
 PROJECT = """

@@ -4,7 +4,7 @@ import pytest
 
 from ledger.analysis import cache
 from ledger.analysis.code import project
-from ledger.analysis.history import surveying
+from ledger.analysis.history import survey
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.store import Store
 from tests.analysis.repos import commit, titles, write
@@ -28,10 +28,10 @@ def calls_of(monkeypatch, owner, name):
 
 
 def test_only_changed_files_and_sessions_are_read_again(ledger, shop, monkeypatch):
-    monkeypatch.setattr(surveying, "BATCH_EVENTS", 1)
+    monkeypatch.setattr(survey, "BATCH_EVENTS", 1)
     ledger.analyze(None, shop)
     parsed = calls_of(monkeypatch, project, "read_source")
-    read = calls_of(monkeypatch, surveying, "Session")
+    read = calls_of(monkeypatch, survey, "Session")
     write(shop, {"other.py": "y = 2\n"})
     again = ToolCalled(
         "session-2", "Bash", "run", "failed", "./seed", output="Error: zebra is down"
@@ -61,15 +61,15 @@ def test_the_views_stay_shut_until_an_event_may_matter(ledger, shop, monkeypatch
 
 
 def test_what_is_erased_during_a_run_is_neither_reported_nor_cached(ledger, shop, monkeypatch):
-    sessions = surveying._sessions
+    sessions = survey._sessions
 
     def read_then_erase(*given):
-        monkeypatch.setattr(surveying, "_sessions", sessions)
+        monkeypatch.setattr(survey, "_sessions", sessions)
         yield from sessions(*given)
         for day in (1, 2, 3):
             ledger.erase(f"session-{day}")
 
-    monkeypatch.setattr(surveying, "_sessions", read_then_erase)
+    monkeypatch.setattr(survey, "_sessions", read_then_erase)
     assert ledger.analyze(None, shop).findings == []
     kept = (path.read_bytes() for path in ledger.home.root.rglob("*") if path.is_file())
     assert not any(b"zebra" in content for content in kept)

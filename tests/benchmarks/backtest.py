@@ -20,11 +20,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ledger.harvest.rules import harvest
-from ledger.harvest.trail import FIX_WINDOW_CALLS, Trail
+from ledger.memory.harvest.rules import harvest
+from ledger.memory.harvest.trail import FIX_WINDOW_CALLS, Trail
+from ledger.memory.recall.matches import fitting
+from ledger.memory.recall.notes import MAX_NOTES
 from ledger.projectors.recall_triggers import Recallable, build
-from ledger.recall.matching import fitting
-from ledger.recall.recalling import MAX_NOTES
 from ledger.schemas.conversations import ToolCalled
 from ledger.sources.inputs import find_inputs
 from ledger.sources.records import Conversation

@@ -18,8 +18,8 @@ from statistics import median
 sys.path.append(str(Path(__file__).parents[2]))  # It may be run by its path.
 
 from ledger import Ledger, LedgerError
-from ledger.compaction.loading import from_file
-from ledger.compaction.turns import message_tokens
+from ledger.agents.compaction.loader import from_file
+from ledger.agents.compaction.turns import message_tokens
 from tests.benchmarks.measuring import compare, floor, ms, ratio, run_ledger, share, table
 
 LONG_CHARS = 120_000

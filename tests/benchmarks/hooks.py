@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
 
-from ledger.capture import backlog
-from ledger.hosts.protocol import AGENTS
-from ledger.hosts.samples import conversation
+from ledger.agents.hosts.protocol import AGENTS
+from ledger.agents.hosts.sample_payloads import conversation
+from ledger.store import backlog
 from tests.benchmarks.histories import NOTED_COMMAND
 from tests.benchmarks.measuring import floor, mb, ms, ratio, table, typical
 

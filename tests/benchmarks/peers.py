@@ -5,7 +5,7 @@ import os
 import shutil
 from functools import partial
 
-from ledger.hosts.samples import conversation
+from ledger.agents.hosts.sample_payloads import conversation
 from tests.benchmarks import ingest
 from tests.benchmarks.hooks import settle
 from tests.benchmarks.measuring import compare, mb, ms, process, ratio, table

@@ -20,10 +20,10 @@ from ledger import Ledger
 from ledger.models.calling import Caller
 from ledger.pipeline import builtin, passages
 from ledger.pipeline.conversations import list_conversations, read_turns
-from ledger.pipeline.harvesting import harvest_from
 from ledger.pipeline.jobs import Job
-from ledger.pipeline.loading import load
-from ledger.pipeline.sampling import sample
+from ledger.pipeline.loader import load
+from ledger.pipeline.model_harvest import harvest_from
+from ledger.pipeline.sample import sample
 from tests.benchmarks.measuring import Cost, ms, ratio, table, timed, total
 from tests.pipeline.history import model as instant_model
 

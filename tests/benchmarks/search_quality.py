@@ -17,8 +17,8 @@ from statistics import mean
 import tantivy
 
 from ledger import Ledger
-from ledger.search.english import STOP_WORDS
-from ledger.search.meaning import switch_embeddings
+from ledger.memory.search.embeddings import switch_embeddings
+from ledger.text.english import STOP_WORDS
 
 LIMIT = 10
 QUESTIONS = Path(__file__).with_name("search_questions.jsonl")

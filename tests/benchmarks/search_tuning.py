@@ -1,4 +1,4 @@
-"""Fits the weights in ledger/search/weights.py, and cross-validates them.
+"""Fits the weights in ledger/memory/search/weights.py, and cross-validates them.
 
 python -m tests.benchmarks.search_tuning LOCOMO.json
 
@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ledger.memory.search import embeddings, question, token_similarity
+from ledger.memory.search.candidates import Pool
+from ledger.memory.search.features import features
+from ledger.memory.search.ranker import SHORTLIST, ordered
+from ledger.memory.search.weights import CHOSEN
 from ledger.projectors.search import SNAPSHOT
 from ledger.projectors.search.index import Reader
-from ledger.search import close_reading, meaning, question
-from ledger.search.features import features
-from ledger.search.pool import Pool
-from ledger.search.ranking import SHORTLIST, ordered
-from ledger.search.weights import CHOSEN
 from tests.benchmarks.search_quality import LAYOUTS, LIMIT, locomo
 
 PENALTY = 2.0
@@ -42,11 +42,11 @@ def cases_of(samples, scratch):
     for number, sample in enumerate(samples):
         for layout, options in LAYOUTS.items():
             ledger, questions = locomo(sample, Path(tempfile.mkdtemp(dir=scratch)), **options)
-            meaning.switch_embeddings(ledger, on=True)
+            embeddings.switch_embeddings(ledger, on=True)
             indexed, reader = ledger.current(SNAPSHOT), Reader(SNAPSHOT.folder(ledger.home))
             for text, evidence in questions:
                 asked = question.read(text)
-                likeness = meaning.likeness(ledger.home, reader, indexed, asked)
+                likeness = embeddings.likeness(ledger.home, reader, indexed, asked)
                 for cases, known in ((plain, None), (embedded, likeness)):
                     pool = Pool(reader, asked, [], LIMIT, known)
                     found = [reader.entry(one).source_id in evidence for one in pool.members]
@@ -59,7 +59,7 @@ def shortlisted(case, weights):
     pool = case.pool
     best = ordered(pool, range(len(pool.members)), case.columns, weights)[:SHORTLIST]
     columns = {name: np.array(column)[best] for name, column in case.columns.items()}
-    columns.update(close_reading.features(pool, pool.likeness, best))
+    columns.update(token_similarity.features(pool, pool.likeness, best))
     return case._replace(columns=columns, gains=case.gains[best])
 
 

@@ -19,8 +19,8 @@ sys.path.append(str(Path(__file__).parents[2]))  # It may be run by its path.
 from ledger.codebase.git import Git
 from ledger.projectors.cochange import WEIGHTS, CoChanges
 from ledger.projectors.commits import past_of
+from tests.analysis.skills.commits import read_commits
 from tests.benchmarks.measuring import ms, process, ratio, run_ledger, share, table
-from tests.skills.commits import read_commits
 
 COMMITS = 1_500
 TOP = 3

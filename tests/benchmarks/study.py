@@ -17,11 +17,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ledger import Ledger
+from ledger.pipeline.study.definition import define_study
 from ledger.schemas.base import Evidence
 from ledger.schemas.studies import BatchOffered, BatchRead, ClaimEdited, NotesWritten
-from ledger.study.defining import define_study
 from tests.benchmarks.measuring import compare, ms, ratio, run_ledger, table
-from tests.study.archives import START, post
+from tests.pipeline.study.archives import START, post
 
 ITEMS, BATCH_ITEMS, ROUNDS = 26_000, 50, 5
 chance = random.Random(0)

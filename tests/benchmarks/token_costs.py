@@ -1,4 +1,4 @@
-"""Fits the table in `ledger/compaction/tokens.py`, and prints it. It needs `scipy`.
+"""Fits the table in `ledger/text/tokens.py`, and prints it. It needs `scipy`.
 
     python -m tests.benchmarks.token_costs SAMPLES.jsonl
 
@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
 
-from ledger.compaction.tokens import KINDS, PARTS_PER_TOKEN, kinds_of
+from ledger.text.tokens import KINDS, PARTS_PER_TOKEN, kinds_of
 
 MARGIN = 1.07
 SHORTFALL_PENALTY = 3_000

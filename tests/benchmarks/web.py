@@ -15,7 +15,7 @@ from ledger.commands.web.reviews import PAGE_CASES
 from ledger.commands.web.shapes import PAGE_ROWS
 from tests.benchmarks.histories import deal
 from tests.benchmarks.measuring import compare, ms, ratio, table, timed
-from tests.web.serving import client_of, serving
+from tests.commands.web.serving import client_of, serving
 
 
 def pairs(ledger, run):

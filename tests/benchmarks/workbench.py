@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ledger import Ledger
-from ledger.intake.example import EXAMPLE_HISTORY
+from ledger.memory.intake.example import EXAMPLE_HISTORY
 from tests.benchmarks import histories
 from tests.benchmarks.measuring import LEDGER, run_ledger, total
 

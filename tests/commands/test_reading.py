@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from ledger.intake.example import EXAMPLE_HISTORY
+from ledger.memory.intake.example import EXAMPLE_HISTORY
 from tests.stable import stable
 
 READS = [

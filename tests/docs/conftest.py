@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.analysis.forges.conftest import gitea_server, github, no_tokens  # noqa: F401
 from tests.docs import world
 from tests.docs.terminal import Terminal
-from tests.forges.conftest import gitea_server, github, no_tokens  # noqa: F401
 from tests.models import real
-from tests.sync.seaweed import bucket, server  # noqa: F401
+from tests.sharing.sync.seaweed import bucket, server  # noqa: F401
 
 CONTEXT_TOKENS = 4096
 

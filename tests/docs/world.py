@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from zipfile import ZipFile
 
 from ledger import Ledger
-from ledger.intake.example import EXAMPLE_HISTORY
+from ledger.memory.intake.example import EXAMPLE_HISTORY
 from tests.sources.examples import gpt_chat, said, tweet, x_file
 from tests.transcripts import Transcript
 

@@ -5,7 +5,7 @@ import json
 from ledger.home import Home
 from ledger.log import segments
 from ledger.log.log import Log
-from ledger.log.surveying import survey
+from ledger.log.survey import survey
 from ledger.schemas.observations import ObservationRecorded
 from tests.log.faults import QuickDisk
 

@@ -12,7 +12,7 @@ from msgspec import inspect
 
 from ledger.log.format import InvalidEventError, Link, chain, parse, seal
 from ledger.log.segments import BrokenChainError
-from ledger.projectors.engine.reading import Entry
+from ledger.projectors.engine.reader import Entry
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import ToolCalled
 from ledger.schemas.history import EventsSwitched, Span

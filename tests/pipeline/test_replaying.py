@@ -4,7 +4,7 @@ import pytest
 
 from ledger.errors import InvalidInputError
 from ledger.pipeline.conversations import Input
-from ledger.pipeline.sampling import sample
+from ledger.pipeline.sample import sample
 from tests.pipeline import history
 from tests.pipeline.history import built, fact_id, facts, in_use, lesson, model
 
@@ -83,7 +83,7 @@ def test_a_prompt_file_edited_after_adoption_is_the_later_word(ledger, first, is
 
 def test_an_adopted_model_is_used_only_on_the_machine_that_tried_it(ledger, first, monkeypatch):
     monkeypatch.setattr(
-        "ledger.models.choosing.model", lambda store, spec=None, **_: other() if spec else None
+        "ledger.models.selection.model", lambda store, spec=None, **_: other() if spec else None
     )
     ledger.approve(ledger.replay("core", model="owner/other").run)
     assert ledger.derive(plan=True).steps[-1].model == "other"

@@ -1,7 +1,7 @@
 import pytest
 
 from ledger.errors import LedgerError
-from ledger.pipeline.loading import load
+from ledger.pipeline.loader import load
 from tests.pipeline.history import add, built, declare, model
 
 CHAIN = """

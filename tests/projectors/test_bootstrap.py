@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.intake.example import EXAMPLE_HISTORY
+from ledger.memory.intake.example import EXAMPLE_HISTORY
 from ledger.projectors.bootstrap import BYTES_PER_TOKEN, HEADINGS, MIN_TOKENS, compose
 from ledger.projectors.briefing import Briefing, Candidate, Material, RecentWork
 from ledger.projectors.engine.view import Selection

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger import Ledger
-from ledger.intake.example import EXAMPLE_HISTORY
-from ledger.projectors.engine import catalog, kept, loading, memory
+from ledger.memory.intake.example import EXAMPLE_HISTORY
+from ledger.projectors.engine import catalog, loader, materialized, memory
 from ledger.schemas.base import Event
 from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsSwitched, Span
@@ -78,7 +78,7 @@ def test_kept_rows_outlast_other_events_and_give_way_to_their_own(ledger):
     [id] = ledger.append(FactStated("new", "Something new.", "fact", "person"))
     assert ledger.sql("FROM facts WHERE subject = 'new'")
     ledger.refresh()
-    assert kept_views(ledger) == set(kept.KEPT_VIEWS)
+    assert kept_views(ledger) == set(materialized.KEPT_VIEWS)
     ledger.log.append([EventsSwitched(off=(span_of(id),))])
     assert not ledger.sql("FROM facts WHERE subject = 'new'")
 
@@ -88,7 +88,7 @@ def span_of(id):
     return Span(writer, int(seq), int(seq))
 
 
-@pytest.mark.parametrize("view", kept.KEPT_VIEWS)
+@pytest.mark.parametrize("view", materialized.KEPT_VIEWS)
 def test_a_kept_view_knows_every_table_that_duckdb_reads_for_it(ledger, view):
     with ledger.read() as reading:
         reading.execute("PRAGMA disable_optimizer")  # It would drop the empty tables.
@@ -189,7 +189,7 @@ def test_a_killed_projector_leaves_the_views_usable(ledger, call):
     ledger.append("after")
     dies_halfway = f"""
 import os, ledger
-from ledger.projectors.engine.loading import _Loader
+from ledger.projectors.engine.loader import _Loader
 _Loader.finish = lambda self: (self.flush(), os.kill(os.getpid(), 9))
 ledger.Ledger().{call}
 """
@@ -201,8 +201,8 @@ def test_catching_up_reads_only_the_new_events(ledger, monkeypatch):
     ledger.append(["old"] * 50)
     ledger.sql("SELECT 1")
     ledger.append("new")
-    seen, add = [], loading._Loader.add
-    monkeypatch.setattr(loading._Loader, "add", lambda self, b: (seen.extend(b), add(self, b)))
+    seen, add = [], loader._Loader.add
+    monkeypatch.setattr(loader._Loader, "add", lambda self, b: (seen.extend(b), add(self, b)))
     ledger.sql("SELECT 1")
     assert len(seen) == 1
 

@@ -4,12 +4,7 @@ import subprocess
 
 import pytest
 
-from ledger.sources.checkouts import (
-    find_checkout,
-    folder_repo,
-    normalise_remote,
-    repo_name,
-)
+from ledger.sources.repos.checkouts import find_checkout, folder_repo, normalise_remote, repo_name
 
 URL = "git@github.com:acme/shop.git"
 REPO = "github.com/acme/shop"

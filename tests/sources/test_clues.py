@@ -3,8 +3,8 @@ import pickle
 import pytest
 
 from ledger.schemas.conversations import SessionRecorded, ToolCalled
-from ledger.sources.clues import find_clues, link_folders
 from ledger.sources.records import Conversation
+from ledger.sources.repos.clues import find_clues, link_folders
 
 SHOP = "github.com/acme/shop"
 LOG = ("git log --oneline", "1a2b3c4 (HEAD -> main) Add the basket\n5d6e7f8 Start")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger.schemas.conversations import SessionRecorded
-from ledger.sources.codex_scripts import script_calls
+from ledger.sources.codex.scripts import script_calls
 from tests.sources.examples import codex_call, codex_item, codex_line, codex_script
 from tests.sources.test_codex import CHILD, reading
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from ledger.schemas.conversations import SessionRecorded, TokensUsed
-from ledger.sources.hermes_prompts import speech_of
+from ledger.sources.hermes.prompts import speech_of
 from ledger.sources.speakers import Speech
 from tests.sources.examples import hermes_db, said
 from tests.sources.reading import Reading, jsonl, write

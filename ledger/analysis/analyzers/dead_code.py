@@ -9,14 +9,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ledger.analysis.code import past
+from ledger.analysis.code import git_history
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.parsing.source import Source, Symbol
+from ledger.analysis.code.parsers.source import Source, Symbol
 from ledger.analysis.code.project import Project, is_sample, is_test_data
 from ledger.analysis.protocol import Analyzer, Finding
 from ledger.codebase.files import is_test
-from ledger.harvest.programs import vocabulary
-from ledger.projectors.engine.text import counted
+from ledger.codebase.programs import vocabulary
+from ledger.text.formats import counted
 
 # Any other decorator or base class may register what it is put on.
 _INERT_DECORATORS = vocabulary("""staticmethod classmethod property cached_property cache lru_cache
@@ -55,7 +55,7 @@ def _unused(code: Checkout) -> Iterator[Finding]:
     ]
     classes = {(path, symbol.name) for path, symbol in unused if symbol.kind == "class"}
     unused = [(path, symbol) for path, symbol in unused if (path, symbol.owner) not in classes]
-    for (path, symbol), changed in zip(unused, past.last_changed(code, unused), strict=True):
+    for (path, symbol), changed in zip(unused, git_history.last_changed(code, unused), strict=True):
         yield _finding(path, symbol, not usage.may_be_api(path, symbol), changed)
 
 

@@ -6,13 +6,13 @@ from math import log2
 
 from msgspec import Struct
 
-from ledger.analysis.code import past, reports
+from ledger.analysis.code import git_history, reports
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.history.files import FileSighting, by_file
 from ledger.analysis.history.sessions import Session, Sighting
 from ledger.analysis.history.tallies import cited
 from ledger.analysis.protocol import Analyzer, Context, Finding, HistoryRule
-from ledger.projectors.engine.text import counted
+from ledger.text.formats import counted
 
 COMPLEX = 15
 COMPLEX_IN_A_BUSY_FILE = 10
@@ -37,7 +37,7 @@ class _Function(Struct, frozen=True):
 
 
 def _candidates(code: Checkout) -> list[_Function]:
-    churn, coverage = past.churn(code), reports.coverage(code)
+    churn, coverage = git_history.churn(code), reports.coverage(code)
     return [
         _Function(
             path,

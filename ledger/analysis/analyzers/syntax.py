@@ -7,7 +7,7 @@ from ledger.analysis.code.project import is_test_data
 from ledger.analysis.protocol import Analyzer, Finding
 from ledger.codebase.symbols import is_source
 from ledger.codebase.trees import MAX_FILE_BYTES
-from ledger.projectors.engine.text import one_line
+from ledger.text.formats import one_line
 
 LINE_CHARS = 160
 

@@ -16,7 +16,7 @@ from ledger.codebase.trees import MAX_FOLDER_FILES, UNVISITED, FolderTree, WorkT
 from ledger.errors import NotFoundError
 from ledger.home import Home
 from ledger.schemas.findings import digest_of
-from ledger.sources.checkouts import find_checkout
+from ledger.sources.repos.checkouts import find_checkout
 
 if TYPE_CHECKING:
     from ledger.analysis.code.project import Project

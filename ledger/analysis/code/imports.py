@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 
 from ledger.analysis.code.manifests import Manifest
-from ledger.analysis.code.parsing.source import Import
+from ledger.analysis.code.parsers.source import Import
 from ledger.codebase.files import parents
 from ledger.codebase.trees import Tree
 

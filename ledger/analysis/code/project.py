@@ -8,8 +8,8 @@ from functools import cached_property
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.imports import Resolver
 from ledger.analysis.code.manifests import Manifest, read_manifests
-from ledger.analysis.code.parsing.reading import WORD, read_source
-from ledger.analysis.code.parsing.source import Source
+from ledger.analysis.code.parsers.parse import WORD, read_source
+from ledger.analysis.code.parsers.source import Source
 from ledger.codebase.files import is_test
 from ledger.codebase.symbols import is_source
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from ledger.harvest import tasks
-from ledger.harvest.programs import name, vocabulary
-from ledger.harvest.trail import Step
+from ledger.codebase.programs import name, vocabulary
+from ledger.memory.harvest import tasks
+from ledger.memory.harvest.trail import Step
 
 FILE_CHORES = vocabulary("mkdir rm cp mv touch chmod ln rmdir kill pkill mktemp open")
 _LOOKS = vocabulary(

@@ -8,11 +8,11 @@ from functools import cached_property
 from msgspec import Struct
 
 from ledger.analysis.history.commands import only_looks
-from ledger.harvest.trail import Call, Step, Trail
-from ledger.projectors.engine.text import one_line
+from ledger.memory.harvest.trail import Call, Step, Trail
 from ledger.projectors.paths import from_repo_root
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources.records import Conversation, Turn
+from ledger.text.formats import one_line
 
 MAX_GAP_SECONDS = 120
 MAX_RUN_SECONDS = 600

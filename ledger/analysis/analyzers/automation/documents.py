@@ -12,9 +12,9 @@ from ledger.analysis.analyzers.automation import drafts
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.history.commands import only_looks
 from ledger.analysis.protocol import Finding
+from ledger.codebase import programs, shell
 from ledger.codebase.files import is_test
-from ledger.harvest import programs, shell
-from ledger.projectors.engine.text import one_line
+from ledger.text.formats import one_line
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

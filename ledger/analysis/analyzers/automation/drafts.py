@@ -4,8 +4,8 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 
-from ledger.harvest.shell import Command
-from ledger.projectors.engine.text import one_line
+from ledger.codebase.shell import Command
+from ledger.text.formats import one_line
 
 COMMENT_CHARS = 160
 _HEADER = ("#!/usr/bin/env bash", "# A draft: read it before you run it.", "set -euo pipefail")

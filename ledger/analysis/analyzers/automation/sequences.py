@@ -13,10 +13,10 @@ from ledger.analysis.history.commands import FILE_CHORES, step_name
 from ledger.analysis.history.sessions import QUOTE_CHARS, Session, Sighting, is_typed
 from ledger.analysis.history.tallies import MAX_EVIDENCE, Tally
 from ledger.analysis.protocol import Context, Finding, HistoryRule
-from ledger.harvest import tasks
-from ledger.harvest.trail import Step
-from ledger.projectors.engine.text import one_line
+from ledger.memory.harvest import tasks
+from ledger.memory.harvest.trail import Step
 from ledger.schemas.base import Evidence
+from ledger.text.formats import one_line
 
 MIN_CONVERSATIONS = 3
 MAX_STEPS = 8

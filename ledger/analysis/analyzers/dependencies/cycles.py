@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ledger.analysis.analyzers.dependencies.statements import quoted, statements
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.parsing.source import Import
+from ledger.analysis.code.parsers.source import Import
 from ledger.analysis.code.project import is_sample
 from ledger.analysis.protocol import Finding
 

@@ -3,7 +3,7 @@
 import re
 import sys
 
-from ledger.harvest.programs import vocabulary
+from ledger.codebase.programs import vocabulary
 
 # The running interpreter lists neither what later versions add nor what they removed.
 STANDARD_MODULES = sys.stdlib_module_names | vocabulary(

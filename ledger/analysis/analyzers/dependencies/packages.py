@@ -9,12 +9,12 @@ from ledger.analysis.analyzers.dependencies import distributions
 from ledger.analysis.analyzers.dependencies.statements import LINE_CHARS, quoted, statements
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.manifests import Manifest, script_requirements
-from ledger.analysis.code.parsing.source import Import
+from ledger.analysis.code.parsers.source import Import
 from ledger.analysis.code.project import is_doc, is_sample, is_test_data
 from ledger.analysis.protocol import Finding
 from ledger.codebase.files import is_test
-from ledger.harvest.programs import vocabulary
-from ledger.projectors.engine.text import counted, one_line
+from ledger.codebase.programs import vocabulary
+from ledger.text.formats import counted, one_line
 
 PLACES_SHOWN = 3
 PINS_A_COMMENT = 4

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.parsing.source import Import
+from ledger.analysis.code.parsers.source import Import
 
 LINE_CHARS = 120
 

@@ -11,8 +11,8 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchedFile, PatchSet
 
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.parsing.reading import read_source
-from ledger.analysis.code.parsing.source import Symbol
+from ledger.analysis.code.parsers.parse import read_source
+from ledger.analysis.code.parsers.source import Symbol
 from ledger.codebase.git import Git, unquoted
 from ledger.codebase.history import History
 from ledger.codebase.symbols import is_source

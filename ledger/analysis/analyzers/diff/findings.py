@@ -9,10 +9,10 @@ from ledger.analysis.analyzers.diff.changes import FileChange, SymbolChange, rea
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.protocol import Context, Finding
 from ledger.codebase.files import is_test
-from ledger.projectors.engine.text import one_line, short
+from ledger.memory.staleness.mentions import Mention, mentions
 from ledger.schemas.base import Evidence
 from ledger.schemas.skills import Step
-from ledger.staleness.mentions import Mention, mentions
+from ledger.text.formats import one_line, short
 
 TITLE_CHARS = 100
 SYMBOLS_LISTED = 200

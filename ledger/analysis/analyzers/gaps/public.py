@@ -7,11 +7,11 @@ from posixpath import basename
 
 from ledger.analysis.code import reports
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.parsing.source import Source, Symbol
+from ledger.analysis.code.parsers.source import Source, Symbol
 from ledger.analysis.code.project import Project
 from ledger.analysis.protocol import Finding
 from ledger.codebase.files import is_test
-from ledger.projectors.engine.text import counted
+from ledger.text.formats import counted
 
 # The languages in which a definition's visibility and doc comment are read.
 _LANGUAGES = ("python", "go", "javascript", "typescript")

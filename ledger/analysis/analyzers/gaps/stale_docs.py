@@ -12,16 +12,16 @@ from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ledger.analysis.code import past
+from ledger.analysis.code import git_history
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.code.parsing.reading import WORD
-from ledger.analysis.code.parsing.source import Import
+from ledger.analysis.code.parsers.parse import WORD
+from ledger.analysis.code.parsers.source import Import
 from ledger.analysis.code.project import is_manual
 from ledger.analysis.protocol import Finding
 from ledger.codebase.files import is_test, parents
 from ledger.codebase.symbols import is_source
-from ledger.projectors.engine.text import one_line
-from ledger.staleness.mentions import mentions
+from ledger.memory.staleness.mentions import mentions
+from ledger.text.formats import one_line
 
 MAX_LINE_CHARS = 2000
 QUOTE_CHARS = 160
@@ -70,7 +70,7 @@ def stale_docs(code: Checkout) -> Iterator[Finding]:
             for number, line, claim in checker.missing(path):
                 found.setdefault((path, claim), (number, line))
     unsure = {_bare(claim.name) for _, claim in found if claim.sort == "symbol"}
-    once = past.once_defined(code, unsure)
+    once = git_history.once_defined(code, unsure)
     for (path, claim), (number, line) in found.items():
         was = once.get(_bare(claim.name)) if claim.sort == "symbol" else None
         why = f"it was defined in {was}" if was else claim.why
@@ -96,7 +96,7 @@ class _Checker:
     def __init__(self, code: Checkout) -> None:
         self.code = code
         self.resolver = code.project.resolver
-        self.deleted = past.deleted_files(code)
+        self.deleted = git_history.deleted_files(code)
         self.deleted |= {folder for path in self.deleted for folder in parents(path)}
         self.words = code.project.files_using.keys() | code.project.configured | set(dir(builtins))
         self.words |= {word for path in code.files for word in WORD.findall(path)}

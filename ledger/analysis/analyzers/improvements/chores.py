@@ -7,7 +7,7 @@ from itertools import takewhile
 from ledger.analysis.history.sessions import Session, Sighting, is_typed
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
-from ledger.harvest import programs, shell
+from ledger.codebase import programs, shell
 from ledger.projectors.recall_topics import FILLER
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 

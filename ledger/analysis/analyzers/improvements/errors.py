@@ -9,9 +9,9 @@ from msgspec import Struct
 from ledger.analysis.history.sessions import Session, Sighting
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
-from ledger.harvest import tasks
-from ledger.harvest.trail import Call
-from ledger.projectors.engine.text import one_line
+from ledger.memory.harvest import tasks
+from ledger.memory.harvest.trail import Call
+from ledger.text.formats import one_line
 
 MIN_ERRORS, MIN_CONVERSATIONS = 3, 2
 ERROR_CHARS, TARGET_CHARS = 110, 70

@@ -8,8 +8,8 @@ from ledger.analysis.analyzers.improvements.errors import error_line
 from ledger.analysis.history.sessions import Session, Sighting, is_typed
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
-from ledger.harvest import tasks
-from ledger.harvest.trail import Call
+from ledger.memory.harvest import tasks
+from ledger.memory.harvest.trail import Call
 
 MIN_TRIES = 3
 MAX_CALLS_BETWEEN_TRIES = 12

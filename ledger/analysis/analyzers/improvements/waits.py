@@ -7,8 +7,8 @@ from statistics import median, quantiles
 from ledger.analysis.history.sessions import Session, Sighting
 from ledger.analysis.history.tallies import around, tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
-from ledger.harvest import tasks
-from ledger.harvest.trail import Call
+from ledger.memory.harvest import tasks
+from ledger.memory.harvest.trail import Call
 from ledger.projectors.findings import duration
 
 SLOW_SECONDS = 10

@@ -9,8 +9,8 @@ from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.history.sessions import Session, Sighting
 from ledger.analysis.history.tallies import around, cited, latest_first, tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
-from ledger.harvest import tasks
-from ledger.harvest.trail import Call
+from ledger.memory.harvest import tasks
+from ledger.memory.harvest.trail import Call
 from ledger.projectors.findings import duration
 from ledger.schemas.findings import Severity
 

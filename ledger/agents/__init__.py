@@ -1,0 +1,1 @@
+"""Working live with coding agents: their settings, their hooks and their context windows."""

@@ -1,0 +1,117 @@
+"""What a conversation was doing, for the hook that follows a host's own compaction.
+
+It reads the log itself: a host compacts in the middle of a turn, when no snapshot is current.
+"""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from ledger.agents.compaction.entries import Entry
+from ledger.agents.compaction.log_scan import of_type, opened, segment_paths
+from ledger.agents.compaction.summary import summarise
+from ledger.home import Home
+from ledger.log import appender
+from ledger.log.format import Line
+from ledger.schemas.conversations import MessageRecorded, ToolCalled
+from ledger.schemas.history import EventsErased, EventsSwitched
+from ledger.sources.decoding import embedded_json
+
+MAX_STATE_BYTES = 4_000
+LAST_PROMPTS = 5
+"""With the first. All of a long conversation's would leave no room for files and errors."""
+MAX_SCANNED_BYTES = 32 << 20
+"""Only so much of the log's end is searched, so that the hook's time does not grow with it."""
+
+_HEADING = (
+    "\n# This conversation before it was compacted\n"
+    "From ledger's record of it; `ledger show {session}` prints it all.\n"
+)
+_TURNS = msgspec.json.Decoder(MessageRecorded | ToolCalled)
+_CHANGES = msgspec.json.Decoder(EventsSwitched | EventsErased)
+
+
+def working_state(home: Home, session: str) -> str:
+    """Markdown of at most `MAX_STATE_BYTES`; empty if nothing of the session is recorded."""
+    lines = sorted(_lines(home, session), key=lambda line: (line.head.clock, line.head.seq))
+    turns: dict[str, tuple[str, MessageRecorded | ToolCalled]] = {}
+    for line in _counting(lines):
+        turn = _TURNS.decode(line.body)
+        known = turns.get(key := turn.key or line.head.id)
+        if not known or turn.revision > known[1].revision:
+            turns[key] = line.head.id, turn
+    ordered = list(turns.values())
+    if all(turn.time for _, turn in ordered):
+        ordered.sort(key=lambda each: each[1].time or 0)
+    heading = _HEADING.format(session=session)
+    entries = _with_few_prompts([_entry(id, turn) for id, turn in ordered])
+    text = summarise(entries, MAX_STATE_BYTES - _size(heading), _size)
+    return text and heading + text
+
+
+def _with_few_prompts(entries: list[Entry]) -> list[Entry]:
+    """They are told apart by text, since a hook and then the transcript record each one."""
+    prompts = [entry.text for entry in entries if entry.role == "user"]
+    kept = {*prompts[:1], *list(dict.fromkeys(reversed(prompts)))[:LAST_PROMPTS]}
+    return [entry for entry in entries if entry.role != "user" or entry.text in kept]
+
+
+def _lines(home: Home, session: str) -> list[Line]:
+    if not home.exists():
+        return []
+    needles = (b'"session":%b' % msgspec.json.encode(session), of_type("events."))
+    found, left = [], MAX_SCANNED_BYTES
+    with home.lock(appender.LOCK, shared=True):
+        for path in sorted(segment_paths(home), key=lambda path: -path.stat().st_mtime):
+            with opened(path) as segment:
+                start = max(0, segment.end - left)
+                found += [line for needle in needles for _, line in segment.holding(needle, start)]
+            if (left := left - segment.end) <= 0:
+                break
+    return found
+
+
+def _counting(lines: list[Line]) -> Iterator[Line]:
+    """The turns that are neither reverted nor about to be erased."""
+    switches, erasures = [], []
+    for line in lines:
+        if line.head.type in ("events.switched", "events.erased"):
+            try:
+                change = _CHANGES.decode(line.body)
+            except msgspec.ValidationError:  # Like the views, pass over what cannot be read.
+                continue
+            if isinstance(change, EventsErased):
+                erasures += [(span, False) for span in change.erased]
+            else:
+                switches += [(s, False) for s in change.off] + [(s, True) for s in change.on]
+    latest_first = erasures + switches[::-1]
+    for line in lines:
+        head = line.head
+        if head.type in ("message.recorded", "tool.called"):
+            states = (
+                counts
+                for span, counts in latest_first
+                if span.first <= head.seq <= span.last and span.writer == head.writer
+            )
+            if next(states, True):
+                yield line
+
+
+def _entry(id: str, turn: MessageRecorded | ToolCalled) -> Entry:
+    if isinstance(turn, MessageRecorded):
+        return Entry(id=id, role="user" if turn.role == "delegator" else turn.role, text=turn.text)
+    arguments = embedded_json(turn.input) if turn.action == "other" else {}
+    return Entry(
+        id=id,
+        role="tool",
+        text=turn.output,
+        tool=turn.tool,
+        action=turn.action,
+        target=turn.target,
+        arguments=arguments if isinstance(arguments, dict) else {},
+        outcome=turn.outcome,
+    )
+
+
+def _size(text: str) -> int:
+    return len(text.encode())

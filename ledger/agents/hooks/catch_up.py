@@ -1,0 +1,129 @@
+"""All that hooks have no time for: transcripts, harvest, staleness, views and briefs."""
+
+import os
+import time
+from contextlib import AbstractContextManager, ExitStack, suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from ledger.agents.hooks.briefs import LAST_BRIEFS
+from ledger.agents.hooks.capture import SESSIONS
+from ledger.agents.hooks.rewinds import withdraw_rewound
+from ledger.errors import InvalidInputError
+from ledger.home import Home
+from ledger.memory.intake.ingest import ingest_unasked
+from ledger.memory.intake.reports import IngestReport
+from ledger.memory.recall.served import claims_folder
+from ledger.memory.repos.links import new_links
+from ledger.memory.staleness.check import check
+from ledger.sources.codex.files import related_rollouts
+from ledger.sources.repos.checkouts import Checkout, find_checkout
+from ledger.store import Store
+from ledger.store.backlog import LOCK, REQUESTS, Request, any_set_aside, ask, write_set_aside
+from ledger.store.health import FAILURES, Attempts, Failure
+
+SESSION_STATE_KEPT_SECONDS = 30 * 86_400
+
+
+class CaughtUp(Struct):
+    """`added` counts the events that were imported, harvested or corrected."""
+
+    added: int = 0
+    failures: list[Failure] = []
+
+
+def catch_up(store: Store, *histories: str | os.PathLike[str]) -> CaughtUp:
+    """Do what hooks have left for later, import `histories`, and bring the briefs up to date.
+
+    It waits for any other process that is catching up. Failures are recorded and returned.
+    """
+    for history in histories:
+        ask(store.home, Request(history=os.path.abspath(history)))
+    return work_off(store, store.home.lock(LOCK))
+
+
+def work_off(store: Store, lock: AbstractContextManager[object]) -> CaughtUp:
+    """Make passes, the first under `lock`, until no request is new or others take over."""
+    report = CaughtUp()
+    with lock:
+        seen = _one_pass(store, report)
+    while not seen.issuperset(REQUESTS.names(store.home)):
+        with ExitStack() as held:
+            try:
+                held.enter_context(store.home.lock(LOCK, wait=False))
+            except BlockingIOError:
+                break
+            seen = _one_pass(store, report)
+    return report
+
+
+def _one_pass(store: Store, report: CaughtUp) -> set[str]:
+    """Returns the requests that it saw. One whose import failed stays for the next process."""
+    home, attempts = store.home, Attempts(store.home)
+    requests = {name: REQUESTS.get(home, name) or Request() for name in REQUESTS.names(home)}
+    if any_set_aside(home):
+        with attempts.step("capture"):
+            write_set_aside(store)
+    # Oldest first: a turn that a fork has copied belongs to the session that is imported first.
+    histories = dict.fromkeys(request.history for request in requests.values() if request.history)
+    to_retry = set(histories)
+    for history in histories:
+        with attempts.step("importing a transcript"):
+            try:
+                report.added += _import(store, Path(history))
+            except InvalidInputError:
+                to_retry.remove(history)  # It would be refused again.
+                raise
+            to_retry.remove(history)
+    if home.exists():
+        if rewinds := {rewind for request in requests.values() for rewind in request.rewinds}:
+            with attempts.step("withdrawing rewound turns"):
+                withdraw_rewound(store, rewinds)
+        with attempts.step("harvest"):
+            report.added += _count(ingest_unasked(store))
+            _link_checkouts(store, _checkouts(requests))
+        for checkout in _checkouts(requests):
+            with attempts.step("checking for stale facts"):
+                check(store, checkout.root)
+        with attempts.step("updating the views"):
+            store.refresh()
+    for name, request in requests.items():
+        if request.history in to_retry:
+            to_retry.remove(request.history)
+        else:
+            REQUESTS.remove(home, name)
+    _forget_old_sessions(home)
+    FAILURES.remove(home, "catching up")
+    report.failures = attempts.failures
+    return set(requests)
+
+
+def _import(store: Store, history: Path) -> int:
+    subagents = history.parent / history.stem / "subagents"
+    paths = [path for path in (history, subagents, *related_rollouts(history)) if path.exists()]
+    return _count(ingest_unasked(store, *paths)) if paths else 0
+
+
+def _count(report: IngestReport) -> int:
+    return sum(report.added.values()) + report.corrected
+
+
+def _link_checkouts(store: Store, checkouts: list[Checkout]) -> None:
+    """A checkout that has gained a commit or a remote keeps what was learned before."""
+    if checkouts:
+        store.run("harvest").append(new_links(store, checkouts))
+
+
+def _checkouts(requests: dict[str, Request]) -> list[Checkout]:
+    folders = {Path(request.folder) for request in requests.values() if request.folder}
+    found = (find_checkout(folder) for folder in folders if folder.is_absolute())
+    return sorted({checkout for checkout in found if checkout}, key=lambda found: found.root)
+
+
+def _forget_old_sessions(home: Home) -> None:
+    for folder in (SESSIONS.folder(home), LAST_BRIEFS.folder(home), claims_folder(home)):
+        for path in folder.glob("*"):
+            with suppress(OSError):
+                if time.time() - path.stat().st_mtime > SESSION_STATE_KEPT_SECONDS:
+                    path.unlink()

@@ -1,0 +1,285 @@
+"""Answering one call of a hook. Nothing here opens DuckDB, and nothing here raises."""
+
+import os
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ledger.agents.hooks.briefs import for_subagent, holds_brief, is_repeat, news_of
+from ledger.agents.hooks.capture import SESSIONS, SessionState, capture, turn_of
+from ledger.agents.hooks.ignore_check import is_left_out
+from ledger.agents.hosts.protocol import GIT, Host, Json, Notice, find_host, parse
+from ledger.schemas.conversations import ToolCalled
+from ledger.sources import keys
+from ledger.sources.repos.ignored import IgnoreList, read_ignored
+from ledger.sources.text import clean, excerpt
+from ledger.sources.tools import describe
+from ledger.store import Store, backlog
+from ledger.store.health import CAPTURES, MAX_WARNING_BYTES, Attempts, Failure, health
+from ledger.text.memory_tag import fenced
+
+if TYPE_CHECKING:
+    from ledger.projectors.bootstrap import Brief
+
+MAX_CONTEXT_BYTES = 8_000
+"""Under every host's cap: 10,000 characters, or about 2,500 tokens in Codex."""
+MAX_ERROR_CHARS = 2_000
+
+Occasion = tuple[Literal["prompt", "command", "path", "error"], str]
+
+
+class Answer(Struct, frozen=True):
+    """`output` is the JSON object that the host expects on stdout."""
+
+    output: Json
+    failures: list[Failure]
+
+
+class _Note(Struct, frozen=True):
+    text: str
+    id: str | None = None
+
+
+def _joined(notes: list[_Note]) -> str:
+    return "\n".join(note.text for note in notes)
+
+
+class _Sender(Struct):
+    cursor_version: object = None
+
+
+def answer_hook(store: Store, agent: str, payload: bytes) -> Answer:
+    """Capture what an agent's hook reports, and answer with the brief or notes that are due.
+
+    Slower work is left to a detached process. Failures are recorded and returned, never raised.
+    """
+    attempts = Attempts(store.home)
+    output: Json = {}
+    if agent == GIT:
+        with attempts.step("starting to catch up"):
+            if not IgnoreList(read_ignored(store.home)).covers(os.getcwd()):
+                _catch_up_soon(store, backlog.Request(folder=os.getcwd()))
+        return Answer(output, attempts.failures)
+    host = None
+    with attempts.step("a hook's command"):
+        host = _sender(find_host(agent), payload)
+    if host:
+        with attempts.step(f"the {host.name} hook"):
+            notice = host.read(payload)
+            heard = notice.session and notice.event in host.hooks
+            text = _Exchange(store, host, notice, attempts).run() if heard else ""
+            output = host.answer(notice, fenced(text) if text else "")
+    return Answer(output, attempts.failures)
+
+
+def _sender(host: Host, payload: bytes) -> Host:
+    """Cursor also runs the hooks in Claude Code's settings, with its own payload."""
+    if b'"cursor_version"' in payload and parse(payload, _Sender).cursor_version:
+        return find_host("cursor")
+    return host
+
+
+def _catch_up_soon(store: Store, request: backlog.Request) -> None:
+    if store.home.exists() or backlog.any_set_aside(store.home) or request.history:
+        backlog.ask(store.home, request)
+        backlog.start_worker(store.home)
+
+
+class _Exchange:
+    def __init__(self, store: Store, host: Host, notice: Notice, attempts: Attempts) -> None:
+        self.store = store
+        self.host = host
+        self.notice = notice
+        self.attempts = attempts
+        self.hook = host.hooks[notice.event]
+        self.name = keys.digest(host.name, notice.session)
+        self.known = SESSIONS.get(store.home, self.name)
+        self.state = replace(self.known) if self.known else SessionState()
+        self.call: ToolCalled | None = None
+        self.had_home = store.home.exists()
+
+    def run(self) -> str:
+        """The text for the model, which is nearly always none."""
+        stage, text = self.hook.stage, ""
+        if is_left_out(self.store.home, self.host.name, stage, self.notice):
+            return ""
+        self._follow_context()
+        if turn := turn_of(self.host.name, stage, self.notice):
+            self.call = turn if isinstance(turn, ToolCalled) else None
+            with self.attempts.step("capture"):
+                capture(self.store, self.host.name, self.notice, turn, self.state)
+                CAPTURES.put(self.store.home, self.host.name, True)
+        if self.hook.speaks:
+            text = self._speech()
+        if self.state != self.known and self.store.home.exists():
+            with suppress(OSError):
+                SESSIONS.put(self.store.home, self.name, self.state)
+        if stage in ("start", "reply", "end"):
+            with self.attempts.step("starting to catch up"):
+                request = backlog.Request(self._transcript(), self.notice.cwd, self.notice.rewinds)
+                _catch_up_soon(self.store, request)
+        return text
+
+    def _speech(self) -> str:
+        # Recall records what it serves, so it would wait for the same log that capture just did.
+        notes = [] if self.attempts.failures or self.hook.stage == "subagent" else self._notes()
+        brief = ""
+        if self._is_brief_due():
+            with self.attempts.step("the brief"):
+                brief = self._brief(min(len(_joined(notes).encode()), MAX_CONTEXT_BYTES // 4))
+                notes = [note for note in notes if note.id not in (self.state.briefed or ())]
+        text = f"{brief}\n{_joined(notes)}".strip()
+        return text.encode()[: MAX_CONTEXT_BYTES - len(fenced(""))].decode(errors="ignore")
+
+    def _is_brief_due(self) -> bool:
+        if self.hook.stage != "subagent":
+            return self.state.owed_brief
+        is_back = self.notice.parent and self.state.briefed is not None
+        return not (is_back or self.notice.forked)
+
+    def _follow_context(self) -> None:
+        """A new context window is owed a brief, at the first event that can carry one."""
+        state, notice, stage = self.state, self.notice, self.hook.stage
+        state.personal |= notice.personal
+        if state.personal:
+            notice.cwd = None
+        if state.repo is None or stage == "start":
+            state.repo = self._repo()
+        if stage == "start" and (notice.resumed or notice.forked):
+            # Where it is known what the context holds, only what is new is owed.
+            inherited = notice.forked or (state.briefed is None and holds_brief(notice.transcript))
+            state.owed_brief = not inherited
+        elif stage in ("start", "compacting") or notice.context not in (None, state.context):
+            state.owed_brief = True
+            state.briefed = None
+            state.compacted = notice.compacted or stage == "compacting"
+            state.context = notice.context
+
+    def _repo(self) -> str | None:
+        """The name to record the session under."""
+        from ledger.projectors.briefing import SNAPSHOT
+        from ledger.sources.repos.lineage import identity_at
+
+        stored = SNAPSHOT.load(self.store.home, None)
+        return identity_at(self.notice.cwd, stored.repo_names if stored else {})
+
+    def _transcript(self) -> str | None:
+        path = self.notice.transcript
+        return path if path and os.path.isabs(path) and os.path.isfile(path) else None
+
+    def _brief(self, reserved_bytes: int) -> str:
+        from ledger.memory.recall.served import record_brief
+
+        notice, state = self.notice, self.state
+        # Gemini's subagents have no session of their own, and must not change their parent's.
+        is_own = self.hook.stage != "subagent" or bool(notice.parent)
+        working_state = self._working_state() if state.compacted and is_own else ""
+        brief = self._compose(reserved_bytes + len(fenced(working_state).encode()))
+        ids = [line.id for line in brief.lines] if brief else []
+        if is_own:
+            # A start sets off catching up, which makes a missing snapshot for the next event.
+            state.owed_brief = (
+                not brief and self.had_home and self.hook.stage in ("start", "prompt")
+            )
+            state.compacted = False
+            state.briefed = [*(state.briefed or ()), *ids]
+        event = (notice.event, notice.turn, notice.arguments, state.last_turn)
+        said = (ids, notice.compacted, working_state, self._warning())
+        if any(said) and is_repeat(self.store.home, self.name, *event, *said):
+            return ""
+        if brief and ids and is_own:
+            with self.attempts.step("recording what was served"):
+                record_brief(self.store, brief, notice.session, self.host.name)
+        return (brief.markdown if brief and ids else "") + working_state + self._warning()
+
+    def _compose(self, reserved_bytes: int) -> "Brief | None":
+        """The lines that this context lacks. None while there is no snapshot to take them from."""
+        from ledger.projectors import bootstrap, briefing
+        from ledger.projectors.engine.view import Selection
+        from ledger.store import scopes
+        from ledger.store.machine import is_this_machine
+
+        if not (stored := briefing.SNAPSHOT.load(self.store.home, None)):
+            return None
+        repo = stored.repo_names.get(self.state.repo or "")
+        is_open = not repo or self.hook.stage in ("start", "prompt")
+        if is_open and self.notice.cwd and os.path.isdir(self.notice.cwd):
+            repo = scopes.resolve(Path(self.notice.cwd), stored.repo_names)
+        room = MAX_CONTEXT_BYTES - MAX_WARNING_BYTES - reserved_bytes
+        selection = Selection(
+            repo=repo,
+            agent=self.host.name,
+            max_tokens=room // bootstrap.BYTES_PER_TOKEN,
+            is_here=partial(is_this_machine, self.store.home),
+        )
+        brief = bootstrap.compose(stored, selection)
+        if self.hook.stage == "subagent" or self.notice.role == "delegator":
+            return for_subagent(brief)
+        return news_of(brief, self.state.briefed) if self.state.briefed else brief
+
+    def _working_state(self) -> str:
+        """What this conversation was doing, to follow the brief after a compaction."""
+        with self.attempts.step("the working state"):
+            from ledger.agents.compaction.working_state import working_state
+
+            return working_state(self.store.home, self.notice.session)
+        return ""
+
+    def _warning(self) -> str:
+        """It includes this call's failures, which a read-only home could not keep."""
+        report = health(self.store.home)
+        report.failures += [f for f in self.attempts.failures if f not in report.failures]
+        return report.warning()
+
+    def _notes(self) -> list[_Note]:
+        lines: list[_Note] = []
+        if self.store.home.exists() and (occasions := self._occasions()):
+            with self.attempts.step("recall"):
+                from ledger.memory.recall.notes import recall
+
+                for on, text in occasions:
+                    notes = recall(
+                        self.store,
+                        session=self.notice.session,
+                        on=on,
+                        text=text,
+                        repo=self._repo_for_recall(),
+                        agent=self.host.name,
+                    )
+                    lines += (_Note(note.text, note.id) for note in notes)
+        if self.call and self.call.action == "edit" and self.call.outcome == "ok":
+            lines += map(_Note, self._after_edit(self.call.target))
+        return lines
+
+    def _repo_for_recall(self) -> Path | str | None:
+        """A folder, where there is one, also finds facts kept under its repo's former names."""
+        cwd = self.notice.cwd
+        return Path(cwd) if cwd and os.path.isdir(cwd) else self.state.repo
+
+    def _after_edit(self, path: str) -> list[str]:
+        """Notes on a file that has just been changed, such as the files that change with it."""
+        with self.attempts.step("related files"):
+            from ledger.analysis.skills.edit_hints import after_edit
+
+            return after_edit(self.store.home, self.notice.session, path, self.notice.cwd)
+        return []
+
+    def _occasions(self) -> list[Occasion]:
+        notice, stage = self.notice, self.hook.stage
+        found: list[Occasion] = []
+        if stage == "prompt":
+            found.append(("prompt", clean(notice.text)))
+        # A host that cannot be told before a call hears of it afterwards.
+        elif notice.tool and (stage == "before_tool" or not self.host.has("before_tool")):
+            action, target, _ = describe(notice.tool, notice.arguments)
+            if action in ("run", "edit", "read"):
+                found.append(("command" if action == "run" else "path", target))
+            elif action == "search" and isinstance(notice.arguments, dict):
+                found.append(("path", str(notice.arguments.get("path") or "")))
+        if self.call and self.call.outcome in ("failed", "pending"):
+            found.append(("error", excerpt(self.call.output, MAX_ERROR_CHARS)))
+        return [(on, text) for on, text in found if text]

@@ -1,0 +1,68 @@
+"""Codex CLI: https://developers.openai.com/codex/hooks"""
+
+from pathlib import Path
+
+from ledger.agents.hosts.claude_code import Payload
+from ledger.agents.hosts.protocol import Hook, Host, Notice, parse
+from ledger.sources.codex.files import current_turn, is_rewound_to_start, thread_of
+from ledger.sources.codex.lines import is_scripted, is_subagent, parent_of
+from ledger.sources.codex.prompts import MARKUP, replies
+from ledger.sources.codex.results import parse_result
+from ledger.sources.speakers import who_spoke
+
+_LONGEST_END_SECONDS = 3
+
+
+class _Payload(Payload):
+    turn_id: str | None = None
+
+
+def _read(data: bytes) -> Notice:
+    payload = parse(data, _Payload)
+    notice = payload.notice(payload.turn_id)
+    # The payload says neither that a program sent the prompt nor that this is a review.
+    rollout = Path(payload.transcript_path or "")
+    thread = thread_of(rollout)
+    if thread.id and is_subagent(thread) and not payload.agent_id:
+        notice.session, notice.parent, notice.role = thread.id, parent_of(thread), "delegator"
+    # Codex calls it a resume, though the brief has gone with the first turn.
+    notice.resumed = notice.resumed and not is_rewound_to_start(rollout)
+    if notice.event == "SubagentStart":
+        notice.forked = bool(thread.forked_from_id)
+    if payload.prompt:
+        # An answer may be an option that the agent wrote. The rollout will tell.
+        unsure = not thread.id or bool(replies(payload.prompt))
+        scripted = unsure or is_scripted(thread, current_turn(rollout))
+        notice.hear(who_spoke(MARKUP, payload.prompt, role=notice.role, scripted=scripted))
+    if notice.event == "PostToolUse":
+        _add_result(notice, payload)
+    return notice
+
+
+def _add_result(notice: Notice, payload: _Payload) -> None:
+    notice.result = parse_result(payload.tool_response)[0]
+    # Codex gives hooks a command's output without its exit code. The rollout will tell.
+    if notice.tool == "Bash" and notice.result.exit_code is None:
+        notice.result.outcome = "pending"
+
+
+HOST = Host(
+    name="codex",
+    hooks={
+        "SessionStart": Hook("start", speaks=True),
+        "SubagentStart": Hook("subagent", speaks=True),
+        "UserPromptSubmit": Hook("prompt", speaks=True),
+        "PreToolUse": Hook("before_tool", True, "Bash|apply_patch"),
+        "PostToolUse": Hook("after_tool", speaks=True),
+        "Stop": Hook("reply"),
+        "SubagentStop": Hook("reply"),
+        "SessionEnd": Hook("end", timeout_seconds=_LONGEST_END_SECONDS),
+    },
+    read=_read,
+    trusts_by_position=True,
+    folder=".codex",
+    variable="CODEX_HOME",
+    file="hooks.json",
+    project_file="hooks.json",
+    next_step="Codex skips new hooks until you trust them: open `/hooks` in Codex.",
+)

@@ -1,0 +1,84 @@
+"""Cursor: https://cursor.com/docs/hooks"""
+
+from typing import Any
+
+from msgspec import Struct
+
+from ledger.agents.hosts.protocol import Hook, Host, Notice, output_of, parse
+from ledger.schemas.base import Text
+from ledger.sources.decoding import embedded_json
+from ledger.sources.speakers import Markup, who_spoke
+from ledger.sources.tools import Result, exit_code_of
+
+
+class _Payload(Struct):
+    hook_event_name: str
+    conversation_id: Text
+    generation_id: str | None = None
+    model: str | None = None
+    workspace_roots: list[str] = []
+    cwd: str | None = None
+    prompt: str | None = None
+    text: str | None = None
+    tool_name: str | None = None
+    tool_input: Any = None
+    tool_use_id: str | None = None
+    tool_output: Any = None
+    error_message: str | None = None
+    failure_type: str | None = None
+    is_interrupt: bool | None = None
+
+
+def _read(data: bytes) -> Notice:
+    payload = parse(data, _Payload)
+    notice = Notice(
+        event=payload.hook_event_name,
+        session=payload.conversation_id,
+        cwd=payload.cwd or next(iter(payload.workspace_roots), None),
+        model=payload.model,
+        turn=payload.generation_id,
+        text=payload.text or "",
+        tool=payload.tool_name,
+        arguments=payload.tool_input,
+        call_id=payload.tool_use_id,
+        result=_result(payload),
+    )
+    if payload.prompt:
+        notice.hear(who_spoke(Markup(), payload.prompt))
+    return notice
+
+
+def _result(payload: _Payload) -> Result:
+    if payload.hook_event_name == "postToolUseFailure":
+        result = Result(payload.error_message or "", "failed")
+        if payload.is_interrupt:
+            result.outcome = "cancelled"
+        elif payload.failure_type == "permission_denied":
+            result.outcome = "declined"
+        return result
+    output = payload.tool_output
+    fields = embedded_json(output) if isinstance(output, str) else output
+    if not isinstance(fields, dict):
+        return Result(output_of(output))
+    code = exit_code_of(fields.get("exitCode"))
+    return Result(output_of(fields, "output", "stdout", "stderr"), "failed" if code else "ok", code)
+
+
+HOST = Host(
+    name="cursor",
+    hooks={
+        "sessionStart": Hook("start", speaks=True),
+        "beforeSubmitPrompt": Hook("prompt", silence={"continue": True}),
+        "postToolUse": Hook("after_tool", speaks=True),
+        "postToolUseFailure": Hook("after_tool", speaks=True),
+        "afterAgentResponse": Hook("reply"),
+        "preCompact": Hook("compacting"),
+        "sessionEnd": Hook("end"),
+    },
+    read=_read,
+    flat_key="additional_context",
+    folder=".cursor",
+    file="hooks.json",
+    project_file="hooks.json",
+    preamble={"version": 1},
+)

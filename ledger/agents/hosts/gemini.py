@@ -1,0 +1,139 @@
+"""Gemini CLI: https://github.com/google-gemini/gemini-cli/blob/main/docs/hooks/reference.md"""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from ledger.agents.hosts.gemini_transcripts import add_lost_context
+from ledger.agents.hosts.protocol import Hook, Host, Json, Notice, nested_answer, output_of, parse
+from ledger.schemas.base import Text
+from ledger.sources.decoding import text_of
+from ledger.sources.text import clean
+from ledger.sources.tools import Result, failure_outcome
+
+_SHELL_TRAILER = (
+    r"(?:\nExit Code: (?P<code>-?\d{1,9}))?(?:\nSignal: (?P<signal>\w+)|\nSignal: .*)?"
+    r"(?:\nBackground PIDs: .*)?(?:\nProcess Group PGID: .*)?\Z"
+)
+_TRAILER_CHARS = 500
+_UNTRUSTED = r"(?s)\s*<(untrusted\w*)[^>]*>\s*(.*)</\1>\s*"
+_DELEGATE = "invoke_agent"
+_NO_REPLY = "[no response text]"
+_WIDE_SIGNS = str.maketrans("<>", "\uff1c\uff1e")
+_WIDE_SIGNS_NOTE = "Type \uff1c and \uff1e as the ASCII less-than and greater-than signs."
+
+
+class _Payload(Struct):
+    hook_event_name: str
+    session_id: Text
+    cwd: str | None = None
+    transcript_path: str | None = None
+    timestamp: str | None = None
+    source: str | None = None
+    prompt: str | None = None
+    prompt_response: str | None = None
+    tool_name: str | None = None
+    tool_input: Any = None
+    tool_response: Any = None
+
+
+def _read(data: bytes) -> Notice:
+    payload = parse(data, _Payload)
+    notice = Notice(
+        event=payload.hook_event_name,
+        session=payload.session_id,
+        cwd=payload.cwd,
+        turn=payload.timestamp,
+        resumed=payload.source == "resume",
+        tool=payload.tool_name,
+        arguments=payload.tool_input,
+        result=_result(payload.tool_name, payload.tool_response),
+    )
+    if notice.event == "BeforeAgent":
+        from ledger.agents.hosts.gemini_prompts import read_prompt
+
+        notice.hear(read_prompt(payload.prompt or "", payload.transcript_path, payload.cwd))
+    elif notice.event == "AfterAgent" and payload.prompt_response != _NO_REPLY:
+        notice.text = payload.prompt_response or ""
+    elif notice.event == "BeforeTool" and not _starts_local_subagent(payload):
+        notice.session = ""  # A remote agent is someone else's server, and is told nothing.
+    elif (
+        notice.event == "AfterTool"
+        and notice.tool == _DELEGATE
+        and isinstance(notice.arguments, dict)
+    ):
+        notice.arguments["prompt"] = clean(text_of(notice.arguments.get("prompt")))
+    # At the start of a resumed session, the path is not yet that of its transcript.
+    if payload.transcript_path and notice.event != "SessionStart":
+        add_lost_context(notice, payload.transcript_path)
+    return notice
+
+
+def _starts_local_subagent(payload: _Payload) -> bool:
+    match payload.tool_input:
+        case {"agent_name": str(name), "prompt": str()} if payload.tool_name == _DELEGATE:
+            from ledger.agents.hosts.gemini_files import is_local_agent
+
+            return is_local_agent(name, payload.transcript_path, payload.cwd)
+    return False
+
+
+def _speak(notice: Notice, text: str) -> Json:
+    if notice.event == "BeforeTool":  # A subagent starts with its prompt alone.
+        prompt = f"{notice.arguments['prompt']}\n\n{text}"
+        return nested_answer(notice.event, tool_input=notice.arguments | {"prompt": prompt})
+    # Gemini would turn `2>&1` into `2&gt;&1`.
+    opening, *lines, closing = text.split("\n")
+    if (wide := [line.translate(_WIDE_SIGNS) for line in lines]) != lines:
+        text = "\n".join([opening, *wide, _WIDE_SIGNS_NOTE, closing])
+    return nested_answer(notice.event, additionalContext=text)
+
+
+def _result(tool: str | None, response: Any) -> Result:
+    if isinstance(response, dict) and response.get("error"):
+        message = output_of(response["error"], "message")
+        return Result(message, failure_outcome(message))
+    output = output_of(response, "llmContent")
+    if tool != "run_shell_command":
+        return Result(output)
+    if "<untrusted" in output and (wrapped := re.fullmatch(_UNTRUSTED, output)):
+        output = wrapped[2].rstrip()
+    if output.startswith(("Command was cancelled", "Command was automatically cancelled")):
+        return Result(output, "cancelled")
+    if output.startswith(("Command is running in background", "Command moved to background")):
+        return Result(output, "pending")
+    # A command that fails is no error to Gemini: its code follows the output, unless it is 0.
+    trailer = re.compile(_SHELL_TRAILER).search(output, max(0, len(output) - _TRAILER_CHARS))
+    assert trailer  # Every part of it is optional.
+    code = int(trailer["code"] or 0)
+    output = output[: trailer.start()].removeprefix("Output: ")
+    if trailer["signal"] not in (None, "0"):
+        return Result(output, "failed")
+    return Result(output, "failed" if code else "ok", code)
+
+
+HOST = Host(
+    name="gemini",
+    hooks={
+        # Text given at the start is lost after `/clear`. With `-p` it goes in front of the prompt,
+        # where it stops a command from expanding, and where an `@path` in it attaches that file.
+        "SessionStart": Hook("start"),
+        "BeforeAgent": Hook("prompt", speaks=True),
+        "BeforeTool": Hook("subagent", speaks=True, matcher=f"^{_DELEGATE}$"),
+        "AfterTool": Hook("after_tool", speaks=True),
+        "AfterAgent": Hook("reply"),
+        # The automatic one fires before every model call, whether or not anything is compressed.
+        "PreCompress": Hook("compacting", matcher="manual"),
+        "SessionEnd": Hook("end"),
+    },
+    read=_read,
+    speak=_speak,
+    timeout_units_per_second=1000,
+    folder=".gemini",
+    home_variable="GEMINI_CLI_HOME",
+    file="settings.json",
+    project_file="settings.json",
+    allows_comments=True,
+    next_step="Gemini CLI runs hooks only in folders that you trust.",
+)

@@ -1,0 +1,60 @@
+"""Compressions and rewinds, which Gemini CLI writes into its transcript and tells no hook of."""
+
+import mmap
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ledger.agents.hosts.protocol import Notice
+from ledger.log.redaction import redact
+from ledger.sources.decoding import text_of
+from ledger.sources.rewinds import Rewind
+from ledger.text.memory_tag import MEMORY_TAG
+
+_COMPRESSED = b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
+"""What follows each summary."""
+_REWOUND = rb'\n\{"\$rewindTo":("[^"]+")\}'
+_MESSAGE = b'\n{"id":'
+_BRIEF = rb"%s&gt;\n# Memory" % MEMORY_TAG.encode()
+
+
+class _Message(Struct, rename="camel"):
+    timestamp: datetime
+    content: Any = None
+    display_content: Any = None
+
+
+def add_lost_context(notice: Notice, transcript: str) -> None:
+    """Adds the rewinds, and names the context by the place where it last lost its brief."""
+    with (
+        suppress(OSError, ValueError),
+        open(transcript, "rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        lost_at = compressed_at = content.rfind(_COMPRESSED)
+        for start, end in _rewound_spans(content):
+            notice.rewinds.append(_rewind(notice.session, content, start, end))
+            if content.find(_BRIEF, start, end) >= 0:
+                lost_at = max(lost_at, end)
+        if lost_at >= 0:
+            notice.context, notice.compacted = str(lost_at), lost_at == compressed_at
+
+
+def _rewound_spans(content: mmap.mmap) -> Iterator[tuple[int, int]]:
+    for rewind in re.finditer(_REWOUND, content):
+        if (start := content.find(_MESSAGE + rewind[1], 0, rewind.start())) >= 0:
+            yield start, rewind.start()
+
+
+def _rewind(session: str, content: mmap.mmap, start: int, end: int) -> Rewind:
+    def message_at(place: int) -> _Message:
+        return msgspec.json.decode(content[place : content.find(b"\n", place + 1)], type=_Message)
+
+    first, last = message_at(start), message_at(content.rfind(_MESSAGE, start, end))
+    prompt = redact(text_of(first.display_content or first.content))
+    return Rewind(session, prompt, first.timestamp, last.timestamp)

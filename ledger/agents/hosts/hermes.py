@@ -1,0 +1,117 @@
+"""Hermes's shell hooks: `agent/shell_hooks.py` in the `hermes-agent` package."""
+
+import os
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, field
+
+from ledger.agents.hosts.protocol import Hook, Host, Notice, parse
+from ledger.sources import keys
+from ledger.sources.completions import parse_result
+from ledger.sources.decoding import text_of
+from ledger.sources.hermes.prompts import is_messenger, speech_of
+from ledger.sources.text import without_spans
+from ledger.text.memory_tag import SUMMARY_TITLE
+
+_SUMMARY_MARKS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
+_ONE_SHOT = rb"\bhermes(?:_cli\.main)?(?: .*?)? (?:-[qz]|--query|--oneshot)"
+
+
+class _Extra(Struct):
+    model: str | None = None
+    platform: str | None = None
+    turn_id: Any = None
+    api_request_id: Any = None
+    user_message: Any = None
+    assistant_response: Any = None
+    conversation_history: Any = None
+    tool_call_id: str | None = None
+    result: Any = None
+    status: str | None = None
+
+
+class _Payload(Struct):
+    hook_event_name: str
+    session_id: str
+    cwd: str | None = None
+    tool_name: str | None = None
+    tool_input: Any = None
+    extra: _Extra = field(default_factory=_Extra)
+
+
+def _read(data: bytes) -> Notice:
+    payload = parse(data, _Payload)
+    extra = payload.extra
+    notice = Notice(
+        event=payload.hook_event_name,
+        session=payload.session_id,
+        cwd=payload.cwd,
+        personal=is_messenger(extra.platform),
+        model=extra.model,
+        turn=text_of(extra.api_request_id or extra.turn_id),
+        role="delegator" if extra.platform == "subagent" else "user",
+        tool=payload.tool_name,
+        arguments=payload.tool_input,
+        call_id=extra.tool_call_id,
+    )
+    if notice.event == "pre_llm_call":
+        notice.hear(speech_of(text_of(extra.user_message), extra.platform, notice.role))
+        notice.scripted |= extra.platform == "cli" and _is_one_shot()
+        summaries = _summaries(extra.conversation_history)
+        notice.context = keys.digest(*summaries)
+        # Our own summary holds the working state already.
+        notice.compacted = any(SUMMARY_TITLE not in summary for summary in summaries)
+    elif notice.event == "post_llm_call":
+        said = text_of(extra.assistant_response)
+        notice.text = without_spans(said, "think", "REASONING_SCRATCHPAD")
+    elif notice.event == "post_tool_call":
+        notice.result = parse_result(extra.result)
+        if extra.status == "blocked":
+            notice.result.outcome = "declined"
+    return notice
+
+
+def _is_one_shot() -> bool:
+    """Only its command line tells. Hermes runs hooks without a shell, so it is our parent."""
+    parent = os.getppid()
+    with suppress(OSError):
+        if sys.platform == "linux":
+            command = Path(f"/proc/{parent}/cmdline").read_bytes().replace(b"\0", b" ")
+        else:
+            import subprocess
+
+            listing = ["ps", "-ww", "-o", "args=", "-p", str(parent)]
+            command = subprocess.run(listing, capture_output=True).stdout
+        return bool(re.search(_ONE_SHOT, command))
+    return False
+
+
+def _summaries(history: Any) -> list[str]:
+    """No hook reports a compaction, but each leaves a new summary in the history."""
+    messages = history if isinstance(history, list) else []
+    said = (m for m in messages if isinstance(m, dict) and m.get("role") != "tool")
+    texts = (text_of(message.get("content")) for message in said)
+    return [
+        text for text in texts if any(mark in text for mark in (*_SUMMARY_MARKS, SUMMARY_TITLE))
+    ]
+
+
+HOST = Host(
+    name="hermes",
+    hooks={
+        "pre_llm_call": Hook("prompt", speaks=True),
+        "post_tool_call": Hook("after_tool"),
+        "post_llm_call": Hook("reply"),
+        "on_session_finalize": Hook("end"),
+    },
+    read=_read,
+    flat_key="context",
+    folder=".hermes",
+    variable="HERMES_HOME",
+    file="config.yaml",
+    next_step="Hermes asks once before it runs each hook: start it in a terminal and accept them.",
+)

@@ -1,0 +1,215 @@
+"""The steps of a kind of change, tried on commits that they were not mined from."""
+
+from collections import Counter
+from itertools import chain
+from math import log2, sqrt
+from statistics import fmean, median
+
+from msgspec import Struct
+
+from ledger.analysis.skills.places import Atlas, Mark, group_of, is_changelog, is_pattern, is_prose
+from ledger.analysis.skills.signals import kinds_in
+from ledger.analysis.skills.triggers import (
+    DOMINANT_SHARE,
+    MIN_MINED_COMMITS,
+    MIN_TRIALS,
+    STEP_SHARE,
+    VAGUE,
+    Trigger,
+    triggers,
+)
+from ledger.codebase.files import is_test
+from ledger.schemas.skills import Step
+
+LATEST_COMMITS = 30
+TRIAL_SHARE = 1 / 3
+MIN_HIT_RATE = 0.5
+MISSES_IN_A_ROW = 3
+
+LOOSE_STEP_SHARE = 0.7
+OPTIONAL_SHARE = 0.3
+MIN_LIFT = 1.5
+"""How many times likelier a step must be in these commits than in the others."""
+MAX_STEPS = 12
+MAX_OPTIONAL_STEPS = 3
+
+ABANDONED_GAPS = 5
+"""A kind of change has stopped after this many times its usual gap."""
+BURST_SHARE = 0.1
+LIST_SHARE = 0.6
+FOCUSED_FILES = 6
+DEVIATIONS = 1.3
+
+
+class Recipe(Struct, frozen=True):
+    """`steps` start with the trigger's own. Commits are given by their turns, oldest first."""
+
+    trigger: Trigger
+    steps: list[Step]
+    mined: list[int]
+    hits: list[int]
+    misses: list[int]
+    value: float
+
+    @property
+    def turns(self) -> list[int]:
+        return sorted(self.mined + self.hits + self.misses)
+
+    @property
+    def is_proven(self) -> bool:
+        trials = len(self.hits) + len(self.misses)
+        return len(self.hits) >= max(MIN_TRIALS, MIN_HIT_RATE * trials) and not self.has_lapsed
+
+    @property
+    def has_lapsed(self) -> bool:
+        return set(self.turns[-MISSES_IN_A_ROW:]) <= set(self.misses)
+
+    @property
+    def places(self) -> set[str]:
+        return {step.place for step in self.steps if not step.optional}
+
+
+def recipes(atlas: Atlas) -> dict[Trigger, Recipe]:
+    """One for each kind of change that has steps worth telling."""
+    found = (_recipe(atlas, trigger, turns) for trigger, turns in sorted(triggers(atlas).items()))
+    return {recipe.trigger: recipe for recipe in found if recipe}
+
+
+def _recipe(atlas: Atlas, trigger: Trigger, turns: list[int]) -> Recipe | None:
+    if len(turns) < MIN_MINED_COMMITS or _has_moved_on(atlas, trigger):
+        return None
+    turns = turns[-LATEST_COMMITS:]
+    split = max(MIN_MINED_COMMITS, len(turns) - round(len(turns) * TRIAL_SHARE))
+    mined, later = turns[:split], turns[split:]
+    counts = _counts(atlas, mined)
+    least = max(MIN_MINED_COMMITS, OPTIONAL_SHARE * len(mined))
+    shares = {mark: count / len(mined) for mark, count in counts.items() if count >= least}
+    # Against the other commits only: in a young repo, these may be most of them.
+    others, own = len(atlas.commits) - len(turns) + 1, _counts(atlas, turns)
+    lifts = {m: share * others / (atlas.count(m) - own[m] + 0.5) for m, share in shares.items()}
+    steps = _steps(atlas, trigger.mark, shares, lifts)
+    required = [Mark(step.action, step.place) for step in steps[1:] if not step.optional]
+    if not any(lifts[mark] >= MIN_LIFT or len(turns) > others for mark in required):
+        return None
+    if atlas.is_generated(trigger.place):  # No change starts there.
+        return None
+    hits = [turn for turn in later if _follows(atlas, turn, required)]
+    misses = [turn for turn in later if turn not in hits]
+    news = sum(shares[mark] * _surprise(mark, lifts[mark]) for mark in required)
+    value = _surely(len(hits), len(later)) * sqrt(news) * _currency(atlas, turns)
+    value *= (len(turns) / LATEST_COMMITS) ** 0.1
+    if trigger.kind in VAGUE:
+        value *= _focus(atlas, trigger, turns)
+    steps += _new_habits(atlas, later, steps)
+    return Recipe(trigger, steps, mined, hits, misses, round(value, 3))
+
+
+def _counts(atlas: Atlas, turns: list[int]) -> Counter[Mark]:
+    return Counter(chain.from_iterable(atlas.marks[turn] for turn in turns))
+
+
+def _follows(atlas: Atlas, turn: int, required: list[Mark]) -> bool:
+    """Whether a commit took more than half of the steps that come after the first."""
+    return sum(mark in atlas.marks[turn] for mark in required) > len(required) / 2
+
+
+def _has_moved_on(atlas: Atlas, trigger: Trigger) -> bool:
+    """Whether the file no longer has such things at all: they now go elsewhere."""
+    place, kind = trigger
+    is_lasting = kind in ("option", "route", "setting", "script", "version", "command")
+    return is_lasting and not is_pattern(place) and kind not in kinds_in(place, atlas.text(place))
+
+
+def _steps(
+    atlas: Atlas, first: Mark, shares: dict[Mark, float], lifts: dict[Mark, float]
+) -> list[Step]:
+    """Of marks that say the same, such as a file and its folder, the most exact is kept."""
+
+    def is_optional(mark: Mark) -> bool:
+        """More is asked of "some file in this folder", and of a file that changes all the time."""
+        is_busy = lifts[mark] < 2 * MIN_LIFT and not is_changelog(mark.place)
+        is_loose = is_busy or (mark.action == "change" and is_pattern(mark.place))
+        return shares[mark] < (LOOSE_STEP_SHARE if is_loose else STEP_SHARE)
+
+    def exactness(mark: Mark) -> tuple[bool, int, float, str]:
+        kind = 0 if mark.action != "change" else 1 + is_pattern(mark.place) + ("**" in mark.place)
+        return is_optional(mark), kind, -shares[mark], mark.place
+
+    whole = Mark("change all", group_of(first.place))
+    if first.action == "change" and shares.get(whole, 0) >= STEP_SHARE:
+        taken = [first, whole]
+    else:
+        taken = [first]
+    for mark in sorted(shares.keys() - set(taken), key=exactness):
+        is_telling = shares[mark] >= STEP_SHARE or lifts[mark] >= 2 * MIN_LIFT
+        if is_telling and not any(_covers(atlas, mark, other) for other in taken):
+            taken.append(mark)
+    steps = [
+        Step(mark.place, mark.action, round(shares[mark], 2), is_optional(mark))
+        for mark in taken[1:]
+    ]
+    required = [step for step in steps if not step.optional][: MAX_STEPS - 1]
+    optional = [step for step in steps if step.optional][:MAX_OPTIONAL_STEPS]
+    return [Step(first.place, first.action, 1.0), *required, *optional]
+
+
+def _covers(atlas: Atlas, mark: Mark, taken: Mark) -> bool:
+    """Whether a step that is taken already makes this one needless."""
+    if is_pattern(mark.place) and mark.action == "change":
+        inside = atlas.members[mark.place]
+        if taken.action == "add":
+            overlaps = not set(inside).isdisjoint(atlas.members[taken.place])
+            return overlaps and ("**" in mark.place or mark.place == taken.place)
+        return taken.place in inside or atlas.members[taken.place][0] in inside
+    return taken.action == "change all" and group_of(mark.place) == taken.place
+
+
+def _new_habits(atlas: Atlas, later: list[int], steps: list[Step]) -> list[Step]:
+    """Files that only the later commits changed as a rule. Nothing has tried these steps yet."""
+    counts = _counts(atlas, later)
+    taken = [Mark(step.action, step.place) for step in steps if not step.optional]
+    return [
+        Step(mark.place, mark.action, round(count / len(later), 2), optional=True, lately=True)
+        for mark, count in sorted(item for item in counts.items() if item[1] >= MIN_MINED_COMMITS)
+        if count >= DOMINANT_SHARE * len(later)
+        and count / len(later) >= 2 * MIN_LIFT * atlas.count(mark) / len(atlas.commits)
+        and not (is_pattern(mark.place) or mark in taken)
+        and not any(_covers(atlas, mark, other) for other in taken)
+    ][:MAX_OPTIONAL_STEPS]
+
+
+def _surely(hits: int, trials: int) -> float:
+    """Wilson's lower bound of the hit rate, so that 9 of 10 outranks 2 of 2."""
+    if not trials:
+        return 0.05
+    spread = DEVIATIONS * sqrt(hits * (trials - hits) / trials + DEVIATIONS**2 / 4)
+    return (hits + DEVIATIONS**2 / 2 - spread) / (trials + DEVIATIONS**2)
+
+
+def _surprise(mark: Mark, lift: float) -> float:
+    """How much a step tells a newcomer: most if it is exact, rare elsewhere, and not a test."""
+    weight = 0.4 if is_test(mark.place) else 1
+    if mark.action == "change" and is_pattern(mark.place) and not is_test(mark.place):
+        weight = 0.6 if is_prose(mark.place) else 0.3
+    return weight * log2(1 + min(lift, 10))
+
+
+def _currency(atlas: Atlas, turns: list[int]) -> float:
+    """Less for a kind of change that is old, and much less for one that has stopped."""
+    gap = (turns[-1] - turns[0]) / (len(turns) - 1)
+    has_stopped = len(atlas.commits) - turns[-1] > max(ABANDONED_GAPS * gap, len(atlas.commits) / 4)
+    return (0.4 + 0.6 * fmean(turns[-3:]) / len(atlas.commits)) * (0.6 if has_stopped else 1)
+
+
+def _focus(atlas: Atlas, trigger: Trigger, turns: list[int]) -> float:
+    """What is left of a vague trigger's value.
+
+    Less where large commits or one burst of work only swept the file along. Nearly all if the file
+    is a list of like things, which hardly changes but to gain one.
+    """
+    burst = 0.4 if turns[-1] - turns[0] < BURST_SHARE * len(atlas.commits) else 1
+    changes = atlas.count(trigger.mark, since=turns[0])
+    if trigger.kind in ("function", "class", "key") and len(turns) >= LIST_SHARE * changes:
+        return 0.8 * burst
+    size = median(atlas.size(turn) for turn in turns)
+    return VAGUE[trigger.kind] * min(1, FOCUSED_FILES / size) * burst

@@ -1,0 +1,150 @@
+"""People's decisions. Each shows in the very next brief, and can be reverted like any event."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct, structs
+
+from ledger.errors import InvalidInputError
+from ledger.memory.facts.items import Item, checked_category, checked_text, find_items
+from ledger.memory.facts.reconcile import reconcile
+from ledger.projectors.engine.reader import Reading
+from ledger.schemas.decisions import ItemDecided, Verdict
+from ledger.schemas.staleness import wording_of
+from ledger.store import Store, whoami
+from ledger.text.formats import short
+
+
+class Outcome(Struct, frozen=True):
+    """The `items` that were decided on, as they now stand. Reverting `id` undoes it all."""
+
+    id: str
+    items: list[Item]
+
+
+def approve(
+    store: Store,
+    *ids: str,
+    reason: str = "",
+    keep_wording: bool = False,
+    shown: Mapping[str, str] | None = None,
+) -> Outcome:
+    """Make items active, in their present wording. What conflicts with them is superseded.
+
+    Items approved in one call hold together. One that has been re-worded since its approval takes
+    the new words, unless `keep_wording`. `shown` maps ids to the text that the person read: if
+    other words would be approved, nothing is.
+    """
+    with store.read() as reading:
+        items = find_items(reading, ids)
+        texts = {i.id: i.text if keep_wording else i.rewording or i.text for i in items}
+        for id, text in (shown or {}).items():
+            if texts.get(id, text) != text:
+                raise InvalidInputError(f"{short(id)} has just been re-worded.", "Read it again.")
+        winners = {rival: item.id for item in items for rival in item.rivals or ()}
+        losers = find_items(reading, [rival for rival in winners if rival not in texts])
+        decisions = [
+            decision(item, "approved", reason, text=texts[item.id], beside=items) for item in items
+        ] + [decision(item, "superseded", reason, successor=winners[item.id]) for item in losers]
+        decisions = following(reading, decisions, items + losers)
+    return _record(store, decisions)
+
+
+def reject(store: Store, *ids: str, reason: str = "") -> Outcome:
+    """Mark items as wrong. They stay rejected however often they are derived again."""
+    return _retire(store, ids, "rejected", reason)
+
+
+def deprecate(store: Store, *ids: str, reason: str = "") -> Outcome:
+    """Retire items that were right once, and no longer apply."""
+    return _retire(store, ids, "deprecated", reason)
+
+
+def edit(
+    store: Store,
+    id: str,
+    text: str | None = None,
+    *,
+    category: str | None = None,
+    reason: str = "",
+) -> Outcome:
+    """Approve an item in your own words, or in another category. It keeps its id and evidence."""
+    if text is None and category is None:
+        raise InvalidInputError("There is nothing to change.", "Give a text or a category.")
+    with store.read() as reading:
+        (item,) = find_items(reading, [id])
+        if text is not None:
+            text = checked_text(text, item.kind)
+        if category is not None and item.kind == "fact":
+            checked_category(category)
+        edited = decision(item, "approved", reason, text=text, category=category)
+        decisions = following(reading, [edited], [item])
+    return _record(store, decisions)
+
+
+def decision(
+    item: Item,
+    verdict: Verdict,
+    reason: str,
+    *,
+    text: str | None = None,
+    category: str | None = None,
+    successor: str | None = None,
+    beside: Iterable[Item] = (),
+) -> ItemDecided:
+    """This person's verdict on an item. Pass it through `following` before it is appended."""
+    text = text or item.text
+    together = (other for other in beside if other.id in (item.rivals or ()))
+    return ItemDecided(
+        item.id,
+        item.kind,
+        verdict,
+        text,
+        whoami(),
+        reason,
+        instead_of=None if text == item.proposed else wording_of(item.proposed),
+        category=category or item.decided_category,
+        successor=successor,
+        despite=tuple(other.id for other in together),
+    )
+
+
+def following(
+    reading: Reading, decisions: Sequence[ItemDecided], items: Iterable[Item]
+) -> list[ItemDecided]:
+    """The decisions, each superseding all that are known on its item.
+
+    Reverted ones are listed too, so that no revert or reinstatement makes two decisions of one
+    person look as if they were made apart.
+    """
+    owners = {alias: item.id for item in items for alias in item.aliases}
+    earlier: dict[str, list[str]] = {}
+    for alias, id in reading.execute(
+        """SELECT item, writer || ':' || seq FROM history.item_decided
+           WHERE item IN (SELECT unnest($aliases::VARCHAR[])) ORDER BY clock, writer, seq""",
+        aliases=list(owners),
+    ):
+        earlier.setdefault(owners[alias], []).append(id)
+    return [structs.replace(d, supersedes=tuple(earlier.get(d.item, ()))) for d in decisions]
+
+
+def _retire(store: Store, ids: Sequence[str], verdict: Verdict, reason: str) -> Outcome:
+    with store.read() as reading:
+        items = find_items(reading, ids)
+        decisions = following(reading, [decision(item, verdict, reason) for item in items], items)
+    return _record(store, decisions)
+
+
+def _record(store: Store, decisions: Sequence[ItemDecided]) -> Outcome:
+    if not decisions:
+        raise InvalidInputError("No item was named.", "`ledger review` shows ids.")
+    if len(decisions) == 1:
+        (id,) = store.log.append(decisions)
+    else:
+        run = store.run("review")
+        run.append(decisions)
+        id = run.id
+    if any(decided.verdict == "approved" for decided in decisions):
+        reconcile(store)
+    store.refresh()
+    with store.read() as reading:
+        return Outcome(id, find_items(reading, [decided.item for decided in decisions]))

@@ -1,0 +1,235 @@
+"""Merging facts that say the same, and finding those that cannot both hold.
+
+Only facts with events past the last pass are compared with the rest. How far that pass read is
+kept under `views/`: if it is lost, one pass over everything finds nothing new to record.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from hashlib import sha256
+from itertools import chain, islice
+
+import msgspec
+from msgspec import Struct
+
+from ledger.memory.facts.alternatives import OTHER_NAMES
+from ledger.memory.facts.conflicts import conflict, topics
+from ledger.memory.facts.words import essence, outline
+from ledger.projectors.engine.reader import Reading
+from ledger.schemas.base import Evidence, Frontier
+from ledger.schemas.facts import ConflictFound, FactsMerged
+from ledger.store import Run, Store
+
+FEW_FACTS = 20
+MAX_COMPARISONS_PER_FACT = 50
+MAX_FACTS_PER_TOPIC = 500
+"""A word that more facts share than this says nothing about which of them might conflict."""
+
+Link = FactsMerged | ConflictFound
+
+_TOUCHED = """
+    SELECT DISTINCT alias FROM (
+        SELECT fact_id(repo, agent, subject) AS alias, writer, seq FROM history.fact_stated
+        UNION ALL SELECT item, writer, seq FROM history.item_decided WHERE verdict = 'approved'
+        UNION ALL
+        -- A link may have fallen with one sighting of a fact that has others.
+        SELECT item, switch.writer, switch.seq
+        FROM (SELECT writer, seq, unnest("off") AS span FROM history.events_switched) AS switch
+        JOIN (
+            SELECT item, writer, seq FROM history.conflict_found
+            UNION ALL SELECT item, writer, seq FROM history.facts_merged
+        ) AS link ON link.writer = span.writer AND link.seq BETWEEN span.first AND span.last
+    )
+    WHERE is_past(writer, seq, $writers, $seqs)
+"""
+_COMPARABLE = """
+    SELECT id, text, proposed, own_status, origin, subject, repo, agent, verdict, first_seen,
+           last_seen, aliases, category, statement
+    FROM facts
+    ORDER BY first_seen, id
+"""
+# A link that was reverted along with its evidence may be found again; one reverted alone may not.
+_SPENT = """
+    WITH links AS (
+        FROM known_events
+        WHERE type IN ('facts.merged', 'conflict.found') AND key IN (SELECT unnest($keys))
+    )
+    SELECT key FROM (SELECT key, id, clock, unnest(evidence).ref AS ref FROM links) AS link
+    JOIN (
+        SELECT ref, clock FROM live.fact_stated UNION ALL SELECT ref, clock FROM live.item_decided
+    ) AS cited ON cited.ref = link.ref AND cited.clock <= link.clock
+    GROUP BY key, id
+    HAVING count(DISTINCT link.ref) = 2
+    UNION SELECT key FROM links ANTI JOIN reverted USING (writer, seq)
+"""
+
+
+class _Fact(Struct, frozen=True):
+    id: str
+    text: str
+    proposed: str
+    status: str
+    origin: str
+    subject: str
+    repo: str | None
+    agent: str | None
+    verdict: str | None
+    first_seen: datetime
+    last_seen: datetime
+    aliases: list[str]
+    category: str
+    statement: str
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether a rule worded it from what tools did, so that look-alikes are many and true."""
+        return self.origin == "rule" and not self.subject.startswith("said:") and not self.is_edited
+
+    @property
+    def is_edited(self) -> bool:
+        return self.text != self.proposed
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.statement, self.text)
+
+
+def reconcile(store: Store, run: Run | None = None) -> list[str]:
+    """Record the merges and conflicts that new facts bring, and return the events' ids.
+
+    The caller refreshes the views afterwards.
+    """
+    progress = store.home.views / "reconciled.json"
+    with store.home.lock("reconcile"):
+        try:
+            done = msgspec.json.decode(progress.read_bytes(), type=Frontier)
+        except (OSError, msgspec.DecodeError):
+            done = {}
+        with store.read(keeping=True) as reading:
+            head = reading.head
+            facts, touched = _read(reading, done)
+        links = _links(facts, touched)
+        if links:
+            with store.read() as reading:
+                spent = set(reading.column(_SPENT, keys=[link.key for link in links]))
+            links = [link for link in links if link.key not in spent]
+        ids = (run or store.run("reconcile")).append(links) if links else []
+        store.home.publish(progress, msgspec.json.encode(head))
+    return ids
+
+
+def _read(reading: Reading, done: Frontier) -> tuple[list[_Fact], set[str]]:
+    touched = set(reading.column(_TOUCHED, writers=list(done), seqs=list(done.values())))
+    facts = [_Fact(*row) for row in reading.execute(_COMPARABLE)] if touched else []
+    return facts, {fact.id for fact in facts if not touched.isdisjoint(fact.aliases)}
+
+
+def _links(facts: list[_Fact], touched: set[str]) -> list[Link]:
+    repos = {fact.repo for fact in facts if fact.id in touched}
+    near = [fact for fact in facts if None in repos or fact.repo is None or fact.repo in repos]
+    if len(touched) <= FEW_FACTS:
+        near = _sharing_a_word(near, touched)
+    merges = list(_merges(near, touched))
+    merges += _rejected_again(near, touched - {merge.item for merge in merges})
+    found: list[Link] = [*merges, *_conflicts(near, touched)]
+    return list({link.key: link for link in found}.values())
+
+
+def _sharing_a_word(facts: list[_Fact], touched: set[str]) -> list[_Fact]:
+    """A search of the raw text, which spares parsing the many facts that are about other things."""
+    new = [topics(fact.text) for fact in facts if fact.id in touched]
+    if not all(new):
+        return facts
+    spellings = (name for name, tool in OTHER_NAMES.items() if any(tool in t for t in new))
+    starts = {re.split("[ -]", word.strip("`-"))[0] for word in chain(*new, spellings)}
+    wanted = re.compile("|".join(map(re.escape, sorted(starts))), re.IGNORECASE)
+    return [fact for fact in facts if fact.id in touched or wanted.search(fact.text)]
+
+
+def _merges(facts: Sequence[_Fact], touched: set[str]) -> Iterator[FactsMerged]:
+    alike = defaultdict(list)
+    for fact in facts:
+        alike[fact.repo, fact.agent, essence(fact.text) or fact.text].append(fact)
+    for group in alike.values():
+        # What a person decided on takes in the others. Two that were decided on stay apart.
+        into = max(group, key=lambda fact: (fact.verdict is not None, len(fact.aliases)))
+        for fact in group:
+            if not (fact is into or fact.verdict or touched.isdisjoint((fact.id, into.id))):
+                yield from _merge(fact, into, "the same words, but for manner")
+
+
+def _rejected_again(facts: Sequence[_Fact], touched: set[str]) -> Iterator[FactsMerged]:
+    """A looser likeness will do here, since nothing becomes active by joining a rejected fact."""
+    rejected = {(f.repo, f.agent, outline(f.text)): f for f in facts if f.status == "rejected"}
+    for fact in facts if rejected else ():
+        if fact.id in touched and not (fact.verdict or fact.origin == "person"):
+            into = rejected.get((fact.repo, fact.agent, outline(fact.text)))
+            if into:
+                yield from _merge(fact, into, "a rejected fact in nearly the same words")
+
+
+def _merge(fact: _Fact, into: _Fact, reason: str) -> Iterator[FactsMerged]:
+    evidence = (fact.evidence, into.evidence)
+    for alias in fact.aliases:
+        yield FactsMerged(alias, into.id, reason, evidence, key=_key("merge", alias, into.id))
+
+
+def _conflicts(facts: Sequence[_Fact], touched: set[str]) -> Iterator[ConflictFound]:
+    claims = [fact for fact in facts if _is_claim(fact)]
+    about = [topics(fact.text) for fact in claims]
+    index = defaultdict(list)
+    for place, fact in enumerate(claims):
+        for topic in about[place]:
+            index[topic, fact.repo].append(place)
+            index[topic, "*"].append(place)
+    for place, fact in enumerate(claims):
+        if fact.id in touched:
+            scopes = ("*",) if fact.repo is None else (fact.repo, None)
+            sharing = (index.get((topic, s), []) for topic in sorted(about[place]) for s in scopes)
+            shared = Counter(p for ps in sharing if len(ps) <= MAX_FACTS_PER_TOPIC for p in ps)
+            rivals = (p for p, _ in shared.most_common() if _may_clash(fact, claims[p]))
+            for other in islice(rivals, MAX_COMPARISONS_PER_FACT):
+                if found := _conflict(claims[min(place, other)], claims[max(place, other)]):
+                    yield found
+
+
+def _is_claim(fact: _Fact) -> bool:
+    is_template = fact.is_observed and not fact.subject.startswith("command:")
+    return fact.status != "rejected" and fact.category != "question" and not is_template
+
+
+def _may_clash(one: _Fact, other: _Fact) -> bool:
+    if one is other or (one.agent and other.agent and one.agent != other.agent):
+        return False
+    if one.is_observed and other.is_observed:
+        # Commands that were in use side by side are both right.
+        took_turns = one.last_seen < other.first_seen or other.last_seen < one.first_seen
+        same_job = one.subject.split(":")[1] == other.subject.split(":")[1]
+        return took_turns and same_job and "draft" not in (one.status, other.status)
+    return True
+
+
+def _conflict(first: _Fact, second: _Fact) -> ConflictFound | None:
+    observed = first.is_observed + second.is_observed
+    forward, backward = (
+        conflict(a.text, b.text, tools_only=observed == 2)
+        for a, b in ((first, second), (second, first))
+    )
+    found = forward or backward
+    if found is None:
+        return None
+    signs = ((second, forward), (first, backward))
+    return ConflictFound(
+        first.id,
+        second.id,
+        tuple(fact.id for fact, sign in signs if sign and sign.is_clear and not fact.is_observed),
+        found.reason,
+        (first.evidence, second.evidence),
+        key=_key("conflict", *sorted(f"{fact.id} {fact.text}" for fact in (first, second))),
+    )
+
+
+def _key(*parts: str) -> str:
+    return sha256("\n".join(parts).encode()).hexdigest()[:32]

@@ -1,0 +1,142 @@
+"""What is waiting for a person's decision, most valuable first."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from ledger.memory.facts.items import Item, find_items
+from ledger.projectors.briefing import repo_names
+from ledger.projectors.engine.reader import Reading
+from ledger.sources.repos.checkouts import repo_label
+from ledger.store import Point, Store, scopes
+
+QUOTES_PER_ITEM = 3
+
+Concern = Literal["contested", "conflict", "reworded", "stale", "draft"]
+
+# What keeps trusted knowledge out of the brief comes before what might be added to it.
+_WAITING = """
+    SELECT *, count(*) OVER () AS waiting, CASE
+               WHEN verdict = 'split' THEN 'contested'
+               WHEN status = 'contested' THEN 'conflict'
+               WHEN status = 'draft' THEN if(len(rivals) > 0, 'conflict', 'draft')
+               WHEN rewording IS NOT NULL THEN 'reworded'
+               ELSE 'stale'
+           END AS concern
+    FROM reviewable_items
+    WHERE (status IN ('draft', 'contested')
+           OR status = 'active' AND (rewording IS NOT NULL OR freshness = 'stale'))
+      AND (repo IS NULL OR NOT $only_global AND repo = coalesce($repo, repo))
+      AND kind = coalesce($kind, kind)
+    ORDER BY status = 'draft', status = 'draft' AND freshness IS NOT DISTINCT FROM 'stale',
+             list_position(['contested', 'conflict', 'reworded', 'stale', 'draft'], concern),
+             value DESC, last_seen DESC, id
+    LIMIT $limit
+"""
+_QUOTES = """
+    WITH cited AS (
+        SELECT item, time, unnest(evidence, recursive := true)
+        FROM item_events JOIN known_events ON id = event
+        WHERE item IN (SELECT unnest($ids::VARCHAR[]))
+          AND type NOT IN ('facts.merged', 'conflict.found', 'item.decided')
+    )
+    SELECT item, arg_max(events.id, (cited.time, events.id)) AS id, max(events.time) AS time, quote
+    FROM cited JOIN events USING (ref)
+    WHERE quote <> ''
+    GROUP BY item, quote
+    QUALIFY $most >= row_number()
+        OVER (PARTITION BY item ORDER BY max(events.time) DESC, min(events.seq), quote)
+    ORDER BY time DESC, min(events.seq), quote
+"""
+_STANDING = """
+    SELECT item, id, recorded AS time, verdict, text, "by", reason FROM live.item_decided
+    WHERE item IN (SELECT unnest($aliases::VARCHAR[]))
+      AND id NOT IN (SELECT unnest(supersedes) FROM live.item_decided)
+      AND ref NOT IN (SELECT unnest(supersedes) FROM live.item_decided)
+    ORDER BY clock, writer, seq
+"""
+
+
+class Quote(Struct, frozen=True):
+    """Words from the event `id`."""
+
+    item: str
+    id: str
+    time: datetime
+    quote: str
+
+
+class Decision(Struct, frozen=True):
+    item: str
+    id: str
+    time: datetime
+    verdict: str
+    text: str
+    by: str
+    reason: str
+
+
+class Case(Item, frozen=True, kw_only=True):
+    """An item with what one needs to decide on it.
+
+    `against` are the items that it conflicts with, and `decisions` those that stand on it.
+    """
+
+    concern: Concern
+    repo_name: str | None = None
+    evidence: list[Quote] = []
+    against: list[Item] = []
+    decisions: list[Decision] = []
+
+
+class Queue(Struct, frozen=True):
+    """`waiting` also counts the cases beyond the limit."""
+
+    waiting: int
+    cases: list[Case]
+
+
+def review(
+    store: Store,
+    *,
+    repo: scopes.Repo | None = None,
+    only_global: bool = False,
+    kind: str | None = None,
+    limit: int | None = None,
+    at: Point | None = None,
+) -> Queue:
+    """Contested and conflicting items, re-worded approvals, stale items and drafts, in that order.
+
+    With no `repo` it covers all repos. Global items are always included.
+    """
+    with store.read(at) as reading:
+        names = repo_names(reading)
+        scope = scopes.resolve(repo, names)
+        rows = reading.rows(_WAITING, repo=scope, only_global=only_global, kind=kind, limit=limit)
+        for row in rows:
+            row["repo_name"] = row["repo"] and repo_label(row["repo"], names)
+        cases = [msgspec.convert(row, Case) for row in rows]
+        _attach_grounds(reading, cases)
+    return Queue(rows[0]["waiting"] if rows else 0, cases)
+
+
+def quotes(reading: Reading, ids: list[str]) -> dict[str, list[Quote]]:
+    """The latest distinct quotes that each item rests on."""
+    found = defaultdict(list)
+    for quote in reading.fetch(Quote, _QUOTES, ids=ids, most=QUOTES_PER_ITEM):
+        found[quote.item].append(quote)
+    return found
+
+
+def _attach_grounds(reading: Reading, cases: list[Case]) -> None:
+    evidence = quotes(reading, [case.id for case in cases])
+    rivals = find_items(reading, [id for case in cases for id in case.rivals or ()])
+    decided = {alias: case for case in cases if case.verdict for alias in case.aliases}
+    for decision in reading.fetch(Decision, _STANDING, aliases=list(decided)):
+        decided[decision.item].decisions.append(decision)
+    for case in cases:
+        case.evidence.extend(evidence[case.id])
+        case.against.extend(rival for rival in rivals if rival.id in (case.rivals or ()))

@@ -1,0 +1,99 @@
+"""The entry point: every rule, over one conversation."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+
+from ledger.memory.harvest import (
+    missing_programs,
+    paths,
+    prerequisites,
+    quirks,
+    statements,
+    tasks,
+    usage,
+)
+from ledger.memory.harvest.trail import Finding, Trail
+from ledger.projectors.paths import names_a_home
+from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
+from ledger.schemas.facts import FactStated
+from ledger.sources import chat
+from ledger.sources.records import Conversation
+from ledger.sources.repos.names import Names
+from ledger.sources.repos.places import by_repo
+
+RULES_VERSION = 7
+"""Raised whenever a reader or a rule changes what it finds. The next import then corrects homes."""
+
+RULES_FINGERPRINT = f"rules {RULES_VERSION}"
+
+
+def harvest(conversation: Conversation, names: Names | None = None) -> list[FactStated]:
+    """What the rules see in a conversation, once for each scope and subject.
+
+    A sighting keeps its key as the conversation grows. Its revision rises once a fix is seen.
+    """
+    turns = [
+        turn
+        for turn in conversation.turns
+        if not (turn.withdrawn or (isinstance(turn, ToolCalled) and turn.own_output))
+    ]
+    sightings: dict[str | None, FactStated] = {}
+    for part in by_repo(Conversation(conversation.session, turns), names or {}):
+        for sighting in filter(None, (_sighting(part.session, f) for f in _findings(part))):
+            known = sightings.setdefault(sighting.key, sighting)
+            if sighting.revision > known.revision:
+                sightings[sighting.key] = sighting
+    return list(sightings.values())
+
+
+def sighting_key(session: str, repo: str | None, agent: str | None, subject: str) -> str:
+    identity = "\n".join((session, repo or "", agent or "", subject))
+    return sha256(identity.encode(errors="replace")).hexdigest()[:32]
+
+
+def _findings(conversation: Conversation) -> Iterator[Finding]:
+    messages = [turn for turn in conversation.turns if isinstance(turn, MessageRecorded)]
+    for previous, message in zip([None, *messages], messages, strict=False):
+        if message.role == "user":
+            yield from statements.find(message, conversation.session.source, previous)
+    trail = Trail(conversation)
+    yield from tasks.find(trail)
+    for call in trail.shell_failures():
+        yield from missing_programs.find(call) or list(usage.find(call)) or prerequisites.find(call)
+        yield from quirks.in_shell(call)
+        yield from paths.ignored(call)
+    for call in trail.calls:
+        if call.turn.outcome == "failed":
+            yield from paths.find(call)
+            yield from quirks.in_tool(call)
+
+
+def _sighting(session: SessionRecorded, finding: Finding) -> FactStated | None:
+    evidence = finding.evidence()
+    if not evidence or names_a_home(finding.text):
+        return None
+    repo = session.repo if finding.in_repo else None
+    agent = session.source if finding.for_agent else None
+    origin = finding.origin
+    if finding.in_repo and not repo and not finding.is_general:
+        if not isinstance(finding.quotes[0][0], MessageRecorded):
+            return None
+        # With no repo to hold it, it would bind every project: it waits to be repeated or approved.
+        # A plain chat is no agent's, so no brief would ever show a fact that was kept for it.
+        agent, origin = None if session.source == chat.SOURCE else session.source, "rule"
+    return FactStated(
+        key=sighting_key(session.session, repo, agent, finding.subject),
+        revision=len(evidence) - 1 + (origin == "instruction"),
+        time=finding.quotes[0][0].time or session.time,
+        subject=finding.subject,
+        text=finding.text,
+        category=finding.category,
+        origin=origin,
+        by=finding.rule,
+        repo=repo,
+        agent=agent,
+        session=session.session,
+        evidence=evidence,
+        cues=finding.cues,
+        weight=finding.weight,
+    )

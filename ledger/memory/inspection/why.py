@@ -1,0 +1,84 @@
+"""Why the ledger believes something: its events, their evidence, and their source lines."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from ledger.memory.inspection.show import details
+from ledger.projectors.engine.names import find
+from ledger.projectors.engine.reader import Entry, Reading
+from ledger.store import Point, Store
+
+MAX_DEPTH = 6
+
+
+class Reason(Struct):
+    """An event, with the `quote` that was cited from it and the events that it cites in turn.
+
+    `file` and `line` say where it stands in the source. `omitted` counts citations not listed.
+    """
+
+    entry: Entry
+    quote: str = ""
+    file: str | None = None
+    line: int | None = None
+    cites: list["Reason"] = []
+    omitted: int = 0
+
+
+class Explanation(Struct, frozen=True):
+    """`reasons` are the events that make up the item, latest first."""
+
+    id: str
+    kind: str
+    details: dict[str, Any]
+    reasons: list[Reason]
+    omitted: int
+
+
+def why(store: Store, id: str, *, limit: int | None = 5, at: Point | None = None) -> Explanation:
+    """Trace an item down to its sources, listing at most `limit` events at each step."""
+    with store.read(at) as reading:
+        named = find(reading, id)
+        entries = reading.entries(
+            Entry,
+            """FROM known_events
+               WHERE id IN (SELECT event FROM item_events WHERE item = $id UNION SELECT $id)
+               ORDER BY time DESC, clock DESC, seq DESC""",
+            id=named.id,
+        )
+        reasons = [Reason(entry) for entry in entries[:limit]]
+        trace(reading, reasons, limit)
+        row = {} if named.kind == "event" else details(reading, named.id, named.kind)
+        return Explanation(named.id, named.kind, row, reasons, len(entries) - len(reasons))
+
+
+def trace(reading: Reading, reasons: list[Reason], limit: int | None) -> None:
+    """Fill in what each reason cites, level by level, and where each stands in its source."""
+    level, everything = reasons, list(reasons)
+    for _ in range(MAX_DEPTH):
+        level = _cited_by(reading, level, limit)
+        everything += level
+    sessions = [getattr(reason.entry.event, "session", "") for reason in everything]
+    files = dict(
+        reading.execute(
+            "SELECT id, path FROM session_heads WHERE id IN (SELECT unnest($ids::VARCHAR[]))",
+            ids=sessions,
+        )
+    )
+    for reason, session in zip(everything, sessions, strict=True):
+        reason.line = getattr(reason.entry.event, "line", None)
+        reason.file = files.get(session) if reason.line is not None else None
+
+
+def _cited_by(reading: Reading, level: list[Reason], limit: int | None) -> list[Reason]:
+    citations = [(reason, getattr(reason.entry.event, "evidence", ())) for reason in level]
+    refs = [evidence.ref for _, cited in citations for evidence in cited[:limit]]
+    if not refs:
+        return []
+    entries = reading.entries(Entry, "FROM events WHERE ref IN (SELECT unnest($refs))", refs=refs)
+    by_ref = {(entry.event and entry.event.key) or entry.id: entry for entry in entries}
+    for reason, cited in citations:
+        reason.cites = [Reason(by_ref[e.ref], e.quote) for e in cited[:limit] if e.ref in by_ref]
+        reason.omitted = len(cited) - len(reason.cites)
+    return [cited for reason in level for cited in reason.cites]

@@ -1,0 +1,338 @@
+"""The one gate for all that is imported or harvested: what is new, changed, or must stay out.
+
+What was erased, or reverted on its own, always stays out. What was rolled back, or reverted with
+its whole run, stays out unless a person asks for it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ledger.log.format import Sealed, seal, unseal
+from ledger.memory.harvest.rules import RULES_VERSION, sighting_key
+from ledger.memory.intake.revisions import Changes, compare, differs, retraction, revised_head
+from ledger.memory.intake.stored import Stored, load_stored
+from ledger.memory.intake.stored_turns import reread
+from ledger.memory.intake.units import Unit
+from ledger.projectors.engine.reader import Entry, Reading
+from ledger.schemas.base import Event
+from ledger.schemas.conversations import SessionRecorded, TokensUsed, ToolCalled
+from ledger.schemas.facts import FactStated, fact_id
+from ledger.sources.keys import words_key
+from ledger.sources.records import Turn
+from ledger.store import Store
+
+_NEVER = 2**63
+_HOOK_DELAY = timedelta(minutes=1)
+"""A transcript may date a turn this much later than the hook that captured it."""
+
+_RETIRED_FACTS = """
+    SELECT unnest(aliases) FROM facts WHERE verdict IN ('rejected', 'deprecated', 'superseded')
+"""
+
+
+class Sifted(Struct):
+    """`corrections` replace or retract stored events. `held_back`: a person would have got more."""
+
+    new: list[Sealed] = []
+    corrections: list[Sealed] = []
+    held_back: bool = False
+
+
+class _Undone(Struct):
+    key: str
+    revision: int
+    recorded: datetime
+    cited: str | None
+
+
+class _Stretch(Struct):
+    session: str
+    first_line: int
+    next_line: int | None
+    is_erased: bool
+    recorded: datetime
+
+    def holds(self, turn: Turn) -> bool:
+        if turn.line is None or turn.line < self.first_line:
+            return False
+        if self.next_line is not None:
+            return turn.line < self.next_line
+        return turn.time is not None and turn.time <= self.recorded
+
+
+class Sieve:
+    """It asks the views which keys are spent, unless it has seen every event of the ledger pass.
+
+    It `restores` what was undone only for a person. `to_harvest` gathers the conversations whose
+    sightings must come from their stored turns, since the input alone does not show those.
+    """
+
+    def __init__(
+        self, store: Store, *, restores: bool, names_repo: bool = False, dry_run: bool = False
+    ) -> None:
+        self.store = store
+        self.restores = restores
+        self.names_repo = names_repo
+        self.dry_run = dry_run
+        self.knows_every_key = not store.home.exists()
+        self.spent: dict[str, int] = {}
+        self.to_harvest: set[str] = set()
+        self._undone: dict[str, _Undone] = {}
+        self._undone_words: dict[str, datetime] = {}
+        self._stretches: dict[str, list[_Stretch]] | None = None
+
+    def sift(self, units: list[Unit], *, only_known: bool = False) -> list[Sifted]:
+        stored: dict[str, Stored] = {}
+        if units and not self.knows_every_key:
+            cited = (key for unit in units for keys in unit.cited.values() for key in keys)
+            with self.store.read() as reading:
+                self._look_up(reading, [*(key for unit in units for key in unit.keys), *cited])
+                known = {u.session for u in units if u.session and u.keys[0] in self.spent}
+                stored = load_stored(reading, known)
+                self._look_up_removals(reading, [unit.session for unit in units if unit.session])
+        return [
+            self._sift(unit, stored.get(unit.session or ""))
+            if unit.session in stored or not only_known
+            else Sifted()
+            for unit in units
+        ]
+
+    def sift_stored_turns(self, conversations: Iterable[Stored]) -> list[Sealed]:
+        """Correct, also in `conversations`, the turns that today's readers would not give so."""
+        corrected: list[Event] = []
+        retractions: list[Event] = []
+        for stored in conversations:
+            turns = []
+            for old in stored.turns:
+                is_older = stored.versions[old.key] < RULES_VERSION
+                new = reread(old, stored.head.source) if is_older and old.key else old
+                if new:
+                    turns.append(new)
+                    corrected += [new] * (new != old)
+                copy = stored.captured.get(old.key)
+                is_reworded = getattr(new, "text", None) != getattr(old, "text", None)
+                gone = [None if new else old, copy if is_reworded else None]
+                retractions += (retraction(old.session, turn) for turn in gone if turn)
+            stored.turns = turns
+        if corrected or retractions:
+            with self.store.read() as reading:
+                self._look_up(reading, [event.key or "" for event in corrected + retractions])
+        wanted = (event for event in corrected if not self._stays_out(event.key or ""))
+        return [*map(self._outranking, wanted), *self._admitted(retractions)]
+
+    def sift_sightings(self, harvests: Sequence[tuple[Stored, list[FactStated]]]) -> Sifted:
+        """Make the sightings of stored conversations agree with a new harvest of each."""
+        sifted = Sifted()
+        retractions: list[Event] = []
+        for stored, sightings in harvests:
+            yielded = {sighting.key for sighting in sightings}
+            gone = (old for old in _counting(stored).values() if old.key not in yielded)
+            retractions += (retraction(stored.head.session, old) for old in gone)
+        keys = [e.key or "" for _, sightings in harvests for e in sightings]
+        moved = {s.key: _in_former_repos(stored, s) for stored, found in harvests for s in found}
+        keys += [key for former in moved.values() for key in former]
+        if not (keys or retractions):
+            return sifted
+        with self.store.read() as reading:
+            self._look_up(reading, keys + [event.key or "" for event in retractions])
+            retired = set(reading.column(_RETIRED_FACTS) if any(moved.values()) else ())
+        for stored, sightings in harvests:
+            counting = _counting(stored)
+            for sighting in sightings:
+                old = counting.get(sighting.key)
+                former = moved[sighting.key]
+                if not old and (any(map(self._stays_out, former)) or retired & {*former.values()}):
+                    continue
+                if (not old or differs(old, sighting)) and self._admits_sighting(sighting):
+                    (sifted.corrections if old else sifted.new).append(self._outranking(sighting))
+        sifted.corrections += self._admitted(retractions)
+        return sifted
+
+    def withdrawn(self, keys: list[str]) -> set[str]:
+        """Those that were erased, or reverted on their own."""
+        if keys and not self.knows_every_key:
+            with self.store.read() as reading:
+                self._look_up(reading, keys)
+        return {key for key in keys if self.spent.get(key) == _NEVER}
+
+    def forget(self) -> None:
+        """Once what was let through is in the log, the views can remember it instead."""
+        self.spent, self._undone = {}, {}
+        self.knows_every_key = False
+
+    def _look_up(self, reading: Reading, wanted: list[str]) -> None:
+        for key, revision, withdrawn in reading.execute("FROM spent_keys($wanted)", wanted=wanted):
+            self.spent[key] = _NEVER if withdrawn else max(revision, self.spent.get(key, 0))
+        if not self.restores:
+            query = "FROM undone_keys WHERE key IN (SELECT unnest($wanted))"
+            self._undone |= {row.key: row for row in reading.fetch(_Undone, query, wanted=wanted)}
+
+    def _look_up_removals(self, reading: Reading, sessions: list[str]) -> None:
+        """What was removed under a key that the input does not give it."""
+        if not reading.execute(
+            "SELECT 1 FROM history.events_switched UNION SELECT 1 FROM history.events_erased"
+        ):
+            return
+        if self._stretches is None:
+            self._stretches = defaultdict(list)
+            for stretch in reading.fetch(
+                _Stretch,
+                "FROM removed_stretches($version) WHERE is_final OR NOT $restores",
+                version=RULES_VERSION,
+                restores=self.restores,
+            ):
+                self._stretches[stretch.session].append(stretch)
+        if not self.restores:
+            for entry in reading.entries(
+                Entry,
+                """FROM known_events SEMI JOIN undone_keys USING (key)
+                   WHERE key ^@ 'hook:' AND session IN (SELECT unnest($sessions::VARCHAR[]))
+                   ORDER BY clock""",
+                sessions=sessions,
+            ):
+                if isinstance(entry.event, Turn):
+                    self._undone_words[words_key(entry.event)] = entry.recorded
+
+    def _sift(self, unit: Unit, stored: Stored | None) -> Sifted:
+        if not unit.keys or self._is_barred(unit, 0):
+            return Sifted()  # A conversation that was erased or reverted stays out as it grows.
+        undone = self._undone and not self._undone.keys().isdisjoint(unit.keys)
+        if unit.session and (unit.keys[0] in self.spent or undone or self._undone_words):
+            return self._sift_again(unit, stored)
+        if undone:
+            return Sifted(held_back=True)
+        sifted = Sifted()
+        for position, (key, revision) in enumerate(zip(unit.keys, unit.revisions, strict=True)):
+            if self.spent.get(key, -1) >= revision:
+                continue
+            if position in unit.cited and self._is_barred(unit, position):
+                self.spent[key] = _NEVER
+            else:
+                self.spent[key] = revision
+                sifted.new.append(unit.sealed[position])
+        return sifted
+
+    def _is_barred(self, unit: Unit, position: int) -> bool:
+        keys = (unit.keys[position], *unit.cited.get(position, ()))
+        return any(self.spent.get(key) == _NEVER for key in keys)
+
+    def _sift_again(self, unit: Unit, stored: Stored | None) -> Sifted:
+        """A conversation of which the ledger holds, or once held, some part."""
+        head, *rest = map(unseal, unit.sealed)
+        assert isinstance(head, SessionRecorded) and unit.input
+        if stored and any(s.is_erased for s in (self._stretches or {}).get(head.session, ())):
+            rest = _cut_as_before(stored, rest)
+        read = [event for event in rest if not isinstance(event, FactStated)]
+        allowed = [
+            event
+            for position, event in enumerate(rest, 1)
+            if not isinstance(event, FactStated) and not self._is_barred(unit, position)
+        ]
+        admitted = [event for event in allowed if not self._was_removed(event)]
+        sifted = Sifted(held_back=not self.restores and len(admitted) < len(allowed))
+        has_grown = any(isinstance(e, Turn) and e.key not in self.spent for e in admitted)
+        changes = Changes()
+        if stored:
+            head = revised_head(stored, head, is_named=self.names_repo)
+            changes = compare(stored, read, unit.input, has_grown=has_grown)
+        if has_grown or (stored and head.key not in self._undone):
+            admitted.insert(0, head)
+        elif not stored and head.key not in self.spent:
+            return sifted
+        for event in admitted:
+            if event.key in changes.corrected and event.key in self.spent:
+                is_news = event.revision > self.spent[event.key] and self._is_current(stored, event)
+                (sifted.new if is_news else sifted.corrections).append(self._outranking(event))
+            else:
+                sifted.new += self._admitted([event], despite_undone=True)
+        retractions = [retraction(head.session, event) for event in changes.dropped]
+        if retractions:
+            with self.store.read() as reading:
+                self._look_up(reading, [event.key or "" for event in retractions])
+            sifted.corrections += self._admitted(retractions)
+        if self.dry_run:  # Nothing will be stored to harvest from.
+            sifted.new += self._admitted(event for event in rest if isinstance(event, FactStated))
+        self.to_harvest.add(head.session)
+        return sifted
+
+    def _stays_out(self, key: str) -> bool:
+        return key in self._undone or self.spent.get(key) == _NEVER
+
+    def _is_current(self, stored: Stored | None, event: Event) -> bool:
+        """Whether a hook or today's reader gave the account that this one outranks."""
+        return not stored or stored.versions.get(event.key) in (0, RULES_VERSION)
+
+    def _was_removed(self, event: Event) -> bool:
+        if undone := self._undone.get(event.key or ""):
+            # A running total goes on with its conversation.
+            return not (isinstance(event, TokensUsed) and event.revision > undone.revision)
+        if event.key in self.spent or not isinstance(event, Turn):
+            return False
+        captured = self._undone_words.get(words_key(event)) if self._undone_words else None
+        if captured and (event.time is None or event.time <= captured + _HOOK_DELAY):
+            return True
+        stretches = (self._stretches or {}).get(event.session, ())
+        return any(stretch.holds(event) for stretch in stretches)
+
+    def _admits_sighting(self, sighting: FactStated) -> bool:
+        """One that was undone can be learned again only from a turn that came later."""
+        if self.spent.get(sighting.key or "") == _NEVER:
+            return False
+        undone = self._undone.get(sighting.key or "")
+        return not undone or (
+            sighting.time is not None
+            and sighting.time > undone.recorded
+            and sighting.evidence[0].ref != undone.cited
+        )
+
+    def _admitted(self, events: Iterable[Event], *, despite_undone: bool = False) -> list[Sealed]:
+        new = []
+        for event in events:
+            key = event.key or ""
+            is_held = key in self._undone and not despite_undone
+            if self.spent.get(key, -1) < event.revision and not is_held:
+                self.spent[key] = event.revision
+                new.append(event)
+        return seal(new)[1] if new else []
+
+    def _outranking(self, event: Event) -> Sealed:
+        key = event.key or ""
+        self.spent[key] = max(event.revision, self.spent.get(key, -1) + 1)
+        return seal([replace(event, revision=self.spent[key])])[1][0]
+
+
+def _cut_as_before(stored: Stored, read: list[Event]) -> list[Event]:
+    """What an older reader cut from a call may hold the very words that were erased beside it."""
+    older = {
+        turn.key: turn
+        for turn in stored.turns
+        if isinstance(turn, ToolCalled) and 0 < stored.versions[turn.key] < RULES_VERSION
+    }
+    return [
+        replace(event, input=old.input, output=event.output and old.output)
+        if isinstance(event, ToolCalled) and (old := older.get(event.key)) and old.revision
+        else event
+        for event in read
+    ]
+
+
+def _in_former_repos(stored: Stored, sighting: FactStated) -> dict[str, str]:
+    """The keys and fact ids under which a person may have removed it, before it changed repo."""
+    session, agent, subject = stored.head.session, sighting.agent, sighting.subject
+    return {
+        sighting_key(session, repo, agent, subject): fact_id(repo, agent, subject)
+        for repo in stored.repos
+        if sighting.repo and repo != sighting.repo
+    }
+
+
+def _counting(stored: Stored) -> dict[str | None, FactStated]:
+    return {
+        sighting.key: sighting
+        for sighting in stored.sightings
+        if sighting.revision > stored.retracted.get(sighting.key or "", -1)
+    }

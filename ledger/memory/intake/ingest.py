@@ -1,0 +1,188 @@
+"""Importing histories. It can be stopped at any moment and repeated: only what is new is added."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ledger.errors import InvalidInputError, LedgerError
+from ledger.memory.folders.layout import find_folders
+from ledger.memory.harvest.rules import RULES_FINGERPRINT, RULES_VERSION
+from ledger.memory.intake.duplicates import Sieve
+from ledger.memory.intake.left_out import LeftOutInputs
+from ledger.memory.intake.namesakes import Namesakes
+from ledger.memory.intake.reports import IngestReport
+from ledger.memory.intake.sink import Sink, fingerprint
+from ledger.memory.intake.stored_harvest import harvest_due, harvest_stored, last_harvested
+from ledger.memory.intake.units import Options
+from ledger.memory.intake.workers import preparing
+from ledger.projectors.briefing import repo_names
+from ledger.projectors.engine.modules import offered
+from ledger.projectors.engine.moments import When, period
+from ledger.sources.inputs import Input, find_inputs
+from ledger.sources.repos.checkouts import find_checkout
+from ledger.sources.repos.ignored import IgnoreList, read_ignored
+from ledger.sources.repos.places import forget_places
+from ledger.store import Run, Store, scopes
+
+Progress = Callable[[int, int], None]
+"""Called with the bytes read so far, and the total."""
+
+_EVER_READ = "SELECT name, arg_max(fingerprint, clock) FROM history.input_read GROUP BY name"
+_WHOLLY_HELD = """
+    SELECT name, fingerprint FROM inputs
+    ANTI JOIN (
+        SELECT path AS name FROM history.session_recorded
+        WHERE session IN (SELECT session FROM undone_keys)
+    ) USING (name)
+"""
+_OUTDATED = """
+    SELECT name FROM history.input_read JOIN rule_versions USING (run)
+    WHERE name IN (
+        SELECT path FROM history.session_recorded
+        WHERE session IN (SELECT session FROM live.session_recorded)
+    )
+    GROUP BY name HAVING max(version) < $version
+"""
+
+
+def ingest(
+    store: Store,
+    *paths: str | os.PathLike[str],
+    repo: scopes.Repo | None = None,
+    since: When | None = None,
+    limit: int | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> IngestReport:
+    """Import files, folders and archives, harvest facts from them, and prepare the briefs.
+
+    `repo` overrides the repo that each conversation names. `since` passes over conversations that
+    ended before then, and `limit` stops after that many have added something.
+    """
+    if limit is not None and limit < 1:
+        raise InvalidInputError("The limit must be at least 1.", "Nothing was written.")
+    return _ingest(store, paths, store.caller.agent is None, repo, since, limit, dry_run, progress)
+
+
+def ingest_unasked(store: Store, *paths: Path) -> IngestReport:
+    """The import of a hook or of `watch`, which brings back nothing that was undone."""
+    return _ingest(store, paths, by_person=False)
+
+
+def _ingest(
+    store: Store,
+    paths: Sequence[str | os.PathLike[str]],
+    by_person: bool,
+    repo: scopes.Repo | None = None,
+    since: When | None = None,
+    limit: int | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> IngestReport:
+    forget_places()
+    ignored = IgnoreList(read_ignored(store.home))
+    is_new_home = not store.home.exists()
+    inputs = [
+        i for i in find_inputs(map(Path, paths)) if not i.path.is_relative_to(store.home.root)
+    ]
+    names, finished, any_erased = _known(store, by_person)
+    scope = scopes.resolve(repo, names, create=True)
+    options = Options(scope, period(since, None)[0], any_erased, names, ignored)
+    folders = find_folders(inputs, [Path(path) for path in paths])
+    in_folders = {input.name for files in folders.values() for input in files.values()}
+    others = [input for input in inputs if input.name not in in_folders]
+    # With another `repo`, files that were read before may now be told where they belong.
+    changed = [
+        i for i in others if not finished.get(i.name, "").startswith(fingerprint(i, options.repo))
+    ]
+    left_out = LeftOutInputs(store.home)
+    changed = [input for input in changed if by_person or input not in left_out]
+    if ignored:  # A session must come before its subagents, which lie deeper.
+        changed.sort(key=lambda input: input.name.count("/"))
+    report = IngestReport(
+        files=len(others) + len(in_folders), unchanged_files=len(others) - len(changed)
+    )
+    given = [os.path.abspath(path) for path in paths]
+    run = store.run("ingest", given, RULES_FINGERPRINT, automatic=not by_person)
+    sieve = Sieve(store, restores=by_person, names_repo=bool(options.repo), dry_run=dry_run)
+    sink = Sink(sieve, None if dry_run else run, report, options.repo, limit)
+    sink.left_out = left_out.sessions
+    namesakes = Namesakes(store, options)
+    with preparing(changed, options) as prepared:
+        if changed and not dry_run:  # While the workers read, load what will project their events.
+            import_module("ledger.projectors.engine.database")
+            offered("SNAPSHOT")
+        total_bytes, read_bytes = sum(input.size_bytes for input in changed), 0
+        for input, results in prepared:
+            sink.take(input, namesakes.told_apart(input, results))
+            read_bytes += input.size_bytes
+            if progress:
+                progress(read_bytes, total_bytes)
+            if sink.remaining == 0:
+                break
+    if repo and (checkout := find_checkout(Path(repo))):
+        sink.checkouts.add(checkout)
+    sink.close(names)
+    left_out.save(() if dry_run or limit else sink.screened)
+    # Edits to a knowledge folder become a person's decisions, so a person must ask for them.
+    for name, files in folders.items() if by_person else ():
+        sink.take_folder(name, files)
+    if inputs and report.unknown_files == report.files:
+        raise InvalidInputError(
+            f"None of the {len(inputs):,} files is in a known format.", sink.formats_hint
+        )
+    if dry_run or not store.home.exists():
+        return report
+    harvest_stored(sieve, run, sieve.to_harvest, report)
+    runs = [run]
+    if not (is_new_home or last_harvested(store)):
+        options = replace(options, repo=None, since=None)
+        runs.append(_read_outdated(store, {file.name for file in sink.finished}, options, report))
+    if not is_new_home:
+        runs.append(harvest_due(store, report, sieve.to_harvest, by_person))
+    if written := [run for run in runs if run.started]:
+        report.run = written[0].id
+        if report.corrected or report.added.keys() & {"fact.stated", "item.decided"}:
+            from ledger.memory.facts.reconcile import reconcile
+
+            reconcile(store, written[-1])
+        store.refresh()
+    return report
+
+
+def _read_outdated(store: Store, read: set[str], options: Options, report: IngestReport) -> Run:
+    """Read again the transcripts that an older release read, in a run of their own."""
+    with store.read() as reading:
+        names = set(reading.column(_OUTDATED, version=RULES_VERSION)) - read
+    inputs: list[Input] = []
+    for file in sorted({_file_of(name) for name in names}):
+        with suppress(LedgerError):  # It is gone, and its stored turns are harvested instead.
+            found = find_inputs([file])
+            inputs += (replace(input, explicit=False) for input in found if input.name in names)
+    run, own = store.run("ingest", fingerprint=RULES_FINGERPRINT, automatic=True), IngestReport()
+    if inputs:
+        sink = Sink(Sieve(store, restores=False), run, own, None, None, only_known=True)
+        with preparing(inputs, options) as prepared:
+            for input, results in prepared:
+                sink.take(input, results)
+        sink.close({})
+        report.corrected += own.corrected + sum(own.added.values())
+    return run
+
+
+def _file_of(name: str) -> Path:
+    """A member of an archive is named `archive!member`."""
+    return Path(name if os.path.exists(name) else name.partition("!")[0])
+
+
+def _known(store: Store, by_person: bool) -> tuple[scopes.Names, dict[str, str], bool]:
+    """Repo names, the fingerprints of finished inputs, and whether anything was ever erased."""
+    if not store.home.exists():
+        return {}, {}, False
+    with store.read() as reading:
+        finished = dict(reading.execute(_WHOLLY_HELD if by_person else _EVER_READ))
+        return repo_names(reading), finished, bool(reading.execute("FROM erased_keys LIMIT 1"))

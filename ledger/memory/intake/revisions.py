@@ -1,0 +1,161 @@
+"""What changes when a conversation that the ledger holds is read again."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ledger.memory.harvest.rules import RULES_VERSION
+from ledger.memory.intake.stored import Stored
+from ledger.schemas.base import Event, Evidence
+from ledger.schemas.conversations import MessageRecorded, SessionRecorded, TokensUsed, ToolCalled
+from ledger.schemas.history import FINAL_REVISION
+from ledger.schemas.runs import EventRetracted
+from ledger.sources import chat
+from ledger.sources.claude_code import reader
+from ledger.sources.codex import reader as codex
+from ledger.sources.inputs import Input
+from ledger.sources.keys import digest
+from ledger.sources.records import Turn
+from ledger.sources.repos.checkouts import FOLDER_PREFIX
+from ledger.sources.times import parse_time
+
+_ONE_RECORD_A_LINE = (reader.SOURCE, codex.SOURCE)
+
+
+class Changes(Struct):
+    """`corrected` holds keys whose stored account gives way, and `dropped` what is gone."""
+
+    corrected: set[str] = set()
+    dropped: list[Event] = []
+
+
+def retraction(session: str, event: Event) -> EventRetracted:
+    assert event.key
+    key = f"retraction:{digest(event.key)}"
+    return EventRetracted(session, (Evidence(event.key),), key=key, revision=event.revision)
+
+
+def differs(stored: Event, read: Event) -> bool:
+    incidental = ("revision", "time", "line", "duration_ms")
+    same = {name: getattr(stored, name) for name in incidental if hasattr(stored, name)}
+    return replace(read, **same) != stored
+
+
+def revised_head(stored: Stored, head: SessionRecorded, *, is_named: bool) -> SessionRecorded:
+    """A conversation keeps its repo unless a person names another: its folder may have changed."""
+    known = stored.head
+    if known.revision >= FINAL_REVISION:
+        head = replace(known, repo=head.repo, revision=0)
+    settled = known.path and known.repo and not known.repo.startswith(FOLDER_PREFIX)
+    if settled and not is_named:
+        return replace(head, repo=known.repo)
+    is_found = head.repo and not head.repo.startswith(FOLDER_PREFIX)
+    if head.repo != known.repo and (is_named or (is_found and _is_older(stored, known))):
+        return replace(head, revision=max(head.revision, known.revision + 1))
+    return head
+
+
+def compare(stored: Stored, read: Sequence[Event], input: Input, *, has_grown: bool) -> Changes:
+    """A copy that is shorter or damaged drops nothing that it lacks, and takes back no news."""
+    if any(version > RULES_VERSION for version in stored.versions.values()):
+        return Changes()
+    by_key = {event.key: event for event in read}
+    missing = [turn for turn in stored.turns if turn.key not in by_key and turn.line is not None]
+    dropped: list[Event] = [*_left_out(stored, missing, by_key, input)]
+    is_whole = len(dropped) == len(missing)
+    changes = Changes(dropped=dropped)
+    has_usage = any(isinstance(event, TokensUsed) for event in read)
+    older_usage = [tokens for tokens in stored.usage if is_whole and _is_older(stored, tokens)]
+    changes.dropped += [tokens for tokens in older_usage if has_usage and tokens.key not in by_key]
+    for old in (*stored.turns, *older_usage):
+        new = by_key.get(old.key)
+        if not (old.key and new and differs(old, new)):
+            continue
+        if _may_replace(old, new, _is_older(stored, old) or (is_whole and has_grown)):
+            changes.corrected.add(old.key)
+    if is_whole and has_grown:
+        changes.corrected |= {key for key in stored.retracted if key in by_key}
+    # What a hook captured hides behind its twin only while that says the same.
+    gone = {event.key for event in changes.dropped}
+    for old in stored.turns:
+        if old.key in stored.captured and (
+            old.key in gone or (old.key in changes.corrected and _reworded(old, by_key[old.key]))
+        ):
+            changes.dropped.append(stored.captured[old.key])
+    return changes
+
+
+def _is_older(stored: Stored, event: Event) -> bool:
+    return stored.versions.get(event.key, 0) < RULES_VERSION
+
+
+def _reworded(old: Turn, new: Event) -> bool:
+    return any(getattr(old, name, None) != getattr(new, name, None) for name in ("text", "target"))
+
+
+def _may_replace(old: Event, new: Event, knows_more: bool) -> bool:
+    if isinstance(old, Turn) and isinstance(new, Turn) and new.withdrawn and not old.withdrawn:
+        return True
+    if (
+        isinstance(old, ToolCalled)
+        and isinstance(new, ToolCalled)
+        and old.tool == "exec" != new.tool
+    ):
+        # A script gives way to the first call in it, whatever that one's result.
+        return knows_more or old.outcome == "pending"
+    if isinstance(old, ToolCalled) and isinstance(new, ToolCalled) and old.outcome != new.outcome:
+        if new.outcome == "pending":
+            return False
+        return knows_more or old.outcome == "pending" or new.outcome != "ok"
+    if isinstance(old, ToolCalled) and isinstance(new, ToolCalled) and not new.own_output:
+        # An output that the host saved aside may have been deleted since.
+        return knows_more and not (old.line and new.output_chars < old.output_chars / 2)
+    return knows_more
+
+
+def _left_out(
+    stored: Stored, missing: list[Turn], read: dict[str | None, Event], input: Input
+) -> list[Turn]:
+    """Those of the `missing` turns that the input still holds, so that the reader left them out."""
+    # What a plain chat lacks is another file's, which an older release put in the same session.
+    if not missing or stored.head.source == chat.SOURCE:
+        return []
+    shared = [turn.line for turn in stored.turns if turn.key in read and turn.line is not None]
+    first, last = min(shared, default=0), max(shared, default=0)
+    places = {(turn.line, turn.time) for turn in read.values() if isinstance(turn, Turn)}
+
+    def is_in_span(turn: Turn) -> bool:
+        inside = first < (turn.line or 0) < last or (turn.line, turn.time) in places
+        return inside and _is_older(stored, turn)
+
+    if stored.head.source not in _ONE_RECORD_A_LINE:
+        return list(filter(is_in_span, missing))
+    records = _records(input, {turn.line for turn in missing})
+    return [
+        turn
+        for turn in missing
+        if (record := records.get(turn.line)) is not None
+        and (_was_read_from(turn, record) if record.get("timestamp") else is_in_span(turn))
+    ]
+
+
+def _records(input: Input, lines: Collection[int | None]) -> dict[int | None, dict[str, Any]]:
+    records: dict[int | None, dict[str, Any]] = {}
+    with suppress(OSError, EOFError), input.open() as stream:
+        for number, line in enumerate(stream, 1):
+            if number in lines:
+                with suppress(ValueError, RecursionError):
+                    records[number] = msgspec.json.decode(line, type=dict[str, Any])
+    return records
+
+
+def _was_read_from(turn: Turn, record: dict[str, Any]) -> bool:
+    if isinstance(turn, MessageRecorded) and turn.source_id and "uuid" in record:
+        return bool(record["uuid"] == turn.source_id)
+    with suppress(ValueError, TypeError):
+        return parse_time(record["timestamp"]) == turn.time
+    return False

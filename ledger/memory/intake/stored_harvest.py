@@ -1,0 +1,109 @@
+"""Harvest from stored turns, for conversations that grew, that hooks saw or older rules read."""
+
+from collections.abc import Collection
+from itertools import islice
+
+from msgspec.structs import replace
+
+from ledger.memory.harvest.rules import RULES_FINGERPRINT, RULES_VERSION, harvest
+from ledger.memory.intake.duplicates import Sieve
+from ledger.memory.intake.reports import IngestReport
+from ledger.memory.intake.stored import Stored, load_stored
+from ledger.memory.intake.units import seal_valid
+from ledger.projectors.briefing import repo_names
+from ledger.projectors.engine.snapshot import read_stamped, stamped
+from ledger.schemas.base import Frontier
+from ledger.schemas.conversations import MessageRecorded
+from ledger.schemas.facts import FactStated
+from ledger.sources.hermes import reader
+from ledger.sources.records import Conversation, Turn
+from ledger.sources.repos.names import Names
+from ledger.store import Run, Store
+
+SESSIONS_AT_ONCE = 40
+_MARK = "harvested"
+
+# One that a single import of today's wrote whole has its sightings from that import. One that a
+# newer release has touched is left to that release.
+_DUE = """
+    SELECT session
+    FROM history.outlines LEFT JOIN rule_versions USING (run)
+    WHERE session IS NOT NULL AND (
+        type IN ('session.recorded', 'message.recorded', 'tool.called') OR version IS NOT NULL
+    )
+    GROUP BY session
+    HAVING bool_or(
+               is_past(writer, seq, $writers, $seqs)
+               AND NOT (type IN ('fact.stated', 'event.retracted') AND version = $version)
+           )
+       AND bool_or(version IS NOT NULL OR key ^@ 'hook:' OR type = 'tool.called' AND key NOTNULL)
+       AND coalesce(max(version), 0) <= $version
+       AND NOT (min(run) = max(run) AND bool_and(version IS NOT DISTINCT FROM $version))
+"""
+_UNDONE_CORRECTIONS = """
+    SELECT DISTINCT session FROM undone_keys
+    WHERE key ^@ 'retraction:' OR key IN (SELECT key FROM live.fact_stated)
+"""
+
+
+def last_harvested(store: Store) -> Frontier:
+    """How far today's rules have been through the log here. Empty just after an upgrade."""
+    return read_stamped(store.home.state / _MARK, Frontier, RULES_FINGERPRINT) or {}
+
+
+def harvest_due(store: Store, report: IngestReport, done: Collection[str], by_person: bool) -> Run:
+    """Harvest all that has changed since this was last done here, but for the sessions `done`."""
+    harvested = last_harvested(store)
+    with store.read() as reading:
+        head = reading.head
+        due = reading.column(
+            _DUE, writers=list(harvested), seqs=list(harvested.values()), version=RULES_VERSION
+        )
+        uncorrected = reading.column(_UNDONE_CORRECTIONS) if by_person else []
+    run = store.run("harvest", fingerprint=RULES_FINGERPRINT)
+    for restores, sessions in ((True, {*uncorrected}), (False, {*due} - {*uncorrected})):
+        sieve = Sieve(store, restores=restores)
+        harvest_stored(sieve, run, sessions - {*done, None}, report, rereads=True)
+    if head != harvested:
+        store.home.publish(store.home.state / _MARK, stamped(head, RULES_FINGERPRINT))
+    return run
+
+
+def harvest_stored(
+    sieve: Sieve,
+    run: Run,
+    sessions: Collection[str],
+    report: IngestReport,
+    *,
+    rereads: bool = False,
+) -> None:
+    """`rereads` first corrects the turns, for want of a transcript to do it from."""
+    waiting = iter(sorted(sessions))
+    while batch := list(islice(waiting, SESSIONS_AT_ONCE)):
+        with sieve.store.read() as reading:
+            conversations = [
+                stored
+                for stored in load_stored(reading, batch).values()
+                if max(stored.versions.values()) <= RULES_VERSION
+            ]
+            names = repo_names(reading)
+        corrections = sieve.sift_stored_turns(conversations) if rereads else []
+        sifted = sieve.sift_sightings([(each, _sightings(each, names)) for each in conversations])
+        corrections += sifted.corrections
+        run.append_sealed([*sifted.new, *corrections])
+        report.count_sifted(sifted.new, corrections)
+
+
+def _sightings(stored: Stored, names: Names) -> list[FactStated]:
+    """As they would read back from the log, so that they can be compared with those in it."""
+    turns = [_with_hooks_mark(stored, turn) for turn in stored.turns]
+    events, _ = seal_valid(harvest(Conversation(stored.head, turns), names), [])
+    return [event for event in events if isinstance(event, FactStated)]
+
+
+def _with_hooks_mark(stored: Stored, turn: Turn) -> Turn:
+    """Hermes keeps no sign of a one-shot run. Only its hook saw that a program sent the prompt."""
+    match stored.captured.get(turn.key):
+        case MessageRecorded(scripted=True) if stored.head.source == reader.SOURCE:
+            return replace(turn, scripted=True)
+    return turn

@@ -1,0 +1,165 @@
+"""Turns one input into sealed events. It touches no home, so it can run in any process."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ledger.errors import LedgerError
+from ledger.log.format import InvalidEventError, Sealed, seal
+from ledger.memory.harvest.rules import harvest
+from ledger.schemas.base import Event
+from ledger.schemas.conversations import SessionRecorded
+from ledger.schemas.repos import RepoLinked
+from ledger.sources.inputs import Input
+from ledger.sources.keys import session_key, words_key
+from ledger.sources.long_messages import in_parts
+from ledger.sources.records import Conversation, Ignored, Problem, Turn
+from ledger.sources.registry import UnknownFormatError, read
+from ledger.sources.repos.checkouts import FOLDER_PREFIX, Checkout
+from ledger.sources.repos.clues import Clues, find_clues
+from ledger.sources.repos.ignored import IgnoreList
+from ledger.sources.repos.names import Names
+from ledger.sources.repos.places import checkouts_of, placed
+
+
+class Options(Struct, frozen=True):
+    repo: str | None = None
+    since: datetime | None = None
+    after_erasures: bool = False
+    names: Names = {}
+    ignored: IgnoreList | None = None
+
+
+class Unit(Struct):
+    """A conversation with its harvest, or a single other event. The lists run in parallel.
+
+    `cited` gives, for an event's position, the keys that it falls with, such as its evidence.
+    """
+
+    keys: list[str]
+    revisions: list[int]
+    sealed: list[Sealed]
+    cited: dict[int, list[str]]
+    clues: Clues | None = None
+    checkouts: list[Checkout] = []
+    parent: str | None = None
+    link: RepoLinked | None = None
+    session: str | None = None
+    input: Input | None = None
+
+
+class Unread(Struct):
+    """No source knows the input's format."""
+
+    error: LedgerError
+
+
+class TooOld(Struct):
+    """Something was passed over because of `since`."""
+
+
+class LeftOut(Struct):
+    """A whole `session`, or some `turns` of one, were in an ignored folder."""
+
+    session: str | None = None
+    turns: int = 0
+
+
+Result = Unit | Problem | Ignored | Unread | TooOld | LeftOut
+
+
+def prepare_all(input: Input, options: Options) -> list[Result]:
+    return list(prepare(input, options))
+
+
+def prepare(input: Input, options: Options) -> Iterator[Result]:
+    if options.ignored and options.ignored.covers(str(input.path)):
+        yield LeftOut(input.name)
+        return
+    try:
+        for record in read(input):
+            if isinstance(record, Problem | Ignored):
+                yield record
+            elif options.since and (last := _last_time(record)) and last < options.since:
+                yield TooOld()
+            elif isinstance(record, Conversation):
+                yield from _conversation(record, options)
+            else:
+                problems: list[Problem] = []
+                if options.repo and getattr(record, "repo", "") is None:
+                    record = replace(record, repo=options.repo)
+                yield _unit(*seal_valid([record], problems))
+                yield from problems
+    except UnknownFormatError as error:
+        yield Unread(error)
+
+
+def _conversation(conversation: Conversation, options: Options) -> Iterator[Result]:
+    if options.ignored:
+        if not (kept := options.ignored.screen(conversation)):
+            yield LeftOut(conversation.session.session)
+            return
+        if kept is not conversation:
+            yield LeftOut(turns=len(conversation.turns) - len(kept.turns))
+        conversation = kept
+    clues = find_clues(conversation)
+    session = placed(conversation, clues, options.names)
+    found_repo = session.repo
+    # Naming the repo of a conversation that names none outranks an earlier import of it.
+    revision = session.revision + bool(options.repo and not found_repo)
+    session = replace(session, repo=options.repo or found_repo, revision=revision)
+    turns = [part for turn in conversation.turns for part in in_parts(turn)]
+    problems: list[Problem] = []
+    stored, sealed = seal_valid([session, *turns, *conversation.usage], problems)
+    yield from problems
+    if not (stored and isinstance(stored[0], SessionRecorded)):
+        return
+    # Harvest reads what was stored, so that it can quote nothing that was redacted.
+    redacted = [event for event in stored if isinstance(event, Turn)]
+    facts, sealed_facts = seal_valid(harvest(Conversation(stored[0], redacted), options.names), [])
+    unit = _unit(stored + facts, sealed + sealed_facts)
+    unit.session, unit.parent = session.session, session.parent
+    if session.parent:
+        unit.cited[0] = [session_key(session.source, session.parent)]
+    if options.after_erasures:
+        unit.cited |= {n: [words_key(e)] for n, e in enumerate(stored) if isinstance(e, Turn)}
+    if not options.repo:
+        unit.clues, unit.checkouts = clues, checkouts_of(conversation)
+    elif found_repo and found_repo.startswith(FOLDER_PREFIX):
+        unit.link = RepoLinked(found_repo, options.repo, "named on import")
+    yield unit
+
+
+def seal_valid(
+    events: Sequence[Event], problems: list[Problem]
+) -> tuple[list[Event], list[Sealed]]:
+    """Seal what can be stored, and report the rest."""
+    try:
+        return seal(events)
+    except InvalidEventError as error:
+        if len(events) == 1:
+            problems.append(Problem(getattr(events[0], "line", None), error.reason))
+            return [], []
+    middle = len(events) // 2
+    first, second = seal_valid(events[:middle], problems), seal_valid(events[middle:], problems)
+    return first[0] + second[0], first[1] + second[1]
+
+
+def _unit(events: list[Event], sealed: list[Sealed]) -> Unit:
+    return Unit(
+        [event.key or "" for event in events],
+        [event.revision for event in events],
+        sealed,
+        {
+            position: [evidence.ref for evidence in event.evidence]
+            for position, event in enumerate(events)
+            if hasattr(event, "evidence")
+        },
+    )
+
+
+def _last_time(record: Conversation | Event) -> datetime | None:
+    events = [record.session, *record.turns] if isinstance(record, Conversation) else [record]
+    return max((event.time for event in events if event.time), default=None)

@@ -1,0 +1,135 @@
+"""Sets the outcomes of two runs side by side, whatever their kind."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+from rapidfuzz import fuzz, process, utils
+
+from ledger.errors import InvalidInputError, NotFoundError
+from ledger.pipeline.comparison.claims import study_outcomes
+from ledger.pipeline.comparison.layers import pipeline_outcomes
+from ledger.pipeline.comparison.outcomes import Entry, Outcome, RunHead, Side
+from ledger.projectors.engine.names import MIN_PREFIX_CHARS
+from ledger.projectors.engine.reader import Reading
+from ledger.store import Store
+
+SIMILAR_PERCENT = 70
+"""Two facts of one repo, or two claims, that are so alike count as two wordings of one."""
+
+_STATEMENTS = ("fact", "claim")
+_OUTCOMES = {"derive": pipeline_outcomes, "replay": pipeline_outcomes, "study": study_outcomes}
+
+
+class Rewording(Struct, frozen=True):
+    before: Entry
+    after: Entry
+
+
+class Comparison(Struct, frozen=True):
+    """`verdicts` holds the past decision that bears on an entry, by its id."""
+
+    before: Side
+    after: Side
+    gained: list[Entry]
+    lost: list[Entry]
+    reworded: list[Rewording]
+    unchanged: int
+    verdicts: dict[str, str]
+
+
+def compare_runs(store: Store, first: str, second: str | None = None) -> Comparison:
+    """What `second` gained, lost and reworded against `first`, at what cost, and how people's past
+    decisions bear on each. One run alone is compared with what was in use before it."""
+    with store.read() as reading:
+        runs = [_find_run(reading, name) for name in (first, second) if name is not None]
+        readers = {_OUTCOMES.get(run.kind) for run in runs}
+        if len(readers) > 1 or not (read := readers.pop()):
+            kinds = " and ".join(f"{run.id} ({run.kind})" for run in runs)
+            raise InvalidInputError(
+                f"Cannot compare {kinds}.",
+                "Name runs of `derive` and `replay`, or of `study`; `ledger log RUN` shows "
+                "what any other wrote.",
+            )
+        decided = reading.execute(
+            """SELECT id, aliases, repo, text, verdict FROM facts
+               WHERE verdict IN ('approved', 'rejected')"""
+        )
+        return _compare(*read(reading, runs[0] if second else None, runs[-1]), decided)
+
+
+def _find_run(reading: Reading, name: str) -> RunHead:
+    """Also one that was reverted, so that it can still be compared."""
+    found = reading.fetch(
+        RunHead,
+        """SELECT run AS id, kind, writer || ':' || seq AS opening FROM history.run_started
+           WHERE run ^@ lower($name) AND length($name) >= $least""",
+        name=name,
+        least=MIN_PREFIX_CHARS,
+    )
+    if len(found) != 1:
+        raise NotFoundError(
+            f"{name!r} names {'several runs' if found else 'no run'}.",
+            "`ledger sql 'FROM runs'` lists them. To compare a view, add --from POINT.",
+        )
+    return found[0]
+
+
+def _compare(before: Outcome, after: Outcome, decided: Sequence[tuple[Any, ...]]) -> Comparison:
+    """`decided` has the id, aliases, repo, text and verdict of each fact that was decided on."""
+    verdicts: dict[str, str] = {}
+    for outcome in (before, after):
+        own = dict(_verdicts(outcome.entries, decided))
+        outcome.side.entries = len(outcome.entries)
+        outcome.side.approved = list(own.values()).count("approved")
+        outcome.side.rejected = list(own.values()).count("rejected")
+        verdicts |= own
+    lost = {entry.id: entry for entry in before.entries}
+    pairs = [Rewording(lost.pop(e.id), e) for e in after.entries if e.id in lost]
+    paired = {pair.after.id for pair in pairs}
+    unpaired = _facts_by_repo(list(lost.values()))
+    gained = []
+    for entry in (entry for entry in after.entries if entry.id not in paired):
+        if twin := _most_alike(entry, unpaired[entry.repo]):
+            del unpaired[entry.repo][twin]
+            pairs.append(Rewording(lost.pop(twin), entry))
+        else:
+            gained.append(entry)
+    reworded = [pair for pair in pairs if pair.before.text != pair.after.text]
+    unchanged = len(pairs) - len(reworded)
+    return Comparison(
+        before.side, after.side, gained, list(lost.values()), reworded, unchanged, verdicts
+    )
+
+
+def _verdicts(
+    entries: list[Entry], decided: Sequence[tuple[Any, ...]]
+) -> Iterator[tuple[str, str]]:
+    by_alias = {alias: verdict for _, aliases, _, _, verdict in decided for alias in aliases}
+    wordings = _facts_by_repo([Entry(id, "fact", text, repo) for id, _, repo, text, _ in decided])
+    for entry in (entry for entry in entries if entry.kind != "claim"):
+        match = entry.id if entry.id in by_alias else _most_alike(entry, wordings[entry.repo])
+        if match:
+            yield entry.id, by_alias[match]
+
+
+def _facts_by_repo(entries: list[Entry]) -> dict[str | None, dict[str, str]]:
+    texts: dict[str | None, dict[str, str]] = defaultdict(dict)
+    for entry in entries:
+        if entry.kind in _STATEMENTS:
+            texts[entry.repo][entry.id] = entry.text
+    return texts
+
+
+def _most_alike(entry: Entry, texts: dict[str, str]) -> str | None:
+    if entry.kind not in _STATEMENTS:
+        return None
+    found = process.extractOne(
+        entry.text,
+        texts,
+        scorer=fuzz.token_sort_ratio,
+        processor=utils.default_process,
+        score_cutoff=SIMILAR_PERCENT,
+    )
+    return found[2] if found else None

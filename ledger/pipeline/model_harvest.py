@@ -1,0 +1,73 @@
+"""Lessons that a model finds in a conversation, kept only if their evidence is really there."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ledger.models.citations import telling_words
+from ledger.pipeline import passages
+from ledger.pipeline.jobs import Job, Lesson, Output
+from ledger.pipeline.keys import fact_key
+from ledger.pipeline.passages import Passage
+from ledger.schemas.base import Evidence
+from ledger.schemas.facts import Category
+from ledger.text.formats import one_line
+
+LESSONS_PER_WINDOW = 4
+MIN_QUOTE_CHARS = 12
+"""A shorter quote could be found almost anywhere, and so proves nothing."""
+
+
+class Claim(Struct, frozen=True):
+    """The evidence comes first, so that the model writes the lesson with it in view."""
+
+    turn: int
+    quote: Annotated[str, Meta(max_length=120)]
+    category: Category
+    text: Annotated[str, Meta(max_length=240)]
+
+
+class Claims(Struct, frozen=True):
+    lessons: Annotated[list[Claim], Meta(max_length=LESSONS_PER_WINDOW)]
+
+
+def harvest(job: Job) -> Output:
+    return harvest_from(job, [p for one in job.inputs for p in passages.choose(one.turns)])
+
+
+def harvest_from(job: Job, shown: Sequence[Passage]) -> Output:
+    def fact_keys(claims: Claims) -> list[str]:
+        return [fact_key(job.key, one_line(claim.text)) for claim in claims.lessons]
+
+    checked = [
+        _supported(claim, window)
+        for window in job.windows(shown)
+        for claim in job.ask(window, Claims, fact_keys).value.lessons
+    ]
+    return Output(
+        turns_used=[passage.ref for passage in shown],
+        lessons=[lesson for lesson in checked if lesson],
+        dropped=checked.count(None),
+    )
+
+
+def _supported(claim: Claim, window: Sequence[Passage]) -> Lesson | None:
+    quote, text = one_line(claim.quote), one_line(claim.text)
+    if not (text and 1 <= claim.turn <= len(window) and len(quote) >= MIN_QUOTE_CHARS):
+        return None
+    cited = window[claim.turn - 1]
+    if not any(quote in one_line(part) for part in cited.text.split(passages.CUT.strip())):
+        return None
+    return Lesson(text, claim.category, Evidence(cited.ref, quote), list(_lenders(claim, window)))
+
+
+def _lenders(claim: Claim, window: Sequence[Passage]) -> Iterator[str]:
+    """The nearest turn that holds each word which the fact has and its evidence lacks."""
+    cited = window[claim.turn - 1]
+    borrowed = telling_words(claim.text) - telling_words(cited.text)
+    for _, passage in sorted(enumerate(window, 1), key=lambda pair: abs(pair[0] - claim.turn)):
+        if lent := borrowed and borrowed & telling_words(passage.text):
+            borrowed -= lent
+            if passage.ref != cited.ref:
+                yield passage.ref

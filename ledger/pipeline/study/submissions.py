@@ -1,0 +1,75 @@
+"""What a reader hands in, and how it is read."""
+
+from collections.abc import Mapping
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ledger.errors import InvalidInputError
+from ledger.pipeline.study.definition import MAX_LABEL_CHARS
+from ledger.schemas.studies import Confidence, Op, Phase
+
+T = TypeVar("T")
+
+MAX_SUBMISSION_BYTES = 1_000_000
+MAX_EDITS = 200
+MAX_CITATIONS = 200
+Label = Annotated[str, Meta(max_length=MAX_LABEL_CHARS)]
+Sentence = Annotated[str, Meta(max_length=1000)]
+Prose = Annotated[str, Meta(max_length=20_000)] | Annotated[list[Sentence], Meta(max_length=50)]
+Given = Mapping[str, object] | str | bytes
+"""An object, or its JSON."""
+
+
+class Citation(Struct, frozen=True, forbid_unknown_fields=True):
+    id: Label
+    quote: Sentence = ""
+
+
+class Edit(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    op: Op
+    claim: Label | None = None
+    section: Label | None = None
+    theme: Label | None = None
+    rank: Annotated[int, Meta(ge=1, le=10_000)] | None = None
+    text: Sentence | None = None
+    reason: Sentence | None = None
+    evidence: Annotated[list[Label | Citation], Meta(max_length=MAX_CITATIONS)] = []
+
+    def citations(self) -> list[Citation]:
+        return [Citation(cited) if isinstance(cited, str) else cited for cited in self.evidence]
+
+
+class Submission(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A misspelt field is refused: the batch would otherwise be committed without it."""
+
+    batch: int
+    edits: Annotated[list[Edit], Meta(max_length=MAX_EDITS)] = []
+    notes: Prose | None = None
+    assessment: Prose | None = None
+    reflection: Prose | None = None
+    next_focus: Prose | None = None
+    phase: Phase | None = None
+    confidence: Confidence | None = None
+    study: Label | None = None
+    reader: Label | None = None
+
+
+def as_text(prose: Prose | None) -> str:
+    return "\n".join(prose) if isinstance(prose, list) else (prose or "").strip()
+
+
+def parsed(given: Given, kind: type[T], hint: str) -> T:
+    try:
+        if isinstance(given, Mapping):
+            return msgspec.convert(given, kind, strict=False)
+        if len(given) > MAX_SUBMISSION_BYTES:
+            raise ValueError(f"It has over {MAX_SUBMISSION_BYTES:,} bytes")
+        text = given if isinstance(given, str) else given.decode("utf-8-sig")
+        if not text.strip():
+            raise ValueError("It is empty")
+        return msgspec.json.decode(text, type=kind, strict=False)
+    except (ValueError, RecursionError) as error:
+        problem = str(error).replace("`$.", "`")
+        raise InvalidInputError(f"The submission cannot be read: {problem}.", hint) from error

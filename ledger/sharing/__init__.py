@@ -1,0 +1,1 @@
+"""Moving a ledger elsewhere: to other machines, to Parquet and to training data."""

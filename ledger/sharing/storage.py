@@ -1,0 +1,124 @@
+"""A folder or a bucket, as a place for whole files with names such as `a/b/c`."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from ledger.errors import InvalidInputError, LedgerError
+from ledger.home import PRIVATE_FOLDER, Home, replace_file
+
+_NOT_A_PATH = re.compile(r"[A-Za-z][\w+.-]*://|s3:|[\w.-]+@[\w.-]+:|[\w.-]+:[/~]")
+
+
+class RemoteError(LedgerError):
+    """The folder or bucket cannot be used just now."""
+
+
+class Stored(Struct, frozen=True):
+    """`version` changes when the content does."""
+
+    size_bytes: int
+    version: str
+
+
+class Storage(Protocol):
+    address: str
+    endpoint: str
+    """The server, if there is one: two of them may each have a bucket of the same name."""
+
+    def list(self, folder: str) -> dict[str, Stored]:
+        """Every file under a folder, at any depth."""
+
+    def read(self, name: str) -> bytes | None:
+        """None if there is no such file."""
+
+    def write(self, name: str, content: bytes) -> Stored:
+        """Readers of this storage see all of the content or none."""
+
+    def remove(self, name: str) -> None: ...
+
+
+def open_storage(home: Home, address: str | os.PathLike[str]) -> Storage:
+    text, hint = os.fspath(address), "Give a folder, or a bucket as s3://BUCKET/PREFIX."
+    if text.lower().startswith("s3://"):
+        from ledger.sharing.bucket import Bucket
+
+        return Bucket(text)
+    if not text.strip() or _NOT_A_PATH.match(text):
+        raise InvalidInputError(f"{text!r} is neither a folder nor a bucket.", hint)
+    root = Path(text).expanduser().resolve()
+    if root.exists() and not root.is_dir():
+        raise InvalidInputError(f"{root} is not a folder.", hint)
+    if root.is_relative_to(home.root) or (Home(root).state / "heads").is_dir():
+        raise InvalidInputError(
+            f"{root} is a ledger's home, or lies in this one.", "Give a folder of its own."
+        )
+    return Folder(root)
+
+
+class Folder:
+    """Links inside it are never followed: whoever else writes there must not reach beyond it."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.address = str(root)
+        self.endpoint = ""
+
+    def list(self, folder: str) -> dict[str, Stored]:
+        with self._reporting():
+            return dict(_files(str(self._path(folder)), folder))
+
+    def read(self, name: str) -> bytes | None:
+        with self._reporting(), suppress(FileNotFoundError):
+            return self._path(name).read_bytes()
+        return None
+
+    def write(self, name: str, content: bytes) -> Stored:
+        path = self._path(name)
+        with self._reporting():
+            # The top folder guards all below it, so that sharing them takes one chmod.
+            top = self._path(name.partition("/")[0]) if "/" in name else self.root
+            self.root.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+            top.mkdir(PRIVATE_FOLDER, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(path, content, sync=True)
+            return _stored(path.stat())
+
+    def remove(self, name: str) -> None:
+        with self._reporting():
+            self._path(name).unlink(missing_ok=True)
+
+    def _path(self, name: str) -> Path:
+        path = self.root / name
+        if path.resolve() != path:
+            raise RemoteError(f"{path} is reached through a link.", "Remove the link.")
+        return path
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise RemoteError(
+                f"Could not use {error.filename or self.root}: {error.strerror or error}.",
+                "Check that it is mounted, writable and not full, and try again.",
+            ) from error
+
+
+def _files(path: str, name: str) -> Iterator[tuple[str, Stored]]:
+    with suppress(FileNotFoundError), os.scandir(path) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _files(entry.path, f"{name}/{entry.name}")
+            elif entry.is_file(follow_symlinks=False):
+                with suppress(FileNotFoundError):
+                    yield f"{name}/{entry.name}", _stored(entry.stat())
+
+
+def _stored(status: os.stat_result) -> Stored:
+    return Stored(status.st_size, f"{status.st_size}:{status.st_mtime_ns}")

@@ -1,0 +1,183 @@
+"""Reading and verifying what a remote has beyond the log. Nothing here is written to disk."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, structs
+
+from ledger.log import segments
+from ledger.log.clock import recorded_at
+from ledger.log.format import Line, Link, parse
+from ledger.log.notices import NOTICE_TYPES, Notice, notice_in
+from ledger.log.segments import BrokenChainError
+from ledger.schemas.base import Evidence, Frontier
+from ledger.schemas.history import Span
+from ledger.schemas.registry import event_types
+from ledger.sharing.sync.exchange import Concern, Exchange
+from ledger.sharing.sync.parcels import Content, Parcel
+
+KEPT_IN_MEMORY_BYTES = 256 << 20
+"""Parcels past this are read a second time, when they are imported."""
+_CLOCKS = range(int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()) * 10**6)
+
+
+class Piece(Struct):
+    """The new part of one parcel. `after` is the frontier of its sender."""
+
+    parcel: Parcel
+    start: Link
+    after: Frontier
+    content: Content | None = None
+    ends: list[Link] = []
+    """Of each batch."""
+    clock: int = 0
+    recorded: int = 0
+    """When its last batch was, by its writer's own clock."""
+    bodiless: list[int] = []
+    notices: list[Notice] = []
+    causes: dict[int, Frontier] = {}
+    """What an event needs of other writers' chains, by seq."""
+
+
+class _Pointers(Struct):
+    """The fields by which an event speaks of others."""
+
+    evidence: tuple[Evidence, ...] = ()
+    item: str | None = None
+    off: tuple[Span, ...] = ()
+    on: tuple[Span, ...] = ()
+    frontier: Frontier = {}
+
+
+def compare(exchange: Exchange) -> None:
+    """Find what is flawed or forked among files that are new or changed, mostly by their names."""
+    for writer in sorted(exchange.parcels):
+        held = exchange.holdings.end(writer).seq
+        for parcel in exchange.in_order(writer):
+            stored, checked = exchange.listing[parcel.name], exchange.checked.get(parcel.name)
+            if checked and checked.version == stored.version:
+                continue
+            suspect = checked or stored.size_bytes != parcel.size_bytes
+            if (suspect and not exchange.read(parcel)) or parcel.last > held:
+                continue
+            line = exchange.log.get(writer, parcel.last)
+            if not (line and parcel.contradicts(line.hash)):
+                exchange.accept(parcel)
+            elif writer not in exchange.forked:
+                exchange.refuse_fork(parcel, "this ledger")
+
+
+def fetch(exchange: Exchange, arrivals: dict[str, list[Piece]]) -> None:
+    """Fills `arrivals` as it goes, so that a transfer that fails leaves what it had."""
+    room_bytes = KEPT_IN_MEMORY_BYTES
+    for writer in sorted(exchange.parcels.keys() - exchange.forked):
+        pieces = arrivals[writer] = []
+        for piece in _follow(exchange, writer, pieces):
+            room_bytes -= piece.parcel.size_bytes
+            if room_bytes < 0:
+                piece.content = None
+            pieces.append(piece)
+
+
+def _follow(exchange: Exchange, writer: str, pieces: list[Piece]) -> Iterator[Piece]:
+    link = exchange.holdings.end(writer)
+    ahead = [parcel for parcel in exchange.in_order(writer) if parcel.last > link.seq]
+    ending_at = defaultdict(list)
+    for parcel in ahead:
+        ending_at[parcel.last].append(parcel)
+    for parcel in ahead:
+        if parcel.first > link.seq + 1:
+            if not any(flaw.parcel.writer == writer for flaw in exchange.flaws):
+                reason = f"the file with event {writer}:{link.seq + 1} has not arrived."
+                exchange.report.waiting.append(Concern(writer, reason))
+            return
+        if parcel.last <= link.seq or not (content := exchange.read(parcel)):
+            continue
+        piece = Piece(parcel, link, content.after, content)
+        try:
+            rival = _verify(piece, content.lines_from(writer, link.seq + 1), ending_at)
+        except ValueError as error:
+            exchange.set_aside(parcel, str(error))
+            continue
+        if rival is None:
+            link = piece.ends[-1]
+            yield piece
+            continue
+        before = pieces[-1].parcel.name if pieces else "this ledger"
+        exchange.refuse_fork(parcel, before if rival is parcel else rival.name)
+        # Only what precedes both is common to the two branches for certain.
+        pieces[:] = [each for each in pieces if each.parcel.last < min(parcel.first, rival.first)]
+        return
+
+
+def _verify(piece: Piece, lines: bytes, ending_at: dict[int, list[Parcel]]) -> Parcel | None:
+    """Note what the lines hold. Returns a parcel of another branch, which may be the piece's own.
+
+    Raises `ValueError` for lines that are no chain at all.
+    """
+    parcel, start = piece.parcel, piece.start
+    with suppress(ValueError):
+        head = parse(lines[: lines.find(b"\n") + 1]).head
+        if head.seq == start.seq + 1 > 1 and head.prev != start.hash:
+            return parcel
+    pointing = _pointing_types()
+    try:
+        for batch, _ in segments.walk(Path(parcel.name), 0, lines, parcel.writer, start):
+            for line in batch:
+                head = line.head
+                if head.clock not in _CLOCKS:
+                    raise ValueError(f"the clock of event {head.id} is no possible time")
+                for other in ending_at.get(head.seq, ()):
+                    if other != parcel and other.contradicts(line.hash):
+                        return other
+                if line.salt is None:
+                    piece.bodiless.append(head.seq)
+                elif head.type in NOTICE_TYPES:
+                    piece.notices.append(notice_in(line))
+                elif head.type in pointing and (causes := _causes(line, piece.after)):
+                    piece.causes[head.seq] = causes
+            piece.ends.append(line.link)
+            piece.clock = max(piece.clock, head.clock)
+            piece.recorded = recorded_at(batch)
+    except BrokenChainError as damage:
+        raise ValueError(damage.reason) from None
+    end = piece.ends[-1] if piece.ends else start
+    if end.seq != parcel.last or parcel.contradicts(end.hash):
+        raise ValueError("its last event is not the one in its name")
+    return None
+
+
+def _causes(line: Line, after: Frontier) -> Frontier:
+    """Never more than the sender held, so that nothing waits for an event that does not exist.
+
+    A key or an item does not say which chain made it, and so stands for all that the sender held.
+    """
+    try:
+        pointers = _decode_pointers(line.body)
+    except msgspec.ValidationError:
+        return {}
+    places = [(span.writer, span.last) for span in pointers.off + pointers.on]
+    places += pointers.frontier.items()
+    for cited in pointers.evidence:
+        writer, _, seq = cited.ref.partition(":")
+        if writer not in after or not (seq.isdecimal() and len(seq) <= 12):
+            return after
+        places.append((writer, int(seq)))
+    if pointers.item:
+        return after
+    return {writer: min(seq, after.get(writer, 0)) for writer, seq in sorted(places)}
+
+
+_decode_pointers = msgspec.json.Decoder(_Pointers).decode
+
+
+@cache
+def _pointing_types() -> frozenset[str]:
+    names = {field.name for field in structs.fields(_Pointers)}
+    types = event_types().items()
+    return frozenset(name for name, kind in types if names.intersection(kind.__struct_fields__))

@@ -1,0 +1,174 @@
+"""Making a remote hold all that the log does, in few files, and nothing that was erased."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import takewhile
+
+from ledger.log import appender, identity, segments
+from ledger.log.erasure import without_bodies
+from ledger.log.format import ERASED_CONTENT, Line, Link, line_prefix
+from ledger.log.segments import BrokenChainError
+from ledger.schemas.base import Frontier
+from ledger.sharing.sync import parcels
+from ledger.sharing.sync.exchange import Concern, Exchange
+from ledger.sharing.sync.parcels import Content, Parcel
+
+SMALL_BYTES = 256 << 10
+MERGE_AT_PARCELS = 32
+"""A writer merges its latest small parcels once there are this many, to keep listings short."""
+
+
+def push(exchange: Exchange) -> None:
+    """Send what the remote lacks of every chain. Ours go last, after all that they may cite."""
+    own = identity.own_writers(exchange.log.home)
+    frontier = _frontier(exchange)
+    for writer in sorted(frontier, key=own.__contains__):
+        for first, last in list(_gaps(exchange, writer, frontier[writer])):
+            _send(exchange, writer, first, last)
+            pushed = exchange.report.pushed
+            pushed[writer] = pushed.get(writer, 0) + last + 1 - first
+        if writer in own and not exchange.dry_run:
+            _merge(exchange, writer)
+
+
+def scrub(exchange: Exchange) -> None:
+    """Take erased bodies out of every file, whoever sent it, and whether or not it was imported."""
+    for name in list(exchange.listing):
+        parcel = parcels.named(name) or parcels.copy_named(name)
+        if parcel is None:
+            continue
+        seqs, checked = (parcel.writer, parcel.first, parcel.last), exchange.checked.get(name)
+        count = exchange.holdings.erased.count(*seqs)
+        if not count or (checked and checked.erased == count):
+            continue
+        erased = exchange.holdings.erased.among(*seqs)
+        content = parcel in exchange.parcels[parcel.writer] and exchange.read(parcel)
+        if content:
+            is_stale = _rewrite(exchange, parcel, content, erased)
+        else:
+            is_stale = _holds_any(exchange.storage.read(name) or b"", parcel, erased)
+        if is_stale:
+            exchange.remove(parcel)
+            exchange.report.scrubbed += 1
+        elif checked:
+            checked.erased = count
+
+
+def settle_flaws(exchange: Exchange) -> None:
+    """Remove each flawed file whose events the remote now has in others, and report the rest."""
+    report, frontier = exchange.report, _frontier(exchange)
+    if exchange.flaws and not exchange.dry_run:
+        push(exchange)  # Scrubbing may have found more of them.
+    for flaw in exchange.flaws:
+        parcel, writer = flaw.parcel, flaw.parcel.writer
+        if parcel.last <= frontier.get(writer, 0):
+            if parcel not in exchange.parcels[writer]:  # A sound copy may have the same name.
+                exchange.remove(parcel)
+            if flaw.altered:
+                reason = f"{parcel.name} was altered ({flaw.altered}). A sound copy replaces it."
+                report.warnings.append(Concern(writer, reason))
+        elif flaw.altered:
+            reason = (
+                f"the chain was altered in {parcel.name}: {flaw.altered}. "
+                "A sync from any machine that has those events replaces the file."
+            )
+            report.refused.append(Concern(writer, reason))
+        else:
+            report.waiting.append(Concern(writer, f"{parcel.name} is only partly copied."))
+
+
+def _frontier(exchange: Exchange) -> Frontier:
+    held = exchange.holdings.frontier()
+    return {writer: seq for writer, seq in held.items() if writer not in exchange.forked}
+
+
+def _gaps(exchange: Exchange, writer: str, last: int) -> Iterator[tuple[int, int]]:
+    first = 1
+    for parcel in exchange.in_order(writer):
+        if first < parcel.first and first <= last:
+            yield first, min(parcel.first - 1, last)
+        first = max(first, parcel.last + 1)
+    if first <= last:
+        yield first, last
+
+
+def _send(exchange: Exchange, writer: str, first: int, last: int) -> None:
+    if exchange.dry_run:
+        return
+    frontier, lines = _frontier(exchange), bytearray()
+    for data, end in _stored_batches(exchange, writer, first):
+        lines += data
+        if len(lines) >= parcels.FULL_BYTES or end.seq >= last:
+            # The log may still hold bodies that it has been told to erase.
+            erased = exchange.holdings.erased.among(writer, first, end.seq)
+            content = Content(frontier, without_bodies(bytes(lines), writer, erased))
+            exchange.write(writer, first, end, content, sent=True)
+            if end.seq >= last:
+                return
+            first, lines = end.seq + 1, bytearray()
+
+
+def _stored_batches(exchange: Exchange, writer: str, first: int) -> Iterator[tuple[bytes, Link]]:
+    """Verified again as they are read, so that damage here never spreads."""
+    log = exchange.log
+    before = log.get(writer, first - 1) if first > 1 else None
+    link = before.link if before else Link()
+    for first_seq in segments.starting_with(segments.first_seqs(log.home, writer), first):
+        path = segments.segment_path(log.home, writer, first_seq)
+        with log.home.lock(appender.LOCK, shared=True):
+            offset, data = segments.read_after(path, writer, link)
+        start = offset
+        for batch, stop in segments.walk(path, offset, data, writer, link):
+            for line in batch:
+                if line.salt is None and not _is_accounted_for(exchange, line):
+                    reason = f"event {line.head.id} is blank, and no erasure names it"
+                    raise BrokenChainError(path, start, reason)
+            link = batch[-1].link
+            yield data[start - offset : stop - offset], link
+            start = stop
+
+
+def _is_accounted_for(exchange: Exchange, line: Line) -> bool:
+    place = line.head.writer, line.head.seq, line.head.seq
+    return bool(exchange.holdings.erased.count(*place) or exchange.holdings.lost.count(*place))
+
+
+def _merge(exchange: Exchange, writer: str) -> None:
+    needed = _without_repeats(exchange, writer)
+    small = list(takewhile(lambda parcel: parcel.size_bytes < SMALL_BYTES, reversed(needed)))
+    if len(small) >= MERGE_AT_PARCELS:
+        seqs = (writer, small[-1].first, small[0].last)
+        # The remote may have the only copy of a lost event, or of one that is held back.
+        if not exchange.holdings.lost.count(*seqs) and seqs[2] <= exchange.holdings.end(writer).seq:
+            _send(exchange, *seqs)
+            _without_repeats(exchange, writer)
+
+
+def _without_repeats(exchange: Exchange, writer: str) -> list[Parcel]:
+    """Remove each parcel that lies within another, and return the rest."""
+    needed: list[Parcel] = []
+    for parcel in exchange.in_order(writer):
+        if not needed or parcel.last > needed[-1].last:
+            needed.append(parcel)
+        elif needed[-1].name in exchange.checked and not exchange.holdings.lost.count(
+            writer, parcel.first, parcel.last
+        ):
+            exchange.remove(parcel)
+    return needed
+
+
+def _rewrite(exchange: Exchange, parcel: Parcel, content: Content, erased: list[int]) -> bool:
+    lines = without_bodies(content.lines, parcel.writer, erased)
+    if lines != content.lines:
+        # With our frontier in it, a reader can tell that the erasure is on its way.
+        after = dict(sorted([*content.after.items(), *_frontier(exchange).items()]))
+        end, sent = Link(parcel.last, parcel.tip), parcel.name in exchange.checked
+        exchange.write(parcel.writer, parcel.first, end, Content(after, lines), sent=sent)
+    return lines != content.lines
+
+
+def _holds_any(data: bytes, parcel: Parcel, erased: list[int]) -> bool:
+    """Whether a file that is cut short or altered holds any of those bodies."""
+    starts = {line_prefix(parcel.writer, seq) for seq in erased}
+    lines = (raw for raw in BytesIO(data) if ERASED_CONTENT not in raw)
+    return any(raw.partition(b'"clock":')[0] in starts for raw in lines)

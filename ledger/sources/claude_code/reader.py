@@ -1,0 +1,402 @@
+"""Claude Code transcripts: `<project>/<session>.jsonl`, and those of its subagents."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+from msgspec.structs import replace
+
+from ledger.schemas.base import Count
+from ledger.schemas.conversations import TokensUsed
+from ledger.sources import keys
+from ledger.sources.claude_code import prompts, results
+from ledger.sources.claude_code.prompts import Sender
+from ledger.sources.decoding import ANYTHING, decode, json_lines, text_of
+from ledger.sources.inputs import Input
+from ledger.sources.records import Record
+from ledger.sources.rewinds import RecordTree
+from ledger.sources.sample import Sample
+from ledger.sources.speakers import Speech
+from ledger.sources.text import without_spans
+from ledger.sources.times import Stamp
+from ledger.sources.tools import Call
+from ledger.sources.transcript import CALL_LIKE, Transcript
+
+SOURCE = "claude-code"
+
+_BOOKKEEPING = frozenset(
+    {"system", "progress", "file-history-snapshot", "file-history-delta", "attribution-snapshot"}
+    | {"queue-operation", "last-prompt", "mode", "permission-mode", "agent-name", "pr-link"}
+    | {"worktree-state", "atis-latch", "cost-state", "fork-context-ref", "content-replacement"}
+    | {"declined-call", "call-started", "tools-used", "api-request", "api-request-blob"}
+    | {"api-request-route", "api-request-shape"}
+)
+_SILENT_BLOCKS = frozenset(
+    {"thinking", "redacted_thinking", "image", "document", "compaction", "fallback"}
+)
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_SIDE_REQUESTS = ("advisor_message", "compaction")
+"""The steps of a reply whose tokens its own counts leave out."""
+_SIDE_LOG = "subagents/model-calls/calls.jsonl.record"
+_SKILL_COMMAND = "<command-message>"
+_NOTIFICATION_STARTS = ("<task-notification>", "[SYSTEM NOTIFICATION", "<system-reminder>")
+_POLLS = ("TaskOutput", "BashOutput")
+
+
+class Block(Struct, gc=False):
+    """A part of a message's content, here and in Claude.ai's exports."""
+
+    type: str = ""
+    text: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Any = None
+    tool_use_id: str | None = None
+    content: Any = None
+    is_error: bool | None = None
+
+    def call(
+        self, transcript: Transcript, time: datetime | None, cwd: str | None, line: int
+    ) -> Call:
+        key = transcript.call_key(self.id)
+        return Call(key, self.name or "unknown", self.input, time, cwd, line, self.id)
+
+
+class _Usage(Struct, gc=False):
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    iterations: "list[_Usage] | None" = None
+    type: str | None = None
+    model: str | None = None
+
+    @property
+    def completeness(self) -> tuple[int, int]:
+        return self.output_tokens or 0, len(self.iterations or ())
+
+
+class _Message(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: str | list[Block] | None = None
+    usage: _Usage | None = None
+
+
+class _Attachment(Struct, gc=False, rename="camel"):
+    type: str = ""
+    came: _Message | None = None
+    prompt: Any = None
+    origin: Any = None
+    is_meta: bool | None = None
+
+
+class _Line(Struct, gc=False, rename="camel"):
+    type: str = ""
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    logical_parent_uuid: str | None = None
+    session_id: str | None = None
+    agent_id: str | None = None
+    timestamp: Stamp = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    message: _Message | str | None = None
+    attachment: _Attachment | None = None
+    content: Any = None
+    tool_use_result: Raw = Raw(b"null")
+    origin: Any = None
+    entrypoint: str | None = None
+    prompt_source: str | None = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    tool_denial_kind: str | None = None
+    custom_title: str | None = None
+    ai_title: str | None = None
+    summary: Any = None
+    leaf_uuid: str | None = None
+
+
+class _Reply(Struct, gc=False):
+    line: int | None
+    time: datetime | None
+    model: str | None
+    usage: _Usage
+
+    def tokens(self, session: str, reply_id: str) -> Iterator[TokensUsed]:
+        yield self._event(session, reply_id, self.usage)
+        for place, step in enumerate(self.usage.iterations or ()):
+            if step.type in _SIDE_REQUESTS:
+                yield self._event(session, f"{reply_id}+{place}", step)
+
+    def _event(self, session: str, id: str, usage: _Usage) -> TokensUsed:
+        return TokensUsed(
+            key=keys.usage_key(SOURCE, session, id),
+            revision=usage.output_tokens or 0,
+            time=self.time,
+            session=session,
+            model=usage.model or self.model,
+            input_tokens=usage.input_tokens or 0,
+            output_tokens=usage.output_tokens or 0,
+            cache_read_tokens=usage.cache_read_input_tokens or 0,
+            cache_write_tokens=usage.cache_creation_input_tokens or 0,
+            line=self.line,
+        )
+
+
+_LINES = Decoder(_Line, strict=False)
+
+
+def claims(sample: Sample) -> bool:
+    return any(
+        "type" in record
+        and "role" not in record
+        and (
+            not {"sessionId", "parentUuid", "leafUuid"}.isdisjoint(record)
+            or record.keys() >= {"uuid", "message"}
+            or record["type"] == "file-history-snapshot"
+        )
+        for record in sample.records
+    )
+
+
+def read(input: Input) -> Iterator[Record]:
+    reader = _Reader(input)
+    with input.open() as stream:
+        for number, line in json_lines(stream, _LINES, reader.transcript.problems):
+            reader.take(number, line)
+    if reader.unknown:  # Rare enough to be worth a second pass, which decodes every field.
+        with input.open() as stream:
+            for number, record in json_lines(stream, ANYTHING, []):
+                if kind := reader.unknown.get(number):
+                    reader.transcript.pass_over(kind, record, number)
+    reader.count_side_requests(input)
+    return reader.records()
+
+
+def subagent_session(agent_id: str) -> str:
+    return f"agent-{agent_id}"
+
+
+def texts_of(content: str | list[Block] | None) -> list[str]:
+    if isinstance(content, str):
+        return [content]
+    return [block.text for block in content or () if block.type == "text" and block.text]
+
+
+class _Reader:
+    def __init__(self, input: Input) -> None:
+        self.place = input.place
+        self.stem = self.place.name.partition(".")[0]
+        self.transcript = Transcript(SOURCE, keys.digest(input.name), input)
+        self.identified = False
+        self.first_session: str | None = None
+        self.time: datetime | None = None
+        self.replies: dict[str, _Reply] = {}
+        self.uuids: set[str | None] = set()
+        self.summaries: dict[str | None, str] = {}
+        self.custom_title: str | None = None
+        self.tree = RecordTree()
+        self.opened_by_queue = False
+        self.unmarked_prompts: list[tuple[int, bool]] = []
+        self.unknown: dict[int, str] = {}
+
+    def take(self, number: int, line: _Line) -> None:
+        kind, message, is_prompt = line.type, line.message, False
+        if kind in ("assistant", "user") and isinstance(message, _Message):
+            if line.uuid and line.uuid in self.uuids and keys.is_random(line.uuid):
+                return
+            self._locate(number, line)
+            if kind == "user":
+                is_prompt = self._user(number, line, message)
+            elif not line.is_api_error_message and message.model != "<synthetic>":
+                self._assistant(number, line, message)
+        elif kind == "attachment":
+            queued = line.attachment
+            if queued and queued.type == "queued_command":
+                self._end_tasks(text_of(queued.prompt))
+                if not queued.is_meta:
+                    self._locate(number, line)
+                    self._prompt(number, line, [text_of(queued.prompt)], queued.origin)
+        elif kind == "summary":
+            self.summaries[line.leaf_uuid] = text_of(line.summary)
+        elif kind == "custom-title":
+            self.custom_title = line.custom_title
+        elif kind == "ai-title":
+            self.transcript.title = line.ai_title
+        elif kind in _BOOKKEEPING or _is_session_note(line):
+            self.uuids.add(line.uuid)
+            if kind == "queue-operation":
+                self.opened_by_queue |= not self.identified
+                self._end_tasks(text_of(line.content))
+        else:
+            self.unknown[number] = kind or "untyped"
+        if line.uuid:
+            parent = line.parent_uuid or line.logical_parent_uuid
+            # What a compaction or another session begins is no second try at this one's start.
+            is_root = not parent and (kind == "system" or self._is_foreign(line))
+            is_message = bool(message) or is_root
+            is_prompt = is_prompt and not is_root and not line.is_sidechain
+            self.tree.add(line.uuid, parent, number, is_message=is_message, is_prompt=is_prompt)
+
+    def count_side_requests(self, input: Input) -> None:
+        """Requests that are no turn, such as a compaction's, are logged in a file of their own."""
+        if self.transcript.parent or not (log := results.session_file(input, _SIDE_LOG)):
+            return
+        with log.open() as stream:
+            for _, line in json_lines(stream, _LINES, []):
+                answer = line.attachment and line.attachment.came
+                if answer and answer.usage and line.uuid:
+                    time = self.transcript.time(line.timestamp)
+                    self.replies[line.uuid] = _Reply(None, time, answer.model, answer.usage)
+
+    def records(self) -> Iterator[Record]:
+        transcript = self.transcript
+        # Before records named their entrypoint, `claude -p` showed only as one prompt that came
+        # through the queue, with no editor's context around it.
+        match self.unmarked_prompts:
+            case [(number, True)] if self.opened_by_queue:
+                transcript.mark_scripted(number)
+        transcript.withdraw(self.tree.withdrawn_lines())
+        # A summary line may title another file's conversation.
+        own = [title for leaf, title in self.summaries.items() if leaf in self.uuids]
+        transcript.title = self.custom_title or transcript.title or (own[-1] if own else None)
+        transcript.usage = [
+            tokens
+            for id, reply in self.replies.items()
+            for tokens in reply.tokens(transcript.session, id)
+        ]
+        return transcript.records()
+
+    def _is_foreign(self, line: _Line) -> bool:
+        return self.identified and line.session_id != self.first_session
+
+    def _locate(self, number: int, line: _Line) -> None:
+        transcript = self.transcript
+        self.time = transcript.time(line.timestamp, number)
+        self.uuids.add(line.uuid)
+        if not self.identified:
+            self.identified, self.first_session = True, line.session_id
+            if line.is_sidechain and line.agent_id:
+                transcript.session = subagent_session(line.agent_id)
+                transcript.parent = self._parent(line.session_id)
+            else:
+                transcript.session = line.session_id or transcript.session
+        elif line.session_id == self.stem and not transcript.parent:
+            # A resumed transcript can open with lines of the session that it continues.
+            transcript.session = self.stem
+        transcript.cwd = transcript.cwd or line.cwd
+        transcript.branch = line.git_branch or transcript.branch
+
+    def _parent(self, session_id: str | None) -> str | None:
+        if session_id and session_id != self.transcript.session:
+            return session_id
+        return next((f.parent.name for f in self.place.parents if f.name == "subagents"), None)
+
+    def _assistant(self, number: int, line: _Line, message: _Message) -> None:
+        transcript = self.transcript
+        transcript.model = message.model or transcript.model
+        reply, usage = message.id or line.uuid, message.usage
+        if reply and usage:
+            # Each line of a reply repeats its usage, and the output count can grow.
+            known = self.replies.get(reply)
+            if not known or usage.completeness > known.usage.completeness:
+                self.replies[reply] = _Reply(number, self.time, message.model, usage)
+        if isinstance(message.content, str):
+            self._say(number, line, Speech("assistant", message.content))
+            return
+        said = False
+        for block in message.content or ():
+            if block.type in _CALL_BLOCKS:
+                transcript.call(block.call(transcript, self.time, line.cwd, number))
+            elif block.type == "text":
+                if not said:
+                    text = "\n\n".join(texts_of(message.content))
+                    self._say(number, line, Speech("assistant", text))
+                said = True
+            else:
+                self._other_block(number, line, block)
+
+    def _user(self, number: int, line: _Line, message: _Message) -> bool:
+        """Returns whether the line is a prompt that starts a turn."""
+        blocks = message.content if isinstance(message.content, list) else []
+        texts = texts_of(message.content)
+        for block in blocks:
+            if block.type != "text":
+                self._other_block(number, line, block)
+        for text in texts:
+            self._end_tasks(text)
+        if line.is_meta or line.is_compact_summary or not texts:
+            return False
+        if any(block.tool_use_id for block in blocks):
+            # Words typed on approving a call lie beside its result, and so do the host's own.
+            self._say(number, line, replace(_sender(line), scripted=True).speech(*texts))
+            return False
+        speech = self._prompt(number, line, texts, line.origin)
+        return (speech.role == "user" and bool(speech.text)) or texts[0].startswith(_SKILL_COMMAND)
+
+    def _other_block(self, number: int, line: _Line, block: Block) -> None:
+        if block.type.endswith("tool_result"):
+            if call := self.transcript.waiting(block.tool_use_id):
+                self._finish(number, line, block, call)
+        elif block.type not in _SILENT_BLOCKS:
+            shape = {"name": block.name, "input": block.input} if block.input else None
+            self.transcript.pass_over(f"{block.type} block", shape, number)
+
+    def _finish(self, number: int, line: _Line, block: Block, call: Call) -> None:
+        transcript, output = self.transcript, text_of(block.content)
+        if "<" in output:
+            output = without_spans(output, "system-reminder")
+        denial = line.tool_denial_kind
+        result = results.result_of(call.tool, output, bool(block.is_error), bool(denial))
+        result.time = self.time
+        if not transcript.input.whole:
+            result.saved = results.saved_output(transcript.input, output, line.tool_use_result)
+        transcript.finish(call, result)
+        words: list[Speech] = []
+        if call.tool in _POLLS:
+            for task, ending in results.ended_tasks(output):
+                transcript.end_task(task, ending)
+        elif call.tool == "AskUserQuestion" and not block.is_error:
+            details = decode(bytes(line.tool_use_result), ANYTHING)
+            words += prompts.answers(call.arguments, output, details, _sender(line))
+        if block.is_error and denial in (None, "user-rejected"):
+            words.append(_sender(line).speech(prompts.refusal_words(output)))
+        for place, speech in enumerate(words):
+            self._say(number, line, speech, f"{block.tool_use_id}+{place:02}")
+
+    def _end_tasks(self, text: str) -> None:
+        if text.startswith(_NOTIFICATION_STARTS):
+            for task, ending in results.ended_tasks(text):
+                self.transcript.end_task(task, ending)
+
+    def _prompt(self, number: int, line: _Line, texts: list[str], origin: Any) -> Speech:
+        sender = prompts.sender_of(line.entrypoint, line.prompt_source, origin)
+        speech = (Sender("delegator") if line.is_sidechain else sender).speech(*texts)
+        self._say(number, line, speech)
+        if speech.role == "user" and speech.text and not line.entrypoint:
+            self.unmarked_prompts.append((number, speech.text == "".join(texts).strip()))
+        if speech.role == "delegator" and not line.is_sidechain:
+            feedback = _sender(line).speech(prompts.plan_feedback(speech.text))
+            self._say(number, line, feedback, f"{line.uuid}+feedback")
+        return speech
+
+    def _say(self, number: int, line: _Line, speech: Speech, id: str | None = None) -> None:
+        transcript, id = self.transcript, id or line.uuid
+        key = keys.message_key(SOURCE, transcript.session, id) if id else None
+        transcript.prompt(speech, self.time, number, line.uuid, key=key)
+
+
+def _sender(line: _Line) -> Sender:
+    """Whoever answers the host's dialogs, for a subagent too."""
+    return Sender("user", prompts.is_scripted(line.entrypoint))
+
+
+def _is_session_note(line: _Line) -> bool:
+    """Settings and labels of a session, of which each release adds kinds. No turn is among them."""
+    is_turn = line.uuid or line.message or CALL_LIKE.search(line.type)
+    return bool(line.type and line.session_id and not is_turn)

@@ -1,0 +1,1 @@
+"""Hermes's database, logs and exports."""

@@ -1,0 +1,1 @@
+"""Which repository a folder or a conversation belongs to."""

@@ -1,0 +1,107 @@
+"""Work that hooks leave for later, and the one process that does it.
+
+A request is written first and the lock is tried second. Whoever holds the lock looks for requests
+again after letting it go. So a request either starts a process or is seen by the running one.
+"""
+
+import fcntl
+import os
+import sys
+import time
+from contextlib import suppress
+
+from msgspec import Struct
+
+from ledger.home import PRIVATE_FILE, Home
+from ledger.log.format import Sealed
+from ledger.sources.rewinds import Rewind
+from ledger.store import Store
+from ledger.store.erasures import holds_erased
+from ledger.store.state_files import Tray
+
+LOCK = "catch-up"
+LOCK_DESCRIPTOR = 3
+NICENESS = 10
+"""Not the lowest priority: the worker takes locks that commands wait for, also during a build."""
+
+
+class Request(Struct, frozen=True):
+    """A history to import, a folder whose code may have changed, and turns to withdraw."""
+
+    history: str | None = None
+    folder: str | None = None
+    rewinds: list[Rewind] = []
+
+
+REQUESTS = Tray("requests", Request)
+UNWRITTEN = Tray("unwritten", list[Sealed], "pending")
+"""Redacted turns that the log could not take in time."""
+_UNWRITTEN_TRAYS = (Tray("unwritten", list[Sealed]), UNWRITTEN)
+"""The first release left them under `views/`."""
+
+
+def ask(home: Home, request: Request) -> None:
+    REQUESTS.put(home, _next_name(), request)
+
+
+def set_aside(home: Home, batch: list[Sealed]) -> None:
+    UNWRITTEN.put(home, _next_name(), batch)
+
+
+def any_set_aside(home: Home) -> bool:
+    return any(tray.names(home) for tray in _UNWRITTEN_TRAYS)
+
+
+def write_set_aside(store: Store) -> None:
+    """Move the turns that were set aside into the log, unless they were erased since."""
+    for tray in _UNWRITTEN_TRAYS:
+        for name in tray.names(store.home):
+            batch = tray.get(store.home, name) or []
+            if not holds_erased(store.home, batch):
+                store.log.append_sealed(batch)
+            tray.remove(store.home, name)
+
+
+def waiting_since(home: Home) -> list[float]:
+    """When each job was left, in seconds since 1970."""
+    return [at for tray in (REQUESTS, *_UNWRITTEN_TRAYS) for at in tray.written(home).values()]
+
+
+def start_worker(home: Home) -> None:
+    """Start catching up in a process that outlives this one, unless one is running."""
+    lock = os.open(home.ensure(home.state / "locks") / LOCK, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        _spawn(home, lock)
+    except BlockingIOError:
+        pass
+    finally:
+        os.close(lock)
+
+
+def _spawn(home: Home, lock: int) -> None:
+    """The child is born holding the lock, so that hooks in a burst start only one."""
+    # A descriptor that is "moved" onto itself is not inherited on every system.
+    spare = fcntl.fcntl(lock, fcntl.F_DUPFD_CLOEXEC, LOCK_DESCRIPTOR + 1)
+    try:
+        worker = os.posix_spawn(
+            sys.executable,
+            # -P: the agent's folder must not be searched for modules.
+            [sys.executable, "-P", "-m", "ledger.agents.hooks.worker", str(home.root)],
+            # A git hook's variables would point every later git command at its repository.
+            {name: value for name, value in os.environ.items() if not name.startswith("GIT_")},
+            file_actions=[
+                (os.POSIX_SPAWN_DUP2, spare, LOCK_DESCRIPTOR),
+                *((os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)),
+            ],
+            # Not a session of its own, which Linux gives an equal share however nice it is.
+            setpgroup=0,
+        )
+    finally:
+        os.close(spare)
+    with suppress(OSError):  # It may be nicer already.
+        os.setpriority(os.PRIO_PROCESS, worker, NICENESS)
+
+
+def _next_name() -> str:
+    return f"{time.time_ns()}-{os.urandom(4).hex()}"

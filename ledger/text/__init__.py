@@ -1,0 +1,1 @@
+"""Words, tokens and Markdown. Nothing here knows about events."""

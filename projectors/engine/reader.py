@@ -1,0 +1,163 @@
+"""A short look at the views, at the head or at any earlier frontier."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from ledger.projectors.engine import catalog, materialized
+from ledger.schemas.base import Event, Frontier
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+T = TypeVar("T")
+E = TypeVar("E", bound="Entry")
+_PARAMETER = re.compile(r"\$(\w+)")
+
+
+class Entry(Struct, frozen=True):
+    """An event in its place. `event` is None if it is erased, or of a type unknown here."""
+
+    id: str
+    type: str
+    time: datetime
+    recorded: datetime
+    run: str | None
+    event: Event | None = None
+
+
+class Reading:
+    """Queries take named parameters (`$name`), and all times go in and come out in UTC.
+
+    `stamp` and `head` say how far the log had been read, and `frontier` which point is in view.
+    `generation` changes with each rebuild: within one, the events that were read never change.
+    """
+
+    def __init__(
+        self,
+        connection: "DuckDBPyConnection",
+        stamp: str,
+        head: Frontier,
+        generation: str,
+        kept_views: Sequence[str],
+    ) -> None:
+        self.connection = connection
+        self.generation = generation
+        self.stamp = stamp
+        self.head = head
+        self.frontier = head
+        self.is_confined = False
+        self._kept_views = kept_views
+        self._shadows: dict[str, str] = {}
+        self._use_kept_views()
+
+    def on(self, connection: "DuckDBPyConnection") -> "Reading":
+        """A reading of the head through another connection, for another thread."""
+        return Reading(connection, self.stamp, self.head, self.generation, self._kept_views)
+
+    @contextmanager
+    def confined(self, repos: Collection[str]) -> Iterator[None]:
+        """From here on, show only what was recorded under these names, and the global facts."""
+        from ledger.projectors.engine import confinement
+
+        try:
+            confinement.confine(self.connection, repos)
+            self.is_confined, self._kept_views = True, ()
+            self._stand_at(self.head)
+            yield
+        finally:
+            confinement.release(self.connection)
+
+    def copy(self, view: str) -> None:
+        """Until the next `travel`, queries read one copy of a dear view."""
+        if view not in self._shadows:
+            self._shadow(view, f"FROM {view}")
+
+    def travel(self, frontier: Frontier, *, with_hidden: bool = False) -> None:
+        """Show every view as it was at `frontier`; `with_hidden` adds what does not count."""
+        self._stand_at(frontier)
+        if with_hidden:
+            self._shadow("hidden", "FROM hidden LIMIT 0")
+        elif frontier != self.head:
+            self._shadow("hidden", "FROM not_counted")
+        else:
+            self._use_kept_views()
+
+    def suppose(self, reverted: str) -> None:
+        """Show the head as if just the events of that query were reverted. Nothing is written."""
+        self._stand_at(self.head)
+        self._shadow("reverted", reverted)
+        self._shadow("hidden", "FROM not_counted")
+
+    def _stand_at(self, frontier: Frontier) -> None:
+        self.frontier = frontier
+        drops = "".join(f"DROP {kind} temp.{name};" for name, kind in self._shadows.items())
+        self.connection.execute(f"{drops} RESET VARIABLE writers")
+        self._shadows.clear()
+        if frontier != self.head:
+            self.execute("SET VARIABLE writers = $writers::VARCHAR[]", writers=list(frontier))
+            self.execute("SET VARIABLE seqs = $seqs::BIGINT[]", seqs=list(frontier.values()))
+
+    def _shadow(self, name: str, query: str) -> None:
+        self.connection.execute(f"CREATE TEMPORARY TABLE {name} AS {query}")
+        self._shadows[name] = "TABLE"
+
+    def _use_kept_views(self) -> None:
+        if self._kept_views:
+            self.connection.execute("".join(map(materialized.stand_in, self._kept_views)))
+            self._shadows = dict.fromkeys(self._kept_views, "VIEW")
+
+    def execute(self, query: str, **parameters: object) -> list[tuple[Any, ...]]:
+        """Plain tuples, for bulk reads: their times carry no zone."""
+        used = {name: parameters[name] for name in _PARAMETER.findall(query) if name in parameters}
+        return self.connection.execute(query, used).fetchall()
+
+    def rows(self, query: str, **parameters: object) -> list[dict[str, Any]]:
+        found = self.execute(query, **parameters)
+        names = [column[0] for column in self.connection.description]
+        # A join may give two columns one name, and a dict would keep only the second.
+        names = [f"{n}_{i}" if n in names[:i] else n for i, n in enumerate(names)]
+        return [dict(zip(names, map(_in_utc, row), strict=True)) for row in found]
+
+    def fetch(self, kind: type[T], query: str, **parameters: object) -> list[T]:
+        """Rows as structs, matched by column name."""
+        return [msgspec.convert(row, kind) for row in self.rows(query, **parameters)]
+
+    def column(self, query: str, **parameters: object) -> list[Any]:
+        return [_in_utc(row[0]) for row in self.execute(query, **parameters)]
+
+    def entries(self, kind: type[E], query: str, **parameters: object) -> list[E]:
+        """The events that a query on `events` or `known_events` selects, with their bodies."""
+        found = self.fetch(kind, query, **parameters)
+        by_type = defaultdict(list)
+        for entry in found:
+            by_type[entry.type].append(entry.id)
+        bodies = {id: body for name, ids in by_type.items() for id, body in self._bodies(name, ids)}
+        return [msgspec.structs.replace(entry, event=bodies.get(entry.id)) for entry in found]
+
+    def _bodies(self, kind: str, ids: list[str]) -> Iterable[tuple[str, Event]]:
+        if table := catalog.tables().get(kind):
+            seqs = [int(id.partition(":")[2]) for id in ids]
+            for row in self.rows(
+                f"""SELECT writer || ':' || seq AS id, * FROM history.{table.name}
+                    WHERE seq IN (SELECT unnest($seqs))""",
+                seqs=seqs,
+            ):
+                yield row["id"], msgspec.convert(row, table.kind)
+
+
+def _in_utc(value: Any) -> Any:
+    match value:
+        case datetime(tzinfo=None):
+            return value.replace(tzinfo=UTC)
+        case list():
+            return [_in_utc(part) for part in value]
+        case dict():
+            return {name: _in_utc(part) for name, part in value.items()}
+    return value

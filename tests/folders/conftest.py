@@ -1,3 +1,0 @@
-from tests.knowledge.conftest import derive, served, share, statuses
-
-__all__ = ["derive", "served", "share", "statuses"]

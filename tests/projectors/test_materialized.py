@@ -1,0 +1,124 @@
+"""Random histories from writers whose clocks disagree, read as they arrive."""
+
+import shutil
+import time
+from datetime import UTC, datetime
+from hashlib import sha256
+from random import Random
+
+from msgspec import inspect
+
+from ledger import Ledger
+from ledger.projectors.engine import catalog
+from ledger.projectors.engine.materialized import KEPT_VIEWS
+from ledger.schemas.history import EventsSwitched, Span
+from ledger.schemas.pipeline import ArtifactBuilt, Choice, Recipe, VersionsChosen
+
+SKEWS_SECONDS = (-86_400, 0, 86_400)
+SEED = 3
+NAMES = ("a", "b", "core")
+"""So few that events keep meeting: as twins, as one fact, as a decision and its item."""
+FACT_IDS = tuple(sha256(f"\n\n{subject}".encode()).hexdigest()[:16] for subject in NAMES)
+POOLS = dict.fromkeys(("item", "into", "rival"), NAMES + FACT_IDS) | {"step": ("core",)}
+SOURCES = [
+    table.kind
+    for name, table in catalog.tables().items()
+    if any(catalog.history(name) in catalog.sources(view) for view in KEPT_VIEWS)
+    and not table.kind.structural
+]
+
+
+class Writers:
+    """Each writes in a home of its own, and its segments are then carried to `ledger`."""
+
+    def __init__(self, ledger, folder, random, monkeypatch):
+        self.ledger, self.random, self.monkeypatch = ledger, random, monkeypatch
+        self.peers = {skew: Ledger(folder / str(skew)) for skew in SKEWS_SECONDS}
+        self.spans = []
+
+    def write(self, events):
+        skew, peer = self.random.choice(list(self.peers.items()))
+        now = time.time_ns() + skew * 10**9
+        with self.monkeypatch.context() as patch:
+            patch.setattr(time, "time_ns", lambda: now)
+            ids = peer.log.append(events, run=self.random.choice(NAMES))
+        self.spans += [Span(w, int(seq), int(seq)) for w, seq in (id.split(":") for id in ids)]
+        shutil.copytree(peer.home.log, self.ledger.home.log, dirs_exist_ok=True)
+
+    def state(self, kinds):
+        self.write([self.invent(inspect.type_info(kind)) for kind in kinds])
+
+    def switch(self):
+        off, on = (tuple(self.random.sample(self.spans, count)) for count in (12, 40))
+        self.write([EventsSwitched(off=off, on=tuple(span for span in on if span not in off))])
+
+    def invent(self, shape, name=""):
+        choose = self.random.choice
+        match shape:
+            case inspect.Metadata():
+                return self.invent(shape.type, name)
+            case inspect.StructType():
+                return shape.cls(**{f.name: self.invent(f.type, f.name) for f in shape.fields})
+            case inspect.UnionType():
+                return self.invent(choose(shape.types), name)
+            case inspect.VarTupleType():
+                count = max(shape.min_length or 0, self.random.randrange(3))
+                return tuple(self.invent(shape.item_type, name) for _ in range(count))
+            case inspect.LiteralType():
+                return choose(shape.values)
+            case inspect.StrType():
+                return choose(POOLS.get(name, NAMES))
+            case inspect.IntType():
+                return choose((1, 2))
+            case inspect.FloatType():
+                return choose((0.25, 1.0))
+            case inspect.BoolType():
+                return choose((False, True))
+            case inspect.DateTimeType():
+                return datetime(2026, 3, choose((1, 2)), tzinfo=UTC)
+            case inspect.NoneType():
+                return None
+        raise NotImplementedError(shape)
+
+
+def contents(reading, views):
+    return {view: sorted(map(repr, reading.execute(f"FROM {view}"))) for view in views}
+
+
+def check_kept_views(ledger):
+    """Returns the views that had saved rows to compare."""
+    with ledger.read() as reading:
+        [views] = reading.column("SELECT kept FROM progress")
+        saved = contents(reading, views)
+        reading.suppose(reverted="FROM reverted")  # The head again, with nothing saved in use.
+        assert saved == contents(reading, views)
+    return {view for view in views if saved[view]}
+
+
+def test_saved_rows_always_equal_their_views_and_a_rebuild(ledger, tmp_path, monkeypatch):
+    random = Random(SEED)
+    writers = Writers(ledger, tmp_path, random, monkeypatch)
+    for _ in range(8):
+        writers.state(SOURCES)
+    # Chance alone seldom puts a core to use.
+    core = ArtifactBuilt("sure", "core", "reduce", "all", Recipe(), text="Core.", key="sure")
+    ledger.log.append([core, VersionsChosen((Choice("sure", "sure"),))])
+    compared = set()
+    # One type at a time, or the arrival of one would cover for a view that overlooks another.
+    for kind in random.sample([*SOURCES, *[EventsSwitched] * 3], len(SOURCES) + 3):
+        if random.random() < 0.9:
+            with ledger.read(keeping=True):
+                pass
+        if kind is EventsSwitched:
+            writers.switch()
+        else:
+            writers.state([kind] * 8)
+        compared |= check_kept_views(ledger)
+    assert compared == set(KEPT_VIEWS)
+
+    everything = (*KEPT_VIEWS, "hidden", "history.twins", "history.outlines")
+    with ledger.read(keeping=True) as reading:
+        stepwise = contents(reading, everything)
+    shutil.rmtree(ledger.home.views)
+    with ledger.read() as reading:
+        assert contents(reading, everything) == stepwise

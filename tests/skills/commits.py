@@ -1,6 +1,0 @@
-from ledger.skills.recording import CommitReader
-
-
-def read_commits(git, repo, shas):
-    with CommitReader(git) as reader:
-        return reader.commits(repo, shas)
