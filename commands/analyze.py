@@ -15,7 +15,7 @@ from ledger.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from ledger.analysis.results import Analysis
-    from ledger.projectors.findings import Finding
+    from ledger.projectors.findings import FindingRow
 
 T = TypeVar("T")
 
@@ -92,7 +92,7 @@ def _chosen(formats: Mapping[str, Callable[[T], str]], name: str) -> Callable[[T
     return formats[name.lower()]
 
 
-def _as_text(findings: "list[Finding]", kind: str | None, whose: str | None) -> str:
+def _as_text(findings: "list[FindingRow]", kind: str | None, whose: str | None) -> str:
     from ledger.projectors.findings import highlights
 
     if not findings:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from ledger.text.formats import one_line, short, table
 
 if TYPE_CHECKING:
-    from ledger.pipeline.comparison.outcomes import Entry, Side
-    from ledger.pipeline.comparison.runs import Comparison
+    from ledger.pipeline.comparison.outcomes import RunOutput, Side
+    from ledger.pipeline.comparison.runs import RunComparison
 
 CHANGES_SHOWN = 20
 LINE_CHARS = 200
@@ -26,7 +26,7 @@ _MEASURES: dict[str, Callable[["Side"], object]] = {
 }
 
 
-def render_comparison(comparison: "Comparison") -> str:
+def render_comparison(comparison: "RunComparison") -> str:
     sides = comparison.before, comparison.after
     measures = table(
         ["", *(side.run or "before" for side in sides)],
@@ -39,12 +39,12 @@ def render_comparison(comparison: "Comparison") -> str:
     return "\n".join([*_changes(comparison), measures, "", totals])
 
 
-def _changes(comparison: "Comparison") -> Iterator[str]:
-    def head(sign: str, entry: "Entry") -> str:
+def _changes(comparison: "RunComparison") -> Iterator[str]:
+    def head(sign: str, entry: "RunOutput") -> str:
         verdict = comparison.verdicts.get(entry.id)
         return f"{sign} [{short(entry.id)}] {entry.kind}{f' (you {verdict} it)' * bool(verdict)}:"
 
-    def foremost(entry: "Entry") -> tuple[bool, bool]:
+    def foremost(entry: "RunOutput") -> tuple[bool, bool]:
         return entry.id not in comparison.verdicts, entry.kind != "fact"
 
     for sign, entries in (("+", comparison.gained), ("-", comparison.lost)):

@@ -10,7 +10,7 @@ from ledger.commands.output import confirm, note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.read_text import reason_lines
 from ledger.errors import InvalidInputError
-from ledger.memory.audit.diff import Change
+from ledger.memory.audit.diff import ViewChange
 from ledger.memory.audit.erase import Erasure
 from ledger.memory.audit.marks import Mark
 from ledger.memory.audit.revert import Switch
@@ -185,11 +185,11 @@ def erase(
     present(result, as_json, _erased)
 
 
-def render_changes(changes: list[Change]) -> str:
+def render_changes(changes: list[ViewChange]) -> str:
     return "\n".join(line for change in changes for line in _change(change)) or "No changes."
 
 
-def _change(change: Change) -> Iterator[str]:
+def _change(change: ViewChange) -> Iterator[str]:
     before, after = change.before, change.after
     item = after or before
     assert item

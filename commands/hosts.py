@@ -14,7 +14,7 @@ from ledger.text.formats import table
 
 if TYPE_CHECKING:
     from ledger.agents.doctor import Diagnosis
-    from ledger.agents.hosts.installer import Change, HookStatus
+    from ledger.agents.hosts.installer import HookStatus, SettingsChange
 
 hooks = Typer(
     no_args_is_help=True,
@@ -104,7 +104,7 @@ def _named(agents: list[str] | None) -> list[str]:
     return [options.agent_name(agent) for agent in agents or ()]
 
 
-def _changes(changes: "list[Change]", dry_run: bool, done: str) -> str:
+def _changes(changes: "list[SettingsChange]", dry_run: bool, done: str) -> str:
     lines = []
     for change in changes:
         if not change.diff:

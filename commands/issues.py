@@ -12,7 +12,7 @@ from ledger.text.formats import counted, one_line
 
 if TYPE_CHECKING:
     from ledger.analysis.forges.pull import Pulled
-    from ledger.analysis.forges.push import Change, Pushed
+    from ledger.analysis.forges.push import PriorityChange, Pushed
 
 TITLE_CHARS = 80
 
@@ -108,7 +108,7 @@ def _applied(pushed: "Pushed") -> str:
     return "\n".join([*lines, f"Set the priority of {count}{run}."])
 
 
-def _headline(change: "Change") -> str:
+def _headline(change: "PriorityChange") -> str:
     name = f"{change.project.rpartition('/')[2]}#{change.number}"
     move = f"{change.current or 'none'} → {change.level}"
     return f"{name}  {move}  {one_line(change.title, TITLE_CHARS)}"

@@ -10,7 +10,7 @@ from ledger.commands import options
 from ledger.commands.output import confirm, note, present, say
 from ledger.commands.parameters import Option
 from ledger.errors import InvalidInputError
-from ledger.log.survey import SPARE_SUFFIX, Problem
+from ledger.log.survey import SPARE_SUFFIX, LogProblem
 from ledger.memory.audit.repair import Repair
 from ledger.memory.audit.verify import Verification
 from ledger.schemas.history import Span
@@ -125,7 +125,7 @@ def _cost(found: Verification) -> str:
     return f"A repair gives up {_named(found.would_lose)}, records that, and keeps all else."
 
 
-def _listed(problems: Sequence[Problem]) -> Iterator[str]:
+def _listed(problems: Sequence[LogProblem]) -> Iterator[str]:
     for problem in problems[:MAX_LISTED]:
         yield f"  {problem.path}, byte {problem.offset}: {problem.reason}"
     if len(problems) > MAX_LISTED:

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 from msgspec import Struct
 
 from ledger.api import Ledger
-from ledger.callers import Caller
+from ledger.callers import Actor
 from ledger.commands.output import inert
 from ledger.commands.parameters import Option
 from ledger.errors import LedgerError
@@ -73,7 +73,7 @@ def mcp(
     server: MCPServer[Any] = MCPServer(
         "ledger", instructions=_INSTRUCTIONS, version=version("ledger"), log_level="WARNING"
     )
-    ledger = Ledger(caller=Caller("an MCP client", repo, tuple(allow or ())))
+    ledger = Ledger(caller=Actor("an MCP client", repo, tuple(allow or ())))
     client = functools.partial(Client, ledger, session=f"mcp-{random_name(12)}", repo=repo)
     for tool in _tools():
         hints = ToolAnnotations(

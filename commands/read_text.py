@@ -11,7 +11,7 @@ from ledger.memory.inspection.events import LogEntry
 from ledger.memory.inspection.show import Shown
 from ledger.memory.inspection.why import Explanation, Reason
 from ledger.projectors.engine.gist import gist, plain
-from ledger.projectors.engine.reader import Entry
+from ledger.projectors.engine.reader import EventRow
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.status import Status
 from ledger.text.formats import counted, minute, one_line, short, table
@@ -151,7 +151,7 @@ def _item(kind: str, details: dict[str, Any]) -> str:
     )
 
 
-def _event(entry: Entry) -> str:
+def _event(entry: EventRow) -> str:
     body: dict[str, Any] = structs.asdict(entry.event) if entry.event else {"body": gist(entry)}
     body |= {"revision": body.get("revision") or None, "run": entry.run, "recorded": entry.recorded}
     body |= {mark: body.get(mark) or None for mark in _MARKS}
@@ -162,7 +162,7 @@ def _event(entry: Entry) -> str:
     return f"event {entry.id}  {entry.type}\n{indent(fields(body), '  ')}"
 
 
-def _turn(entry: Entry, max_chars: int | None = None) -> str:
+def _turn(entry: EventRow, max_chars: int | None = None) -> str:
     text = gist(entry)
     if isinstance(entry.event, ToolCalled) and entry.event.outcome == "failed":
         text += "\n" + indent(entry.event.output, "| ")

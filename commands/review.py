@@ -11,7 +11,7 @@ from ledger.commands.parameters import Argument, Option
 from ledger.commands.review_text import listing, outcome_text
 
 if TYPE_CHECKING:
-    from ledger.memory.facts.decisions import Outcome
+    from ledger.memory.facts.decisions import DecisionResult
 
 LISTED_BY_DEFAULT = 20
 
@@ -48,9 +48,9 @@ def review(
     queue = load(limit=limit or LISTED_BY_DEFAULT)
     is_at_keys = sys.stdin.isatty() and sys.stdout.isatty() and not ledger.caller.agent
     if queue.cases and not (as_list or at) and is_at_keys:
-        from ledger.commands.review_queue import Session
+        from ledger.commands.review_queue import TerminalReview
 
-        Session(ledger, partial(load, limit=limit), reason).run()
+        TerminalReview(ledger, partial(load, limit=limit), reason).run()
         return
     present(queue, as_json, listing)
     if not queue.cases and (elsewhere := ledger.review(limit=1, at=at).waiting):
@@ -106,7 +106,7 @@ def edit(
     _report(Ledger().edit(id, text, category=category and category.lower(), reason=reason), as_json)
 
 
-def _report(outcome: "Outcome", as_json: bool) -> None:
+def _report(outcome: "DecisionResult", as_json: bool) -> None:
     present(outcome, as_json, outcome_text)
     if not as_json:
         note(f"`ledger revert {outcome.id}` undoes this.")

@@ -14,13 +14,13 @@ from ledger.text.formats import counted
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ledger.memory.facts.decisions import Outcome
+    from ledger.memory.facts.decisions import DecisionResult
     from ledger.memory.facts.review import Case, Queue
 
 _OTHER_KEYS = {" ": "s", "\x1b[C": "s", "\x1b": "q"}
 
 
-class Session:
+class TerminalReview:
     """`load` gives the queue afresh. No reading is held while a key is awaited."""
 
     def __init__(self, ledger: Ledger, load: "Callable[[], Queue]", reason: str) -> None:
@@ -28,7 +28,7 @@ class Session:
         self.load = load
         self.reason = reason
         self.cases = load().cases
-        self.steps: list[tuple[Case, Outcome | None]] = []
+        self.steps: list[tuple[Case, DecisionResult | None]] = []
 
     def run(self) -> None:
         while self.cases or self.steps:

@@ -6,8 +6,8 @@ from ledger.api import Ledger
 from ledger.text.formats import counted, day, one_line, short
 
 if TYPE_CHECKING:
-    from ledger.memory.facts.decisions import Outcome
-    from ledger.memory.facts.items import Item
+    from ledger.memory.facts.decisions import DecisionResult
+    from ledger.memory.facts.items import ReviewItem
     from ledger.memory.facts.review import Case, Queue
 
 QUOTE_CHARS = 150
@@ -53,11 +53,11 @@ def card(case: "Case") -> str:
     return "\n".join(lines)
 
 
-def outcome_text(outcome: "Outcome") -> str:
+def outcome_text(outcome: "DecisionResult") -> str:
     return "\n".join(map(summary, outcome.items))
 
 
-def summary(item: "Item") -> str:
+def summary(item: "ReviewItem") -> str:
     """An item that is active and stale is not served, which its reader must not miss."""
     stale = ", but stale" if item.status == "active" and item.freshness == "stale" else ""
     title = item.text[2:].partition("\n")[0] if item.text.startswith("# ") else item.text

@@ -9,7 +9,7 @@ from ledger.commands.parameters import Argument, Option
 from ledger.text.formats import counted
 
 if TYPE_CHECKING:
-    from ledger.memory.staleness.check import Checked
+    from ledger.memory.staleness.check import CheckResult
 
 
 def check(
@@ -31,7 +31,7 @@ def check(
         raise SystemExit(1)
 
 
-def _render(checked: "Checked") -> str:
+def _render(checked: "CheckResult") -> str:
     from ledger.projectors.staleness import sections, totals
 
     if not checked.report:

@@ -4,7 +4,7 @@ import os
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
-from ledger.callers import Caller, detect_caller
+from ledger.callers import Actor, detect_caller
 from ledger.lazy import Operation, Package
 from ledger.store import Store
 
@@ -82,7 +82,7 @@ class Ledger(Store):
     """
 
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, *, caller: Caller | None = None
+        self, home: str | os.PathLike[str] | None = None, *, caller: Actor | None = None
     ) -> None:
         super().__init__(home)
         self.caller = caller or detect_caller()

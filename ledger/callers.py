@@ -43,7 +43,7 @@ class PersonOnlyError(NotAllowedError):
         return self
 
 
-class Caller(NamedTuple):
+class Actor(NamedTuple):
     """`agent` is None for a person. An agent works in `repo`, and may read what `allow` adds."""
 
     agent: str | None = None
@@ -57,10 +57,10 @@ class Caller(NamedTuple):
             raise PersonOnlyError(reason).ask_for(command)
 
 
-PERSON = Caller()
+PERSON = Actor()
 
 
-def detect_caller() -> Caller:
+def detect_caller() -> Actor:
     """The caller of this process, going by its environment."""
     found = [name for name in AGENT_VARIABLES if os.environ.get(name, "") not in ("", "0", "false")]
     # Claude Code's editor extensions set this one in the user's terminals too. Its shell tool
@@ -68,4 +68,4 @@ def detect_caller() -> Caller:
     if not found or (found == ["CLAUDECODE"] and (os.isatty(0) or os.isatty(2))):
         return PERSON
     names = [AGENT_VARIABLES[name] for name in found]
-    return Caller(next((name for name in names if name != "agent"), "agent"))
+    return Actor(next((name for name in names if name != "agent"), "agent"))

@@ -87,7 +87,7 @@ class Period(Struct, frozen=True):
     themes: list[str]
 
 
-class Person(Struct, frozen=True):
+class Contact(Struct, frozen=True):
     """`shared` counts their posts that the owner passed on, and `turns` what they said in chats."""
 
     name: str
@@ -98,7 +98,7 @@ class Person(Struct, frozen=True):
     turns: int = 0
 
 
-class Hashtag(Struct, frozen=True):
+class HashtagUse(Struct, frozen=True):
     tag: str
     posts: int
     own_posts: int
@@ -109,11 +109,11 @@ class Hashtag(Struct, frozen=True):
     last: datetime | None
 
 
-class Archive(Struct, frozen=True):
+class ArchiveSummary(Struct, frozen=True):
     inventory: list[Holding]
     activity: list[Period]
-    people: list[Person]
-    hashtags: list[Hashtag]
+    people: list[Contact]
+    hashtags: list[HashtagUse]
 
 
 class _Day(Holding, frozen=True):
@@ -123,7 +123,7 @@ class _Day(Holding, frozen=True):
     texts: list[str] | None
 
 
-def load(reading: Reading, selection: Selection) -> Archive:
+def load(reading: Reading, selection: Selection) -> ArchiveSummary:
     """`selection.name` lists the hashtags to measure. Without it, the most used are."""
     tags = (selection.name or "").replace(",", " ").replace("#", " ").split()
     limit = selection.limit or ROWS_SHOWN
@@ -132,10 +132,10 @@ def load(reading: Reading, selection: Selection) -> Archive:
     inventory, people, hashtags = _inventory(days), _speakers(days), []
     if tags or any(held.kind in get_args(PostKind) for held in inventory):
         inventory += reading.fetch(Holding, _POSTS + _FILES, **given)
-        people += reading.fetch(Person, _POSTS + _PEOPLE, limit=limit, **given)
+        people += reading.fetch(Contact, _POSTS + _PEOPLE, limit=limit, **given)
         most = len(tags) or limit
-        hashtags = reading.fetch(Hashtag, _POSTS + _HASHTAGS, tags=tags, limit=most, **given)
-    return Archive(
+        hashtags = reading.fetch(HashtagUse, _POSTS + _HASHTAGS, tags=tags, limit=most, **given)
+    return ArchiveSummary(
         sorted(inventory, key=lambda held: (-held.items, held.kind)),
         _activity([each for each in days if each.kind != "dm"]),
         sorted(people, key=lambda person: (-person.items, person.name))[:limit],
@@ -150,10 +150,10 @@ def _inventory(days: list[_Day]) -> list[Holding]:
     ]
 
 
-def _speakers(days: list[_Day]) -> list[Person]:
+def _speakers(days: list[_Day]) -> list[Contact]:
     by_name = _grouped(days, lambda each: (each.speaker or "").lower())
     return [
-        Person(min(each.speaker or "" for each in own), _total(own), turns=_total(own))
+        Contact(min(each.speaker or "" for each in own), _total(own), turns=_total(own))
         for name, own in by_name.items()
         if name
     ]
@@ -201,7 +201,7 @@ def media_manifest(reading: Reading) -> list[dict[str, object]]:
     return reading.rows(f"{_POSTS} {query} ORDER BY time, path", since=None, until=None)
 
 
-def render(archive: Archive) -> str:
+def render(archive: ArchiveSummary) -> str:
     if not archive.inventory:
         return "There are no posts, conversations or notes to count. See `ledger ingest --help`."
     tables: dict[str, Sequence[Struct]] = {
@@ -234,7 +234,7 @@ def _cell(value: object) -> str:
     return literal(str(value or ""))
 
 
-def _items(archive: Archive) -> Iterator[Item]:
+def _items(archive: ArchiveSummary) -> Iterator[Item]:
     counts = [(held.kind, held.items) for held in archive.inventory]
     counts += [(period.period, period.items) for period in archive.activity]
     counts += [(person.name, person.items) for person in archive.people]

@@ -11,10 +11,10 @@ from ledger.errors import InvalidInputError
 from ledger.projectors.briefing import (
     GLOBAL,
     RECENT_SESSIONS,
-    Briefing,
+    BriefMaterial,
+    BriefSnapshot,
     Candidate,
     Core,
-    Material,
     RecentWork,
     gather,
 )
@@ -69,7 +69,7 @@ _TOOLCHAINS = {
 }
 
 
-class Line(Struct, frozen=True):
+class BriefLine(Struct, frozen=True):
     id: str
     section: str
     text: str
@@ -80,7 +80,7 @@ class Brief(Struct):
 
     repo: str | None
     sessions: int
-    lines: list[Line]
+    lines: list[BriefLine]
     left_out: int
     drafts: int
     markdown: str = ""
@@ -89,14 +89,14 @@ class Brief(Struct):
         return self.markdown
 
 
-def compose(briefing: Briefing, selection: Selection, reserved_bytes: int = 0) -> Brief:
+def compose(briefing: BriefSnapshot, selection: Selection, reserved_bytes: int = 0) -> Brief:
     """Choose whole lines, best first, while the rendered brief stays within its budget."""
     if selection.max_tokens is not None and selection.max_tokens < MIN_TOKENS:
         raise InvalidInputError(f"A brief needs at least {MIN_TOKENS} tokens.", "Raise the budget.")
     budget = (selection.max_tokens or 0) * BYTES_PER_TOKEN or DEFAULT_BUDGET_BYTES
     budget -= reserved_bytes
     repo = None if selection.only_global else selection.repo
-    own = briefing.material(repo) if repo else Material()
+    own = briefing.material(repo) if repo else BriefMaterial()
     shared = briefing.material(GLOBAL)
     offered = [c for c in own.candidates + shared.candidates if c.agent in (None, selection.agent)]
     offered = [c for c in offered if not c.places or any(map(selection.is_here, c.places))]
@@ -118,14 +118,14 @@ def compose(briefing: Briefing, selection: Selection, reserved_bytes: int = 0) -
     return brief
 
 
-def excerpt(brief: Brief, lines: list[Line], title: str) -> Brief:
+def excerpt(brief: Brief, lines: list[BriefLine], title: str) -> Brief:
     """Some of a brief's lines, under another title."""
     part = Brief(brief.repo, brief.sessions, lines, left_out=0, drafts=0)
     part.markdown = _render(part, f"{title}\n")
     return part
 
 
-def _fact_lines(offered: list[Candidate]) -> Iterator[Line]:
+def _fact_lines(offered: list[Candidate]) -> Iterator[BriefLine]:
     said: set[str] = set()
     commands: list[Candidate] = []
     for fact in sorted(offered, key=lambda fact: -fact.score):
@@ -138,7 +138,7 @@ def _fact_lines(offered: list[Candidate]) -> Iterator[Line]:
         if fact.text not in said:
             said.add(fact.text)
             drift = f" (Since then, {one_line(fact.drift, DRIFT_CHARS)}.)" if fact.drift else ""
-            yield Line(fact.id, section, one_line(fact.text) + drift)
+            yield BriefLine(fact.id, section, one_line(fact.text) + drift)
 
 
 def _outdoes(shown: Candidate, command: Candidate) -> bool:
@@ -159,7 +159,7 @@ def _toolchain(command: Candidate) -> str:
     return next((name for name, known in _TOOLCHAINS.items() if program in known.split()), program)
 
 
-def _recent_lines(sessions: list[RecentWork]) -> Iterator[Line]:
+def _recent_lines(sessions: list[RecentWork]) -> Iterator[BriefLine]:
     topics = ((session, _topic(session)) for session in sessions)
     telling = [(session, topic) for session, topic in topics if topic][:RECENT_SESSIONS]
     for session, topic in telling:
@@ -169,7 +169,7 @@ def _recent_lines(sessions: list[RecentWork]) -> Iterator[Line]:
         text = f'{day(session.ended)}{branch}: "{topic}"'
         if files:
             text += f"; last edited {', '.join(f'`{path}`' for path in files[:FILES_PER_SESSION])}"
-        yield Line(session.id, "recent", one_line(text))
+        yield BriefLine(session.id, "recent", one_line(text))
 
 
 def _topic(session: RecentWork) -> str | None:
@@ -199,12 +199,12 @@ def _is_telling(request: str) -> bool:
     return is_prose and not re.match(_DEPENDENT, request, re.IGNORECASE)
 
 
-def _core_lines(core: Core | None) -> Iterator[Line]:
+def _core_lines(core: Core | None) -> Iterator[BriefLine]:
     """Its words need approval, as they quote agents or come from a model. A count needs none."""
     if core and core.approved:
         lines = (line for line in core.approved.splitlines() if not line.startswith("#"))
         for text in filter(None, (one_line(line).removeprefix("- ") for line in lines)):
-            yield Line(core.id, "core", text)
+            yield BriefLine(core.id, "core", text)
     elif core:
         often = [
             f"`{path}` ({count})"
@@ -212,10 +212,10 @@ def _core_lines(core: Core | None) -> Iterator[Line]:
             if count >= MIN_EDITING_SESSIONS and re.fullmatch(_PLAIN_PATH, path)
         ]
         if often:
-            yield Line(core.id, "core", f"Edited in the most sessions: {', '.join(often)}.")
+            yield BriefLine(core.id, "core", f"Edited in the most sessions: {', '.join(often)}.")
 
 
-def _fit(lines: list[Line], room_bytes: int) -> list[Line]:
+def _fit(lines: list[BriefLine], room_bytes: int) -> list[BriefLine]:
     chosen, sections = [], set()
     for line in lines:
         cost = _size(_bullet(line)) + (0 if line.section in sections else _size(_heading(line)))
@@ -226,15 +226,15 @@ def _fit(lines: list[Line], room_bytes: int) -> list[Line]:
     return chosen
 
 
-def _in_order(lines: list[Line]) -> list[Line]:
+def _in_order(lines: list[BriefLine]) -> list[BriefLine]:
     return sorted(lines, key=lambda line: list(HEADINGS).index(line.section))
 
 
-def _cost(lines: list[Line]) -> int:
+def _cost(lines: list[BriefLine]) -> int:
     return _size("".join(_sections(_in_order(lines))))
 
 
-def _title(brief: Brief, briefing: Briefing) -> str:
+def _title(brief: Brief, briefing: BriefSnapshot) -> str:
     name = one_line(repo_label(brief.repo, briefing.repo_names)) if brief.repo else "all repos"
     if brief.left_out or brief.sessions:
         origin = f"From {counted(brief.sessions, 'past session')}. " if brief.sessions else ""
@@ -259,7 +259,7 @@ def _render(brief: Brief, title: str | None) -> str:
     return "".join([title or "# Memory\n", *_sections(brief.lines), footer])
 
 
-def _sections(lines: list[Line]) -> Iterator[str]:
+def _sections(lines: list[BriefLine]) -> Iterator[str]:
     section = None
     for line in lines:
         if line.section != section:
@@ -268,11 +268,11 @@ def _sections(lines: list[Line]) -> Iterator[str]:
         yield _bullet(line)
 
 
-def _heading(line: Line) -> str:
+def _heading(line: BriefLine) -> str:
     return f"\n## {HEADINGS[line.section]}\n"
 
 
-def _bullet(line: Line) -> str:
+def _bullet(line: BriefLine) -> str:
     return f"- {line.text} [{short(line.id)}]\n"
 
 

@@ -54,7 +54,7 @@ class Core(Struct, frozen=True):
     files: list[tuple[str, int]]
 
 
-class Material(Struct):
+class BriefMaterial(Struct):
     """What one repo, or the global scope, can offer to a brief."""
 
     candidates: list[Candidate] = []
@@ -65,35 +65,35 @@ class Material(Struct):
     core: Core | None = None
 
 
-class Briefing(Struct, frozen=True):
+class BriefSnapshot(Struct, frozen=True):
     """`repo_names` maps every known name to its repo. A scope is decoded only when asked for."""
 
     repo_names: dict[str, str]
     scopes: dict[str, msgspec.Raw]
 
-    def material(self, scope: str) -> Material:
-        return msgspec.json.decode(self.scopes.get(scope, b"{}"), type=Material)
+    def material(self, scope: str) -> BriefMaterial:
+        return msgspec.json.decode(self.scopes.get(scope, b"{}"), type=BriefMaterial)
 
 
 def gather(
     reading: "Reading", since: datetime | None = None, until: datetime | None = None
-) -> Briefing:
-    scopes: dict[str, Material] = {}
+) -> BriefSnapshot:
+    scopes: dict[str, BriefMaterial] = {}
     window = {"since": since, "until": until}
     for row in reading.rows(
         "FROM brief_facts($since, $until, $most)", most=MAX_CANDIDATES, **window
     ):
-        scopes[row["scope"]] = msgspec.convert(row, Material)
+        scopes[row["scope"]] = msgspec.convert(row, BriefMaterial)
     for row in reading.rows(
         "FROM brief_work($since, $until, $most)", most=RECENT_SESSIONS, **window
     ):
-        material = scopes.setdefault(row["scope"], Material())
+        material = scopes.setdefault(row["scope"], BriefMaterial())
         material.sessions = row["sessions"]
         material.recent = msgspec.convert(row["recent"], list[RecentWork])
     if since is None and until is None:  # A core speaks of all time.
         for row in reading.rows("FROM brief_cores"):
-            scopes.setdefault(row["scope"], Material()).core = msgspec.convert(row, Core)
-    return Briefing(
+            scopes.setdefault(row["scope"], BriefMaterial()).core = msgspec.convert(row, Core)
+    return BriefSnapshot(
         repo_names(reading),
         {scope: msgspec.Raw(msgspec.json.encode(material)) for scope, material in scopes.items()},
     )
@@ -104,4 +104,4 @@ def repo_names(reading: "Reading") -> dict[str, str]:
     return dict(reading.execute("SELECT alias, repo FROM repo_lookup ORDER BY alias"))
 
 
-SNAPSHOT = Snapshot("briefing", Briefing, gather)
+SNAPSHOT = Snapshot("briefing", BriefSnapshot, gather)

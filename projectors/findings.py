@@ -25,14 +25,14 @@ _SEVERITIES = ("high", "medium", "low")
 _SARIF_LEVELS = {"high": "error", "medium": "warning", "low": "note"}
 
 
-class Quote(Struct, frozen=True):
+class FindingQuote(Struct, frozen=True):
     """`ref` names the event quoted. It is None for what was seen in the checkout."""
 
     quote: str
     ref: str | None = None
 
 
-class Finding(Struct, frozen=True):
+class FindingRow(Struct, frozen=True):
     id: str
     kind: str
     rule: str
@@ -41,7 +41,7 @@ class Finding(Struct, frozen=True):
     line: int | None
     severity: str
     action: str
-    evidence: list[Quote]
+    evidence: list[FindingQuote]
     seconds: float | None
     tokens: int | None
     occurrences: int
@@ -63,7 +63,7 @@ class Finding(Struct, frozen=True):
         return ", ".join(filter(None, [time, tokens]))
 
 
-_Kinds = list[tuple[str, list[Finding]]]
+_Kinds = list[tuple[str, list[FindingRow]]]
 
 
 def duration(seconds: float) -> str:
@@ -72,7 +72,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
 
 
-def load(reading: Reading, selection: Selection) -> list[Finding]:
+def load(reading: Reading, selection: Selection) -> list[FindingRow]:
     """By kind, and worst first within each. `name` picks a kind, and `limit` applies to each.
 
     Those of `diff` describe one change and are no backlog, so they are listed only by name.
@@ -82,7 +82,7 @@ def load(reading: Reading, selection: Selection) -> list[Finding]:
             f"A finding cannot be {selection.status!r}.", f"Try: {', '.join(STATUSES)}."
         )
     return reading.fetch(
-        Finding,
+        FindingRow,
         """
         SELECT *, row_number() OVER (
                    PARTITION BY kind
@@ -101,13 +101,13 @@ def load(reading: Reading, selection: Selection) -> list[Finding]:
     )
 
 
-def render(findings: list[Finding]) -> str:
+def render(findings: list[FindingRow]) -> str:
     if not findings:
         return "No findings. `ledger analyze` looks for them."
     return _as_text(_by_kind(findings), len(findings), _in_full)
 
 
-def highlights(findings: list[Finding], *, in_full: bool) -> tuple[str, bool]:
+def highlights(findings: list[FindingRow], *, in_full: bool) -> tuple[str, bool]:
     """As many of each kind's worst as fit a screen, and whether nothing had to be left out.
 
     Unless `in_full`, evidence and next steps are the first to make room.
@@ -123,7 +123,7 @@ def highlights(findings: list[Finding], *, in_full: bool) -> tuple[str, bool]:
     return _as_text(kinds, each, form), False
 
 
-def markdown(findings: list[Finding]) -> str:
+def markdown(findings: list[FindingRow]) -> str:
     lines = ["# Findings", *([] if findings else ["", "None."])]
     for kind, group in _by_kind(findings):
         lines += ["", f"## {kind}", ""]
@@ -139,7 +139,7 @@ def markdown(findings: list[Finding]) -> str:
     return "\n".join(lines)
 
 
-def sarif(findings: list[Finding]) -> str:
+def sarif(findings: list[FindingRow]) -> str:
     """SARIF 2.1.0. A scanner takes a finding that is absent as fixed, so resolved ones are."""
     present = [finding for finding in findings if finding.status != "resolved"]
     rules = [{"id": id} for id in sorted({f"{f.kind}/{f.rule}" for f in present})]
@@ -151,7 +151,7 @@ def sarif(findings: list[Finding]) -> str:
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
 
 
-def _as_result(finding: Finding) -> dict[str, object]:
+def _as_result(finding: FindingRow) -> dict[str, object]:
     text = "\n".join([finding.title, *_quotes(finding), finding.action])
     result: dict[str, object] = {
         "ruleId": f"{finding.kind}/{finding.rule}",
@@ -171,16 +171,16 @@ def _as_result(finding: Finding) -> dict[str, object]:
     return result
 
 
-def _by_kind(findings: list[Finding]) -> _Kinds:
+def _by_kind(findings: list[FindingRow]) -> _Kinds:
     return [(kind, list(group)) for kind, group in groupby(findings, lambda f: f.kind)]
 
 
-def _labels(finding: Finding) -> list[str]:
+def _labels(finding: FindingRow) -> list[str]:
     status = "" if finding.status == "open" else finding.status
     return list(filter(None, [finding.severity, status, finding.cost]))
 
 
-def _quotes(finding: Finding) -> list[str]:
+def _quotes(finding: FindingRow) -> list[str]:
     observed = [each.quote for each in finding.evidence if each.ref is None]
     cited = dict.fromkeys(each.quote for each in finding.evidence if each.ref and each.quote)
     if more := observed[OBSERVATIONS_SHOWN:]:
@@ -188,7 +188,7 @@ def _quotes(finding: Finding) -> list[str]:
     return [one_line(quote, QUOTE_CHARS) for quote in observed + list(cited)[:CITATIONS_SHOWN]]
 
 
-def _as_text(kinds: _Kinds, each: int, form: Callable[[Finding], str]) -> str:
+def _as_text(kinds: _Kinds, each: int, form: Callable[[FindingRow], str]) -> str:
     sections = []
     for kind, group in kinds:
         cut = f"the first {each} of " if group[each:] else ""
@@ -197,12 +197,12 @@ def _as_text(kinds: _Kinds, each: int, form: Callable[[Finding], str]) -> str:
     return "\n\n".join(sections)
 
 
-def _in_brief(finding: Finding) -> str:
+def _in_brief(finding: FindingRow) -> str:
     about = " · ".join(filter(None, [one_line(finding.place), *_labels(finding)]))
     return f"  {short(finding.id)}  {one_line(finding.title)}\n{'':12}{about}"
 
 
-def _in_full(finding: Finding) -> str:
+def _in_full(finding: FindingRow) -> str:
     quotes = (f"| {quote}" for quote in _quotes(finding))
     draft = (f"    {line}" for line in finding.draft.splitlines())
     body = [*quotes, f"Next: {one_line(finding.action)}", *draft]
@@ -218,7 +218,7 @@ def _code(text: str) -> str:
     return f"{ticks}{pad}{one_line(text)}{pad}{ticks}" if text else ""
 
 
-FORMATS: dict[str, Callable[[list[Finding]], str]] = {"markdown": markdown, "sarif": sarif}
+FORMATS: dict[str, Callable[[list[FindingRow]], str]] = {"markdown": markdown, "sarif": sarif}
 
 VIEW = View(
     "What the analyzers found, by kind and worst first",

@@ -40,7 +40,7 @@ _GROWTH = """
 """
 
 
-class Step(Struct, frozen=True):
+class BatchGrowth(Struct, frozen=True):
     """One batch. `claims` stood after it, and `changed_chars` is the length of its new wordings."""
 
     batch: int
@@ -65,11 +65,11 @@ class Step(Struct, frozen=True):
     new_themes: list[str]
 
 
-def steps(reading: Reading, study: str) -> list[Step]:
-    return reading.fetch(Step, _GROWTH, study=study)
+def steps(reading: Reading, study: str) -> list[BatchGrowth]:
+    return reading.fetch(BatchGrowth, _GROWTH, study=study)
 
 
-def change(step: Step) -> str:
+def change(step: BatchGrowth) -> str:
     """Such as `3 added, 1 revised`."""
     kinds = ("added", "confirmed", "revised", "contradicted", "retired")
     counts = {kind: getattr(step, kind) for kind in kinds}
@@ -77,15 +77,15 @@ def change(step: Step) -> str:
     return ", ".join(f"{count} {kind}" for kind, count in counts.items() if count) or "nothing new"
 
 
-def tokens(step: Step) -> str:
+def tokens(step: BatchGrowth) -> str:
     return f"{'' if step.measured else '~'}{step.input_tokens:,}/{step.output_tokens:,}"
 
 
-def load(reading: Reading, selection: Selection) -> list[Step]:
+def load(reading: Reading, selection: Selection) -> list[BatchGrowth]:
     return steps(reading, find_study(reading, selection.name).study)[-(selection.limit or 0) :]
 
 
-def render(found: list[Step]) -> str:
+def render(found: list[BatchGrowth]) -> str:
     if not found:
         return "No batch has been read yet. Run `ledger study`."
     header = ["BATCH", "RUN", "PHASE", "ITEMS", "TOKENS IN/OUT", "TIME", "CLAIMS", "CHANGE"]

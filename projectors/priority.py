@@ -12,7 +12,7 @@ from ledger.errors import InvalidInputError
 from ledger.projectors import findings
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.priority_scores import Backlog, Fact, Ranked, Scorer, open_issues
+from ledger.projectors.priority_scores import Backlog, Ranked, RelatedFact, Scorer, open_issues
 from ledger.text.formats import counted, day, one_line, short
 from ledger.text.markdown import escaped
 
@@ -33,7 +33,7 @@ _FACTS = """
 """
 
 
-class Report(Struct, frozen=True):
+class PriorityReport(Struct, frozen=True):
     """Ages are measured from `as_of`, when the latest event in view was recorded.
 
     `total` counts the entries before any `limit`.
@@ -45,7 +45,7 @@ class Report(Struct, frozen=True):
     total: int = 0
 
 
-def load(reading: Reading, selection: Selection) -> Report:
+def load(reading: Reading, selection: Selection) -> PriorityReport:
     """`status` picks a suggestion, and `name` either `issues` or `findings`."""
     for given, known in ((selection.status, SUGGESTIONS), (selection.name, KINDS)):
         if given not in (None, *known):
@@ -57,7 +57,7 @@ def load(reading: Reading, selection: Selection) -> Report:
     repos = {issue.repo for issue in issues} | {finding.repo for finding in found}
     if selection.repo or selection.only_global:
         repos &= {selection.repo}
-    facts = reading.fetch(Fact, _FACTS) if repos else []
+    facts = reading.fetch(RelatedFact, _FACTS) if repos else []
     entries = []
     for repo in repos:
         its_issues = [issue for issue in issues if issue.repo == repo]
@@ -77,10 +77,10 @@ def load(reading: Reading, selection: Selection) -> Report:
         if (selection.since or opened[entry.id]) <= opened[entry.id]
         if (selection.until or opened[entry.id]) >= opened[entry.id]
     ]
-    return Report(now, chosen[: selection.limit], selection.limit, len(chosen))
+    return PriorityReport(now, chosen[: selection.limit], selection.limit, len(chosen))
 
 
-def render(report: Report) -> str:
+def render(report: PriorityReport) -> str:
     if not report.entries:
         return _NOTHING
     shown = report.entries[: report.limit or SHOWN_AS_TEXT]
@@ -99,7 +99,7 @@ def render(report: Report) -> str:
     return "\n\n".join([*blocks, _totals(report, len(shown))])
 
 
-def markdown(report: Report) -> str:
+def markdown(report: PriorityReport) -> str:
     shown = report.entries[: report.limit or SHOWN_AS_MARKDOWN]
     lines = ["# Priority", "", _totals(report, len(shown)) if report.entries else _NOTHING]
     for rank, entry in enumerate(shown, 1):
@@ -124,7 +124,7 @@ def _verdict(entry: Ranked) -> str:
     return f"{entry.suggestion}{start} to {entry.level}"
 
 
-def _totals(report: Report, shown: int) -> str:
+def _totals(report: PriorityReport, shown: int) -> str:
     kinds = Counter(entry.kind for entry in report.entries)
     moves: Counter[str] = Counter(entry.suggestion for entry in report.entries)
     what = " and ".join(counted(count, kind) for kind, count in sorted(kinds.items(), reverse=True))

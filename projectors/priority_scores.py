@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ledger.projectors.engine.reader import Reading
-from ledger.projectors.findings import Finding
+from ledger.projectors.findings import FindingRow
 from ledger.projectors.priority_links import Texts, code_spans
 from ledger.schemas.issues import LEVELS, Criterion, Level
 from ledger.text.formats import counted, one_line
@@ -40,7 +40,7 @@ DORMANT, DORMANT_DAYS = -12, 180
 DETAILS_SHOWN, DETAIL_CHARS = 2, 100
 
 
-class Issue(Struct, frozen=True):
+class OpenIssue(Struct, frozen=True):
     id: str
     repo: str
     project: str
@@ -66,7 +66,7 @@ class Issue(Struct, frozen=True):
         return f"{self.project.rpartition('/')[2]}#{self.number}"
 
 
-class Fact(Struct, frozen=True):
+class RelatedFact(Struct, frozen=True):
     id: str
     repo: str
     text: str
@@ -74,7 +74,7 @@ class Fact(Struct, frozen=True):
     freshness: str | None
 
 
-class Reason(Struct, frozen=True):
+class ScoreReason(Struct, frozen=True):
     """`text` holds only numbers and fixed words, so it may be published. `detail` may not.
 
     `evidence` lists the ids of the facts, findings or issues behind it.
@@ -103,24 +103,24 @@ class Ranked(Struct, frozen=True):
     level: Level
     current: str | None
     suggestion: Literal["raise", "lower", "keep"]
-    reasons: list[Reason]
+    reasons: list[ScoreReason]
     action: str = ""
 
 
-def open_issues(reading: Reading) -> list[Issue]:
-    return reading.fetch(Issue, "FROM issues WHERE state = 'open' ORDER BY project, number")
+def open_issues(reading: Reading) -> list[OpenIssue]:
+    return reading.fetch(OpenIssue, "FROM issues WHERE state = 'open' ORDER BY project, number")
 
 
 class Backlog:
     """All open issues, since one may block another in a different repo."""
 
-    def __init__(self, issues: Sequence[Issue]) -> None:
+    def __init__(self, issues: Sequence[OpenIssue]) -> None:
         named = {f"{issue.project}#{issue.number}".lower(): issue for issue in issues}
         self._by_id = {issue.id: issue for issue in issues}
         self._waiting: dict[str, set[str]] = defaultdict(set)
         self._blockers: dict[str, set[str]] = defaultdict(set)
 
-        def among(names: Iterable[str | None]) -> list[Issue]:
+        def among(names: Iterable[str | None]) -> list[OpenIssue]:
             return [named[name.lower()] for name in names if name and name.lower() in named]
 
         for issue in issues:
@@ -131,7 +131,7 @@ class Backlog:
             for parent in among([issue.parent]):
                 self._waiting[issue.id].add(parent.id)
 
-    def reasons(self, issue: Issue) -> Iterator[Reason]:
+    def reasons(self, issue: OpenIssue) -> Iterator[ScoreReason]:
         held_up, queue = set[str](), [issue.id]
         while queue:
             further = self._waiting[queue.pop()] - held_up - {issue.id}
@@ -143,23 +143,27 @@ class Backlog:
         if blockers := self._blockers[issue.id]:
             yield self._reason("blocked", BLOCKED, "waits for", blockers)
 
-    def _reason(self, signal: str, points: int, verb: str, ids: set[str]) -> Reason:
+    def _reason(self, signal: str, points: int, verb: str, ids: set[str]) -> ScoreReason:
         issues = sorted((self._by_id[id] for id in ids), key=lambda i: (i.project, i.number))
         shown = issues[: MAX_BLOCKS // BLOCKS + 1]
         names = ", ".join(issue.name for issue in shown) + (", …" if shown != issues else "")
         text = f"{verb} {counted(len(ids), 'open issue')}"
-        return Reason(signal, points, text, names, tuple(issue.id for issue in shown))
+        return ScoreReason(signal, points, text, names, tuple(issue.id for issue in shown))
 
 
 class Scorer:
     """Scores the issues and findings of one repo, as of `now`."""
 
     def __init__(
-        self, issues: list[Issue], findings: list[Finding], facts: list[Fact], now: datetime
+        self,
+        issues: list[OpenIssue],
+        findings: list[FindingRow],
+        facts: list[RelatedFact],
+        now: datetime,
     ) -> None:
         self._now = now
-        self._facts: dict[str, list[Fact]] = defaultdict(list)
-        self._costs: dict[str, list[Finding]] = defaultdict(list)
+        self._facts: dict[str, list[RelatedFact]] = defaultdict(list)
+        self._costs: dict[str, list[FindingRow]] = defaultdict(list)
         of_issues = Texts({issue.id: f"{issue.title}\n{issue.body}" for issue in issues})
         of_findings = Texts({f.id: f"{f.title}\n{f.path or ''}" for f in findings})
         for fact in facts:
@@ -171,7 +175,7 @@ class Scorer:
                 for id in named | of_issues.citing(finding.id):
                     self._costs[id].append(finding)
 
-    def issue(self, issue: Issue, backlog: Backlog) -> Ranked:
+    def issue(self, issue: OpenIssue, backlog: Backlog) -> Ranked:
         reasons = [*_labelled(issue), *self._known(issue.id), *backlog.reasons(issue)]
         if costly := self._costs[issue.id]:
             # Findings can count the same calls, so their costs are not added up.
@@ -179,28 +183,28 @@ class Scorer:
             reasons += _cost(worst, one_line(worst.title, DETAIL_CHARS))
         idle_days = (self._now - issue.active).days
         if idle_days >= DORMANT_DAYS:
-            reasons.append(Reason("staleness", DORMANT, f"no activity for {idle_days:,} days"))
+            reasons.append(ScoreReason("staleness", DORMANT, f"no activity for {idle_days:,} days"))
         else:
             reasons += self._age(issue.created)
         score, level, reasons = _total(reasons)
         suggestion = _suggestion(level, issue.priority)
         if issue.overruled:
             suggestion = "keep"
-            reasons.append(Reason("labels", 0, "somebody changed the priority after a push"))
+            reasons.append(ScoreReason("labels", 0, "somebody changed the priority after a push"))
         about = (issue.repo, issue.name, issue.title, issue.url)
         return Ranked(issue.id, "issue", *about, score, level, issue.priority, suggestion, reasons)
 
-    def finding(self, finding: Finding) -> Ranked:
-        reasons = [Reason("severity", GIVEN[finding.severity], f"{finding.severity} severity")]
+    def finding(self, finding: FindingRow) -> Ranked:
+        reasons = [ScoreReason("severity", GIVEN[finding.severity], f"{finding.severity} severity")]
         if finding.confirmed:
-            reasons.append(Reason("confirmed", CONFIRMED, "approved by a person"))
+            reasons.append(ScoreReason("confirmed", CONFIRMED, "approved by a person"))
         reasons += [*_cost(finding), *self._known(finding.id), *self._age(finding.first_seen)]
         score, level, reasons = _total(reasons)
         about = (finding.repo, finding.kind, finding.title, finding.place)
         verdict = (score, level, finding.severity, _suggestion(level, finding.severity))
         return Ranked(finding.id, "finding", *about, *verdict, reasons, finding.action)
 
-    def _known(self, id: str) -> Iterator[Reason]:
+    def _known(self, id: str) -> Iterator[ScoreReason]:
         facts = self._facts[id]
         if found := [f for f in facts if f.category == "pitfall" and f.freshness != "stale"]:
             text = f"touches {counted(len(found), 'known pitfall')}"
@@ -209,45 +213,52 @@ class Scorer:
             text = f"the code has moved away from {counted(len(found), 'related fact')}"
             yield _from_facts("staleness", min(MAX_OUTDATED, OUTDATED * len(found)), text, found)
 
-    def _age(self, since: datetime) -> Iterator[Reason]:
+    def _age(self, since: datetime) -> Iterator[ScoreReason]:
         days = (self._now - since).days
         if days >= DAYS_PER_POINT:
-            yield Reason("age", min(MAX_AGE, days // DAYS_PER_POINT), f"open for {days:,} days")
+            yield ScoreReason(
+                "age", min(MAX_AGE, days // DAYS_PER_POINT), f"open for {days:,} days"
+            )
 
 
-def _labelled(issue: Issue) -> Iterator[Reason]:
+def _labelled(issue: OpenIssue) -> Iterator[ScoreReason]:
     """Whoever set a priority had seen the other labels, so then only that counts."""
     if issue.given:
-        yield Reason("labels", GIVEN[issue.given], f"people gave it {issue.given} priority")
+        yield ScoreReason("labels", GIVEN[issue.given], f"people gave it {issue.given} priority")
         return
     names = [" ".join(re.findall(r"[a-z]+", label.lower())) for label in issue.labels]
     found = [
-        Reason("labels", points, f"labelled as {kind}")
+        ScoreReason("labels", points, f"labelled as {kind}")
         for kind, (points, words) in LABELS.items()
         if any(re.fullmatch(rf"(?!(?:no|not|non) )(?:\w+ )?(?:{words})", name) for name in names)
     ]
     yield from [reason for reason in found if reason.points < 0][-1:] or found[:1]
 
 
-def _from_facts(signal: str, points: int, text: str, facts: list[Fact]) -> Reason:
+def _from_facts(signal: str, points: int, text: str, facts: list[RelatedFact]) -> ScoreReason:
     detail = " | ".join(one_line(fact.text, DETAIL_CHARS) for fact in facts[:DETAILS_SHOWN])
-    return Reason(signal, points, text, detail, tuple(fact.id for fact in facts))
+    return ScoreReason(signal, points, text, detail, tuple(fact.id for fact in facts))
 
 
-def _cost_points(finding: Finding) -> int:
+def _cost_points(finding: FindingRow) -> int:
     units = max(
         (finding.seconds or 0) / COST_UNIT_SECONDS, (finding.tokens or 0) / COST_UNIT_TOKENS
     )
     return min(MAX_COST, round(COST_PER_DOUBLING * math.log2(1 + units)))
 
 
-def _cost(finding: Finding, detail: str = "") -> Iterator[Reason]:
+def _cost(finding: FindingRow, detail: str = "") -> Iterator[ScoreReason]:
     if points := _cost_points(finding):
-        yield Reason("cost", points, f"a measured cost of {finding.cost}", detail, (finding.id,))
+        yield ScoreReason(
+            "cost", points, f"a measured cost of {finding.cost}", detail, (finding.id,)
+        )
 
 
-def _total(reasons: list[Reason]) -> tuple[int, Level, list[Reason]]:
-    reasons = [Reason("base", BASE, "open"), *sorted(reasons, key=lambda reason: -reason.points)]
+def _total(reasons: list[ScoreReason]) -> tuple[int, Level, list[ScoreReason]]:
+    reasons = [
+        ScoreReason("base", BASE, "open"),
+        *sorted(reasons, key=lambda reason: -reason.points),
+    ]
     score = sum(reason.points for reason in reasons)
     return (
         score,

@@ -28,7 +28,7 @@ _SEPARATORS = bytes(
 ).lower()
 
 
-class Trigger(Struct, frozen=True):
+class RecallTrigger(Struct, frozen=True):
     """A cue with the fact that it brings up. The lower its `rank`, the more useful the fact."""
 
     on: str
@@ -44,14 +44,14 @@ def words_of(text: str) -> list[str]:
     return text.lower().encode(errors="replace").translate(_SEPARATORS).decode().split()
 
 
-class Index:
+class RecallIndex:
     def __init__(self, table: bytes | memoryview) -> None:
         self.table = memoryview(table)
         self._buckets = self.table[:_OFFSET_BYTES].cast("I")[0]
         self._offsets = self.table[_OFFSET_BYTES : (self._buckets + 2) * _OFFSET_BYTES].cast("I")
 
     @classmethod
-    def of(cls, entries: Mapping[str, object]) -> "Index":
+    def of(cls, entries: Mapping[str, object]) -> "RecallIndex":
         from array import array
 
         buckets: list[dict[str, object]] = [{} for _ in range(len(entries) + 1)]
@@ -64,14 +64,14 @@ class Index:
     def is_whole(self) -> bool:
         return self._offsets[self._buckets] == len(self.table)
 
-    def triggers(self, on: str, words: Iterable[str]) -> list[Trigger]:
+    def triggers(self, on: str, words: Iterable[str]) -> list[RecallTrigger]:
         return [
-            Trigger(on, tuple(cue), *rest)
+            RecallTrigger(on, tuple(cue), *rest)
             for word in words
             for cue, *rest in self._get(f"{on} {word}") or ()
         ]
 
-    def holds(self, trigger: Trigger, repo: str | None, agent: str | None) -> bool:
+    def holds(self, trigger: RecallTrigger, repo: str | None, agent: str | None) -> bool:
         """Whether its fact is in this repo's scope, and no narrower fact overrides it there."""
         return trigger.repo in (None, repo) and not any(
             narrower_repo in (None, repo) and narrower_agent in (None, agent)
@@ -95,22 +95,22 @@ class Index:
         return msgspec.json.decode(bucket).get(key) if wanted in bucket else None
 
 
-class _IndexFile(Snapshot[Index]):
+class _IndexFile(Snapshot[RecallIndex]):
     """Stamped with a digest of its facts, since most events change none."""
 
-    def load(self, home: Home, stamp: str | None) -> Index | None:
+    def load(self, home: Home, stamp: str | None) -> RecallIndex | None:
         try:
             with self._path(home).open("rb") as file:
                 made_at = file.readline()
                 content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            index = Index(memoryview(content)[len(made_at) :])
+            index = RecallIndex(memoryview(content)[len(made_at) :])
             is_whole = index.is_whole()
         except (FileNotFoundError, ValueError, TypeError, IndexError):
             return None
         is_current = stamp is None or made_at == f"{versioned(stamp)}\n".encode()
         return index if is_whole and is_current else None
 
-    def update(self, home: Home, reading: "Reading") -> Index:
+    def update(self, home: Home, reading: "Reading") -> RecallIndex:
         from hashlib import sha256
 
         from ledger.projectors.recall_triggers import build, gather
@@ -127,10 +127,10 @@ class _IndexFile(Snapshot[Index]):
         return home.views / f"{self.name}.table"
 
 
-def _compute(reading: "Reading") -> Index:
+def _compute(reading: "Reading") -> RecallIndex:
     from ledger.projectors.recall_triggers import build, gather
 
     return build(*gather(reading))
 
 
-SNAPSHOT = _IndexFile("recall", Index, _compute)
+SNAPSHOT = _IndexFile("recall", RecallIndex, _compute)

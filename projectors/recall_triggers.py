@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from ledger.projectors.briefing import repo_names
-from ledger.projectors.recall import REPO_NAMES, Index, words_of
+from ledger.projectors.recall import REPO_NAMES, RecallIndex, words_of
 from ledger.projectors.recall_topics import FILLER, distinctive
 from ledger.schemas.facts import Cue
 from ledger.text.formats import one_line, short
@@ -85,7 +85,9 @@ def habitual(prompts: Sequence[str]) -> list[str]:
     return sorted(word for word, count in uses.items() if count >= least)
 
 
-def build(facts: Sequence[Recallable], names: dict[str, str], habits: Sequence[str] = ()) -> Index:
+def build(
+    facts: Sequence[Recallable], names: dict[str, str], habits: Sequence[str] = ()
+) -> RecallIndex:
     cued = [(fact, list(_cues(fact))) for fact in facts]
     uses = Counter(word for _, cues in cued for cue in cues for word in _whole_words(*cue))
     vague = {key for key, count in uses.items() if count > MAX_FACTS_PER_TOPIC}
@@ -107,7 +109,7 @@ def build(facts: Sequence[Recallable], names: dict[str, str], habits: Sequence[s
         for wider in fact.overrides if fact.status == "active" else ():
             exceptions[f"except {wider}"].append((fact.repo, fact.agent))
     places = {f"places {fact.id}": fact.places for fact in facts if fact.places}
-    return Index.of({REPO_NAMES: names, **notes, **triggers, **exceptions, **places})
+    return RecallIndex.of({REPO_NAMES: names, **notes, **triggers, **exceptions, **places})
 
 
 def _note(fact: Recallable) -> str:

@@ -60,7 +60,7 @@ class Surface(Struct, frozen=True):
     commits: int
 
 
-class Report(Struct, frozen=True):
+class SkillReport(Struct, frozen=True):
     """`ignored` counts the commits that drive no pattern, by the reason."""
 
     repo: str
@@ -91,7 +91,7 @@ def families_of(reading: "Reading", repo: str) -> list[Family]:
     return reading.fetch(Family, "FROM families WHERE repo = $repo", repo=repo)
 
 
-def load(reading: "Reading", selection: Selection) -> list[Report]:
+def load(reading: "Reading", selection: Selection) -> list[SkillReport]:
     minings = reading.execute(
         """SELECT repo, head, commits, gone FROM minings
            WHERE repo = coalesce($repo, repo) AND NOT $only_global ORDER BY repo""",
@@ -107,17 +107,19 @@ def load(reading: "Reading", selection: Selection) -> list[Report]:
 
 def _report(
     reading: "Reading", selection: Selection, repo: str, head: str, count: int, gone: list[str]
-) -> Report:
+) -> SkillReport:
     skills = listed(reading, structs.replace(selection, repo=repo))
     if selection.name:
-        return Report(repo, head, count, {}, skills, [], [], in_full=True)
+        return SkillReport(repo, head, count, {}, skills, [], [], in_full=True)
     commits = recorded(reading, repo)
     ignored: Counter[str] = Counter(sorted(commit.noise for commit in commits if commit.noise))
     past = past_of(commits, gone)
     files = [{change.path for change in commit.changes} & past.files for commit in past.commits]
     folders = [{f"{dirname(path)}/" for path in paths if "/" in path} for paths in files]
     surfaces = _surfaces(files) + _surfaces(folders)
-    return Report(repo, head, count, dict(ignored), skills, surfaces, families_of(reading, repo))
+    return SkillReport(
+        repo, head, count, dict(ignored), skills, surfaces, families_of(reading, repo)
+    )
 
 
 def _surfaces(commits: list[set[str]]) -> list[Surface]:
@@ -144,7 +146,7 @@ def _surfaces(commits: list[set[str]]) -> list[Surface]:
     return kept[:MAX_SURFACES]
 
 
-def render(reports: list[Report]) -> str:
+def render(reports: list[SkillReport]) -> str:
     if not reports:
         return "No history has been mined here. Run `ledger mine` in a checkout."
     return "\n\n".join(part for report in reports for part in _parts(report))
@@ -175,7 +177,7 @@ def _record(skill: Skill) -> str:
     return f"{skill.confidence:.0%} ({skill.hits} of {skill.trials})"
 
 
-def _parts(report: Report) -> Iterator[str]:
+def _parts(report: SkillReport) -> Iterator[str]:
     if not report.in_full:
         ignored = ", ".join(f"{count:,} {noise}" for noise, count in report.ignored.items())
         heading = f"{report.repo} at {short(report.head)}: {counted(report.commits, 'commit')}"

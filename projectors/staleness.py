@@ -55,7 +55,7 @@ class Standing(Struct, frozen=True):
 def load(reading: Reading, selection: Selection) -> list[Standing]:
     reading.copy("freshness")  # The items' views need it too.
     kinds = reading.column("SELECT DISTINCT kind FROM freshness")
-    # Each kind's view is dear to plan, so one that has no verdicts is left out.
+    # Each kind's view is expensive to plan, so one that has no verdicts is left out.
     items = " UNION ALL ".join(
         f"SELECT id, aliases, text, status, repo, freshness, freshness_reason FROM {view}"
         for kind, view in _CHECKED.items()

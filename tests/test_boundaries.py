@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from ledger import Ledger, access
-from ledger.callers import PERSON, Caller, NotAllowedError
+from ledger.callers import PERSON, Actor, NotAllowedError
 from ledger.commands.main import run
 from ledger.commands.mcp_server import Client, _tools
 from ledger.commands.table import GROUPS
@@ -122,7 +122,7 @@ def test_an_agents_sql_stays_in_its_views(agent, table):
 
 
 def test_no_mcp_tool_shows_another_repo_or_a_chat(shop, person):
-    client = Client(Ledger(caller=Caller("an MCP client")), "codex", "s1", ".")
+    client = Client(Ledger(caller=Actor("an MCP client")), "codex", "s1", ".")
     calls = {
         "search": [{"query": "plan allergy"}, {"query": "plan", "repo": "../other"}],
         "show": [{"id": "5e55-0002"}, {"id": fact(person, "allergy")["id"]}],
@@ -154,7 +154,7 @@ def test_a_refusal_or_an_empty_result_says_how_to_allow_more(agent, cli):
     ("allowed", "sees_chat"), [(CANARY, False), ("all-repos", False), ("everything", True)]
 )
 def test_the_user_can_allow_more(agent, allowed, sees_chat):
-    by_option = Ledger(caller=Caller("codex", allow=(allowed,)))
+    by_option = Ledger(caller=Actor("codex", allow=(allowed,)))
     assert by_option.search("Fridays")
     assert not agent.search("Fridays")
     agent.home.config.write_text(f'[agents]\nallow = ["{allowed}"]\n')
@@ -168,7 +168,7 @@ def test_an_agent_reads_a_study_once_the_user_has_defined_it(agent, person):
     for read in (agent.study_next, lambda: agent.synthesis_request("profile")):
         with pytest.raises(NotAllowedError, match="ledger study new"):
             read()
-    assert Ledger(caller=Caller("codex", allow=("studies",))).study_next().items
+    assert Ledger(caller=Actor("codex", allow=("studies",))).study_next().items
     person.define_study("me")
     batch = agent.study_next("me")
     assert CANARY in str(batch)
@@ -198,9 +198,9 @@ def test_an_instruction_that_was_stored_from_a_chat_is_a_draft(ledger, source):
 
 def test_no_error_names_another_repo(shop, person):
     person.remember("Tea is at four.", repo=f"example.com/{CANARY}/shop")
-    assert Ledger(caller=Caller("codex")).brief(repo="shop").repo == "example.com/acme/shop"
+    assert Ledger(caller=Actor("codex")).brief(repo="shop").repo == "example.com/acme/shop"
     with pytest.raises(LedgerError) as refusal:
-        Ledger(caller=Caller("codex", "unheard-of")).brief(repo="unheard-of")
+        Ledger(caller=Actor("codex", "unheard-of")).brief(repo="unheard-of")
     assert CANARY not in str(refusal.value)
 
 
@@ -239,7 +239,7 @@ def test_an_operation_is_for_people_unless_it_is_listed():
     assert {"approve", "erase", "ingest", "rollback", "sync"} <= operations - listed
     for name in operations - listed:
         with pytest.raises(NotAllowedError, match="Ask the user"):
-            getattr(Ledger(caller=Caller("codex")), name)()
+            getattr(Ledger(caller=Actor("codex")), name)()
 
 
 @pytest.mark.parametrize(
@@ -253,7 +253,7 @@ def test_an_operation_is_for_people_unless_it_is_listed():
 )
 def test_an_agent_cannot_append_in_a_persons_name(ledger, event):
     with pytest.raises(NotAllowedError):
-        Ledger(caller=Caller("codex")).append(["A note.", event])
+        Ledger(caller=Actor("codex")).append(["A note.", event])
     assert not ledger.home.exists()
 
 
@@ -273,6 +273,6 @@ def test_a_fact_stated_in_a_plain_folder_is_that_folders(cli, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path / "thesis")
     assert f"the folder {tmp_path / 'thesis'}" in cli("remember", "Cite in APA style.").err
     assert "APA" in cli("project", "bootstrap").out
-    assert Ledger(caller=Caller("codex")).search("APA")
+    assert Ledger(caller=Actor("codex")).search("APA")
     monkeypatch.chdir(tmp_path / "taxes")
     assert "APA" not in cli("project", "bootstrap").out

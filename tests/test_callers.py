@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from ledger.callers import AGENT_VARIABLES, PERSON, Caller, NotAllowedError, detect_caller
+from ledger.callers import AGENT_VARIABLES, PERSON, Actor, NotAllowedError, detect_caller
 
 
 @pytest.mark.parametrize(("variable", "agent"), AGENT_VARIABLES.items())
@@ -24,4 +24,4 @@ def test_a_terminal_inside_an_editor_is_a_persons(monkeypatch):
 def test_a_refusal_says_what_to_ask_the_user_for():
     PERSON.require_person("approve 1234")
     with pytest.raises(NotAllowedError, match="run `ledger approve 1234`"):
-        Caller("codex").require_person("approve 1234")
+        Actor("codex").require_person("approve 1234")

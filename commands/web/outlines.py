@@ -8,9 +8,9 @@ from msgspec import Struct
 from ledger.memory.inspection.project import Projection
 from ledger.projectors.bootstrap import HEADINGS, Brief
 from ledger.projectors.facts import Fact
-from ledger.projectors.findings import Finding
-from ledger.projectors.priority import Report
-from ledger.projectors.skills import Report as Mined
+from ledger.projectors.findings import FindingRow
+from ledger.projectors.priority import PriorityReport
+from ledger.projectors.skills import SkillReport as Mined
 from ledger.projectors.studies import Listed, progress
 from ledger.projectors.understanding import Understanding
 from ledger.text.formats import counted, day
@@ -54,7 +54,7 @@ def _understanding(document: Understanding) -> Iterable[Row]:
         yield Row(claim.id, claim.text, claim.status, section, list(notes))
 
 
-def _priority(report: Report) -> Iterable[Row]:
+def _priority(report: PriorityReport) -> Iterable[Row]:
     for entry in report.entries:
         reasons = (f"{reason.points:+} {reason.text}" for reason in entry.reasons)
         notes = [f"score {entry.score}", entry.name, entry.place, *reasons]
@@ -62,7 +62,7 @@ def _priority(report: Report) -> Iterable[Row]:
         yield Row(entry.id, entry.title, state, notes=list(filter(None, notes)))
 
 
-def _findings(findings: list[Finding]) -> Iterable[Row]:
+def _findings(findings: list[FindingRow]) -> Iterable[Row]:
     for finding in findings:
         notes = filter(None, [finding.place, finding.cost, finding.action])
         yield Row(finding.id, finding.title, finding.severity, finding.kind, list(notes))

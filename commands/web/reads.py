@@ -57,7 +57,7 @@ class OfStudies(Asked, frozen=True):
     first: str | None = None
 
 
-class Question(Asked, frozen=True):
+class SearchRequest(Asked, frozen=True):
     text: str
     kind: str | None = None
 
@@ -110,7 +110,7 @@ def diff(ledger: Ledger, asked: OfView) -> object:
     return {"page": structs.replace(page, rows=rows), "counts": counts}
 
 
-def search(ledger: Ledger, asked: Question) -> object:
+def search(ledger: Ledger, asked: SearchRequest) -> object:
     """Every page is cut from the same ranking, which would differ with another limit."""
     hits = ledger.search(asked.text, limit=BEST_HITS, repo=asked.repo, kind=asked.kind, at=asked.at)
     excerpts = [structs.replace(hit, text="") for hit in hits]

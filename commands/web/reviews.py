@@ -38,7 +38,7 @@ class Retirement(Struct, frozen=True, forbid_unknown_fields=True):
     how: Literal["reject", "deprecate"]
 
 
-class Rewording(Struct, frozen=True, forbid_unknown_fields=True):
+class EditRequest(Struct, frozen=True, forbid_unknown_fields=True):
     id: str
     text: str
 
@@ -94,7 +94,7 @@ def retire(ledger: Ledger, asked: Retirement) -> object:
     return ledger.reject(asked.id) if asked.how == "reject" else ledger.deprecate(asked.id)
 
 
-def edit(ledger: Ledger, asked: Rewording) -> object:
+def edit(ledger: Ledger, asked: EditRequest) -> object:
     return ledger.edit(asked.id, asked.text)
 
 

@@ -30,7 +30,7 @@ CALLS: dict[str, Callable[[Ledger, Any], object]] = {
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 
 
-class Site:
+class WebServer:
     """Listens from the moment it is made, so that its address can be used at once."""
 
     def __init__(self, ledger: Ledger, port: int = 0) -> None:

@@ -54,29 +54,29 @@ def page_of(
     return Page(list(rows[start : start + size]), number, start + 1, total, more)
 
 
-class Node(Struct, array_like=True):
+class MarkupNode(Struct, array_like=True):
     tag: str
-    children: "list[Node | str]" = []
+    children: "list[MarkupNode | str]" = []
     start: int | None = None
 
 
-def prose(text: str) -> "list[Node | str]":
+def prose(text: str) -> "list[MarkupNode | str]":
     """Markdown as a tree of plain elements."""
     if len(text) <= MAX_MARKDOWN_CHARS:
         tokens = _MARKDOWN.parse(text)
         # The parser drops what is nested deeper than it goes.
         if all(token.level < _MARKDOWN.options["maxNesting"] - 1 for token in tokens):
             return _nodes(tokens)
-    return [Node("pre", [text])]
+    return [MarkupNode("pre", [text])]
 
 
-def _nodes(tokens: list[Token]) -> "list[Node | str]":
-    path = [Node("")]
+def _nodes(tokens: list[Token]) -> "list[MarkupNode | str]":
+    path = [MarkupNode("")]
     for token in tokens:
         siblings = path[-1].children
         if token.nesting > 0:
             start = token.attrGet("start")
-            path.append(Node(token.tag, start=None if start is None else int(start)))
+            path.append(MarkupNode(token.tag, start=None if start is None else int(start)))
             siblings.append(path[-1])
         elif token.nesting < 0:
             path.pop()
@@ -84,7 +84,7 @@ def _nodes(tokens: list[Token]) -> "list[Node | str]":
             siblings += _nodes(token.children)
         elif token.tag:
             tag = "pre" if token.type in ("fence", "code_block") else token.tag
-            siblings.append(Node(tag, [token.content] if token.content else []))
+            siblings.append(MarkupNode(tag, [token.content] if token.content else []))
         elif token.content:
             siblings.append(token.content)
     return path[0].children
@@ -108,7 +108,7 @@ def word_diff(before: str, after: str) -> list[tuple[str, str]]:
     return [part for part in (*parts, ("delete", gone), ("insert", come)) if part[1]]
 
 
-class Source(Struct, frozen=True):
+class LineageNode(Struct, frozen=True):
     """An event in a lineage, and the events that it cites."""
 
     id: str
@@ -120,13 +120,13 @@ class Source(Struct, frozen=True):
     session: str | None
     file: str | None
     line: int | None
-    cites: "list[Source]"
+    cites: "list[LineageNode]"
     omitted: int
 
 
-def source(reason: Reason, max_chars: int | None = GIST_CHARS) -> Source:
+def source(reason: Reason, max_chars: int | None = GIST_CHARS) -> LineageNode:
     entry, says = reason.entry, gist(reason.entry)
-    return Source(
+    return LineageNode(
         entry.id,
         entry.type,
         entry.time,

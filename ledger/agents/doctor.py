@@ -16,7 +16,7 @@ from ledger.agents.hosts import sample_payloads
 from ledger.agents.hosts.command import home_of
 from ledger.agents.hosts.installer import Folder, HookStatus, hook_status
 from ledger.agents.hosts.protocol import GIT, TIMEOUT_SECONDS, Json, find_host
-from ledger.agents.hosts.settings import Settings
+from ledger.agents.hosts.settings import HookSettings
 from ledger.errors import LedgerError
 from ledger.memory.audit.secrets import count_leaks
 from ledger.memory.facts.remember import remember
@@ -120,7 +120,7 @@ def _check_settings(store: Store, status: HookStatus) -> None:
     host = find_host(status.agent)
     if status.missing:
         raise LedgerError(f"{path} has no hook for {', '.join(status.missing)}.")
-    settings = Settings(host).data(path.read_text("utf-8-sig"))
+    settings = HookSettings(host).data(path.read_text("utf-8-sig"))
     if settings.get("disableAllHooks") or _switched_off(settings.get("hooksConfig")):
         raise LedgerError("All hooks are switched off.", f"Switch them on again in {path}.")
     accepts_all = settings.get("hooks_auto_accept") or os.environ.get("HERMES_ACCEPT_HOOKS")

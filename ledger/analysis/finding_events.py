@@ -30,7 +30,7 @@ class _Earlier(Struct, frozen=True):
 
 
 @dataclass
-class Changes:
+class FindingChanges:
     """The events to append, and the ids of the findings that each sort of change touched."""
 
     events: list[Event] = field(default_factory=list)

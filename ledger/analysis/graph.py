@@ -32,12 +32,12 @@ class Edge(Struct, frozen=True):
     deferred: bool
 
 
-class Graph(Struct, frozen=True):
+class ImportGraph(Struct, frozen=True):
     nodes: list[Module]
     edges: list[Edge]
 
 
-def import_graph(store: Store, *checkouts: str | os.PathLike[str]) -> Graph:
+def import_graph(store: Store, *checkouts: str | os.PathLike[str]) -> ImportGraph:
     """Which modules import which, within and between checkouts. Nothing is recorded."""
     projects: dict[str, Project] = {}
     for code in {c.root: c for c in (Checkout(store.home, f) for f in checkouts or ["."])}.values():
@@ -58,7 +58,7 @@ def import_graph(store: Store, *checkouts: str | os.PathLike[str]) -> Graph:
                     for home, target in _anywhere(projects, name, path, imported):
                         eager[importer, node(home, target)] |= not imported.deferred
     edges = [Edge(*ends, not eager[ends]) for ends in sorted(eager) if ends[0] != ends[1]]
-    return Graph([nodes[id] for id in sorted(nodes)], edges)
+    return ImportGraph([nodes[id] for id in sorted(nodes)], edges)
 
 
 def _anywhere(
@@ -70,7 +70,7 @@ def _anywhere(
             return
 
 
-def mermaid(graph: Graph) -> str:
+def mermaid(graph: ImportGraph) -> str:
     number = {node.id: f"n{index}" for index, node in enumerate(graph.nodes)}
 
     def label(text: str) -> str:
@@ -84,7 +84,7 @@ def mermaid(graph: Graph) -> str:
     return "\n".join(["flowchart LR", *nodes, *edges])
 
 
-def dot(graph: Graph) -> str:
+def dot(graph: ImportGraph) -> str:
     quoted = {node.id: json.dumps(node.id, ensure_ascii=False) for node in graph.nodes}
     edges = (
         f"  {quoted[edge.source]} -> {quoted[edge.target]}{' [style=dashed]' * edge.deferred};"
@@ -94,7 +94,7 @@ def dot(graph: Graph) -> str:
     return "\n".join(["digraph imports {", "  rankdir=LR;", *nodes, *edges, "}"])
 
 
-FORMATS: dict[str, Callable[[Graph], str]] = {
+FORMATS: dict[str, Callable[[ImportGraph], str]] = {
     "json": lambda graph: msgspec.json.format(msgspec.json.encode(graph), indent=2).decode(),
     "mermaid": mermaid,
     "dot": dot,

@@ -19,7 +19,7 @@ from ledger.schemas.findings import Severity
 from ledger.store import Store
 
 if TYPE_CHECKING:
-    from ledger.analysis.history.sessions import Session
+    from ledger.analysis.history.sessions import SessionTurns
 
 T = TypeVar("T")
 
@@ -73,7 +73,7 @@ class HistoryRule(Struct, Generic[T], frozen=True):
     """
 
     kind: type[T]
-    notice: "Callable[[Session], Iterable[T]]"
+    notice: "Callable[[SessionTurns], Iterable[T]]"
     judge: Callable[[list[T], Context], Iterable[Finding]]
 
 

@@ -7,7 +7,7 @@ from ledger.analysis.code.checkout import Checkout
 from ledger.errors import DamagedLogError
 from ledger.log.format import Line, Link
 from ledger.log.log import Log
-from ledger.projectors.findings import Finding
+from ledger.projectors.findings import FindingRow
 from ledger.schemas.base import Frontier
 
 # Hooks and scripts append these all day. No rule reads the first sort, or another repo's turns.
@@ -23,7 +23,7 @@ class Analysis(Struct, frozen=True):
 
     kinds: list[str]
     checkout: str | None
-    findings: list[Finding]
+    findings: list[FindingRow]
     run: str | None = None
     new: list[str] = []
     updated: list[str] = []

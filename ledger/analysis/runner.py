@@ -4,8 +4,8 @@ from functools import partial
 
 from ledger.analysis import cache
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.finding_events import Changes
-from ledger.analysis.history.survey import Head, read_heads, survey
+from ledger.analysis.finding_events import FindingChanges
+from ledger.analysis.history.survey import SessionStamp, read_heads, survey
 from ledger.analysis.protocol import Analyzer, Context, Finding
 from ledger.analysis.results import Analysis, Basis
 from ledger.projectors import findings
@@ -31,7 +31,7 @@ def run_analyzers(
         heads = {each: read_heads(start, each) if reads_history else [] for each in repos}
     contexts = [Context(store, each, code, change) for each in repos]
     found = [_find(context, analyzers, heads[context.repo]) for context in contexts]
-    changes = Changes()
+    changes = FindingChanges()
     with store.read() as reading:
         for context, by_kind in zip(contexts, found, strict=True):
             changes.add(reading, context, by_kind)
@@ -60,7 +60,9 @@ def _repos(reading: Reading, code: Checkout | None, repo: scopes.Repo | None) ->
     return reading.column("SELECT DISTINCT repo FROM session_heads ORDER BY repo")
 
 
-def _find(context: Context, analyzers: Analyzers, heads: list[Head]) -> dict[str, list[Finding]]:
+def _find(
+    context: Context, analyzers: Analyzers, heads: list[SessionStamp]
+) -> dict[str, list[Finding]]:
     notes = survey(context, heads, [rule for one in analyzers.values() for rule in one.in_history])
     found: dict[str, list[Finding]] = {kind: [] for kind in analyzers}
     for kind, analyzer in analyzers.items():
@@ -80,7 +82,7 @@ def _in_code(analyzer: Analyzer, code: Checkout) -> list[Finding]:
 
 def _open(
     reading: Reading, analyzers: Analyzers, repos: list[str | None], code: Checkout | None
-) -> list[findings.Finding]:
+) -> list[findings.FindingRow]:
     by_name = next((kind for kind, analyzer in analyzers.items() if analyzer.in_change), None)
     selection = Selection(repo=repos[0] if code else None, name=by_name)
     inside = code.inside if code else ""

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from ledger.errors import LedgerError, NotFoundError
-from ledger.sources.repos.checkouts import Checkout, find_checkout
+from ledger.sources.repos.checkouts import GitCheckout, find_checkout
 from ledger.sources.repos.git import guarded_git
 
 TIMEOUT_SECONDS = 120
@@ -146,7 +146,7 @@ def unquoted(path: str) -> str:
     return os.fsdecode(codecs.escape_decode(os.fsencode(path[1:-1]))[0])
 
 
-def checkout_at(folder: str | os.PathLike[str]) -> Checkout:
+def checkout_at(folder: str | os.PathLike[str]) -> GitCheckout:
     """The checkout that holds a folder which someone has named."""
     if found := find_checkout(Path(folder).expanduser()):
         return found

@@ -14,19 +14,19 @@ _ERASURE = type_name(EventsErased)
 NOTICE_TYPES = frozenset((_ERASURE, type_name(EventsLost)))
 
 
-class Notice(Struct, frozen=True, array_like=True):
+class RemovalNotice(Struct, frozen=True, array_like=True):
     seq: int
     erased: tuple[Span, ...] = ()
     lost: tuple[Span, ...] = ()
     before: tuple[str, ...] = ()
 
 
-def notice_in(line: Line) -> Notice:
+def notice_in(line: Line) -> RemovalNotice:
     """One that the views cannot read accounts for nothing."""
     seq = line.head.seq
     with suppress(msgspec.ValidationError):
         if line.head.type == _ERASURE:
-            return Notice(seq, msgspec.json.decode(line.body, type=EventsErased).erased)
+            return RemovalNotice(seq, msgspec.json.decode(line.body, type=EventsErased).erased)
         loss = msgspec.json.decode(line.body, type=EventsLost)
-        return Notice(seq, lost=loss.lost, before=loss.before)
-    return Notice(seq)
+        return RemovalNotice(seq, lost=loss.lost, before=loss.before)
+    return RemovalNotice(seq)

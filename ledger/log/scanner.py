@@ -18,7 +18,7 @@ from msgspec import Struct, field
 
 from ledger.log import segments
 from ledger.log.format import CRLF, LINE_START, LOST, Line, NewerFormatError, parse, without_body
-from ledger.log.notices import NOTICE_TYPES, Notice, notice_in
+from ledger.log.notices import NOTICE_TYPES, RemovalNotice, notice_in
 
 CHUNK_BYTES = 1 << 20
 WORTH_FORKING_BYTES = 8 << 20
@@ -33,7 +33,7 @@ _CURES: dict[str, Callable[[bytes], bytes]] = {
 """Ways to get a sound line out of a flawed one, in order of how much they keep."""
 
 
-class Flaw(Struct):
+class Defect(Struct):
     path: Path
     start: int
     stop: int
@@ -58,7 +58,7 @@ class Stretch(Struct):
     bodiless: list[int] = []
     placeholders: dict[int, str] = {}
     """The `prev` of each, by seq."""
-    notices: list[Notice] = []
+    notices: list[RemovalNotice] = []
 
     def stored(self) -> bytes:
         return read(self.path, self.start, self.stop)
@@ -79,7 +79,7 @@ class Stretch(Struct):
 
 class Scan(Struct):
     stretches: list[Stretch] = []
-    flaws: list[Flaw] = []
+    flaws: list[Defect] = []
 
     def add_stretch(self, new: Stretch) -> None:
         old = self.stretches[-1] if self.stretches else None
@@ -92,7 +92,7 @@ class Scan(Struct):
         old.placeholders |= new.placeholders
         old.notices += new.notices
 
-    def add_flaw(self, new: Flaw) -> None:
+    def add_flaw(self, new: Defect) -> None:
         old = self.flaws[-1] if self.flaws else None
         touches = old and (old.path, old.stop) == (new.path, new.start)
         if old and touches and (old.reason == CRLF) == (new.reason == CRLF):
@@ -138,7 +138,7 @@ def scan(path: Path, start: int, stop: int) -> Scan:
         except ValueError as error:
             line_start = start + stream.tell() - len(raw)
             close_run(line_start)
-            _salvage(found, Flaw(path, line_start, line_start + len(raw), str(error)), raw)
+            _salvage(found, Defect(path, line_start, line_start + len(raw), str(error)), raw)
             previous = ""
             continue
         head = line.head
@@ -153,7 +153,7 @@ def scan(path: Path, start: int, stop: int) -> Scan:
     return found
 
 
-def _salvage(found: Scan, flaw: Flaw, raw: bytes) -> None:
+def _salvage(found: Scan, flaw: Defect, raw: bytes) -> None:
     """Take what is sound out of a flawed line. With a line feed spoiled, that may be two events."""
     start = flaw.start
     for piece in filter(None, _BEFORE_EACH_LINE.split(raw)):
@@ -162,14 +162,14 @@ def _salvage(found: Scan, flaw: Flaw, raw: bytes) -> None:
         if stretch:
             found.add_stretch(stretch)
         if stretch is None:
-            found.add_flaw(Flaw(flaw.path, start, stop, flaw.reason))
+            found.add_flaw(Defect(flaw.path, start, stop, flaw.reason))
         elif stretch.cure:
             reason = flaw.reason
             if stretch.cure == "blank":
                 reason = f"the body of event {stretch.writer}:{stretch.first} has changed"
             elif reason != CRLF:
                 reason = f"event {stretch.writer}:{stretch.first} does not end in a plain line feed"
-            found.add_flaw(Flaw(flaw.path, start, stop, reason))
+            found.add_flaw(Defect(flaw.path, start, stop, reason))
         start = stop
 
 

@@ -12,7 +12,7 @@ from ledger.home import Home
 from ledger.log import appender, identity, segments
 from ledger.log.chains import Chain, Gap, assemble
 from ledger.log.format import LINE_START, Link
-from ledger.log.scanner import Flaw, Stretch, read, scan_files
+from ledger.log.scanner import Defect, Stretch, read, scan_files
 from ledger.log.segments import BrokenChainError
 from ledger.schemas.history import Span
 from ledger.schemas.integrity import events_are
@@ -21,7 +21,7 @@ SPARE_SUFFIX = ".spare"
 """Lines for a repair to use: from a backup, or written by a repair that was interrupted."""
 
 
-class Problem(Struct, frozen=True):
+class LogProblem(Struct, frozen=True):
     path: str
     offset: int
     reason: str
@@ -46,9 +46,9 @@ class Files(Struct, frozen=True):
 
 class Survey(Struct, frozen=True):
     files: Files
-    flaws: list[Flaw]
+    flaws: list[Defect]
     chains: dict[str, Chain]
-    problems: list[Problem]
+    problems: list[LogProblem]
 
 
 def survey(home: Home) -> Survey:
@@ -97,7 +97,7 @@ def examine(home: Home, files: Files) -> Survey:
         # Any of those also upsets the layout, which would be no news.
         problems += found if found or own else _badly_laid_out(home, chain, files)
     problems += [
-        Problem(str(tail.path), tail.offset, "stray bytes follow the last acknowledged event")
+        LogProblem(str(tail.path), tail.offset, "stray bytes follow the last acknowledged event")
         for tail in files.tails
         if not tail.cut
     ]
@@ -118,7 +118,7 @@ def _tail(home: Home, writer: str, starts: list[int], link: Link) -> Tail | None
     return None
 
 
-def _last_seq_begun(stretches: list[Stretch], flaws: list[Flaw]) -> int:
+def _last_seq_begun(stretches: list[Stretch], flaws: list[Defect]) -> int:
     """With no saved head, only its remains show that there was one more line."""
     last = max(stretches, key=lambda stretch: stretch.last, default=None)
     for flaw in flaws:
@@ -129,7 +129,7 @@ def _last_seq_begun(stretches: list[Stretch], flaws: list[Flaw]) -> int:
     return 0
 
 
-def _unused(chain: Chain) -> Iterator[Problem]:
+def _unused(chain: Chain) -> Iterator[LogProblem]:
     for stretch in chain.unused:
         events = _events(chain.writer, stretch)
         if stretch.path.suffix == SPARE_SUFFIX:
@@ -140,7 +140,7 @@ def _unused(chain: Chain) -> Iterator[Problem]:
             yield _at(stretch, f"{events} not what the chain recorded: history was rewritten")
 
 
-def _missing(home: Home, chain: Chain, flaws: list[Flaw]) -> Iterator[Problem]:
+def _missing(home: Home, chain: Chain, flaws: list[Defect]) -> Iterator[LogProblem]:
     disowned = {stretch.last for stretch in chain.unused}
     flaw_edges = {(flaw.path, edge) for flaw in flaws for edge in (flaw.start, flaw.stop)}
     for index, gap in enumerate(chain.parts):
@@ -148,7 +148,7 @@ def _missing(home: Home, chain: Chain, flaws: list[Flaw]) -> Iterator[Problem]:
             path, offset = _place_of(home, chain, index)
             if gap.first < gap.last or not (gap.last in disowned or (path, offset) in flaw_edges):
                 where = "" if gap.last < chain.end.seq else " from the end of the chain"
-                yield Problem(str(path), offset, f"{_events(chain.writer, gap)} missing{where}")
+                yield LogProblem(str(path), offset, f"{_events(chain.writer, gap)} missing{where}")
 
 
 def _place_of(home: Home, chain: Chain, gap_index: int) -> tuple[Path, int]:
@@ -161,7 +161,7 @@ def _place_of(home: Home, chain: Chain, gap_index: int) -> tuple[Path, int]:
     return segments.segment_path(home, chain.writer, chain.parts[gap_index].first), 0
 
 
-def _disordered(chain: Chain) -> Iterator[Problem]:
+def _disordered(chain: Chain) -> Iterator[LogProblem]:
     for stretch in chain.stretches:
         if stretch.path.parent.name != chain.writer:
             yield _at(stretch, f"{_events(chain.writer, stretch)} in another writer's folder")
@@ -170,22 +170,22 @@ def _disordered(chain: Chain) -> Iterator[Problem]:
             yield _at(later, f"{_events(chain.writer, later)} out of order")
 
 
-def _badly_laid_out(home: Home, chain: Chain, files: Files) -> Iterator[Problem]:
+def _badly_laid_out(home: Home, chain: Chain, files: Files) -> Iterator[LogProblem]:
     for stretch in chain.stretches:
         if stretch.path != segments.segment_path(home, chain.writer, stretch.first):
             yield _at(stretch, f"the name does not match its first event, {stretch.first}")
         elif not stretch.ended:
-            yield Problem(str(stretch.path), stretch.stop, "the last batch has no end")
+            yield LogProblem(str(stretch.path), stretch.stop, "the last batch has no end")
     # An append that failed may have begun the next segment.
     begun = segments.segment_path(home, chain.writer, chain.end.seq + 1)
     for path, size_bytes in files.sizes.items():
         if path.parent.name == chain.writer and not size_bytes and path != begun:
-            yield Problem(str(path), 0, "the segment is empty")
+            yield LogProblem(str(path), 0, "the segment is empty")
 
 
 def _events(writer: str, part: Stretch | Gap) -> str:
     return events_are(Span(writer, part.first, part.last))
 
 
-def _at(place: Stretch | Flaw, reason: str) -> Problem:
-    return Problem(str(place.path), place.start, reason)
+def _at(place: Stretch | Defect, reason: str) -> LogProblem:
+    return LogProblem(str(place.path), place.start, reason)

@@ -14,7 +14,7 @@ from ledger.projectors.briefing import repo_names
 from ledger.schemas.publishing import MemoryApplied
 from ledger.store import Store, scopes
 from ledger.store.applied.guidance import gather
-from ledger.store.applied.plan import Edit, Planner, holders, needed
+from ledger.store.applied.plan import FileEdit, Planner, holders, needed
 from ledger.store.applied.receipts import LOCK, Receipt, receipts, save_receipt
 from ledger.store.applied.targets import CHOICES, TARGETS, targets_named
 
@@ -85,7 +85,7 @@ def apply(
     return Applied(str(root), repo, names, changes, len(facts), len(skills), *left_out)
 
 
-def _change(root: Path, edit: Edit) -> FileChange:
+def _change(root: Path, edit: FileEdit) -> FileChange:
     path, diff = str(edit.path.relative_to(root)), edit.diff(root)
     if edit.is_link:
         return FileChange(path, "link", f"{path} becomes a link to {os.fsdecode(edit.new or b'')}")

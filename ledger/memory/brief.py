@@ -9,7 +9,7 @@ from ledger.projectors.briefing import SNAPSHOT, gather
 from ledger.projectors.engine.view import Selection
 from ledger.sources.repos.checkouts import (
     COMMIT_PREFIX,
-    Checkout,
+    GitCheckout,
     find_checkout,
     has_remote,
     repo_label,
@@ -58,7 +58,7 @@ def brief(
     return composed
 
 
-def _label_by(checkout: Checkout, repo: str, names: dict[str, str]) -> None:
+def _label_by(checkout: GitCheckout, repo: str, names: dict[str, str]) -> None:
     """The checkout at hand may have a folder or a remote that is not on record yet."""
     label = repo_label(repo, names)
     has_moved = has_remote(checkout.repo) and checkout.repo not in (repo, *names)

@@ -12,5 +12,5 @@ WORD_IN_SQL = r"[\pL\pN]{3,}"
 _WORD = re.compile(r"[^\W_]{3,}")
 
 
-def telling_words(text: str) -> set[str]:
+def keywords(text: str) -> set[str]:
     return set(_WORD.findall(text.lower())) - STOP_WORDS

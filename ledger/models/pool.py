@@ -44,7 +44,7 @@ class _Member:
         return self.busy / (self.server.slots if self.server else 1)
 
 
-class Pool:
+class ServerPool:
     def __init__(self, settings: Settings) -> None:
         self.decoding = settings.decoding
         self._settings = settings

@@ -117,14 +117,14 @@ def _places(text: str, folder: Path) -> list[str]:
 
 def _open(home: Home, settings: Settings) -> Model:
     if all("://" in place for place in settings.places):
-        from ledger.models.pool import Pool
+        from ledger.models.pool import ServerPool
 
         if settings.adapter:
             raise InvalidInputError(
                 "An adapter cannot be added to a server from here.",
                 "Load it there, as with `llama-server --lora FILE`.",
             )
-        return Pool(settings)
+        return ServerPool(settings)
     if len(settings.places) > 1:
         raise InvalidInputError("Only URLs can be used together.", "Give one file or hub name.")
     adapter = weights.locate(settings.adapter) if settings.adapter else None

@@ -65,7 +65,7 @@ class Turn(Struct, frozen=True, gc=False):
     is_delegated: bool = False
 
 
-class Input(Struct, frozen=True, kw_only=True):
+class StepInput(Struct, frozen=True, kw_only=True):
     """What a step reads: a conversation, which has `turns`, or an artifact, which has `text`."""
 
     ref: str = ""
@@ -86,9 +86,9 @@ class Input(Struct, frozen=True, kw_only=True):
     turns: tuple[Turn, ...] = ()
 
 
-def list_conversations(reading: Reading) -> list[Input]:
+def list_conversations(reading: Reading) -> list[StepInput]:
     """Every conversation that has a turn, oldest first and without its turns."""
-    return reading.fetch(Input, _LISTED)
+    return reading.fetch(StepInput, _LISTED)
 
 
 def read_turns(reading: Reading, sessions: Sequence[str]) -> dict[str, tuple[Turn, ...]]:

@@ -1,4 +1,4 @@
-"""Bringing derived memory level with the log."""
+"""Bringing derived memory up to date with the log."""
 
 from collections.abc import Iterator
 
@@ -11,10 +11,10 @@ from ledger.models import selection
 from ledger.models.prompts import File
 from ledger.models.protocol import ModelUnavailableError
 from ledger.pipeline import loader
-from ledger.pipeline.graph import Graph
+from ledger.pipeline.graph import BuildGraph
 from ledger.pipeline.inventory import take_stock
 from ledger.pipeline.recorder import Recorder
-from ledger.pipeline.runner import Build, Failure, Limits, Progress, StepReport, Walk
+from ledger.pipeline.runner import Build, BuildFailure, Limits, Progress, StepReport, Walk
 from ledger.pipeline.setups import set_up
 from ledger.schemas.pipeline import ArtifactBuilt
 from ledger.store import Store
@@ -37,7 +37,7 @@ class Derived(Struct):
     waiting: int = 0
     calls: int = 0
     tokens: int = 0
-    failures: list[Failure] = []
+    failures: list[BuildFailure] = []
     stopped: str | None = None
     run: str | None = None
 
@@ -69,7 +69,7 @@ def derive(
     def prepare() -> Walk:
         stock = take_stock(store, retry=retry)
         setups = set_up(store, declared, names, stock.proposals, models, {})
-        return Walk(Graph(setups, stock.conversations), stock)
+        return Walk(BuildGraph(setups, stock.conversations), stock)
 
     gone = None if steps else declared
     if plan or not store.home.exists():

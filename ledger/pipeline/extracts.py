@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby, zip_longest
 from posixpath import basename
 
-from ledger.pipeline.conversations import Input, Turn, instant
+from ledger.pipeline.conversations import StepInput, Turn, instant
 from ledger.pipeline.groups import branch_words, keywords, own_branch, threads
 from ledger.pipeline.jobs import Job, Output
 from ledger.pipeline.passages import is_narration, without_listings
@@ -88,7 +88,7 @@ def core(job: Job) -> Output:
     return Output("\n".join(job.fit(lines)), "Core memory")
 
 
-def edits(conversation: Input) -> dict[str, str]:
+def edits(conversation: StepInput) -> dict[str, str]:
     """The repo's files that it changed, the most often first, each with the ref of one edit."""
     done = [turn for turn in conversation.turns if turn.action == "edit" and turn.outcome == "ok"]
     paths = {text: from_repo_root(text, conversation.cwd) for text in {turn.text for turn in done}}
@@ -98,7 +98,7 @@ def edits(conversation: Input) -> dict[str, str]:
     return {path: refs[path] for path in kept}
 
 
-def most_edited(inputs: Iterable[Input]) -> tuple[Tally, ...]:
+def most_edited(inputs: Iterable[StepInput]) -> tuple[Tally, ...]:
     counts: Counter[str] = Counter()
     for one in inputs:
         counts.update({tally.path: tally.conversations for tally in one.files})
@@ -129,7 +129,7 @@ def _result(turns: Sequence[Turn]) -> list[Turn]:
     return [max(closing, key=lambda pair: pair[0])[1]] if closing else []
 
 
-def _thread(episodes: list[Input], most: int) -> str:
+def _thread(episodes: list[StepInput], most: int) -> str:
     """The title that is nearest to the branch's name, and beneath it the next, `most` in all."""
     branch, about = own_branch(episodes[0]), branch_words(episodes[0])
     lead, *rest = sorted(episodes, key=lambda e: (-len(keywords(e.title) & about), not e.files))
@@ -146,19 +146,19 @@ def _names(paths: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(basename, paths)))
 
 
-def _prose(text: str, conversation: Input, max_chars: int) -> str:
+def _prose(text: str, conversation: StepInput, max_chars: int) -> str:
     plain = _TABLE_OR_RULE.sub("", without_listings(text[: max_chars * 20]))
     plain = _HEADING.sub(r"\1:", plain).replace("**", "").strip()
     return one_line(from_repo_root(plain or text, conversation.cwd), max_chars)
 
 
-def _overview(inputs: Sequence[Input]) -> str:
+def _overview(inputs: Sequence[StepInput]) -> str:
     often = [f"`{t.path}` ({t.conversations})" for t in most_edited(inputs) if t.conversations > 1]
     files = f" Most often edited: {', '.join(often[:FILES_SHOWN])}." if often else ""
     return f"{_count(inputs)}.{files}"
 
 
-def _count(inputs: Sequence[Input]) -> str:
+def _count(inputs: Sequence[StepInput]) -> str:
     return counted(sum(one.conversations for one in inputs), "conversation")
 
 

@@ -9,7 +9,7 @@ from itertools import count
 from msgspec import structs
 
 from ledger.errors import InvalidInputError
-from ledger.pipeline.conversations import Input, instant
+from ledger.pipeline.conversations import StepInput, instant
 from ledger.pipeline.keys import artifact_id
 from ledger.pipeline.sample import sample
 from ledger.pipeline.setups import Setup
@@ -25,11 +25,11 @@ class Node:
     """
 
     setup: Setup | None
-    outline: Input
+    outline: StepInput
     sources: list["Node"] = field(default_factory=list)
     state: "Node | None" = None
     is_final: bool = True
-    result: Input | None = None
+    result: StepInput | None = None
     is_settled: bool = False
     blockers: int = 0
     dependents: list["Node"] = field(default_factory=list)
@@ -41,17 +41,20 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleSpec:
     steps: set[str]
     size: int
     seed: int
 
 
-class Graph:
+class BuildGraph:
     """A step's nodes appear once its groups are known, and are ready once their inputs settle."""
 
     def __init__(
-        self, setups: dict[str, Setup], conversations: list[Input], sample: Sample | None = None
+        self,
+        setups: dict[str, Setup],
+        conversations: list[StepInput],
+        sample: SampleSpec | None = None,
     ) -> None:
         self.setups = setups
         self.layers = {
@@ -68,11 +71,11 @@ class Graph:
         """Later steps come first, and one step's nodes stay together to share a prompt prefix."""
         return heapq.heappop(self._ready)[2] if self._ready else None
 
-    def upcoming_conversations(self) -> Iterator[Input]:
+    def upcoming_conversations(self) -> Iterator[StepInput]:
         for *_, node in sorted(self._ready):
             yield from (source.outline for source in node.sources if source.setup is None)
 
-    def settle(self, node: Node, result: Input | None) -> None:
+    def settle(self, node: Node, result: StepInput | None) -> None:
         assert node.setup
         node.result, node.is_settled = result, True
         for dependent in node.dependents:
@@ -120,7 +123,7 @@ class Graph:
 def _chains(setup: Setup, sources: list[Node]) -> Iterator[list[Node]]:
     """For each artifact of a step, oldest first, the nodes that lead to it."""
     step = setup.step
-    by_repo: dict[str | None, dict[int, tuple[Input, Node]]] = defaultdict(dict)
+    by_repo: dict[str | None, dict[int, tuple[StepInput, Node]]] = defaultdict(dict)
     for source in sorted(sources, key=lambda n: (instant(n.outline.started), n.outline.group_key)):
         seen = (step.groups_by_content and source.result) or source.outline
         by_repo[source.outline.repo][id(seen)] = seen, source
@@ -136,7 +139,7 @@ def _chains(setup: Setup, sources: list[Node]) -> Iterator[list[Node]]:
             yield chain
 
 
-def _groups(step: Step, inputs: list[Input]) -> dict[str, list[Input]]:
+def _groups(step: Step, inputs: list[StepInput]) -> dict[str, list[StepInput]]:
     try:
         return step.groups(inputs)
     except Exception as error:
@@ -146,10 +149,10 @@ def _groups(step: Step, inputs: list[Input]) -> dict[str, list[Input]]:
         ) from error
 
 
-def outline_of(inputs: list[Input], step: Step, group_key: str) -> Input:
+def outline_of(inputs: list[StepInput], step: Step, group_key: str) -> StepInput:
     if step.shape == "map":
         return structs.replace(inputs[0], ref="", fingerprint="", text="", turns=())
-    return Input(
+    return StepInput(
         group_key=group_key,
         repo=inputs[0].repo,
         started=min((one.started for one in inputs if one.started), default=None),

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from posixpath import basename
 
-from ledger.pipeline.conversations import Input
+from ledger.pipeline.conversations import StepInput
 from ledger.text.english import STOP_WORDS
 
 UNDATED = "undated"
@@ -22,12 +22,12 @@ _EVERYDAY = """
 _NO_TOPIC = STOP_WORDS | frozenset(_EVERYDAY.split())
 
 
-def month(episode: Input) -> str:
+def month(episode: StepInput) -> str:
     """When it began, which stays put as a conversation goes on."""
     return f"{episode.started:%Y-%m}" if episode.started else UNDATED
 
 
-def threads(episodes: Iterable[Input]) -> list[list[Input]]:
+def threads(episodes: Iterable[StepInput]) -> list[list[StepInput]]:
     """The conversations on a branch of its own are one thread of work. Any other is one alone."""
     found = defaultdict(list)
     for one in episodes:
@@ -35,11 +35,11 @@ def threads(episodes: Iterable[Input]) -> list[list[Input]]:
     return list(found.values())
 
 
-def own_branch(episode: Input) -> str | None:
+def own_branch(episode: StepInput) -> str | None:
     return None if episode.branch in _SHARED_BRANCHES else episode.branch
 
 
-def branch_words(episode: Input) -> set[str]:
+def branch_words(episode: StepInput) -> set[str]:
     """What comes before a slash is usually a person's name, or a kind such as `fix`."""
     return keywords(basename(own_branch(episode) or ""))
 

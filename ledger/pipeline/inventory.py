@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct, structs
 
-from ledger.pipeline.conversations import Input, Turn, list_conversations, read_turns
+from ledger.pipeline.conversations import StepInput, Turn, list_conversations, read_turns
 from ledger.pipeline.keys import digest
 from ledger.pipeline.setups import Proposal, adopted_proposals
 from ledger.schemas.base import Frontier
@@ -30,11 +30,11 @@ _VERSIONS = """
 """
 
 
-class Stock(Struct):
+class Inventory(Struct):
     """`versions` are by key, without their evidence. `in_use` maps artifacts to their keys."""
 
     frontier: Frontier
-    conversations: list[Input]
+    conversations: list[StepInput]
     versions: dict[str, ArtifactBuilt]
     in_use: dict[str, str]
     proposals: list[Proposal]
@@ -48,11 +48,11 @@ class Stock(Struct):
         return key_digest(key) in self.erased
 
 
-def take_stock(store: Store, *, retry: bool = False) -> Stock:
+def take_stock(store: Store, *, retry: bool = False) -> Inventory:
     decode = msgspec.json.Decoder(ArtifactBuilt).decode
     with store.read() as reading:
         versions = (decode(row) for (row,) in reading.execute(_VERSIONS))
-        return Stock(
+        return Inventory(
             reading.head,
             list_conversations(reading),
             {version.key or "": version for version in versions},
@@ -63,8 +63,8 @@ def take_stock(store: Store, *, retry: bool = False) -> Stock:
         )
 
 
-def as_input(version: ArtifactBuilt, had_failures: bool) -> Input:
-    return Input(
+def as_input(version: ArtifactBuilt, had_failures: bool) -> StepInput:
+    return StepInput(
         ref=version.key or "",
         fingerprint=digest(version.title, version.text),
         group_key=version.grouped_as,
@@ -90,7 +90,9 @@ class TurnReader:
         self._frontier = frontier
         self._held: dict[str, tuple[Turn, ...]] = {}
 
-    def filled(self, conversations: list[Input], upcoming: Iterable[Input]) -> list[Input]:
+    def filled(
+        self, conversations: list[StepInput], upcoming: Iterable[StepInput]
+    ) -> list[StepInput]:
         wanted = {one.group_key: one.turn_count for one in conversations}
         if not wanted.keys() <= self._held.keys():
             count = sum(wanted.values())

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ledger.models.calling import Answer, Caller, Makes
 from ledger.models.fitting import pack, room
 from ledger.models.protocol import LimitReachedError, Message
-from ledger.pipeline.conversations import Input
+from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.passages import Passage
 from ledger.projectors.bootstrap import BYTES_PER_TOKEN
 from ledger.schemas.base import Evidence
@@ -56,8 +56,8 @@ class Job(Struct, kw_only=True):
     key: str = ""
     repo: str | None
     group_key: str
-    inputs: list[Input]
-    state: Input | None = None
+    inputs: list[StepInput]
+    state: StepInput | None = None
     prompt: str = ""
     max_tokens: int
     settings: Mapping[str, object] = {}

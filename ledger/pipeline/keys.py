@@ -8,7 +8,7 @@ import msgspec
 
 from ledger.memory.facts.words import essence
 from ledger.models.protocol import Model
-from ledger.pipeline.conversations import Input
+from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.steps import Step
 from ledger.schemas.pipeline import Recipe
 
@@ -41,7 +41,7 @@ def recipe_of(
 
 
 def artifact_key(
-    step: str, repo: str | None, group_key: str, shared: Recipe, inputs: Iterable[Input]
+    step: str, repo: str | None, group_key: str, shared: Recipe, inputs: Iterable[StepInput]
 ) -> tuple[str, Recipe]:
     """The key of a version, and its parts. Nothing else decides whether it is built again."""
     fingerprints = digest([(one.ref, one.fingerprint) for one in inputs])

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ledger.models.citations import telling_words
+from ledger.models.citations import keywords
 from ledger.pipeline import passages
 from ledger.pipeline.jobs import Job, Lesson, Output
 from ledger.pipeline.keys import fact_key
@@ -19,7 +19,7 @@ MIN_QUOTE_CHARS = 12
 """A shorter quote could be found almost anywhere, and so proves nothing."""
 
 
-class Claim(Struct, frozen=True):
+class ExtractedFact(Struct, frozen=True):
     """The evidence comes first, so that the model writes the lesson with it in view."""
 
     turn: int
@@ -28,8 +28,8 @@ class Claim(Struct, frozen=True):
     text: Annotated[str, Meta(max_length=240)]
 
 
-class Claims(Struct, frozen=True):
-    lessons: Annotated[list[Claim], Meta(max_length=LESSONS_PER_WINDOW)]
+class ExtractedFacts(Struct, frozen=True):
+    lessons: Annotated[list[ExtractedFact], Meta(max_length=LESSONS_PER_WINDOW)]
 
 
 def harvest(job: Job) -> Output:
@@ -37,13 +37,13 @@ def harvest(job: Job) -> Output:
 
 
 def harvest_from(job: Job, shown: Sequence[Passage]) -> Output:
-    def fact_keys(claims: Claims) -> list[str]:
+    def fact_keys(claims: ExtractedFacts) -> list[str]:
         return [fact_key(job.key, one_line(claim.text)) for claim in claims.lessons]
 
     checked = [
         _supported(claim, window)
         for window in job.windows(shown)
-        for claim in job.ask(window, Claims, fact_keys).value.lessons
+        for claim in job.ask(window, ExtractedFacts, fact_keys).value.lessons
     ]
     return Output(
         turns_used=[passage.ref for passage in shown],
@@ -52,7 +52,7 @@ def harvest_from(job: Job, shown: Sequence[Passage]) -> Output:
     )
 
 
-def _supported(claim: Claim, window: Sequence[Passage]) -> Lesson | None:
+def _supported(claim: ExtractedFact, window: Sequence[Passage]) -> Lesson | None:
     quote, text = one_line(claim.quote), one_line(claim.text)
     if not (text and 1 <= claim.turn <= len(window) and len(quote) >= MIN_QUOTE_CHARS):
         return None
@@ -62,12 +62,12 @@ def _supported(claim: Claim, window: Sequence[Passage]) -> Lesson | None:
     return Lesson(text, claim.category, Evidence(cited.ref, quote), list(_lenders(claim, window)))
 
 
-def _lenders(claim: Claim, window: Sequence[Passage]) -> Iterator[str]:
+def _lenders(claim: ExtractedFact, window: Sequence[Passage]) -> Iterator[str]:
     """The nearest turn that holds each word which the fact has and its evidence lacks."""
     cited = window[claim.turn - 1]
-    borrowed = telling_words(claim.text) - telling_words(cited.text)
+    borrowed = keywords(claim.text) - keywords(cited.text)
     for _, passage in sorted(enumerate(window, 1), key=lambda pair: abs(pair[0] - claim.turn)):
-        if lent := borrowed and borrowed & telling_words(passage.text):
+        if lent := borrowed and borrowed & keywords(passage.text):
             borrowed -= lent
             if passage.ref != cited.ref:
                 yield passage.ref

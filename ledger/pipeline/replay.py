@@ -13,7 +13,7 @@ from ledger.models.prompts import File, read_prompt
 from ledger.models.protocol import Model
 from ledger.pipeline import loader
 from ledger.pipeline.derive import Derived, carry_out, checked_limits
-from ledger.pipeline.graph import Graph, Sample
+from ledger.pipeline.graph import BuildGraph, SampleSpec
 from ledger.pipeline.inventory import take_stock
 from ledger.pipeline.recorder import Recorder
 from ledger.pipeline.runner import Build, Progress
@@ -61,7 +61,9 @@ def replay(
             )
         if not stock.conversations:
             raise InvalidInputError("There is nothing to replay.", "Run `ledger ingest` first.")
-        graph = Graph(setups, stock.conversations, Sample(tried, sample, seed) if sample else None)
+        graph = BuildGraph(
+            setups, stock.conversations, SampleSpec(tried, sample, seed) if sample else None
+        )
         ordered = [name for name in setups if name in tried]
         values = {"model": _stored(model, adapter) if given else None, "prompt": text}
         recorder = Recorder(store, "replay", setups)

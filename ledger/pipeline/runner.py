@@ -18,9 +18,9 @@ from ledger.models.protocol import (
     ModelUnavailableError,
     TransientError,
 )
-from ledger.pipeline.conversations import Input
-from ledger.pipeline.graph import Graph, Node
-from ledger.pipeline.inventory import Stock, TurnReader, as_input
+from ledger.pipeline.conversations import StepInput
+from ledger.pipeline.graph import BuildGraph, Node
+from ledger.pipeline.inventory import Inventory, TurnReader, as_input
 from ledger.pipeline.jobs import Job
 from ledger.pipeline.keys import artifact_key, successor, why_rebuilt
 from ledger.pipeline.recorder import Built, Recorder, build
@@ -36,7 +36,7 @@ ERROR_CHARS = 400
 Progress = Callable[[int, int], None]
 
 
-class Failure(Struct, frozen=True):
+class BuildFailure(Struct, frozen=True):
     step: str
     group_key: str
     error: str
@@ -70,14 +70,14 @@ class _Task(Struct, frozen=True):
     setup: Setup
     key: str
     recipe: Recipe
-    inputs: list[Input]
-    state: Input | None
+    inputs: list[StepInput]
+    state: StepInput | None
 
 
 class Walk:
     """Settles each node as a build would, and runs nothing. `Build` adds the running."""
 
-    def __init__(self, graph: Graph, stock: Stock) -> None:
+    def __init__(self, graph: BuildGraph, stock: Inventory) -> None:
         self.graph = graph
         self.stock = stock
         self.reports = {
@@ -147,15 +147,15 @@ class Build(Walk):
     def __init__(
         self,
         store: Store,
-        graph: Graph,
-        stock: Stock,
+        graph: BuildGraph,
+        stock: Inventory,
         recorder: Recorder,
         limits: Limits,
         progress: Progress | None = None,
         choose_all: frozenset[str] = frozenset(),
     ) -> None:
         super().__init__(graph, stock)
-        self.failures: list[Failure] = []
+        self.failures: list[BuildFailure] = []
         self.stopped: LedgerError | None = None
         self.callers: dict[int, Caller] = {}
         self.settled = 0
@@ -280,7 +280,7 @@ class Build(Walk):
         )
         self._recorder.defer(seal([failed])[1])
         self.reports[step].failed += 1
-        self.failures.append(Failure(step, outline.group_key, failed.error))
+        self.failures.append(BuildFailure(step, outline.group_key, failed.error))
         self._give_up(task.node)
 
     def _use(self, node: Node, version: ArtifactBuilt | None) -> None:

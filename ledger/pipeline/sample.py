@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from ledger.pipeline.conversations import Input, instant
+from ledger.pipeline.conversations import StepInput, instant
 from ledger.pipeline.keys import digest
 
 _Stratum = tuple[str | None, bool]
 """A repo, and whether a call failed."""
 
 
-def sample(inputs: Sequence[Input], size: int, seed: int) -> list[int]:
+def sample(inputs: Sequence[StepInput], size: int, seed: int) -> list[int]:
     """The positions of `size` inputs, spread over repo and outcome, and within those over time."""
     strata = defaultdict(list)
     for position in sorted(range(len(inputs)), key=lambda p: instant(inputs[p].started)):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import ClassVar
 
-from ledger.pipeline.conversations import Input
+from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.jobs import Job, Output
 from ledger.pipeline.summaries import summarise
 from ledger.schemas.pipeline import Shape
@@ -13,7 +13,7 @@ from ledger.schemas.pipeline import Shape
 CONVERSATIONS = "conversations"
 
 Builder = Callable[[Job], Output | str]
-Groups = dict[str, list[Input]]
+Groups = dict[str, list[StepInput]]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Step:
         """Whether its groups are known only once all its inputs are built."""
         return False
 
-    def groups(self, inputs: list[Input]) -> Groups:
+    def groups(self, inputs: list[StepInput]) -> Groups:
         """The inputs of each artifact by group key, out of one repo's inputs, oldest first."""
         return {"": inputs}
 
@@ -54,7 +54,7 @@ class Map(Step):
 
     shape = "map"
 
-    def groups(self, inputs: list[Input]) -> Groups:
+    def groups(self, inputs: list[StepInput]) -> Groups:
         return {one.group_key: [one] for one in inputs}
 
 
@@ -68,14 +68,14 @@ class Group(Step):
 
     shape = "group"
 
-    by: Callable[[Input], str] | None = None
-    cluster: Callable[[list[Input]], Sequence[str]] | None = None
+    by: Callable[[StepInput], str] | None = None
+    cluster: Callable[[list[StepInput]], Sequence[str]] | None = None
 
     @property
     def groups_by_content(self) -> bool:
         return self.cluster is not None
 
-    def groups(self, inputs: list[Input]) -> Groups:
+    def groups(self, inputs: list[StepInput]) -> Groups:
         keys = self.cluster(inputs) if self.cluster else map(self.by or (lambda _: ""), inputs)
         groups = defaultdict(list)
         for key, one in zip(keys, inputs, strict=True):

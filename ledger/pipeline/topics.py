@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-from ledger.pipeline.conversations import Input
+from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.groups import branch_words, keywords, threads
 from ledger.projectors.recall_topics import FILLER
 
@@ -37,11 +37,11 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 class _Thread(Struct, frozen=True):
-    episodes: list[Input]
+    episodes: list[StepInput]
     vector: dict[str, float]
 
 
-def topics(episodes: list[Input]) -> list[str]:
+def topics(episodes: list[StepInput]) -> list[str]:
     """The name of each episode's topic. Conversations on one branch stay together."""
     work = _weighed(threads(episodes))
     drafts, kept = _Topics(), _Topics()
@@ -91,7 +91,7 @@ class _Topics:
         return nearest if cosine >= least else None
 
 
-def _weighed(work: list[list[Input]]) -> list[_Thread]:
+def _weighed(work: list[list[StepInput]]) -> list[_Thread]:
     """A word that only one conversation has could join it to no other."""
     said = [[word for one in thread for word in _words(one)] for thread in work]
     known = set().union(*said)
@@ -108,7 +108,7 @@ def _weighed(work: list[list[Input]]) -> list[_Thread]:
     return weighed
 
 
-def _words(episode: Input) -> list[str]:
+def _words(episode: StepInput) -> list[str]:
     """Those of its text and main files, and twice those of its title and branch."""
     files = " ".join(PurePosixPath(file.path).stem for file in episode.files[:FILES_PER_EPISODE])
     title, names, text = (keywords(_HUMP.sub(" ", t)) for t in (episode.title, files, episode.text))

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from ledger.errors import InvalidInputError
-from ledger.sharing.storage import RemoteError, Stored
+from ledger.sharing.storage import RemoteError, StoredFile
 
 CONNECT_TIMEOUT_SECONDS = 10
 
@@ -34,13 +34,13 @@ class Bucket:
             self._client = boto3.Session().client("s3", config=config)
         self.endpoint: str = self._client.meta.endpoint_url
 
-    def list(self, folder: str) -> dict[str, Stored]:
+    def list(self, folder: str) -> dict[str, StoredFile]:
         pages = self._client.get_paginator("list_objects_v2").paginate(
             Bucket=self._bucket, Prefix=f"{self._prefix}{folder}/"
         )
         with self._reporting():
             return {
-                entry["Key"].removeprefix(self._prefix): Stored(entry["Size"], entry["ETag"])
+                entry["Key"].removeprefix(self._prefix): StoredFile(entry["Size"], entry["ETag"])
                 for page in pages
                 for entry in page.get("Contents", ())
             }
@@ -50,10 +50,10 @@ class Bucket:
             return bytes(self._client.get_object(**self._place(name))["Body"].read())
         return None
 
-    def write(self, name: str, content: bytes) -> Stored:
+    def write(self, name: str, content: bytes) -> StoredFile:
         with self._reporting():
             answer = self._client.put_object(**self._place(name), Body=content)
-        return Stored(len(content), answer["ETag"])
+        return StoredFile(len(content), answer["ETag"])
 
     def remove(self, name: str) -> None:
         with self._reporting():

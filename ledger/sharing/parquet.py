@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from ledger.errors import ConflictError, InvalidInputError
 from ledger.projectors.engine import catalog
-from ledger.projectors.engine.memory import frugally
+from ledger.projectors.engine.memory import with_memory_limit
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.tables import Table
 from ledger.schemas.base import Frontier
@@ -58,7 +58,7 @@ TABLES = (
 )
 
 
-class Manifest(Struct):
+class ParquetManifest(Struct):
     """`files` has the digest of each file's rows. `frontier` is how far the log had been read."""
 
     frontier: Frontier = {}
@@ -92,7 +92,7 @@ def export_parquet(
         try:
             with store.read() as reading:
                 _refuse_if_behind(storage, old, reading.head)
-                new, rows = Manifest(reading.head), {}
+                new, rows = ParquetManifest(reading.head), {}
                 for table in TABLES:
                     rows[table.name], digests = _digests(reading, table)
                     new.files |= {table.file(value): digests[value] for value in digests}
@@ -100,7 +100,7 @@ def export_parquet(
                     if stale and not dry_run:
                         folder = store.home.ensure(staging)
                         stage = partial(_stage, reading, table, stale, folder, rows[table.name])
-                        frugally(reading.connection, stage)
+                        with_memory_limit(reading.connection, stage)
             kept, gone = dict(current.items() & new.files.items()), present - new.files.keys()
             if not dry_run and (kept != new.files or gone or old.frontier != new.frontier):
                 _publish(storage, staging, new, kept, gone)
@@ -109,18 +109,22 @@ def export_parquet(
     return ParquetExport(storage.address, rows, len(new.files) - len(kept), len(kept), len(gone))
 
 
-def _manifest(storage: Storage, present: set[str]) -> Manifest:
+def _manifest(storage: Storage, present: set[str]) -> ParquetManifest:
     content, hint = storage.read(MANIFEST), "Give an empty folder or prefix."
     if content is None and present:
         raise InvalidInputError(f"{storage.address} has tables that are not from an export.", hint)
     try:
-        return Manifest() if content is None else msgspec.json.decode(content, type=Manifest)
+        return (
+            ParquetManifest()
+            if content is None
+            else msgspec.json.decode(content, type=ParquetManifest)
+        )
     except ValueError as error:
         message = f"{storage.address}/{MANIFEST} is not that of an export: {error}."
         raise InvalidInputError(message, hint) from None
 
 
-def _refuse_if_behind(storage: Storage, old: Manifest, head: Frontier) -> None:
+def _refuse_if_behind(storage: Storage, old: ParquetManifest, head: Frontier) -> None:
     """A ledger that knows less would drop the others' rows, and bring back what they erased."""
     if ahead := [writer for writer, seq in old.frontier.items() if seq > head.get(writer, 0)]:
         raise ConflictError(
@@ -185,10 +189,10 @@ def _with_bodies(reading: Reading) -> str:
 
 
 def _publish(
-    storage: Storage, staging: Path, new: Manifest, kept: dict[str, str], gone: set[str]
+    storage: Storage, staging: Path, new: ParquetManifest, kept: dict[str, str], gone: set[str]
 ) -> None:
     # First, so that an export that is cut short vouches for no file that it may have replaced.
-    storage.write(MANIFEST, msgspec.json.encode(Manifest(new.frontier, kept)))
+    storage.write(MANIFEST, msgspec.json.encode(ParquetManifest(new.frontier, kept)))
     for name in sorted(gone):
         storage.remove(name)
     for name in sorted(new.files.keys() - kept.keys()):

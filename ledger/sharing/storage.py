@@ -19,7 +19,7 @@ class RemoteError(LedgerError):
     """The folder or bucket cannot be used just now."""
 
 
-class Stored(Struct, frozen=True):
+class StoredFile(Struct, frozen=True):
     """`version` changes when the content does."""
 
     size_bytes: int
@@ -31,13 +31,13 @@ class Storage(Protocol):
     endpoint: str
     """The server, if there is one: two of them may each have a bucket of the same name."""
 
-    def list(self, folder: str) -> dict[str, Stored]:
+    def list(self, folder: str) -> dict[str, StoredFile]:
         """Every file under a folder, at any depth."""
 
     def read(self, name: str) -> bytes | None:
         """None if there is no such file."""
 
-    def write(self, name: str, content: bytes) -> Stored:
+    def write(self, name: str, content: bytes) -> StoredFile:
         """Readers of this storage see all of the content or none."""
 
     def remove(self, name: str) -> None: ...
@@ -58,10 +58,10 @@ def open_storage(home: Home, address: str | os.PathLike[str]) -> Storage:
         raise InvalidInputError(
             f"{root} is a ledger's home, or lies in this one.", "Give a folder of its own."
         )
-    return Folder(root)
+    return FolderStorage(root)
 
 
-class Folder:
+class FolderStorage:
     """Links inside it are never followed: whoever else writes there must not reach beyond it."""
 
     def __init__(self, root: Path) -> None:
@@ -69,7 +69,7 @@ class Folder:
         self.address = str(root)
         self.endpoint = ""
 
-    def list(self, folder: str) -> dict[str, Stored]:
+    def list(self, folder: str) -> dict[str, StoredFile]:
         with self._reporting():
             return dict(_files(str(self._path(folder)), folder))
 
@@ -78,7 +78,7 @@ class Folder:
             return self._path(name).read_bytes()
         return None
 
-    def write(self, name: str, content: bytes) -> Stored:
+    def write(self, name: str, content: bytes) -> StoredFile:
         path = self._path(name)
         with self._reporting():
             # The top folder guards all below it, so that sharing them takes one chmod.
@@ -110,7 +110,7 @@ class Folder:
             ) from error
 
 
-def _files(path: str, name: str) -> Iterator[tuple[str, Stored]]:
+def _files(path: str, name: str) -> Iterator[tuple[str, StoredFile]]:
     with suppress(FileNotFoundError), os.scandir(path) as entries:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
@@ -120,5 +120,5 @@ def _files(path: str, name: str) -> Iterator[tuple[str, Stored]]:
                     yield f"{name}/{entry.name}", _stored(entry.stat())
 
 
-def _stored(status: os.stat_result) -> Stored:
-    return Stored(status.st_size, f"{status.st_size}:{status.st_mtime_ns}")
+def _stored(status: os.stat_result) -> StoredFile:
+    return StoredFile(status.st_size, f"{status.st_size}:{status.st_mtime_ns}")

@@ -13,7 +13,7 @@ from msgspec.json import Decoder
 from ledger.schemas.conversations import Role
 from ledger.sources import keys
 from ledger.sources.arrays import json_items
-from ledger.sources.completions import Message, parse_result
+from ledger.sources.completions import ChatMessage, parse_result
 from ledger.sources.decoding import json_lines, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
@@ -30,7 +30,7 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "bot", "model", "agent"), "assistant"),
 }
-_MESSAGES = Decoder(Message)
+_MESSAGES = Decoder(ChatMessage)
 _ARRAY = re.compile(rb'\[\s*\{[^{\[]*"(?:role|content)"\s*:')
 
 
@@ -42,7 +42,7 @@ class Naming:
     """
 
     def __init__(
-        self, messages: Sequence[Message], stem: str | None = None, spoken: int = 0
+        self, messages: Sequence[ChatMessage], stem: str | None = None, spoken: int = 0
     ) -> None:
         first = list(islice(filter(_is_turn, messages), spoken or 2))
         if spoken > 1:
@@ -57,7 +57,7 @@ class Naming:
         self._so_far = keys.digest(*opening)
         self.session = f"chat-{self._so_far[:16]}"
 
-    def next(self, message: Message) -> tuple[str, list[str]]:
+    def next(self, message: ChatMessage) -> tuple[str, list[str]]:
         """The key of a message, and those of its calls."""
         if _is_turn(message):
             self._so_far = keys.digest(self._so_far, _identity(message))
@@ -75,7 +75,7 @@ def claims(sample: Sample) -> bool:
 def read(input: Input) -> Iterator[Record]:
     transcript = Transcript(SOURCE, "", input)
     with input.open() as stream:
-        found: Iterator[tuple[int, Message]]
+        found: Iterator[tuple[int, ChatMessage]]
         if _ARRAY.match(Sample(input).head):
             found = enumerate(json_items(stream, _MESSAGES, transcript.problems), 1)
         else:
@@ -111,16 +111,16 @@ def read(input: Input) -> Iterator[Record]:
     return transcript.records()
 
 
-def _is_turn(message: Message) -> bool:
+def _is_turn(message: ChatMessage) -> bool:
     return message.role not in ("system", "developer")
 
 
-def _is_spoken(message: Message) -> bool:
+def _is_spoken(message: ChatMessage) -> bool:
     is_result = message.role in ("tool", "function", "")
     return _is_turn(message) and not is_result and bool(clean(text_of(message.content)))
 
 
-def _identity(message: Message) -> str:
+def _identity(message: ChatMessage) -> str:
     said = text_of(message.content).strip()
     return keys.digest(
         message.role, said, message.timestamp, message.name, message.id, message.tool_calls

@@ -11,7 +11,7 @@ from ledger.sources.tools import Result, exit_code_of, failure_outcome
 _UNTRUSTED_END = "</untrusted_tool_result>"
 
 
-class Message(Struct):
+class ChatMessage(Struct):
     role: str = ""
     content: Any = None
     timestamp: Stamp = None

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from ledger.callers import PERSON, Caller
+from ledger.callers import PERSON, Actor
 from ledger.home import Home
 from ledger.log.format import Sealed, seal
 from ledger.log.identity import random_name
@@ -35,7 +35,7 @@ _DECISIONS = """
 class Store:
     """`home` defaults to `$LEDGER_HOME`, else the user's data folder. It is made on first write."""
 
-    caller: Caller = PERSON
+    caller: Actor = PERSON
     """A plain store is ledger's own, as in a hook. `Ledger` finds out who is calling."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
@@ -49,15 +49,15 @@ class Store:
         return plain
 
     @contextmanager
-    def read(self, at: Point | None = None, *, keeping: bool = False) -> Iterator["Reading"]:
-        """The views, level with the log or as they were `at` a point. Readings do not nest.
+    def read(self, at: Point | None = None, *, materialize: bool = False) -> Iterator["Reading"]:
+        """The views, up to date with the log or as they were `at` a point. Readings do not nest.
 
-        `keeping` is for a writer that will refresh next: it saves the dear views now, not then.
+        `materialize` is for a writer that will refresh next: it saves the expensive views now.
         """
         from ledger.projectors.engine.database import Database
         from ledger.projectors.engine.points import frontier_at
 
-        with Database(self.log).read(keeping=keeping) as reading:
+        with Database(self.log).read(materialize=materialize) as reading:
             if self._has_unpublished_decisions(reading):
                 self._update_applied(reading)
             with self._bounds(reading):
@@ -97,7 +97,7 @@ class Store:
         return count
 
     def current(self, snapshot: "Snapshot[T]") -> T:
-        """A snapshot that is level with the log, opening DuckDB only if the stored one is not."""
+        """A snapshot that is up to date, opening DuckDB only if the stored one is not."""
         if (stored := snapshot.load(self.home, self.log.stamp())) is not None:
             return stored
         if not self.home.exists():
@@ -106,10 +106,10 @@ class Store:
         return self._prepare(partial(snapshot.update, self.home))
 
     def _prepare(self, work: Callable[["Reading"], T]) -> T:
-        from ledger.projectors.engine.memory import frugally
+        from ledger.projectors.engine.memory import with_memory_limit
 
-        with self.home.lock("refresh"), self.unconfined().read(keeping=True) as reading:
-            return frugally(reading.connection, partial(work, reading))
+        with self.home.lock("refresh"), self.unconfined().read(materialize=True) as reading:
+            return with_memory_limit(reading.connection, partial(work, reading))
 
     def _has_unpublished_decisions(self, reading: "Reading") -> bool:
         """As after a process died between its write and its refresh."""

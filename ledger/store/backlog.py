@@ -17,7 +17,7 @@ from ledger.log.format import Sealed
 from ledger.sources.rewinds import Rewind
 from ledger.store import Store
 from ledger.store.erasures import holds_erased
-from ledger.store.state_files import Tray
+from ledger.store.state_files import Spool
 
 LOCK = "catch-up"
 LOCK_DESCRIPTOR = 3
@@ -25,7 +25,7 @@ NICENESS = 10
 """Not the lowest priority: the worker takes locks that commands wait for, also during a build."""
 
 
-class Request(Struct, frozen=True):
+class BacklogTask(Struct, frozen=True):
     """A history to import, a folder whose code may have changed, and turns to withdraw."""
 
     history: str | None = None
@@ -33,14 +33,14 @@ class Request(Struct, frozen=True):
     rewinds: list[Rewind] = []
 
 
-REQUESTS = Tray("requests", Request)
-UNWRITTEN = Tray("unwritten", list[Sealed], "pending")
+REQUESTS = Spool("requests", BacklogTask)
+UNWRITTEN = Spool("unwritten", list[Sealed], "pending")
 """Redacted turns that the log could not take in time."""
-_UNWRITTEN_TRAYS = (Tray("unwritten", list[Sealed]), UNWRITTEN)
+_UNWRITTEN_TRAYS = (Spool("unwritten", list[Sealed]), UNWRITTEN)
 """The first release left them under `views/`."""
 
 
-def ask(home: Home, request: Request) -> None:
+def ask(home: Home, request: BacklogTask) -> None:
     REQUESTS.put(home, _next_name(), request)
 
 

@@ -11,7 +11,7 @@ from ledger.errors import LedgerError
 from ledger.home import Home
 from ledger.log.redaction import redact
 from ledger.store.backlog import waiting_since
-from ledger.store.state_files import Tray
+from ledger.store.state_files import Spool
 from ledger.text.formats import counted, minute, one_line
 
 REASON_CHARS = 200
@@ -52,8 +52,8 @@ class Health(Struct):
         return f"\n{line}\n"
 
 
-FAILURES = Tray("failures", Failure)
-CAPTURES = Tray("last", bool, "state")
+FAILURES = Spool("failures", Failure)
+CAPTURES = Spool("last", bool, "state")
 
 
 def health(home: Home) -> Health:

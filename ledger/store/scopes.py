@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ledger.errors import AmbiguousError, NotFoundError
 from ledger.sources.repos import lineage
 from ledger.sources.repos.checkouts import (
-    Checkout,
+    GitCheckout,
     find_checkout,
     folder_repo,
     has_remote,
@@ -59,7 +59,7 @@ def resolve(repo: Repo | None, names: Names, *, create: bool = False) -> str | N
     )
 
 
-def links_for(checkout: Checkout, names: Names) -> "list[Event]":
+def links_for(checkout: GitCheckout, names: Names) -> "list[Event]":
     """Events that tie a checkout's former names to its present one, and say where it lies."""
     from ledger.schemas.repos import CheckoutSeen, RepoLinked
 

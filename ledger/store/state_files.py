@@ -12,7 +12,7 @@ from ledger.home import Home
 T = TypeVar("T")
 
 
-class Tray(Generic[T]):
+class Spool(Generic[T]):
     """A folder of small named values, which any number of processes may write without a lock.
 
     What may hold stored text is under `views`, which erasure empties, or else must be `pending`.

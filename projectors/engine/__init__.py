@@ -1,1 +1,1 @@
-"""What all projectors stand on: a table for each event type, kept level with the log."""
+"""What all projectors stand on: a table for each event type, kept up to date with the log."""

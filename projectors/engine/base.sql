@@ -1,6 +1,6 @@
 CREATE SCHEMA history;  -- insert-only: a table for each event type
 CREATE SCHEMA live;     -- the same events, less those that do not count at the point being read
-CREATE SCHEMA kept;     -- saved rows of dear views; `progress.kept` names those that are current
+CREATE SCHEMA materialized; -- saved rows of expensive views; `progress.materialized` names those that are current
 CREATE SCHEMA members;  -- a view for each kind of item: (item, kind, event)
 CREATE SCHEMA reviewable;  -- a view for each kind of item that people decide on
 CREATE SCHEMA searchable;  -- a view for each kind of text that search finds
@@ -8,7 +8,7 @@ CREATE SCHEMA searchable;  -- a view for each kind of text that search finds
 -- How far the log has been read. It changes in the same transaction as the rows.
 CREATE TABLE progress AS
 SELECT '' AS fingerprint, '' AS stamp, '{}' AS links, uuid()::VARCHAR AS generation,
-       []::VARCHAR[] AS kept;
+       []::VARCHAR[] AS materialized;
 
 -- Events with no row of their own: the body is erased, or this release cannot read it.
 CREATE TABLE history.unread (

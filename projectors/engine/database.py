@@ -23,7 +23,7 @@ from ledger.log.log import Log
 from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.connections import connect
 from ledger.projectors.engine.loader import Links, PendingErasureError, load
-from ledger.projectors.engine.memory import frugally
+from ledger.projectors.engine.memory import with_memory_limit
 from ledger.projectors.engine.reader import Reading
 
 # Small row groups bound what one more event rewrites. A journal would write it all twice, to guard
@@ -32,7 +32,7 @@ _WRITING = "(ROW_GROUP_SIZE 16384, RECOVERY_MODE 'no_wal_writes')"
 _this_thread = threading.local()
 
 
-class Progress(msgspec.Struct, frozen=True):
+class ViewPosition(msgspec.Struct, frozen=True):
     stamp: str
     links: Links
     generation: str
@@ -46,16 +46,19 @@ class Database:
         self.path = self.home.views / "views.duckdb"
 
     @contextmanager
-    def read(self, *, keeping: bool = False) -> Iterator[Reading]:
+    def read(self, *, materialize: bool = False) -> Iterator[Reading]:
         """Catch up with the log, then read. Keep it short: updaters wait for it to end.
 
-        `keeping` first saves the kept views, at a cost that follows their size.
+        `materialize` first saves the materialized views, at a cost that follows their size.
         """
         if getattr(_this_thread, "reading", False):
             raise RuntimeError("A reading inside another would wait for it forever.")
         _this_thread.reading = True
         try:
-            with connect(self.home.views) as connection, self._current(connection, keeping) as at:
+            with (
+                connect(self.home.views) as connection,
+                self._current(connection, materialize) as at,
+            ):
                 head = {writer: link.seq for writer, link in at.links.items()}
                 yield Reading(connection, at.stamp, head, at.generation, at.materialized)
         finally:
@@ -67,25 +70,25 @@ class Database:
             return 0
         with connect(self.home.views) as connection, self.home.lock("update"):
             with self._finishing_erasures(connection):
-                self._replay(connection, keeping=True)
+                self._replay(connection, materialize=True)
             return sum(self.log.frontier().values())
 
     @contextmanager
-    def _current(self, connection: DuckDBPyConnection, keeping: bool) -> Iterator[Progress]:
+    def _current(self, connection: DuckDBPyConnection, materialize: bool) -> Iterator[ViewPosition]:
         if not self.home.exists():
             with _attached(connection, ":memory:"):
                 connection.execute(catalog.schema())
-                yield Progress("", {}, "", [])
+                yield ViewPosition("", {}, "", [])
             return
         stamp = self.log.stamp()
         with self._opened(connection, "(READ_ONLY)") as progress:
-            wanted = set(materialized.KEPT_VIEWS if keeping else ())
+            wanted = set(materialized.MATERIALIZED_VIEWS if materialize else ())
             if progress and progress.stamp == stamp and wanted <= set(progress.materialized):
                 yield progress
                 return
         with self.home.lock("update"), self._finishing_erasures(connection):
-            if not self._catch_up(connection, keeping):
-                self._replay(connection, keeping)
+            if not self._catch_up(connection, materialize):
+                self._replay(connection, materialize)
         with self._opened(connection, "(READ_ONLY)") as progress:
             if progress is None:
                 raise LedgerError("Another version of ledger is using the views.", "Try again.")
@@ -106,13 +109,13 @@ class Database:
             with self._finishing_erasures(connection):
                 self._replay(connection)
 
-    def _catch_up(self, connection: DuckDBPyConnection, keeping: bool) -> bool:
-        """Add the new events. False if the file cannot be brought level with the log that way."""
+    def _catch_up(self, connection: DuckDBPyConnection, materialize: bool) -> bool:
+        """Add the new events. False if the file cannot be brought up to date that way."""
         with suppress(duckdb.Error, DamagedLogError):
-            return frugally(connection, lambda: self._amend(connection, keeping))
+            return with_memory_limit(connection, lambda: self._amend(connection, materialize))
         return False
 
-    def _amend(self, connection: DuckDBPyConnection, keeping: bool) -> bool:
+    def _amend(self, connection: DuckDBPyConnection, materialize: bool) -> bool:
         with self._opened(connection, _WRITING) as progress:
             if progress is None:
                 return False
@@ -120,13 +123,13 @@ class Database:
                 changed = load(connection, self.log, progress.links)
                 current = materialized.unaffected(progress.materialized, changed)
                 connection.execute("UPDATE progress SET materialized = ?", [current])
-            _finish(connection, current, keeping)
+            _finish(connection, current, materialize)
         return True
 
-    def _replay(self, connection: DuckDBPyConnection, keeping: bool = False) -> None:
-        frugally(connection, lambda: self._build_aside(connection, keeping))
+    def _replay(self, connection: DuckDBPyConnection, materialize: bool = False) -> None:
+        with_memory_limit(connection, lambda: self._build_aside(connection, materialize))
 
-    def _build_aside(self, connection: DuckDBPyConnection, keeping: bool) -> None:
+    def _build_aside(self, connection: DuckDBPyConnection, materialize: bool) -> None:
         staging = self.home.ensure(self.home.views) / "rebuilding.duckdb"
         _remove(staging)
         try:
@@ -134,7 +137,7 @@ class Database:
                 with _transaction(connection):
                     connection.execute(catalog.schema())
                     load(connection, self.log, {})
-                _finish(connection, [], keeping)
+                _finish(connection, [], materialize)
             with self.home.lock("views"):
                 _journal(self.path).unlink(missing_ok=True)
                 staging.replace(self.path)
@@ -142,7 +145,9 @@ class Database:
             _remove(staging)
 
     @contextmanager
-    def _opened(self, connection: DuckDBPyConnection, options: str) -> Iterator[Progress | None]:
+    def _opened(
+        self, connection: DuckDBPyConnection, options: str
+    ) -> Iterator[ViewPosition | None]:
         """Attach the file and yield its progress, or None if it is absent, corrupt or outdated."""
         with self.home.lock("views", shared=options != _WRITING):
             try:
@@ -151,19 +156,19 @@ class Database:
                 _detach(connection)
 
 
-def _finish(connection: DuckDBPyConnection, current: list[str], keeping: bool) -> None:
-    if keeping:
+def _finish(connection: DuckDBPyConnection, current: list[str], materialize: bool) -> None:
+    if materialize:
         materialized.save(connection, current)
     connection.execute("CHECKPOINT")  # Detaching would too, but might keep a failure to itself.
 
 
-def _attach_views(connection: DuckDBPyConnection, path: Path, options: str) -> Progress | None:
+def _attach_views(connection: DuckDBPyConnection, path: Path, options: str) -> ViewPosition | None:
     if path.exists():
         with suppress(duckdb.Error, ValueError):
             _attach(connection, path, options)
             [(fingerprint, stamp, links, *rest)] = connection.execute("FROM progress").fetchall()
             if fingerprint == catalog.fingerprint():
-                return Progress(stamp, msgspec.json.decode(links, type=Links), *rest)
+                return ViewPosition(stamp, msgspec.json.decode(links, type=Links), *rest)
     return None
 
 

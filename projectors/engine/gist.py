@@ -3,13 +3,13 @@
 import msgspec
 
 from ledger.log.format import LOST
-from ledger.projectors.engine.reader import Entry
+from ledger.projectors.engine.reader import EventRow
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 
 _BOOKKEEPING = ("type", "key", "revision", "time", "evidence")
 
 
-def gist(entry: Entry) -> str:
+def gist(entry: EventRow) -> str:
     """An event's text where it has one, and else its fields."""
     match entry.event:
         case None if entry.type == LOST:

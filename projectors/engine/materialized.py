@@ -1,6 +1,6 @@
-"""Saved rows of the views that most reads need and that are dear to plan.
+"""Saved rows of the views that most reads need and that are expensive to plan.
 
-A refresh saves them in the schema `kept`. They stand in for their views at the head, until an event
+A refresh saves them in the schema `materialized`. They stand in for their views until an event
 arrives that the view is made from.
 """
 
@@ -13,7 +13,7 @@ from ledger.projectors.engine import catalog
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-KEPT_VIEWS = (
+MATERIALIZED_VIEWS = (
     "facts",
     "repo_names",
     "repo_lookup",
@@ -35,16 +35,16 @@ def save(connection: "DuckDBPyConnection", current: Sequence[str]) -> None:
     """Save the rows of all but the `current` views. None counts as saved until all are."""
     from ledger.projectors.engine.connections import side_by_side
 
-    if stale := [view for view in KEPT_VIEWS if view not in current]:
+    if stale := [view for view in MATERIALIZED_VIEWS if view not in current]:
         side_by_side(connection, partial(_save, stale[:1]), partial(_save, stale[1:]))
-        connection.execute("UPDATE progress SET kept = ?", [KEPT_VIEWS])
+        connection.execute("UPDATE progress SET materialized = ?", [MATERIALIZED_VIEWS])
 
 
 def _save(views: Sequence[str], connection: "DuckDBPyConnection") -> None:
     for view in views:
-        connection.execute(f"CREATE OR REPLACE TABLE kept.{view} AS FROM {view}")
+        connection.execute(f"CREATE OR REPLACE TABLE materialized.{view} AS FROM {view}")
 
 
 def stand_in(view: str) -> str:
     """A temporary name hides the lasting one, inside other views too."""
-    return f"CREATE TEMPORARY VIEW {view} WITH (DEFER_BINDING) AS FROM store.kept.{view};"
+    return f"CREATE TEMPORARY VIEW {view} WITH (DEFER_BINDING) AS FROM store.materialized.{view};"

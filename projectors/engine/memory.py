@@ -14,7 +14,7 @@ BULK_THREADS = 2
 """Each holds thousands of texts, and two keep up with the Python that takes their rows."""
 
 
-def frugally(connection: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
+def with_memory_limit(connection: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
     """`work` must be safe to start over: with very long texts it needs more, and then gets it."""
     with _setting(connection, "threads", BULK_THREADS):
         for limit in BULK_MEMORY_MB:

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 T = TypeVar("T")
-E = TypeVar("E", bound="Entry")
+E = TypeVar("E", bound="EventRow")
 _PARAMETER = re.compile(r"\$(\w+)")
 
 
-class Entry(Struct, frozen=True):
+class EventRow(Struct, frozen=True):
     """An event in its place. `event` is None if it is erased, or of a type unknown here."""
 
     id: str
@@ -75,7 +75,7 @@ class Reading:
             confinement.release(self.connection)
 
     def copy(self, view: str) -> None:
-        """Until the next `travel`, queries read one copy of a dear view."""
+        """Until the next `travel`, queries read one copy of an expensive view."""
         if view not in self._shadows:
             self._shadow(view, f"FROM {view}")
 

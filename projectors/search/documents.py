@@ -13,7 +13,7 @@ from ledger.projectors.search.index import (
     LENGTH_SHIFT,
     TAG_SPACE,
     TURN_BITS,
-    Entry,
+    IndexEntry,
 )
 
 FETCH_ROWS = 1024
@@ -29,14 +29,14 @@ _RAW = """
 """
 _DERIVED = f"SELECT *, '{DERIVED}' AS bucket FROM searchable_items"
 _ALL_COLUMNS = f"""
-    SELECT {", ".join(f"NULL AS {name}" for name in Entry.__struct_fields__)},
+    SELECT {", ".join(f"NULL AS {name}" for name in IndexEntry.__struct_fields__)},
            NULL AS agent, NULL AS edits, NULL AS shared,
            NULL::UBIGINT AS thread, NULL::BIGINT AS turn
     LIMIT 0
 """
 _STORED = ", ".join(
     "strftime(time, '%Y-%m-%dT%H:%M:%S.%fZ')" if name == "time" else name
-    for name in Entry.__struct_fields__
+    for name in IndexEntry.__struct_fields__
 )
 _COLUMNS = rf"""
     CASE

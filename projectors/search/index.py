@@ -31,7 +31,7 @@ TAG_SPACE = "\x01"
 _TAG_SPACES = str.maketrans(dict.fromkeys(" \t\n\f\r", TAG_SPACE))
 
 
-class Entry(Struct, frozen=True, array_like=True):
+class IndexEntry(Struct, frozen=True, array_like=True):
     """What is stored with a text. `repo` is the name under which it was recorded."""
 
     id: str
@@ -142,8 +142,8 @@ class Reader:
         """A fast field's values. Only `time` can be None."""
         return self.searcher.fast_field_values(field, addresses)  # type: ignore[return-value]
 
-    def entry(self, address: DocAddress) -> Entry:
-        return msgspec.json.decode(self.searcher.doc(address)["entry"][0], type=Entry)
+    def entry(self, address: DocAddress) -> IndexEntry:
+        return msgspec.json.decode(self.searcher.doc(address)["entry"][0], type=IndexEntry)
 
 
 def any_of(queries: Iterable[Query]) -> Query:

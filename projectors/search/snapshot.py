@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
 
 
-class Progress(Struct, frozen=True):
+class IndexPosition(Struct, frozen=True):
     """`origin` tells the installation, and the log read up to `frontier`, from any other."""
 
     origin: str
@@ -27,24 +27,24 @@ class Progress(Struct, frozen=True):
     repo_names: dict[str, str]
 
 
-def _progress(reading: "Reading") -> Progress:
+def _progress(reading: "Reading") -> IndexPosition:
     from ledger.projectors.briefing import repo_names
 
-    return Progress(versioned(reading.generation), reading.frontier, repo_names(reading))
+    return IndexPosition(versioned(reading.generation), reading.frontier, repo_names(reading))
 
 
-class SearchIndex(Snapshot[Progress]):
+class SearchIndex(Snapshot[IndexPosition]):
     """The stored value says how far the files in `folder` have got."""
 
     is_bulky = True
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, Progress, _progress)
+        super().__init__(name, IndexPosition, _progress)
 
     def folder(self, home: Home) -> Path:
         return home.views / self.name
 
-    def update(self, home: Home, reading: "Reading") -> Progress:
+    def update(self, home: Home, reading: "Reading") -> IndexPosition:
         if self.load(home, reading.stamp) is None:
             self._catch_up(home, reading, self.load(home, None))
         return super().update(home, reading)
@@ -56,7 +56,7 @@ class SearchIndex(Snapshot[Progress]):
         with suppress(FileNotFoundError):
             rmtree(self.folder(home))
 
-    def _catch_up(self, home: Home, reading: "Reading", held: Progress | None) -> None:
+    def _catch_up(self, home: Home, reading: "Reading", held: IndexPosition | None) -> None:
         from ledger.projectors.search import writer
 
         folder = self.folder(home)
@@ -69,14 +69,14 @@ class SearchIndex(Snapshot[Progress]):
 class PastIndex(SearchIndex):
     """The index at the point last asked for: the head's files, with later texts masked."""
 
-    def update(self, home: Home, reading: "Reading") -> Progress:
+    def update(self, home: Home, reading: "Reading") -> IndexPosition:
         held = self.load(home, reading.stamp)
         if not (held and held.frontier == reading.frontier):
             self.discard(home)
             self._catch_up(home, reading, self._link_to_head(home))
         return Snapshot.update(self, home, reading)
 
-    def standing_at(self, home: Home, stamp: str, point: str | Frontier) -> Progress | None:
+    def standing_at(self, home: Home, stamp: str, point: str | Frontier) -> IndexPosition | None:
         """Its progress, if it is known to be at `point` without a look at the views."""
         held = self.load(home, stamp)
         if held is None or point == held.frontier:
@@ -93,7 +93,7 @@ class PastIndex(SearchIndex):
     def _name_path(self, home: Home) -> Path:
         return self.folder(home) / "point.json"
 
-    def _link_to_head(self, home: Home) -> Progress | None:
+    def _link_to_head(self, home: Home) -> IndexPosition | None:
         """Links will do for a copy, since tantivy never changes a file."""
         folder = home.ensure(self.folder(home))
         try:

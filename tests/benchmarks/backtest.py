@@ -21,7 +21,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ledger.memory.harvest.rules import harvest
-from ledger.memory.harvest.trail import FIX_WINDOW_CALLS, Trail
+from ledger.memory.harvest.trail import FIX_WINDOW_CALLS, CallSequence
 from ledger.memory.recall.matches import fitting
 from ledger.memory.recall.notes import MAX_NOTES
 from ledger.projectors.recall_triggers import Recallable, build
@@ -53,7 +53,7 @@ def sightings(conversation, *, each_call):
     stops = {len(turns)}
     stops |= {at + 1 for at, turn in enumerate(turns) if getattr(turn, "role", "") == "user"}
     if each_call:  # Rules learn nothing with a cue except in the calls that follow a failure.
-        trail = Trail(conversation)
+        trail = CallSequence(conversation)
         failures = [*trail.shell_failures(), *(c for c in trail.calls if c.turn.outcome != "ok")]
         near = {id(c.turn) for f in failures for c in [f, *f.following(FIX_WINDOW_CALLS)]}
         stops |= {at + 1 for at, turn in enumerate(turns) if id(turn) in near}

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ledger.memory.search import embeddings, question, token_similarity
-from ledger.memory.search.candidates import Pool
+from ledger.memory.search.candidates import CandidateSet
 from ledger.memory.search.features import features
 from ledger.memory.search.ranker import SHORTLIST, ordered
 from ledger.memory.search.weights import CHOSEN
@@ -31,7 +31,7 @@ class Case(NamedTuple):
 
     conversation: int
     layout: str
-    pool: Pool
+    pool: CandidateSet
     columns: dict
     gains: np.ndarray
 
@@ -48,7 +48,7 @@ def cases_of(samples, scratch):
                 asked = question.read(text)
                 likeness = embeddings.likeness(ledger.home, reader, indexed, asked)
                 for cases, known in ((plain, None), (embedded, likeness)):
-                    pool = Pool(reader, asked, [], LIMIT, known)
+                    pool = CandidateSet(reader, asked, [], LIMIT, known)
                     found = [reader.entry(one).source_id in evidence for one in pool.members]
                     gains = np.array(found) / len(evidence)
                     cases.append(Case(number, layout, pool, dict(features(pool)), gains))

@@ -44,8 +44,8 @@ def one_round(sender, receiver, remote):
     read_in_vain.extend(opened)
     write(sender, NEW_EVENTS)
     costs["push"] = timed(sender.sync, remote)
-    views, draw = [Cost(0, 0)], run._draw_consequences
-    with patch.object(run, "_draw_consequences", lambda *a: views.append(timed(draw, *a))):
+    views, draw = [Cost(0, 0)], run._after_pull
+    with patch.object(run, "_after_pull", lambda *a: views.append(timed(draw, *a))):
         costs["pull"] = timed(receiver.sync, remote)
     return costs | {"pull, less the views": Cost(*map(sub, costs["pull"], total(views)))}
 

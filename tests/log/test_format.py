@@ -12,7 +12,7 @@ from msgspec import inspect
 
 from ledger.log.format import InvalidEventError, Link, chain, parse, seal
 from ledger.log.segments import BrokenChainError
-from ledger.projectors.engine.reader import Entry
+from ledger.projectors.engine.reader import EventRow
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import ToolCalled
 from ledger.schemas.history import EventsSwitched, Span
@@ -127,7 +127,7 @@ def test_the_most_extreme_event_of_every_type_loads_and_reads_back(ledger):
     ledger.log.append(events)
     ledger.refresh()
     with ledger.read() as reading:
-        entries = reading.entries(Entry, "FROM known_events ORDER BY seq")
+        entries = reading.entries(EventRow, "FROM known_events ORDER BY seq")
     assert [entry.event for entry in entries] == seal(events)[0]
 
 

@@ -4,11 +4,11 @@ import pytest
 
 from ledger.models.protocol import Decoding
 from ledger.pipeline.builtin import EPISODES
-from ledger.pipeline.conversations import Input
+from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.keys import artifact_key, recipe_of, why_rebuilt
 from tests.pipeline.history import model
 
-A, B = (Input(ref=ref, fingerprint="1", group_key=ref) for ref in "ab")
+A, B = (StepInput(ref=ref, fingerprint="1", group_key=ref) for ref in "ab")
 BASE = {
     "step": EPISODES,
     "builder": EPISODES.build,
@@ -44,7 +44,7 @@ def key(**changes):
         ({"step": replace(EPISODES, settings={"tone": "dry"})}, "settings changed"),
         ({"inputs": [B, A]}, "inputs changed"),
         ({"inputs": [A]}, "inputs changed"),
-        ({"inputs": [A, Input(ref="b", fingerprint="2", group_key="b")]}, "inputs changed"),
+        ({"inputs": [A, StepInput(ref="b", fingerprint="2", group_key="b")]}, "inputs changed"),
     ],
 )
 def test_each_part_changes_the_key(change, reason):

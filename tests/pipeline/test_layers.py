@@ -1,4 +1,4 @@
-from ledger.pipeline.conversations import Input, Turn
+from ledger.pipeline.conversations import StepInput, Turn
 from ledger.pipeline.passages import choose
 from ledger.pipeline.topics import topics
 from ledger.projectors.paths import from_repo_root
@@ -94,7 +94,7 @@ def test_a_topic_keeps_a_branch_together_and_is_no_word_of_all_work():
     work = [("Review the invoice", None), ("Review invoices", None), ("Review", "ann/invoice-pdf")]
     work += [(title, "bo/login-timeout") for title in ("Begin", "Fix lint", "Mind the invoice")]
     work += [("Review the main branch", "main")] * 3
-    episodes = [Input(group_key=str(n), title=t, branch=b) for n, (t, b) in enumerate(work)]
+    episodes = [StepInput(group_key=str(n), title=t, branch=b) for n, (t, b) in enumerate(work)]
     assert topics(episodes) == ["invoice"] * 3 + ["login, timeout"] * 3 + ["other"] * 3
 
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ledger.errors import InvalidInputError
-from ledger.pipeline.conversations import Input
+from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.sample import sample
 from tests.pipeline import history
 from tests.pipeline.history import built, fact_id, facts, in_use, lesson, model
@@ -110,7 +110,7 @@ def test_what_cannot_be_tried_or_compared_is_refused(ledger, cli, first, isolate
 
 def test_a_sample_is_seeded_and_spread_over_time_repo_and_outcome():
     inputs = [
-        Input(
+        StepInput(
             group_key=str(n),
             repo="rare" if n == 7 else "usual",
             had_failures=n % 40 == 0,

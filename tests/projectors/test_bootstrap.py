@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ledger.memory.intake.example import EXAMPLE_HISTORY
 from ledger.projectors.bootstrap import BYTES_PER_TOKEN, HEADINGS, MIN_TOKENS, compose
-from ledger.projectors.briefing import Briefing, Candidate, Material, RecentWork
+from ledger.projectors.briefing import BriefMaterial, BriefSnapshot, Candidate, RecentWork
 from ledger.projectors.engine.view import Selection
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
@@ -26,13 +26,13 @@ def texts(brief):
 
 def brief_of(material, **selection):
     scopes = {"shop": msgspec.Raw(msgspec.json.encode(material))}
-    return compose(Briefing({}, scopes), Selection(repo="shop", **selection))
+    return compose(BriefSnapshot({}, scopes), Selection(repo="shop", **selection))
 
 
 def recent_line(*requests, cwd=None, edited=()):
     ended = datetime(2026, 3, 1, tzinfo=UTC)
     work = RecentWork("a", ended, cwd, None, None, list(requests), list(edited))
-    [line] = brief_of(Material(recent=[work])).lines
+    [line] = brief_of(BriefMaterial(recent=[work])).lines
     return line.text.removeprefix("2026-03-01: ")
 
 
@@ -150,7 +150,7 @@ def test_a_job_gets_one_command_for_each_toolchain(commands, shown):
         Candidate(f"{n}", line, "fact", f"command:test:{n}", "rule", None, 4, -n)
         for n, line in enumerate(lines)
     ]
-    assert texts(brief_of(Material(candidates))) == set(lines[:shown])
+    assert texts(brief_of(BriefMaterial(candidates))) == set(lines[:shown])
 
 
 def test_a_weak_observation_is_counted_but_gets_no_line(ledger):
@@ -202,7 +202,7 @@ def test_a_brief_fits_its_budget_with_whole_lines_and_counts_the_rest(facts, tok
         Candidate(f"{n:08}", f"{n} {text}", category, "said:", "person", None, 0, 1 / (n + 1))
         for n, (text, category) in enumerate(facts)
     ]
-    brief = brief_of(Material(candidates, drafts=3), max_tokens=tokens)
+    brief = brief_of(BriefMaterial(candidates, drafts=3), max_tokens=tokens)
 
     assert len(brief.markdown.encode()) <= tokens * BYTES_PER_TOKEN
     assert len(brief.lines) + brief.left_out == len(facts)

@@ -67,18 +67,18 @@ def test_spoiled_views_are_rebuilt(ledger, spoil):
     assert len(ledger.sql("FROM facts")) == 1
 
 
-def kept_views(ledger):
-    return set(ledger.sql("SELECT kept FROM progress")[0]["kept"])
+def materialized_views(ledger):
+    return set(ledger.sql("SELECT materialized FROM progress")[0]["materialized"])
 
 
 def test_kept_rows_outlast_other_events_and_give_way_to_their_own(ledger):
     ledger.ingest(EXAMPLE_HISTORY)
     ledger.append("A note is no part of any fact.")
-    assert "facts" in kept_views(ledger)
+    assert "facts" in materialized_views(ledger)
     [id] = ledger.append(FactStated("new", "Something new.", "fact", "person"))
     assert ledger.sql("FROM facts WHERE subject = 'new'")
     ledger.refresh()
-    assert kept_views(ledger) == set(materialized.KEPT_VIEWS)
+    assert materialized_views(ledger) == set(materialized.MATERIALIZED_VIEWS)
     ledger.log.append([EventsSwitched(off=(span_of(id),))])
     assert not ledger.sql("FROM facts WHERE subject = 'new'")
 
@@ -88,7 +88,7 @@ def span_of(id):
     return Span(writer, int(seq), int(seq))
 
 
-@pytest.mark.parametrize("view", materialized.KEPT_VIEWS)
+@pytest.mark.parametrize("view", materialized.MATERIALIZED_VIEWS)
 def test_a_kept_view_knows_every_table_that_duckdb_reads_for_it(ledger, view):
     with ledger.read() as reading:
         reading.execute("PRAGMA disable_optimizer")  # It would drop the empty tables.

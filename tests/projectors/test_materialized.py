@@ -10,7 +10,7 @@ from msgspec import inspect
 
 from ledger import Ledger
 from ledger.projectors.engine import catalog
-from ledger.projectors.engine.materialized import KEPT_VIEWS
+from ledger.projectors.engine.materialized import MATERIALIZED_VIEWS
 from ledger.schemas.history import EventsSwitched, Span
 from ledger.schemas.pipeline import ArtifactBuilt, Choice, Recipe, VersionsChosen
 
@@ -23,7 +23,7 @@ POOLS = dict.fromkeys(("item", "into", "rival"), NAMES + FACT_IDS) | {"step": ("
 SOURCES = [
     table.kind
     for name, table in catalog.tables().items()
-    if any(catalog.history(name) in catalog.sources(view) for view in KEPT_VIEWS)
+    if any(catalog.history(name) in catalog.sources(view) for view in MATERIALIZED_VIEWS)
     and not table.kind.structural
 ]
 
@@ -85,10 +85,10 @@ def contents(reading, views):
     return {view: sorted(map(repr, reading.execute(f"FROM {view}"))) for view in views}
 
 
-def check_kept_views(ledger):
+def check_materialized_views(ledger):
     """Returns the views that had saved rows to compare."""
     with ledger.read() as reading:
-        [views] = reading.column("SELECT kept FROM progress")
+        [views] = reading.column("SELECT materialized FROM progress")
         saved = contents(reading, views)
         reading.suppose(reverted="FROM reverted")  # The head again, with nothing saved in use.
         assert saved == contents(reading, views)
@@ -107,17 +107,17 @@ def test_saved_rows_always_equal_their_views_and_a_rebuild(ledger, tmp_path, mon
     # One type at a time, or the arrival of one would cover for a view that overlooks another.
     for kind in random.sample([*SOURCES, *[EventsSwitched] * 3], len(SOURCES) + 3):
         if random.random() < 0.9:
-            with ledger.read(keeping=True):
+            with ledger.read(materialize=True):
                 pass
         if kind is EventsSwitched:
             writers.switch()
         else:
             writers.state([kind] * 8)
-        compared |= check_kept_views(ledger)
-    assert compared == set(KEPT_VIEWS)
+        compared |= check_materialized_views(ledger)
+    assert compared == set(MATERIALIZED_VIEWS)
 
-    everything = (*KEPT_VIEWS, "hidden", "history.twins", "history.outlines")
-    with ledger.read(keeping=True) as reading:
+    everything = (*MATERIALIZED_VIEWS, "hidden", "history.twins", "history.outlines")
+    with ledger.read(materialize=True) as reading:
         stepwise = contents(reading, everything)
     shutil.rmtree(ledger.home.views)
     with ledger.read() as reading:

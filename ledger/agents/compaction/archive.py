@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.agents.compaction.entries import Entry
+from ledger.agents.compaction.entries import ArchiveEntry
 from ledger.agents.compaction.log_scan import Segment, of_type, opened, segment_paths
 from ledger.agents.compaction.turns import call_entry
 from ledger.log import appender
@@ -50,7 +50,7 @@ class _Names(Struct):
     key_digests: tuple[str, ...] = ()
 
 
-class Archive:
+class CompactionArchive:
     def __init__(self, store: Store, index: sqlite3.Connection) -> None:
         self._store = store
         self._index = index
@@ -60,7 +60,7 @@ class Archive:
             line = read(compaction_key(id))
         return _COMPACTION.decode(line.body) if line else None
 
-    def entries(self, ids: Sequence[str]) -> dict[str, tuple[str, Entry]]:
+    def entries(self, ids: Sequence[str]) -> dict[str, tuple[str, ArchiveEntry]]:
         """The session and entry of each id, less whatever has been erased."""
         found = {}
         with self._reading() as read:
@@ -73,10 +73,10 @@ class Archive:
         return found
 
     def news(
-        self, head: SessionRecorded, entries: Sequence[Entry], compaction: ContextCompacted
+        self, head: SessionRecorded, entries: Sequence[ArchiveEntry], compaction: ContextCompacted
     ) -> list[Event]:
         """The events for whatever is neither in the log nor was erased from it."""
-        firsts: dict[str, Entry] = {}
+        firsts: dict[str, ArchiveEntry] = {}
         for entry in entries:
             firsts.setdefault(entry.id, entry)
         new = [entry for entry in firsts.values() if not self._place(page_key(entry.id, 1))]
@@ -90,7 +90,7 @@ class Archive:
     def is_erased(self, key: str | None) -> bool:
         return bool(key and self._place(f"erased:{key_digest(key)}"))
 
-    def not_erased(self, entries: Sequence[Entry], session: str) -> list[Entry]:
+    def not_erased(self, entries: Sequence[ArchiveEntry], session: str) -> list[ArchiveEntry]:
         """The entries that may be recorded or quoted. Each now also cites its words."""
         _cite_words(entries, session)
         return [e for e in entries if not any(map(self.is_erased, (page_key(e.id, 1), *e.cites)))]
@@ -142,14 +142,14 @@ class Archive:
 
 
 @contextmanager
-def open_archive(store: Store) -> Iterator[Archive]:
+def open_archive(store: Store) -> Iterator[CompactionArchive]:
     """One process at a time, so that two never archive the same thing. Keep it short."""
     home = store.home
     with home.lock("archive"), home.lock("views", shared=True):
         path = home.ensure(home.views) / "archive.sqlite"
         for is_retry in (False, True):
             with closing(sqlite3.connect(path)) as index:
-                archive = Archive(store, index)
+                archive = CompactionArchive(store, index)
                 try:
                     index.executescript(_SCHEMA)
                     with home.lock(appender.LOCK, shared=True):
@@ -171,7 +171,7 @@ def compaction_key(id: str) -> str:
     return f"compaction:{id}"
 
 
-def _cite_words(entries: Sequence[Entry], session: str) -> None:
+def _cite_words(entries: Sequence[ArchiveEntry], session: str) -> None:
     """Name each turn by its words as a hook stores them, since its key there cannot be known."""
     turns = [_as_captured(entry, session) for entry in entries]
     for entry, body in zip(entries, encode_redacted(turns), strict=True):
@@ -179,7 +179,7 @@ def _cite_words(entries: Sequence[Entry], session: str) -> None:
             entry.cites += (key,)
 
 
-def _as_captured(entry: Entry, session: str) -> MessageRecorded | ToolCalled:
+def _as_captured(entry: ArchiveEntry, session: str) -> MessageRecorded | ToolCalled:
     if not entry.tool:
         return MessageRecorded(session, "other", clean(entry.text) or entry.id)
     # The entry's own target may be a guess, which no hook makes.
@@ -195,7 +195,7 @@ def _keys(segment: Segment, start: int) -> Iterator[tuple[str, int]]:
             yield from ((f"erased:{digest}", offset) for digest in names.key_digests)
 
 
-def _archived(entry: Entry, session: str) -> ContextArchived:
+def _archived(entry: ArchiveEntry, session: str) -> ContextArchived:
     return ContextArchived(
         key=page_key(entry.id, 1),
         archive=entry.id,
@@ -208,9 +208,9 @@ def _archived(entry: Entry, session: str) -> ContextArchived:
     )
 
 
-def _entry(page: ContextArchived, text: str) -> Entry:
+def _entry(page: ContextArchived, text: str) -> ArchiveEntry:
     if not page.tool:
-        return Entry(id=page.archive, role=page.role, text=text, whole=text)
+        return ArchiveEntry(id=page.archive, role=page.role, text=text, whole=text)
     entry = call_entry(page.tool, text, cast(Outcome, page.outcome))
     entry.id = page.archive
     return entry

@@ -10,10 +10,15 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from ledger.agents.compaction import loader, trigger
-from ledger.agents.compaction.archive import Archive, compaction_key, open_archive, page_key
-from ledger.agents.compaction.entries import Counter, Entry
+from ledger.agents.compaction.archive import (
+    CompactionArchive,
+    compaction_key,
+    open_archive,
+    page_key,
+)
+from ledger.agents.compaction.entries import ArchiveEntry, Counter
 from ledger.agents.compaction.stubs import stands_for, stub_id
-from ledger.agents.compaction.summary import Notes
+from ledger.agents.compaction.summary import ModelNotes
 from ledger.agents.compaction.summary_message import ACKNOWLEDGEMENT, split_summary
 from ledger.agents.compaction.turns import ID_DIGITS, Json, Turn, message_tokens, to_turns
 from ledger.agents.compaction.window import Window, fit, fixed_tokens
@@ -127,12 +132,14 @@ def _load(store: Store, conversation: Sequence[Json] | File) -> loader.Loaded:
     return loader.from_file(Path(conversation))
 
 
-def _restore(archive: Archive, turns: list[Turn]) -> tuple[list[Entry], str | None]:
+def _restore(
+    archive: CompactionArchive, turns: list[Turn]
+) -> tuple[list[ArchiveEntry], str | None]:
     """Put the archived entries in the place of a former compaction's summary and stubs.
 
     Returns the entries that it folded, and the session under which it was recorded.
     """
-    earlier: list[Entry] = []
+    earlier: list[ArchiveEntry] = []
     session = None
     for turn in turns.copy():
         said = turn.said
@@ -161,7 +168,9 @@ def _restore(archive: Archive, turns: list[Turn]) -> tuple[list[Entry], str | No
     return earlier, session
 
 
-def _cite_recorded_calls(agent: str, session: str, earlier: list[Entry], turns: list[Turn]) -> None:
+def _cite_recorded_calls(
+    agent: str, session: str, earlier: list[ArchiveEntry], turns: list[Turn]
+) -> None:
     """Name each call as the host's hook and reader do, so that erasing it there erases it here."""
     exchanges = (each for turn in turns for each in turn.exchanges)
     calls = [(each.entry, each.call.get("id")) for each in exchanges if each.call]
@@ -194,10 +203,10 @@ class _Writer:
         self.name: str | None = None
         self.problems: list[str] = []
 
-    def notes_on(self, entries: list[Entry]) -> Notes:
+    def notes_on(self, entries: list[ArchiveEntry]) -> ModelNotes:
         store, spec = self.store, self.spec
         if spec is False or (spec is True and not store.home.settings("model")):
-            return Notes()
+            return ModelNotes()
         from ledger.agents.compaction.model_notes import prompt_of, write_notes
         from ledger.models.protocol import CallFailedError, ModelUnavailableError
         from ledger.models.selection import model
@@ -208,7 +217,7 @@ class _Writer:
             self.problems.append(error.message)
             chosen = None
         if chosen is None:
-            return Notes()
+            return ModelNotes()
         with open_archive(store) as archive:  # Its replies are recorded, and may quote.
             entries = archive.not_erased(entries, self.session)
         prompt = prompt_of(store, self.prompt)

@@ -15,7 +15,7 @@ _ERROR_LINES = 3
 _LINE_CHARS = 200
 
 
-class Entry(Struct, kw_only=True, gc=False):
+class ArchiveEntry(Struct, kw_only=True, gc=False):
     """One message, or with the role `tool`, one call and its output.
 
     `whole` is all of it, as archived. `cites` has the keys of the same turn as it is recorded.
@@ -37,7 +37,7 @@ def clipped(text: str, max_chars: int) -> str:
     return text if len(text) <= max_chars else text[: max_chars - 1] + "…"
 
 
-def telling_lines(entry: Entry) -> list[str]:
+def telling_lines(entry: ArchiveEntry) -> list[str]:
     """What a call's output comes to: its first errors, and how it ended."""
     lines = [line.strip() for line in entry.text.splitlines() if line and not line.isspace()]
     errors: list[str] = []

@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.agents.compaction.turns import NO_RESULT, Json, Known, checked, encoded
+from ledger.agents.compaction.turns import NO_RESULT, Json, SourceDetails, checked, encoded
 from ledger.errors import AmbiguousError, InvalidInputError, NotFoundError
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources import chat, keys, registry
-from ledger.sources.completions import Message
+from ledger.sources.completions import ChatMessage
 from ledger.sources.decoding import ANYTHING, UNREADABLE, decode, embedded_json
 from ledger.sources.inputs import find_inputs
 from ledger.sources.records import Conversation, Problem, Turn
@@ -25,8 +25,8 @@ class Loaded(Struct):
 
     head: SessionRecorded
     messages: list[Json]
-    parsed: list[Message]
-    known: list[Known]
+    parsed: list[ChatMessage]
+    known: list[SourceDetails]
     problems: list[str] = []
 
 
@@ -34,7 +34,7 @@ def from_messages(messages: Sequence[Json], path: str | None = None) -> Loaded:
     """Under the session and the keys that ingesting them as a chat file gives."""
     parsed = checked(messages)
     naming = chat.Naming(parsed)
-    known = [Known(*naming.next(message)) for message in parsed]
+    known = [SourceDetails(*naming.next(message)) for message in parsed]
     return Loaded(head_of(chat.SOURCE, naming.session, path), list(messages), parsed, known)
 
 
@@ -130,21 +130,21 @@ def _with_target(turn: Turn) -> Turn:
 
 def _from_turns(head: SessionRecorded, turns: Iterable[Turn]) -> Loaded:
     messages: list[Json] = []
-    known: list[Known] = []
+    known: list[SourceDetails] = []
     for place, turn in enumerate(turns):
         if isinstance(turn, MessageRecorded):
             role = "assistant" if turn.role == "assistant" else "user"
             messages.append({"role": role, "content": turn.text})
-            known.append(Known(turn.key, role="other" if turn.role == "other" else None))
+            known.append(SourceDetails(turn.key, role="other" if turn.role == "other" else None))
             continue
         if not messages or messages[-1]["role"] != "assistant":
             messages.append({"role": "assistant", "content": None})
-            known.append(Known())
+            known.append(SourceDetails())
         id = turn.source_id if keys.is_random(turn.source_id or "") else f"call_{place}"
         function = {"name": turn.tool, "arguments": turn.input or "{}"}
         messages[-1]["tool_calls"] = [{"id": id, "type": "function", "function": function}]
         known[-1] = replace(known[-1], call_keys=[turn.key])
         output = turn.output or (NO_RESULT if turn.outcome == "pending" else "")
         messages.append({"role": "tool", "tool_call_id": id, "content": output})
-        known.append(Known(outcome=turn.outcome))
+        known.append(SourceDetails(outcome=turn.outcome))
     return Loaded(head, messages, checked(messages), known)

@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Sequence
 
-from ledger.agents.compaction.entries import Counter, Entry
+from ledger.agents.compaction.entries import ArchiveEntry, Counter
 
 MAX_PATH_CHARS = 200
 READ_WEIGHT = 0.3
@@ -28,7 +28,7 @@ def paths_in(text: str) -> list[str]:
     ]
 
 
-def mentions(entries: Sequence[Entry], room: int, count: Counter) -> list[str]:
+def mentions(entries: Sequence[ArchiveEntry], room: int, count: Counter) -> list[str]:
     """Those that fit, of the files that no call used: the most often and lately named first."""
     scores: dict[str, float] = {}
     for place, entry in enumerate(entries, 1):

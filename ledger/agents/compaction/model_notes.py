@@ -12,8 +12,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ledger.agents.compaction.archive import page_key
-from ledger.agents.compaction.entries import Entry, clipped, telling_lines
-from ledger.agents.compaction.summary import Notes
+from ledger.agents.compaction.entries import ArchiveEntry, clipped, telling_lines
+from ledger.agents.compaction.summary import ModelNotes
 from ledger.models.calling import Caller
 from ledger.models.fitting import pack, room
 from ledger.models.prompts import File, find_prompt
@@ -44,8 +44,8 @@ def prompt_of(store: Store, file: File | None) -> str:
 
 
 def write_notes(
-    store: Store, model: Model, prompt: str, system: str, entries: Sequence[Entry]
-) -> tuple[Notes, list[str]]:
+    store: Store, model: Model, prompt: str, system: str, entries: Sequence[ArchiveEntry]
+) -> tuple[ModelNotes, list[str]]:
     """The notes, and what went wrong. A piece that fails is left to the rules."""
     replies: list[_Reply] = []
     problems: list[str] = []
@@ -77,15 +77,15 @@ def write_notes(
         problems.append(error.message)
     progress = dict.fromkeys(one_line(reply.progress) for reply in replies)
     decisions = dict.fromkeys(one_line(text) for reply in replies for text in reply.decisions)
-    notes = Notes(list(filter(None, progress)), list(filter(None, decisions)), next_step)
+    notes = ModelNotes(list(filter(None, progress)), list(filter(None, decisions)), next_step)
     return notes, list(dict.fromkeys(problems))
 
 
-def _refs(entry: Entry) -> list[str]:
+def _refs(entry: ArchiveEntry) -> list[str]:
     return [page_key(entry.id, 1), *entry.cites]
 
 
-def _passage(entry: Entry) -> str:
+def _passage(entry: ArchiveEntry) -> str:
     if entry.role != "tool":
         return f"{entry.role}: {clipped(clean(entry.text), MAX_MESSAGE_CHARS)}"
     errors = telling_lines(entry) if entry.outcome == "failed" else []

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ledger.agents.compaction.compactor import Compaction
 from ledger.agents.compaction.turns import Json, encoded
-from ledger.sources.completions import Message
+from ledger.sources.completions import ChatMessage
 from ledger.sources.decoding import text_of
 
 
@@ -26,5 +26,5 @@ def report(result: Compaction) -> str:
 def _lines(message: Json) -> Iterator[str]:
     yield f"[{message['role']}]"
     yield text_of(message.get("content"))
-    for _, tool, arguments in Message(tool_calls=message.get("tool_calls")).calls():
+    for _, tool, arguments in ChatMessage(tool_calls=message.get("tool_calls")).calls():
         yield f"{tool} {arguments if isinstance(arguments, str) else encoded(arguments)}"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ledger.agents.compaction.entries import Entry, telling_lines
+from ledger.agents.compaction.entries import ArchiveEntry, telling_lines
 from ledger.agents.compaction.mentions import paths_in
-from ledger.agents.compaction.turns import ID_DIGITS, Exchange, Json, Turn, encoded
+from ledger.agents.compaction.turns import ID_DIGITS, CallWithResult, Json, Turn, encoded
 from ledger.text.formats import counted
 
 MIN_REPEAT_CHARS = 120
@@ -17,7 +17,7 @@ MAX_PATHS = 8
 _ID = re.compile(rf"\[[^\[\]\n]*: ledger show ([0-9a-f]{{{ID_DIGITS}}})\]")
 
 
-def stub_id(exchange: Exchange) -> str | None:
+def stub_id(exchange: CallWithResult) -> str | None:
     """The id that an earlier compaction may have left in this exchange."""
     entry = exchange.entry
     if " ledger show " not in entry.whole:
@@ -26,7 +26,7 @@ def stub_id(exchange: Exchange) -> str | None:
     return found[1] if found else None
 
 
-def stands_for(stub: Entry, entry: Entry) -> bool:
+def stands_for(stub: ArchiveEntry, entry: ArchiveEntry) -> bool:
     """An agent may copy a stub's words into a call of its own."""
     forms = (entry.arguments, _short(entry.arguments, entry))
     return stub.tool == entry.tool and stub.arguments in forms
@@ -34,7 +34,7 @@ def stands_for(stub: Entry, entry: Entry) -> bool:
 
 def stub_needless_reads(turns: Sequence[Turn], old_count: int) -> None:
     """Of equal reads the last stays, since old turns are the first to be shrunk."""
-    later: dict[str, Entry] = {}
+    later: dict[str, ArchiveEntry] = {}
     edited: set[str] = set()
     for place in reversed(range(len(turns))):
         for exchange in reversed(turns[place].exchanges):
@@ -69,7 +69,7 @@ def shrink(turn: Turn) -> None:
             _shrink_arguments(turn, exchange)
 
 
-def _gist(entry: Entry) -> Iterator[str]:
+def _gist(entry: ArchiveEntry) -> Iterator[str]:
     if entry.outcome != "ok" or entry.action not in ("read", "edit", "search"):
         yield from telling_lines(entry)
     if entry.action not in ("read", "edit") and (
@@ -78,16 +78,16 @@ def _gist(entry: Entry) -> Iterator[str]:
         yield f"Names {' '.join(paths[:MAX_PATHS])}"
 
 
-def _stub(what: str, entry: Entry) -> str:
+def _stub(what: str, entry: ArchiveEntry) -> str:
     return f"[{what}: ledger show {entry.id}]"
 
 
-def _replace(turn: Turn, exchange: Exchange, text: str) -> None:
+def _replace(turn: Turn, exchange: CallWithResult, text: str) -> None:
     exchange.result = (exchange.result or {}) | {"content": text}
     exchange.stubbed, turn.size = True, None
 
 
-def _shrink_arguments(turn: Turn, exchange: Exchange) -> None:
+def _shrink_arguments(turn: Turn, exchange: CallWithResult) -> None:
     entry, call = exchange.entry, exchange.call
     if not (turn.message and call and isinstance(function := call.get("function"), dict)):
         return
@@ -100,7 +100,7 @@ def _shrink_arguments(turn: Turn, exchange: Exchange) -> None:
         exchange.stubbed, turn.size = True, None
 
 
-def _short(value: Any, entry: Entry) -> Any:
+def _short(value: Any, entry: ArchiveEntry) -> Any:
     match value:
         case str() if len(value) > MIN_BULK_CHARS // 2 and value != entry.target:
             return f"{value[:KEPT_ARGUMENT_CHARS]}{_stub('cut', entry)}"

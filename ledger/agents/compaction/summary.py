@@ -6,7 +6,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from ledger.agents.compaction.entries import Counter, Entry, clipped, telling_lines
+from ledger.agents.compaction.entries import ArchiveEntry, Counter, clipped, telling_lines
 from ledger.sources.text import clean
 
 GOAL = "Goal"
@@ -43,7 +43,7 @@ _DECIDING = (
 )
 
 
-class Line(Struct, frozen=True, gc=False):
+class SummaryLine(Struct, frozen=True, gc=False):
     """`place` orders the lines of a section."""
 
     section: str
@@ -51,7 +51,7 @@ class Line(Struct, frozen=True, gc=False):
     text: str
 
 
-class Notes(Struct, frozen=True):
+class ModelNotes(Struct, frozen=True):
     """What a model wrote of the conversation, oldest first."""
 
     progress: Sequence[str] = ()
@@ -60,14 +60,14 @@ class Notes(Struct, frozen=True):
 
 
 def summarise(
-    entries: Sequence[Entry],
+    entries: Sequence[ArchiveEntry],
     room: int,
     count: Counter,
     mentions: Sequence[str] = (),
-    notes: Notes | None = None,
+    notes: ModelNotes | None = None,
 ) -> str:
     """Markdown that takes at most `room`. `mentions` are paths, the likeliest to matter first."""
-    notes = notes or Notes()
+    notes = notes or ModelNotes()
     said = _said(entries)
     decisions = _latest_first(DECISIONS, notes.decisions) or list(
         islice(_decisions(entries), MAX_DECISIONS)
@@ -84,7 +84,7 @@ def summarise(
     ]
     named = "\n".join(line.text for line in urgent)
     unnamed = (path for path in mentions if path not in named)
-    others = (Line(MENTIONED, place, f"- {path}") for place, path in enumerate(unnamed))
+    others = (SummaryLine(MENTIONED, place, f"- {path}") for place, path in enumerate(unnamed))
     rest = [*urgent, *others, *progress, *decisions, *used]
     spare = _Page(room, count).fill(rest).room
     words = _words(said, max(spare, int(room * WORDS_SHARE)), count)
@@ -95,10 +95,10 @@ class _Page:
     def __init__(self, room: int, count: Counter) -> None:
         self.room = room
         self.count = count
-        self.lines: dict[Line, None] = {}
+        self.lines: dict[SummaryLine, None] = {}
         self.sections: set[str] = set()
 
-    def fill(self, lines: Iterable[Line]) -> "_Page":
+    def fill(self, lines: Iterable[SummaryLine]) -> "_Page":
         for line in lines:
             if line in self.lines:
                 continue
@@ -120,22 +120,22 @@ class _Page:
         )
 
 
-def _said(entries: Sequence[Entry]) -> list[tuple[Line, str]]:
+def _said(entries: Sequence[ArchiveEntry]) -> list[tuple[SummaryLine, str]]:
     """The user's messages with their ids, each once: the first, then the latest first."""
     said = [(p, e.id, clean(e.text)) for p, e in enumerate(entries) if e.role == "user"]
     said = [each for each in said if each[2]]
-    found: dict[str, tuple[Line, str]] = {}
+    found: dict[str, tuple[SummaryLine, str]] = {}
     for place, id, text in said[:1] + said[:0:-1]:
-        found.setdefault(text, (Line(INSTRUCTIONS if found else GOAL, place, text), id))
+        found.setdefault(text, (SummaryLine(INSTRUCTIONS if found else GOAL, place, text), id))
     return list(found.values())
 
 
-def _words(said: list[tuple[Line, str]], room: int, count: Counter) -> list[Line]:
+def _words(said: list[tuple[SummaryLine, str]], room: int, count: Counter) -> list[SummaryLine]:
     """Whole if they fit; else the longest lose their middles, and keep their ids."""
     room -= count(f"\n## {GOAL}\n") + count(f"\n## {INSTRUCTIONS}\n")
     limit = max((len(line.text) for line, _ in said), default=0)
     while True:
-        lines = [Line(x.section, x.place, f"- {_ends(x.text, limit, id)}") for x, id in said]
+        lines = [SummaryLine(x.section, x.place, f"- {_ends(x.text, limit, id)}") for x, id in said]
         size = sum(count(f"{line.text}\n") for line in lines)
         if size <= room or limit <= MIN_WORDS_CHARS:
             return lines
@@ -148,15 +148,15 @@ def _ends(text: str, max_chars: int, id: str) -> str:
     return f"{text[: max_chars * 2 // 3]} [… ledger show {id}] {text[-(max_chars // 3) :]}"
 
 
-def _latest_first(section: str, texts: Sequence[str]) -> list[Line]:
-    return [Line(section, place, f"- {text}") for place, text in enumerate(texts)][::-1]
+def _latest_first(section: str, texts: Sequence[str]) -> list[SummaryLine]:
+    return [SummaryLine(section, place, f"- {text}") for place, text in enumerate(texts)][::-1]
 
 
-def _backwards(entries: Sequence[Entry], role: str) -> Iterator[tuple[int, Entry]]:
+def _backwards(entries: Sequence[ArchiveEntry], role: str) -> Iterator[tuple[int, ArchiveEntry]]:
     return ((p, entries[p]) for p in reversed(range(len(entries))) if entries[p].role == role)
 
 
-def _used(entries: Sequence[Entry]) -> Iterator[Line]:
+def _used(entries: Sequence[ArchiveEntry]) -> Iterator[SummaryLine]:
     """Each file and command once, as it was typed, the latest first."""
     changed = {e.target for e in entries if e.action == "edit" and e.outcome == "ok"}
     seen = {""}
@@ -172,10 +172,10 @@ def _used(entries: Sequence[Entry]) -> Iterator[Line]:
             seen.add(text)
             if len(text) > MAX_COMMAND_CHARS:
                 text = _ends(text, SHORT_COMMAND_CHARS, entry.id)
-            yield Line(section, place, f"- {text}")
+            yield SummaryLine(section, place, f"- {text}")
 
 
-def _open_errors(entries: Sequence[Entry]) -> Iterator[Line]:
+def _open_errors(entries: Sequence[ArchiveEntry]) -> Iterator[SummaryLine]:
     """Failures that the same call has not got past since."""
     settled = set()
     for place, entry in _backwards(entries, "tool"):
@@ -183,35 +183,37 @@ def _open_errors(entries: Sequence[Entry]) -> Iterator[Line]:
         if entry.outcome == "failed" and call not in settled:
             what = clipped(" ".join(entry.target.split()), SHORT_COMMAND_CHARS)
             lines = "".join(f"\n  > {line}" for line in telling_lines(entry))
-            yield Line(ERRORS, place, f"- {entry.tool}: {what} [ledger show {entry.id}]{lines}")
+            yield SummaryLine(
+                ERRORS, place, f"- {entry.tool}: {what} [ledger show {entry.id}]{lines}"
+            )
         if entry.outcome in ("ok", "failed"):
             settled.add(call)
 
 
-def _decisions(entries: Sequence[Entry]) -> Iterator[Line]:
+def _decisions(entries: Sequence[ArchiveEntry]) -> Iterator[SummaryLine]:
     for place, entry in _backwards(entries, "assistant"):
         lowered = entry.text.lower()
         if cues := [cue for cue in _DECIDING if cue in lowered]:
             for sentence in re.split(r"\n|(?<=[.!?]) (?=[A-Z])", entry.text):
                 is_cued = any(map(sentence.lower().__contains__, cues))
                 if is_cued and len(sentence) <= MAX_SENTENCE_CHARS and sentence.endswith("."):
-                    yield Line(DECISIONS, place, f"- {sentence.lstrip('-* ')}")
+                    yield SummaryLine(DECISIONS, place, f"- {sentence.lstrip('-* ')}")
                     break
 
 
-def _next_step(entries: Sequence[Entry], notes: Notes) -> Iterator[Line]:
+def _next_step(entries: Sequence[ArchiveEntry], notes: ModelNotes) -> Iterator[SummaryLine]:
     if notes.next_step:
-        yield Line(NEXT, 0, f"- {notes.next_step}")
+        yield SummaryLine(NEXT, 0, f"- {notes.next_step}")
     for _, entry in islice(_backwards(entries, "assistant"), 1):
         if text := clean(entry.text).replace("\n", "\n  "):  # Its headings are not ours.
-            yield Line(
+            yield SummaryLine(
                 NEXT, 0, f"- The assistant had said: {_ends(text, MAX_NEXT_CHARS, entry.id)}"
             )
     for _, entry in _backwards(entries, "tool"):
         if isinstance(tasks := entry.arguments.get("todos") or entry.arguments.get("plan"), list):
             for task in islice(filter(_is_open, tasks), MAX_OPEN_TASKS):
                 text = str(task.get("content") or task.get("step") or "")
-                yield Line(NEXT, 1, f"- To do: {clipped(text, MAX_SENTENCE_CHARS)}")
+                yield SummaryLine(NEXT, 1, f"- To do: {clipped(text, MAX_SENTENCE_CHARS)}")
             return
 
 

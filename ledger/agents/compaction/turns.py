@@ -7,11 +7,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.agents.compaction.entries import Counter, Entry
+from ledger.agents.compaction.entries import ArchiveEntry, Counter
 from ledger.errors import InvalidInputError
 from ledger.schemas.conversations import Action, Outcome
 from ledger.sources import keys
-from ledger.sources.completions import Message, parse_result
+from ledger.sources.completions import ChatMessage, parse_result
 from ledger.sources.decoding import embedded_json, text_of
 from ledger.sources.tools import describe
 
@@ -27,7 +27,7 @@ _PINNED = ("system", "developer")
 _PLUMBING = frozenset(("role", "content", "tool_calls", "tool_call_id", "timestamp", "id"))
 
 
-class Known(Struct, frozen=True):
+class SourceDetails(Struct, frozen=True):
     """What a message's source knows that the message does not show."""
 
     key: str | None = None
@@ -36,10 +36,10 @@ class Known(Struct, frozen=True):
     outcome: Outcome | None = None
 
 
-class Exchange(Struct, gc=False):
+class CallWithResult(Struct, gc=False):
     """A call and its result, as they are sent. With no `call`, the result answers nothing."""
 
-    entry: Entry
+    entry: ArchiveEntry
     call: Json | None
     result: Json | None = None
     stubbed: bool = False
@@ -49,14 +49,14 @@ class Turn(Struct, gc=False):
     """`pinned`: a system prompt. `message` is None for a result that answers no call."""
 
     message: Json | None
-    said: Entry | None
-    exchanges: list[Exchange] = []
-    results: list[Exchange] = []
+    said: ArchiveEntry | None
+    exchanges: list[CallWithResult] = []
+    results: list[CallWithResult] = []
     """The answered exchanges, in the order of their results."""
     pinned: bool = False
     size: int | None = None
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ArchiveEntry]:
         return [*filter(None, [self.said]), *(exchange.entry for exchange in self.exchanges)]
 
     def messages(self) -> list[Json]:
@@ -96,9 +96,9 @@ def _call_tokens(call: Any, count: Counter) -> int:
     return count(_as_text(call))
 
 
-def checked(messages: Sequence[Json]) -> list[Message]:
+def checked(messages: Sequence[Json]) -> list[ChatMessage]:
     try:
-        parsed = msgspec.convert(messages, list[Message])
+        parsed = msgspec.convert(messages, list[ChatMessage])
     except msgspec.ValidationError as error:
         raise InvalidInputError(
             f"The messages cannot be read: {error}.", "Give chat-completions messages."
@@ -110,16 +110,19 @@ def checked(messages: Sequence[Json]) -> list[Message]:
 
 
 def to_turns(
-    messages: Sequence[Json], parsed: Sequence[Message], known: Sequence[Known], session: str
+    messages: Sequence[Json],
+    parsed: Sequence[ChatMessage],
+    known: Sequence[SourceDetails],
+    session: str,
 ) -> list[Turn]:
     """Every call but those of the last turn, which may still be running, comes with a result."""
     turns: list[Turn] = []
-    waiting: dict[str | None, tuple[Turn, list[Exchange]]] = {}
+    waiting: dict[str | None, tuple[Turn, list[CallWithResult]]] = {}
     for raw, message, about in zip(messages, parsed, known, strict=True):
         if message.role == "tool":
             turn, exchanges = waiting.get(message.tool_call_id) or (None, [])
             if not (turn and exchanges):
-                exchanges = [Exchange(_call("unknown", None, None), None)]
+                exchanges = [CallWithResult(_call("unknown", None, None), None)]
                 turns.append(turn := Turn(None, None, exchanges.copy()))
             _answer(turn, exchanges.pop(0), raw, about.outcome)
             continue
@@ -129,7 +132,9 @@ def to_turns(
                 message.role, message.role
             )
             text = text_of(message.content)
-            turn.said = Entry(id="", role=role, text=text, whole=whole, cites=_some(about.key))
+            turn.said = ArchiveEntry(
+                id="", role=role, text=text, whole=whole, cites=_some(about.key)
+            )
         for call_id, exchange in _exchanges(raw, about):
             turn.exchanges.append(exchange)
             if call_id not in waiting or waiting[call_id][0] is not turn:
@@ -146,7 +151,7 @@ def to_turns(
     return turns
 
 
-def call_entry(tool: str, whole: str, outcome: Outcome) -> Entry:
+def call_entry(tool: str, whole: str, outcome: Outcome) -> ArchiveEntry:
     """The entry that an archived call was made from."""
     arguments, _, output = whole.partition("\n")
     entry = _call(tool, arguments, None)
@@ -163,20 +168,20 @@ def encoded(value: Any) -> str:
         return json.dumps(value)
 
 
-def _exchanges(raw: Json, about: Known) -> Iterator[tuple[str | None, Exchange]]:
+def _exchanges(raw: Json, about: SourceDetails) -> Iterator[tuple[str | None, CallWithResult]]:
     calls, cited = raw.get("tool_calls"), iter(about.call_keys)
     for call in calls if isinstance(calls, list) else ():
-        for call_id, tool, arguments in Message(tool_calls=[call]).calls():
-            yield call_id, Exchange(_call(tool, arguments, next(cited, None)), call)
+        for call_id, tool, arguments in ChatMessage(tool_calls=[call]).calls():
+            yield call_id, CallWithResult(_call(tool, arguments, next(cited, None)), call)
 
 
-def _call(tool: str, arguments: Any, cites: str | None) -> Entry:
+def _call(tool: str, arguments: Any, cites: str | None) -> ArchiveEntry:
     if isinstance(arguments, str):
         arguments = embedded_json(arguments)
     action, target, _ = describe(tool, arguments)
     if action == "other":
         action, target = _guess(tool, arguments)
-    return Entry(
+    return ArchiveEntry(
         id="",
         role="tool",
         text="",
@@ -204,7 +209,7 @@ def _guess(tool: str, arguments: Any) -> tuple[Action, str]:
     return "other", ""
 
 
-def _answer(turn: Turn, exchange: Exchange, raw: Json, outcome: Outcome | None) -> None:
+def _answer(turn: Turn, exchange: CallWithResult, raw: Json, outcome: Outcome | None) -> None:
     entry, content = exchange.entry, raw.get("content")
     if isinstance(content, str) and not content.isascii():
         content = content.encode(errors="replace").decode()  # It may hold a lone surrogate.

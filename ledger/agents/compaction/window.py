@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from ledger.agents.compaction.entries import Counter, Entry
+from ledger.agents.compaction.entries import ArchiveEntry, Counter
 from ledger.agents.compaction.mentions import mentions
 from ledger.agents.compaction.stubs import shrink, stub_needless_reads
-from ledger.agents.compaction.summary import Notes, summarise
+from ledger.agents.compaction.summary import ModelNotes, summarise
 from ledger.agents.compaction.summary_message import summary_messages
 from ledger.agents.compaction.turns import ID_DIGITS, Json, Turn, message_tokens
 from ledger.errors import InvalidInputError
@@ -33,10 +33,10 @@ class Window(Struct):
     """The turns that stay, and the summary of the entries that are `folded`."""
 
     turns: list[Turn]
-    folded: list[Entry] = []
+    folded: list[ArchiveEntry] = []
     summary: str | None = None
 
-    def stubbed(self) -> list[Entry]:
+    def stubbed(self) -> list[ArchiveEntry]:
         return [each.entry for turn in self.turns for each in turn.exchanges if each.stubbed]
 
     def messages(self, id: str = _DEAREST_ID) -> list[Json]:
@@ -61,11 +61,11 @@ def fixed_tokens(turns: Sequence[Turn], keep: int | None, count: Counter) -> int
 
 def fit(
     turns: list[Turn],
-    earlier: list[Entry],
+    earlier: list[ArchiveEntry],
     budget: int,
     keep: int | None,
     count: Counter,
-    notes_on: Callable[[list[Entry]], Notes] | None = None,
+    notes_on: Callable[[list[ArchiveEntry]], ModelNotes] | None = None,
 ) -> Window:
     """`earlier` is what a former compaction folded, which stays so."""
     if keep is None and fixed_tokens(turns, 1, count) > budget:
@@ -91,11 +91,11 @@ def fit(
 
 def _fold(
     turns: list[Turn],
-    earlier: list[Entry],
+    earlier: list[ArchiveEntry],
     start: int,
     budget: int,
     count: Counter,
-    notes_on: Callable[[list[Entry]], Notes] | None,
+    notes_on: Callable[[list[ArchiveEntry]], ModelNotes] | None,
 ) -> Window:
     """The summary has first call on the room. The latest old turns, shrunk, get what it leaves."""
 

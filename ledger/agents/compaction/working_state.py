@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from ledger.agents.compaction.entries import Entry
+from ledger.agents.compaction.entries import ArchiveEntry
 from ledger.agents.compaction.log_scan import of_type, opened, segment_paths
 from ledger.agents.compaction.summary import summarise
 from ledger.home import Home
@@ -49,7 +49,7 @@ def working_state(home: Home, session: str) -> str:
     return text and heading + text
 
 
-def _with_few_prompts(entries: list[Entry]) -> list[Entry]:
+def _with_few_prompts(entries: list[ArchiveEntry]) -> list[ArchiveEntry]:
     """They are told apart by text, since a hook and then the transcript record each one."""
     prompts = [entry.text for entry in entries if entry.role == "user"]
     kept = {*prompts[:1], *list(dict.fromkeys(reversed(prompts)))[:LAST_PROMPTS]}
@@ -97,11 +97,13 @@ def _counting(lines: list[Line]) -> Iterator[Line]:
                 yield line
 
 
-def _entry(id: str, turn: MessageRecorded | ToolCalled) -> Entry:
+def _entry(id: str, turn: MessageRecorded | ToolCalled) -> ArchiveEntry:
     if isinstance(turn, MessageRecorded):
-        return Entry(id=id, role="user" if turn.role == "delegator" else turn.role, text=turn.text)
+        return ArchiveEntry(
+            id=id, role="user" if turn.role == "delegator" else turn.role, text=turn.text
+        )
     arguments = embedded_json(turn.input) if turn.action == "other" else {}
-    return Entry(
+    return ArchiveEntry(
         id=id,
         role="tool",
         text=turn.output,

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from ledger.agents.hosts.protocol import TIMEOUT_SECONDS
 from ledger.home import Home
 from ledger.sources import keys
-from ledger.store.state_files import Tray
+from ledger.store.state_files import Spool
 from ledger.text.memory_tag import MEMORY_TAG
 
 if TYPE_CHECKING:
     from ledger.projectors.bootstrap import Brief
 
-LAST_BRIEFS = Tray("briefs", tuple[str, float])
+LAST_BRIEFS = Spool("briefs", tuple[str, float])
 """For each session, a digest of its last brief, and when that was given."""
 
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.agents.hosts.protocol import Notice, Stage
+from ledger.agents.hosts.protocol import HookEvent, Stage
 from ledger.log.format import seal
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
@@ -21,7 +21,7 @@ from ledger.sources.text import clean
 from ledger.sources.tools import Call, tool_called
 from ledger.store import Store, backlog
 from ledger.store.erasures import is_erased
-from ledger.store.state_files import Tray
+from ledger.store.state_files import Spool
 
 
 class SessionState(Struct):
@@ -40,42 +40,44 @@ class SessionState(Struct):
     last_turn: str | None = None
 
 
-SESSIONS = Tray("sessions", SessionState)
+SESSIONS = Spool("sessions", SessionState)
 
 
-def turn_of(agent: str, stage: Stage, notice: Notice) -> Turn | None:
+def turn_of(agent: str, stage: Stage, hook_event: HookEvent) -> Turn | None:
     now = datetime.now(UTC)
-    if stage == "after_tool" and notice.tool:
-        return _call(agent, notice, now)
-    if stage in ("prompt", "reply") and (text := clean(notice.text)):
-        role = notice.role if stage == "prompt" else "assistant"
+    if stage == "after_tool" and hook_event.tool:
+        return _call(agent, hook_event, now)
+    if stage in ("prompt", "reply") and (text := clean(hook_event.text)):
+        role = hook_event.role if stage == "prompt" else "assistant"
         return MessageRecorded(
-            key=_own_key(agent, notice, now, role, text),
+            key=_own_key(agent, hook_event, now, role, text),
             time=now,
-            session=notice.session,
+            session=hook_event.session,
             role=role,
             text=text,
-            scripted=notice.scripted,
+            scripted=hook_event.scripted,
         )
     return None
 
 
-def capture(store: Store, agent: str, notice: Notice, turn: Turn, state: SessionState) -> None:
+def capture(
+    store: Store, agent: str, hook_event: HookEvent, turn: Turn, state: SessionState
+) -> None:
     """Append a turn. If the log cannot take it now, it is set aside and the error is raised."""
     state.last_turn = turn.key
-    if is_erased(store.home, agent, notice.session, notice.parent):
+    if is_erased(store.home, agent, hook_event.session, hook_event.parent):
         return
     events: list[Event] = [*in_parts(turn)] if isinstance(turn, MessageRecorded) else [turn]
     # Again with each prompt, in case the first was rolled back.
     if not state.recorded or (isinstance(turn, MessageRecorded) and turn.role == "user"):
         head = SessionRecorded(
-            key=keys.session_key(agent, notice.session),
+            key=keys.session_key(agent, hook_event.session),
             time=turn.time,
-            session=notice.session,
+            session=hook_event.session,
             source=agent,
-            model=notice.model,
-            parent=notice.parent,
-            cwd=notice.cwd,
+            model=hook_event.model,
+            parent=hook_event.parent,
+            cwd=hook_event.cwd,
             repo=state.repo,
         )
         events.insert(0, head)
@@ -88,15 +90,15 @@ def capture(store: Store, agent: str, notice: Notice, turn: Turn, state: Session
     state.recorded = True
 
 
-def _call(agent: str, notice: Notice, now: datetime) -> ToolCalled:
-    call_id, tool = notice.call_id, notice.tool or "unknown"
-    key = captured_call_key(agent, notice.session, call_id) or _own_key(
-        agent, notice, now, call_id, tool, notice.arguments, notice.result
+def _call(agent: str, hook_event: HookEvent, now: datetime) -> ToolCalled:
+    call_id, tool = hook_event.call_id, hook_event.tool or "unknown"
+    key = captured_call_key(agent, hook_event.session, call_id) or _own_key(
+        agent, hook_event, now, call_id, tool, hook_event.arguments, hook_event.result
     )
-    call = Call(key, tool, notice.arguments, now, notice.cwd, source_id=call_id)
-    return replace(tool_called(notice.session, call, notice.result), revision=0)
+    call = Call(key, tool, hook_event.arguments, now, hook_event.cwd, source_id=call_id)
+    return replace(tool_called(hook_event.session, call, hook_event.result), revision=0)
 
 
-def _own_key(agent: str, notice: Notice, now: datetime, *content: object) -> str:
+def _own_key(agent: str, hook_event: HookEvent, now: datetime, *content: object) -> str:
     """With the host's id for the turn, a hook that is installed twice still records it once."""
-    return f"hook:{agent}:{keys.digest(notice.session, notice.turn or now, *content)}"
+    return f"hook:{agent}:{keys.digest(hook_event.session, hook_event.turn or now, *content)}"

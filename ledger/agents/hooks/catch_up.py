@@ -18,9 +18,9 @@ from ledger.memory.recall.served import claims_folder
 from ledger.memory.repos.links import new_links
 from ledger.memory.staleness.check import check
 from ledger.sources.codex.files import related_rollouts
-from ledger.sources.repos.checkouts import Checkout, find_checkout
+from ledger.sources.repos.checkouts import GitCheckout, find_checkout
 from ledger.store import Store
-from ledger.store.backlog import LOCK, REQUESTS, Request, any_set_aside, ask, write_set_aside
+from ledger.store.backlog import LOCK, REQUESTS, BacklogTask, any_set_aside, ask, write_set_aside
 from ledger.store.health import FAILURES, Attempts, Failure
 
 SESSION_STATE_KEPT_SECONDS = 30 * 86_400
@@ -39,7 +39,7 @@ def catch_up(store: Store, *histories: str | os.PathLike[str]) -> CaughtUp:
     It waits for any other process that is catching up. Failures are recorded and returned.
     """
     for history in histories:
-        ask(store.home, Request(history=os.path.abspath(history)))
+        ask(store.home, BacklogTask(history=os.path.abspath(history)))
     return work_off(store, store.home.lock(LOCK))
 
 
@@ -61,7 +61,7 @@ def work_off(store: Store, lock: AbstractContextManager[object]) -> CaughtUp:
 def _one_pass(store: Store, report: CaughtUp) -> set[str]:
     """Returns the requests that it saw. One whose import failed stays for the next process."""
     home, attempts = store.home, Attempts(store.home)
-    requests = {name: REQUESTS.get(home, name) or Request() for name in REQUESTS.names(home)}
+    requests = {name: REQUESTS.get(home, name) or BacklogTask() for name in REQUESTS.names(home)}
     if any_set_aside(home):
         with attempts.step("capture"):
             write_set_aside(store)
@@ -109,13 +109,13 @@ def _count(report: IngestReport) -> int:
     return sum(report.added.values()) + report.corrected
 
 
-def _link_checkouts(store: Store, checkouts: list[Checkout]) -> None:
+def _link_checkouts(store: Store, checkouts: list[GitCheckout]) -> None:
     """A checkout that has gained a commit or a remote keeps what was learned before."""
     if checkouts:
         store.run("harvest").append(new_links(store, checkouts))
 
 
-def _checkouts(requests: dict[str, Request]) -> list[Checkout]:
+def _checkouts(requests: dict[str, BacklogTask]) -> list[GitCheckout]:
     folders = {Path(request.folder) for request in requests.values() if request.folder}
     found = (find_checkout(folder) for folder in folders if folder.is_absolute())
     return sorted({checkout for checkout in found if checkout}, key=lambda found: found.root)

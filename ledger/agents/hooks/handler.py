@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ledger.agents.hooks.briefs import for_subagent, holds_brief, is_repeat, news_of
 from ledger.agents.hooks.capture import SESSIONS, SessionState, capture, turn_of
 from ledger.agents.hooks.ignore_check import is_left_out
-from ledger.agents.hosts.protocol import GIT, Host, Json, Notice, find_host, parse
+from ledger.agents.hosts.protocol import GIT, HookEvent, Host, Json, find_host, parse
 from ledger.schemas.conversations import ToolCalled
 from ledger.sources import keys
 from ledger.sources.repos.ignored import IgnoreList, read_ignored
@@ -32,7 +32,7 @@ MAX_ERROR_CHARS = 2_000
 Occasion = tuple[Literal["prompt", "command", "path", "error"], str]
 
 
-class Answer(Struct, frozen=True):
+class HookResponse(Struct, frozen=True):
     """`output` is the JSON object that the host expects on stdout."""
 
     output: Json
@@ -52,7 +52,7 @@ class _Sender(Struct):
     cursor_version: object = None
 
 
-def answer_hook(store: Store, agent: str, payload: bytes) -> Answer:
+def answer_hook(store: Store, agent: str, payload: bytes) -> HookResponse:
     """Capture what an agent's hook reports, and answer with the brief or notes that are due.
 
     Slower work is left to a detached process. Failures are recorded and returned, never raised.
@@ -62,18 +62,18 @@ def answer_hook(store: Store, agent: str, payload: bytes) -> Answer:
     if agent == GIT:
         with attempts.step("starting to catch up"):
             if not IgnoreList(read_ignored(store.home)).covers(os.getcwd()):
-                _catch_up_soon(store, backlog.Request(folder=os.getcwd()))
-        return Answer(output, attempts.failures)
+                _catch_up_soon(store, backlog.BacklogTask(folder=os.getcwd()))
+        return HookResponse(output, attempts.failures)
     host = None
     with attempts.step("a hook's command"):
         host = _sender(find_host(agent), payload)
     if host:
         with attempts.step(f"the {host.name} hook"):
-            notice = host.read(payload)
-            heard = notice.session and notice.event in host.hooks
-            text = _Exchange(store, host, notice, attempts).run() if heard else ""
-            output = host.answer(notice, fenced(text) if text else "")
-    return Answer(output, attempts.failures)
+            hook_event = host.read(payload)
+            heard = hook_event.session and hook_event.name in host.hooks
+            text = _Exchange(store, host, hook_event, attempts).run() if heard else ""
+            output = host.answer(hook_event, fenced(text) if text else "")
+    return HookResponse(output, attempts.failures)
 
 
 def _sender(host: Host, payload: bytes) -> Host:
@@ -83,20 +83,20 @@ def _sender(host: Host, payload: bytes) -> Host:
     return host
 
 
-def _catch_up_soon(store: Store, request: backlog.Request) -> None:
+def _catch_up_soon(store: Store, request: backlog.BacklogTask) -> None:
     if store.home.exists() or backlog.any_set_aside(store.home) or request.history:
         backlog.ask(store.home, request)
         backlog.start_worker(store.home)
 
 
 class _Exchange:
-    def __init__(self, store: Store, host: Host, notice: Notice, attempts: Attempts) -> None:
+    def __init__(self, store: Store, host: Host, hook_event: HookEvent, attempts: Attempts) -> None:
         self.store = store
         self.host = host
-        self.notice = notice
+        self.hook_event = hook_event
         self.attempts = attempts
-        self.hook = host.hooks[notice.event]
-        self.name = keys.digest(host.name, notice.session)
+        self.hook = host.hooks[hook_event.name]
+        self.name = keys.digest(host.name, hook_event.session)
         self.known = SESSIONS.get(store.home, self.name)
         self.state = replace(self.known) if self.known else SessionState()
         self.call: ToolCalled | None = None
@@ -105,13 +105,13 @@ class _Exchange:
     def run(self) -> str:
         """The text for the model, which is nearly always none."""
         stage, text = self.hook.stage, ""
-        if is_left_out(self.store.home, self.host.name, stage, self.notice):
+        if is_left_out(self.store.home, self.host.name, stage, self.hook_event):
             return ""
         self._follow_context()
-        if turn := turn_of(self.host.name, stage, self.notice):
+        if turn := turn_of(self.host.name, stage, self.hook_event):
             self.call = turn if isinstance(turn, ToolCalled) else None
             with self.attempts.step("capture"):
-                capture(self.store, self.host.name, self.notice, turn, self.state)
+                capture(self.store, self.host.name, self.hook_event, turn, self.state)
                 CAPTURES.put(self.store.home, self.host.name, True)
         if self.hook.speaks:
             text = self._speech()
@@ -120,7 +120,9 @@ class _Exchange:
                 SESSIONS.put(self.store.home, self.name, self.state)
         if stage in ("start", "reply", "end"):
             with self.attempts.step("starting to catch up"):
-                request = backlog.Request(self._transcript(), self.notice.cwd, self.notice.rewinds)
+                request = backlog.BacklogTask(
+                    self._transcript(), self.hook_event.cwd, self.hook_event.rewinds
+                )
                 _catch_up_soon(self.store, request)
         return text
 
@@ -138,26 +140,28 @@ class _Exchange:
     def _is_brief_due(self) -> bool:
         if self.hook.stage != "subagent":
             return self.state.owed_brief
-        is_back = self.notice.parent and self.state.briefed is not None
-        return not (is_back or self.notice.forked)
+        is_back = self.hook_event.parent and self.state.briefed is not None
+        return not (is_back or self.hook_event.forked)
 
     def _follow_context(self) -> None:
         """A new context window is owed a brief, at the first event that can carry one."""
-        state, notice, stage = self.state, self.notice, self.hook.stage
-        state.personal |= notice.personal
+        state, hook_event, stage = self.state, self.hook_event, self.hook.stage
+        state.personal |= hook_event.personal
         if state.personal:
-            notice.cwd = None
+            hook_event.cwd = None
         if state.repo is None or stage == "start":
             state.repo = self._repo()
-        if stage == "start" and (notice.resumed or notice.forked):
+        if stage == "start" and (hook_event.resumed or hook_event.forked):
             # Where it is known what the context holds, only what is new is owed.
-            inherited = notice.forked or (state.briefed is None and holds_brief(notice.transcript))
+            inherited = hook_event.forked or (
+                state.briefed is None and holds_brief(hook_event.transcript)
+            )
             state.owed_brief = not inherited
-        elif stage in ("start", "compacting") or notice.context not in (None, state.context):
+        elif stage in ("start", "compacting") or hook_event.context not in (None, state.context):
             state.owed_brief = True
             state.briefed = None
-            state.compacted = notice.compacted or stage == "compacting"
-            state.context = notice.context
+            state.compacted = hook_event.compacted or stage == "compacting"
+            state.context = hook_event.context
 
     def _repo(self) -> str | None:
         """The name to record the session under."""
@@ -165,18 +169,18 @@ class _Exchange:
         from ledger.sources.repos.lineage import identity_at
 
         stored = SNAPSHOT.load(self.store.home, None)
-        return identity_at(self.notice.cwd, stored.repo_names if stored else {})
+        return identity_at(self.hook_event.cwd, stored.repo_names if stored else {})
 
     def _transcript(self) -> str | None:
-        path = self.notice.transcript
+        path = self.hook_event.transcript
         return path if path and os.path.isabs(path) and os.path.isfile(path) else None
 
     def _brief(self, reserved_bytes: int) -> str:
         from ledger.memory.recall.served import record_brief
 
-        notice, state = self.notice, self.state
+        hook_event, state = self.hook_event, self.state
         # Gemini's subagents have no session of their own, and must not change their parent's.
-        is_own = self.hook.stage != "subagent" or bool(notice.parent)
+        is_own = self.hook.stage != "subagent" or bool(hook_event.parent)
         working_state = self._working_state() if state.compacted and is_own else ""
         brief = self._compose(reserved_bytes + len(fenced(working_state).encode()))
         ids = [line.id for line in brief.lines] if brief else []
@@ -187,13 +191,13 @@ class _Exchange:
             )
             state.compacted = False
             state.briefed = [*(state.briefed or ()), *ids]
-        event = (notice.event, notice.turn, notice.arguments, state.last_turn)
-        said = (ids, notice.compacted, working_state, self._warning())
+        event = (hook_event.name, hook_event.turn, hook_event.arguments, state.last_turn)
+        said = (ids, hook_event.compacted, working_state, self._warning())
         if any(said) and is_repeat(self.store.home, self.name, *event, *said):
             return ""
         if brief and ids and is_own:
             with self.attempts.step("recording what was served"):
-                record_brief(self.store, brief, notice.session, self.host.name)
+                record_brief(self.store, brief, hook_event.session, self.host.name)
         return (brief.markdown if brief and ids else "") + working_state + self._warning()
 
     def _compose(self, reserved_bytes: int) -> "Brief | None":
@@ -207,8 +211,8 @@ class _Exchange:
             return None
         repo = stored.repo_names.get(self.state.repo or "")
         is_open = not repo or self.hook.stage in ("start", "prompt")
-        if is_open and self.notice.cwd and os.path.isdir(self.notice.cwd):
-            repo = scopes.resolve(Path(self.notice.cwd), stored.repo_names)
+        if is_open and self.hook_event.cwd and os.path.isdir(self.hook_event.cwd):
+            repo = scopes.resolve(Path(self.hook_event.cwd), stored.repo_names)
         room = MAX_CONTEXT_BYTES - MAX_WARNING_BYTES - reserved_bytes
         selection = Selection(
             repo=repo,
@@ -217,7 +221,7 @@ class _Exchange:
             is_here=partial(is_this_machine, self.store.home),
         )
         brief = bootstrap.compose(stored, selection)
-        if self.hook.stage == "subagent" or self.notice.role == "delegator":
+        if self.hook.stage == "subagent" or self.hook_event.role == "delegator":
             return for_subagent(brief)
         return news_of(brief, self.state.briefed) if self.state.briefed else brief
 
@@ -226,7 +230,7 @@ class _Exchange:
         with self.attempts.step("the working state"):
             from ledger.agents.compaction.working_state import working_state
 
-            return working_state(self.store.home, self.notice.session)
+            return working_state(self.store.home, self.hook_event.session)
         return ""
 
     def _warning(self) -> str:
@@ -244,7 +248,7 @@ class _Exchange:
                 for on, text in occasions:
                     notes = recall(
                         self.store,
-                        session=self.notice.session,
+                        session=self.hook_event.session,
                         on=on,
                         text=text,
                         repo=self._repo_for_recall(),
@@ -257,7 +261,7 @@ class _Exchange:
 
     def _repo_for_recall(self) -> Path | str | None:
         """A folder, where there is one, also finds facts kept under its repo's former names."""
-        cwd = self.notice.cwd
+        cwd = self.hook_event.cwd
         return Path(cwd) if cwd and os.path.isdir(cwd) else self.state.repo
 
     def _after_edit(self, path: str) -> list[str]:
@@ -265,21 +269,21 @@ class _Exchange:
         with self.attempts.step("related files"):
             from ledger.analysis.skills.edit_hints import after_edit
 
-            return after_edit(self.store.home, self.notice.session, path, self.notice.cwd)
+            return after_edit(self.store.home, self.hook_event.session, path, self.hook_event.cwd)
         return []
 
     def _occasions(self) -> list[Occasion]:
-        notice, stage = self.notice, self.hook.stage
+        hook_event, stage = self.hook_event, self.hook.stage
         found: list[Occasion] = []
         if stage == "prompt":
-            found.append(("prompt", clean(notice.text)))
+            found.append(("prompt", clean(hook_event.text)))
         # A host that cannot be told before a call hears of it afterwards.
-        elif notice.tool and (stage == "before_tool" or not self.host.has("before_tool")):
-            action, target, _ = describe(notice.tool, notice.arguments)
+        elif hook_event.tool and (stage == "before_tool" or not self.host.has("before_tool")):
+            action, target, _ = describe(hook_event.tool, hook_event.arguments)
             if action in ("run", "edit", "read"):
                 found.append(("command" if action == "run" else "path", target))
-            elif action == "search" and isinstance(notice.arguments, dict):
-                found.append(("path", str(notice.arguments.get("path") or "")))
+            elif action == "search" and isinstance(hook_event.arguments, dict):
+                found.append(("path", str(hook_event.arguments.get("path") or "")))
         if self.call and self.call.outcome in ("failed", "pending"):
             found.append(("error", excerpt(self.call.output, MAX_ERROR_CHARS)))
         return [(on, text) for on, text in found if text]

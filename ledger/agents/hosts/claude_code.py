@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.agents.hosts.protocol import Hook, Host, Notice, output_of, parse
+from ledger.agents.hosts.protocol import Hook, HookEvent, Host, output_of, parse
 from ledger.schemas.base import Text
 from ledger.sources.tools import Result, failure_outcome
 
 
-class Payload(Struct):
+class HookPayload(Struct):
     """The fields that Codex sends too."""
 
     hook_event_name: str
@@ -29,10 +29,10 @@ class Payload(Struct):
     tool_use_id: str | None = None
     tool_response: Any = None
 
-    def notice(self, turn: str | None) -> Notice:
+    def hook_event(self, turn: str | None) -> HookEvent:
         """All but the prompt and a call's result, which each host words in its own way."""
-        return Notice(
-            event=self.hook_event_name,
+        return HookEvent(
+            name=self.hook_event_name,
             session=self.agent_id or self.session_id,
             parent=self.session_id if self.agent_id else None,
             cwd=self.cwd,
@@ -49,28 +49,28 @@ class Payload(Struct):
         )
 
 
-class _Payload(Payload):
+class _Payload(HookPayload):
     prompt_id: str | None = None
     error: Any = None
     is_interrupt: bool | None = None
 
 
-def _read(data: bytes) -> Notice:
+def _read(data: bytes) -> HookEvent:
     payload = parse(data, _Payload)
-    notice = payload.notice(payload.prompt_id)
-    notice.result = _result(payload)
+    hook_event = payload.hook_event(payload.prompt_id)
+    hook_event.result = _result(payload)
     if payload.agent_id:
         from ledger.sources.claude_code.reader import subagent_session
 
-        notice.session = subagent_session(payload.agent_id)
+        hook_event.session = subagent_session(payload.agent_id)
     # A slash command with no words after it is no message in the transcript either.
     if payload.prompt and not re.fullmatch(r"/[\w:-]+\s*", payload.prompt):
         from ledger.sources.claude_code.prompts import Sender, is_scripted
 
         unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
         scripted = unattended or is_scripted(os.environ.get("CLAUDE_CODE_ENTRYPOINT"))
-        notice.hear(Sender(notice.role, scripted).speech(payload.prompt))
-    return notice
+        hook_event.hear(Sender(hook_event.role, scripted).speech(payload.prompt))
+    return hook_event
 
 
 def _result(payload: _Payload) -> Result | None:

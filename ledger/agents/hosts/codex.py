@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ledger.agents.hosts.claude_code import Payload
-from ledger.agents.hosts.protocol import Hook, Host, Notice, parse
+from ledger.agents.hosts.claude_code import HookPayload
+from ledger.agents.hosts.protocol import Hook, HookEvent, Host, parse
 from ledger.sources.codex.files import current_turn, is_rewound_to_start, thread_of
 from ledger.sources.codex.lines import is_scripted, is_subagent, parent_of
 from ledger.sources.codex.prompts import MARKUP, replies
@@ -13,37 +13,41 @@ from ledger.sources.speakers import who_spoke
 _LONGEST_END_SECONDS = 3
 
 
-class _Payload(Payload):
+class _Payload(HookPayload):
     turn_id: str | None = None
 
 
-def _read(data: bytes) -> Notice:
+def _read(data: bytes) -> HookEvent:
     payload = parse(data, _Payload)
-    notice = payload.notice(payload.turn_id)
+    hook_event = payload.hook_event(payload.turn_id)
     # The payload says neither that a program sent the prompt nor that this is a review.
     rollout = Path(payload.transcript_path or "")
     thread = thread_of(rollout)
     if thread.id and is_subagent(thread) and not payload.agent_id:
-        notice.session, notice.parent, notice.role = thread.id, parent_of(thread), "delegator"
+        hook_event.session, hook_event.parent, hook_event.role = (
+            thread.id,
+            parent_of(thread),
+            "delegator",
+        )
     # Codex calls it a resume, though the brief has gone with the first turn.
-    notice.resumed = notice.resumed and not is_rewound_to_start(rollout)
-    if notice.event == "SubagentStart":
-        notice.forked = bool(thread.forked_from_id)
+    hook_event.resumed = hook_event.resumed and not is_rewound_to_start(rollout)
+    if hook_event.name == "SubagentStart":
+        hook_event.forked = bool(thread.forked_from_id)
     if payload.prompt:
         # An answer may be an option that the agent wrote. The rollout will tell.
         unsure = not thread.id or bool(replies(payload.prompt))
         scripted = unsure or is_scripted(thread, current_turn(rollout))
-        notice.hear(who_spoke(MARKUP, payload.prompt, role=notice.role, scripted=scripted))
-    if notice.event == "PostToolUse":
-        _add_result(notice, payload)
-    return notice
+        hook_event.hear(who_spoke(MARKUP, payload.prompt, role=hook_event.role, scripted=scripted))
+    if hook_event.name == "PostToolUse":
+        _add_result(hook_event, payload)
+    return hook_event
 
 
-def _add_result(notice: Notice, payload: _Payload) -> None:
-    notice.result = parse_result(payload.tool_response)[0]
+def _add_result(hook_event: HookEvent, payload: _Payload) -> None:
+    hook_event.result = parse_result(payload.tool_response)[0]
     # Codex gives hooks a command's output without its exit code. The rollout will tell.
-    if notice.tool == "Bash" and notice.result.exit_code is None:
-        notice.result.outcome = "pending"
+    if hook_event.tool == "Bash" and hook_event.result.exit_code is None:
+        hook_event.result.outcome = "pending"
 
 
 HOST = Host(

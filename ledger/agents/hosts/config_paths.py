@@ -10,7 +10,7 @@ from msgspec import Struct
 from ledger.agents.hosts.git import Script, hook_file
 from ledger.agents.hosts.hermes_engine import HermesSettings
 from ledger.agents.hosts.protocol import AGENTS, GIT, Host, find_host
-from ledger.agents.hosts.settings import Settings
+from ledger.agents.hosts.settings import HookSettings
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.home import PRIVATE_FILE, rewrite_file
 
@@ -18,13 +18,13 @@ _BOM = "\ufeff"
 _EXECUTABLE = 0o755
 
 
-class Site(Struct, frozen=True):
+class ConfigFile(Struct, frozen=True):
     """`level` is `user` or `project`. Texts have plain line feeds, whatever the file has."""
 
     agent: str
     level: str
     path: Path
-    editor: Settings | Script
+    editor: HookSettings | Script
 
     def read(self) -> str:
         return self._stored().removeprefix(_BOM).replace("\r\n", "\n")
@@ -61,21 +61,23 @@ def found_agents() -> list[str]:
     return [agent for agent in AGENTS if user_folder(find_host(agent)).is_dir()]
 
 
-def site_of(agent: str, project: Path | None) -> Site | None:
+def site_of(agent: str, project: Path | None) -> ConfigFile | None:
     """None where the host has no such level. Git's hook is always that of a checkout."""
     if agent == GIT:
         path = hook_file(project or Path.cwd())
-        return Site(GIT, "project", path, Script()) if path else None
+        return ConfigFile(GIT, "project", path, Script()) if path else None
     host = find_host(agent)
     if project is None:
-        editor = HermesSettings(host) if agent == "hermes" else Settings(host)
-        return Site(agent, "user", user_folder(host) / host.file, editor)
+        editor = HermesSettings(host) if agent == "hermes" else HookSettings(host)
+        return ConfigFile(agent, "user", user_folder(host) / host.file, editor)
     if host.project_file is None:
         return None
-    return Site(agent, "project", project / host.folder / host.project_file, Settings(host))
+    return ConfigFile(
+        agent, "project", project / host.folder / host.project_file, HookSettings(host)
+    )
 
 
-def named_sites(agents: Sequence[str], project: Path | None) -> Iterator[Site]:
+def named_sites(agents: Sequence[str], project: Path | None) -> Iterator[ConfigFile]:
     for agent in dict.fromkeys(agents):
         if site := site_of(agent, project):
             yield site

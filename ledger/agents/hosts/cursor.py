@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.agents.hosts.protocol import Hook, Host, Notice, output_of, parse
+from ledger.agents.hosts.protocol import Hook, HookEvent, Host, output_of, parse
 from ledger.schemas.base import Text
 from ledger.sources.decoding import embedded_json
 from ledger.sources.speakers import Markup, who_spoke
@@ -29,10 +29,10 @@ class _Payload(Struct):
     is_interrupt: bool | None = None
 
 
-def _read(data: bytes) -> Notice:
+def _read(data: bytes) -> HookEvent:
     payload = parse(data, _Payload)
-    notice = Notice(
-        event=payload.hook_event_name,
+    hook_event = HookEvent(
+        name=payload.hook_event_name,
         session=payload.conversation_id,
         cwd=payload.cwd or next(iter(payload.workspace_roots), None),
         model=payload.model,
@@ -44,8 +44,8 @@ def _read(data: bytes) -> Notice:
         result=_result(payload),
     )
     if payload.prompt:
-        notice.hear(who_spoke(Markup(), payload.prompt))
-    return notice
+        hook_event.hear(who_spoke(Markup(), payload.prompt))
+    return hook_event
 
 
 def _result(payload: _Payload) -> Result:

@@ -6,7 +6,15 @@ from typing import Any
 from msgspec import Struct
 
 from ledger.agents.hosts.gemini_transcripts import add_lost_context
-from ledger.agents.hosts.protocol import Hook, Host, Json, Notice, nested_answer, output_of, parse
+from ledger.agents.hosts.protocol import (
+    Hook,
+    HookEvent,
+    Host,
+    Json,
+    nested_answer,
+    output_of,
+    parse,
+)
 from ledger.schemas.base import Text
 from ledger.sources.decoding import text_of
 from ledger.sources.text import clean
@@ -38,10 +46,10 @@ class _Payload(Struct):
     tool_response: Any = None
 
 
-def _read(data: bytes) -> Notice:
+def _read(data: bytes) -> HookEvent:
     payload = parse(data, _Payload)
-    notice = Notice(
-        event=payload.hook_event_name,
+    hook_event = HookEvent(
+        name=payload.hook_event_name,
         session=payload.session_id,
         cwd=payload.cwd,
         turn=payload.timestamp,
@@ -50,24 +58,24 @@ def _read(data: bytes) -> Notice:
         arguments=payload.tool_input,
         result=_result(payload.tool_name, payload.tool_response),
     )
-    if notice.event == "BeforeAgent":
+    if hook_event.name == "BeforeAgent":
         from ledger.agents.hosts.gemini_prompts import read_prompt
 
-        notice.hear(read_prompt(payload.prompt or "", payload.transcript_path, payload.cwd))
-    elif notice.event == "AfterAgent" and payload.prompt_response != _NO_REPLY:
-        notice.text = payload.prompt_response or ""
-    elif notice.event == "BeforeTool" and not _starts_local_subagent(payload):
-        notice.session = ""  # A remote agent is someone else's server, and is told nothing.
+        hook_event.hear(read_prompt(payload.prompt or "", payload.transcript_path, payload.cwd))
+    elif hook_event.name == "AfterAgent" and payload.prompt_response != _NO_REPLY:
+        hook_event.text = payload.prompt_response or ""
+    elif hook_event.name == "BeforeTool" and not _starts_local_subagent(payload):
+        hook_event.session = ""  # A remote agent is someone else's server, and is told nothing.
     elif (
-        notice.event == "AfterTool"
-        and notice.tool == _DELEGATE
-        and isinstance(notice.arguments, dict)
+        hook_event.name == "AfterTool"
+        and hook_event.tool == _DELEGATE
+        and isinstance(hook_event.arguments, dict)
     ):
-        notice.arguments["prompt"] = clean(text_of(notice.arguments.get("prompt")))
+        hook_event.arguments["prompt"] = clean(text_of(hook_event.arguments.get("prompt")))
     # At the start of a resumed session, the path is not yet that of its transcript.
-    if payload.transcript_path and notice.event != "SessionStart":
-        add_lost_context(notice, payload.transcript_path)
-    return notice
+    if payload.transcript_path and hook_event.name != "SessionStart":
+        add_lost_context(hook_event, payload.transcript_path)
+    return hook_event
 
 
 def _starts_local_subagent(payload: _Payload) -> bool:
@@ -79,15 +87,15 @@ def _starts_local_subagent(payload: _Payload) -> bool:
     return False
 
 
-def _speak(notice: Notice, text: str) -> Json:
-    if notice.event == "BeforeTool":  # A subagent starts with its prompt alone.
-        prompt = f"{notice.arguments['prompt']}\n\n{text}"
-        return nested_answer(notice.event, tool_input=notice.arguments | {"prompt": prompt})
+def _speak(hook_event: HookEvent, text: str) -> Json:
+    if hook_event.name == "BeforeTool":  # A subagent starts with its prompt alone.
+        prompt = f"{hook_event.arguments['prompt']}\n\n{text}"
+        return nested_answer(hook_event.name, tool_input=hook_event.arguments | {"prompt": prompt})
     # Gemini would turn `2>&1` into `2&gt;&1`.
     opening, *lines, closing = text.split("\n")
     if (wide := [line.translate(_WIDE_SIGNS) for line in lines]) != lines:
         text = "\n".join([opening, *wide, _WIDE_SIGNS_NOTE, closing])
-    return nested_answer(notice.event, additionalContext=text)
+    return nested_answer(hook_event.name, additionalContext=text)
 
 
 def _result(tool: str | None, response: Any) -> Result:

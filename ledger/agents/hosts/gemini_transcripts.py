@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ledger.agents.hosts.protocol import Notice
+from ledger.agents.hosts.protocol import HookEvent
 from ledger.log.redaction import redact
 from ledger.sources.decoding import text_of
 from ledger.sources.rewinds import Rewind
@@ -29,7 +29,7 @@ class _Message(Struct, rename="camel"):
     display_content: Any = None
 
 
-def add_lost_context(notice: Notice, transcript: str) -> None:
+def add_lost_context(hook_event: HookEvent, transcript: str) -> None:
     """Adds the rewinds, and names the context by the place where it last lost its brief."""
     with (
         suppress(OSError, ValueError),
@@ -38,11 +38,11 @@ def add_lost_context(notice: Notice, transcript: str) -> None:
     ):
         lost_at = compressed_at = content.rfind(_COMPRESSED)
         for start, end in _rewound_spans(content):
-            notice.rewinds.append(_rewind(notice.session, content, start, end))
+            hook_event.rewinds.append(_rewind(hook_event.session, content, start, end))
             if content.find(_BRIEF, start, end) >= 0:
                 lost_at = max(lost_at, end)
         if lost_at >= 0:
-            notice.context, notice.compacted = str(lost_at), lost_at == compressed_at
+            hook_event.context, hook_event.compacted = str(lost_at), lost_at == compressed_at
 
 
 def _rewound_spans(content: mmap.mmap) -> Iterator[tuple[int, int]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ledger.agents.hosts.protocol import Hook, Host, Notice, parse
+from ledger.agents.hosts.protocol import Hook, HookEvent, Host, parse
 from ledger.sources import keys
 from ledger.sources.completions import parse_result
 from ledger.sources.decoding import text_of
@@ -43,11 +43,11 @@ class _Payload(Struct):
     extra: _Extra = field(default_factory=_Extra)
 
 
-def _read(data: bytes) -> Notice:
+def _read(data: bytes) -> HookEvent:
     payload = parse(data, _Payload)
     extra = payload.extra
-    notice = Notice(
-        event=payload.hook_event_name,
+    hook_event = HookEvent(
+        name=payload.hook_event_name,
         session=payload.session_id,
         cwd=payload.cwd,
         personal=is_messenger(extra.platform),
@@ -58,21 +58,21 @@ def _read(data: bytes) -> Notice:
         arguments=payload.tool_input,
         call_id=extra.tool_call_id,
     )
-    if notice.event == "pre_llm_call":
-        notice.hear(speech_of(text_of(extra.user_message), extra.platform, notice.role))
-        notice.scripted |= extra.platform == "cli" and _is_one_shot()
+    if hook_event.name == "pre_llm_call":
+        hook_event.hear(speech_of(text_of(extra.user_message), extra.platform, hook_event.role))
+        hook_event.scripted |= extra.platform == "cli" and _is_one_shot()
         summaries = _summaries(extra.conversation_history)
-        notice.context = keys.digest(*summaries)
+        hook_event.context = keys.digest(*summaries)
         # Our own summary holds the working state already.
-        notice.compacted = any(SUMMARY_TITLE not in summary for summary in summaries)
-    elif notice.event == "post_llm_call":
+        hook_event.compacted = any(SUMMARY_TITLE not in summary for summary in summaries)
+    elif hook_event.name == "post_llm_call":
         said = text_of(extra.assistant_response)
-        notice.text = without_spans(said, "think", "REASONING_SCRATCHPAD")
-    elif notice.event == "post_tool_call":
-        notice.result = parse_result(extra.result)
+        hook_event.text = without_spans(said, "think", "REASONING_SCRATCHPAD")
+    elif hook_event.name == "post_tool_call":
+        hook_event.result = parse_result(extra.result)
         if extra.status == "blocked":
-            notice.result.outcome = "declined"
-    return notice
+            hook_event.result.outcome = "declined"
+    return hook_event
 
 
 def _is_one_shot() -> bool:

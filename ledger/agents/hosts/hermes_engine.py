@@ -11,7 +11,7 @@ import msgspec
 from ledger.agents.compaction import trigger
 from ledger.agents.hosts.command import program
 from ledger.agents.hosts.config_files import Document
-from ledger.agents.hosts.settings import Settings
+from ledger.agents.hosts.settings import HookSettings
 from ledger.home import Home
 
 NAME = "ledger"
@@ -22,7 +22,7 @@ _COMMAND = "command.json"
 _LEAVES = {"plugins": "enabled", "context": "engine"}
 
 
-class HermesSettings(Settings):
+class HermesSettings(HookSettings):
     """An engine that the user has chosen, other than the built-in one, stays chosen."""
 
     def parts(self, text: str) -> list[str]:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.agents.hosts.command import hook_command
-from ledger.agents.hosts.config_paths import Site, found_agents, named_sites, site_of
+from ledger.agents.hosts.config_paths import ConfigFile, found_agents, named_sites, site_of
 from ledger.agents.hosts.hermes_engine import Plugin
 from ledger.agents.hosts.protocol import AGENTS, GIT, find_host
 from ledger.errors import InvalidInputError, LedgerError, NotFoundError
@@ -25,7 +25,7 @@ State = Literal["installed", "outdated", "absent", "unreadable"]
 _FILE, _FOLDER = "the file", "the folder"
 
 
-class Change(Struct, frozen=True):
+class SettingsChange(Struct, frozen=True):
     """`diff` is empty if the file needed no change. `next_step` is what is left for a person."""
 
     agent: str
@@ -52,7 +52,7 @@ class HookStatus(Struct, frozen=True):
 
 def install_hooks(
     store: Store, *agents: str, project: Folder | None = None, dry_run: bool = False
-) -> list[Change]:
+) -> list[SettingsChange]:
     """Add hooks for `agents`, or for all that are found, to the user's or a `project`'s settings.
 
     With a project, its git hook is among those found. If one file is refused, none is changed.
@@ -83,7 +83,7 @@ def install_hooks(
 
 def uninstall_hooks(
     store: Store, *agents: str, project: Folder | None = None, dry_run: bool = False
-) -> list[Change]:
+) -> list[SettingsChange]:
     """Take out our hooks, and whatever was made only to hold them. The ledger itself stays."""
     plans = []
     for site in _sites(agents, AGENTS, project):
@@ -122,7 +122,9 @@ def incomplete_hooks(store: Store) -> list[str]:
     ]
 
 
-def _sites(named: Sequence[str], otherwise: Sequence[str], project: Folder | None) -> list[Site]:
+def _sites(
+    named: Sequence[str], otherwise: Sequence[str], project: Folder | None
+) -> list[ConfigFile]:
     root = None
     if project is not None:
         root = Path(project).expanduser().resolve()
@@ -135,7 +137,7 @@ def _sites(named: Sequence[str], otherwise: Sequence[str], project: Folder | Non
     return [site for agent in agents if (site := site_of(agent, root))]
 
 
-def _status(store: Store, site: Site) -> HookStatus:
+def _status(store: Store, site: ConfigFile) -> HookStatus:
     where = (site.agent, site.level, str(site.path))
     try:
         with site.refusing():
@@ -150,34 +152,34 @@ def _status(store: Store, site: Site) -> HookStatus:
     return HookStatus(*where, state, commands, missing=events)
 
 
-def _missing(store: Store, site: Site) -> list[Path]:
+def _missing(store: Store, site: ConfigFile) -> list[Path]:
     """The files of the host's plugin, if it has one, that are absent or out of date."""
     return Plugin(site.path, store.home).outdated() if site.agent == "hermes" else []
 
 
 def _change(
-    site: Site, old: str, new: str, next_step: str = "", files: Sequence[Path] = ()
-) -> Change:
+    site: ConfigFile, old: str, new: str, next_step: str = "", files: Sequence[Path] = ()
+) -> SettingsChange:
     # No lines of context: a settings file may hold keys.
     lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=0))
     if files:
         next_step += " It compacts with ledger while `context.engine` there is `ledger`."
     diff = [*lines[2:], *(f"+++ {path}" for path in files)]
-    return Change(site.agent, str(site.path), "\n".join(diff), next_step)
+    return SettingsChange(site.agent, str(site.path), "\n".join(diff), next_step)
 
 
-def _receipt(store: Store, site: Site) -> Path:
+def _receipt(store: Store, site: ConfigFile) -> Path:
     return store.home.state / "hooks" / keys.digest(site.path)
 
 
-def _note_what_was_there(store: Store, site: Site, text: str) -> None:
+def _note_what_was_there(store: Store, site: ConfigFile, text: str) -> None:
     """An empty file or list looks the same whether we made it or found it."""
     there = [name for name, p in ((_FILE, site.path), (_FOLDER, site.path.parent)) if p.exists()]
     parts = [site.agent, *there, *site.editor.parts(text)]
     store.home.publish(_receipt(store, site), msgspec.json.encode(parts))
 
 
-def _what_was_there(store: Store, site: Site) -> list[str]:
+def _what_was_there(store: Store, site: ConfigFile) -> list[str]:
     with suppress(OSError, ValueError):
         return msgspec.json.decode(_receipt(store, site).read_bytes(), type=list[str])
     return []

@@ -27,7 +27,7 @@ Stage = Literal[
 ]
 
 
-class Notice(Struct, kw_only=True):
+class HookEvent(Struct, kw_only=True):
     """One call of a hook. `turn` is the host's id for the turn, if it has one.
 
     `context` names the agent's context window, for a host that reports no compaction. A start that
@@ -35,7 +35,7 @@ class Notice(Struct, kw_only=True):
     A `personal` chat, as through a messenger, has nothing to do with the agent's folder.
     """
 
-    event: str
+    name: str
     session: str
     cwd: str | None = None
     personal: bool = False
@@ -80,14 +80,14 @@ class Host(Struct, frozen=True, kw_only=True):
 
     name: str
     hooks: dict[str, Hook]
-    read: Callable[[bytes], Notice]
+    read: Callable[[bytes], HookEvent]
     folder: str
     file: str
     project_file: str | None = None
     variable: str | None = None
     home_variable: str | None = None
     flat_key: str | None = None
-    speak: Callable[[Notice, str], Json] | None = None
+    speak: Callable[[HookEvent, str], Json] | None = None
     trusts_by_position: bool = False
     timeout_units_per_second: int = 1
     preamble: Json = {}
@@ -97,15 +97,17 @@ class Host(Struct, frozen=True, kw_only=True):
     def has(self, stage: Stage) -> bool:
         return any(hook.stage == stage for hook in self.hooks.values())
 
-    def answer(self, notice: Notice, text: str) -> Json:
+    def answer(self, hook_event: HookEvent, text: str) -> Json:
         """It never holds a decision."""
         if not text:
-            return dict(self.hooks[notice.event].silence) if notice.event in self.hooks else {}
+            return (
+                dict(self.hooks[hook_event.name].silence) if hook_event.name in self.hooks else {}
+            )
         if self.speak:
-            return self.speak(notice, text)
+            return self.speak(hook_event, text)
         if self.flat_key:
             return {self.flat_key: text}
-        return nested_answer(notice.event, additionalContext=text)
+        return nested_answer(hook_event.name, additionalContext=text)
 
     def entry(self, command: str, hook: Hook) -> Json:
         """How the settings file lists a command."""

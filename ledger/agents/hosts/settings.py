@@ -11,7 +11,7 @@ _EMPTY_GROUP: dict[str, Any] = {"hooks": []}
 _IDLE_HANDLER = {"type": "command", "command": "true"}
 
 
-class Settings:
+class HookSettings:
     """Its methods raise `ValueError` for a text that is not what the host expects."""
 
     def __init__(self, host: Host) -> None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ledger.analysis.code import git_history, reports
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.history.files import FileSighting, by_file
-from ledger.analysis.history.sessions import Session, Sighting
+from ledger.analysis.history.sessions import SessionTurns, Sighting
 from ledger.analysis.history.tallies import cited
 from ledger.analysis.protocol import Analyzer, Context, Finding, HistoryRule
 from ledger.text.formats import counted
@@ -54,7 +54,7 @@ def _candidates(code: Checkout) -> list[_Function]:
     ]
 
 
-def _failures(session: Session) -> Iterator[FileSighting]:
+def _failures(session: SessionTurns) -> Iterator[FileSighting]:
     """The edits that failed, and the files that a failed command points into."""
     for call in session.trail.calls:
         turn = call.turn

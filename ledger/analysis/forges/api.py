@@ -13,7 +13,7 @@ from ledger.schemas.base import Count, Moment
 T = TypeVar("T")
 
 
-class Person(Struct):
+class ForgeUser(Struct):
     login: str = ""
 
 
@@ -22,7 +22,7 @@ class Label(Struct):
     name: str
 
 
-class Milestone(Struct):
+class ForgeMilestone(Struct):
     title: str
 
 
@@ -38,7 +38,7 @@ class Repository(Struct):
     external_tracker: Any = None
 
 
-class Issue(Struct):
+class ForgeIssue(Struct):
     """`pull_request` is null on Gitea, and absent on GitHub, unless this is one."""
 
     number: Count
@@ -47,11 +47,11 @@ class Issue(Struct):
     created_at: Moment
     updated_at: Moment
     body: str | None = None
-    user: Person | None = None
+    user: ForgeUser | None = None
     original_author: str = ""
     labels: list[Label] | None = None
-    assignees: list[Person] | None = None
-    milestone: Milestone | None = None
+    assignees: list[ForgeUser] | None = None
+    milestone: ForgeMilestone | None = None
     comments: Count = 0
     pull_request: Any = None
     parent_issue_url: str | None = None
@@ -97,18 +97,18 @@ class Tracker:
         self._repo = f"/repos/{path}"
         self._is_gitea = connection.address.forge == "gitea"
 
-    def issues(self, since: datetime | None) -> Iterator[list[Issue]]:
+    def issues(self, since: datetime | None) -> Iterator[list[ForgeIssue]]:
         """Newest first, an order in which a change made meanwhile can push no issue off a page."""
         query = {"state": "all"} | ({"type": "issues"} if self._is_gitea else {})
         if since:
             query["since"] = f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-        for page in self._connection.pages(f"{self._repo}/issues", Issue, query):
+        for page in self._connection.pages(f"{self._repo}/issues", ForgeIssue, query):
             yield [issue for issue in page if issue.pull_request is None]
 
-    def issue(self, number: int) -> Issue | None:
+    def issue(self, number: int) -> ForgeIssue | None:
         """None if it was deleted. For one that was moved, GitHub redirects to its new repo."""
         try:
-            found = self._connection.call("GET", f"{self._repo}/issues/{number}", Issue)
+            found = self._connection.call("GET", f"{self._repo}/issues/{number}", ForgeIssue)
         except ForgeError as error:
             if error.status in (404, 410):
                 return None

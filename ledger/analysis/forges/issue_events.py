@@ -30,7 +30,7 @@ class Recorded:
         )
         self.issues = {issue.number: issue for issue in held}
 
-    def changes(self, sent: Iterable[api.Issue]) -> list[IssueRecorded]:
+    def changes(self, sent: Iterable[api.ForgeIssue]) -> list[IssueRecorded]:
         """Events for those that are new or differ. An issue that was erased stays out."""
         events = (_event(issue, self._address) for issue in sent)
         wanted = (e for e in events if key_digest(e.key or "") not in self._erased)
@@ -51,7 +51,7 @@ class Recorded:
         return self.issues[event.number]
 
 
-def _event(issue: api.Issue, address: Address) -> IssueRecorded:
+def _event(issue: api.ForgeIssue, address: Address) -> IssueRecorded:
     """Redacted here already, so that it can be compared with what is stored."""
     name = f"{address.project}#{issue.number}"
     body = redact((issue.body or "").replace("\r\n", "\n"))

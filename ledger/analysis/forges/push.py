@@ -16,14 +16,14 @@ from ledger.projectors import priority
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Selection
-from ledger.projectors.priority_scores import Issue, Ranked, open_issues
+from ledger.projectors.priority_scores import OpenIssue, Ranked, open_issues
 from ledger.schemas.issues import IssuesPulled, Level, PriorityPushed
 from ledger.store import Run, Store, scopes, whoami
 
 MARKER = "<!-- ledger:priority -->"
 
 
-class Change(Struct):
+class PriorityChange(Struct):
     """One issue's new priority. `skipped` says why it was left alone, if it was."""
 
     id: str
@@ -41,7 +41,7 @@ class Pushed(Struct, frozen=True):
     """`run` is None for a preview, and if there was nothing to do."""
 
     run: str | None
-    changes: list[Change]
+    changes: list[PriorityChange]
 
 
 def push_issues(
@@ -88,13 +88,15 @@ def push_issues(
     return Pushed(run.id if run.started else None, changes)
 
 
-def _plan(reading: Reading, chosen: dict[str, IssuesPulled]) -> list[tuple[Change, Issue, int]]:
+def _plan(
+    reading: Reading, chosen: dict[str, IssuesPulled]
+) -> list[tuple[PriorityChange, OpenIssue, int]]:
     issues = {issue.id: issue for issue in open_issues(reading) if issue.project in chosen}
     planned = []
     for entry in priority.load(reading, Selection()).entries:
         if entry.suggestion != "keep" and (issue := issues.get(entry.id)):
             name = (issue.id, issue.project, issue.number, issue.title)
-            change = Change(*name, issue.priority, entry.level, comment_for(entry))
+            change = PriorityChange(*name, issue.priority, entry.level, comment_for(entry))
             planned.append((change, issue, entry.score))
     return planned
 
@@ -118,7 +120,7 @@ class _Pusher:
         with store.read() as reading:
             self._recorded = Recorded(reading, Address(source.forge, source.server, source.path))
 
-    def push(self, change: Change, issue: Issue, score: int) -> None:
+    def push(self, change: PriorityChange, issue: OpenIssue, score: int) -> None:
         now = self._tracker.issue(issue.number)
         if now is None:
             change.skipped = "it was deleted or moved"
@@ -154,7 +156,7 @@ class _Pusher:
     def _labels(self) -> dict[Level | None, api.Label]:
         return {level_of(label.name): label for label in reversed(self._tracker.labels())}
 
-    def _relabel(self, issue: api.Issue, level: Level) -> tuple[str, tuple[str, ...]]:
+    def _relabel(self, issue: api.ForgeIssue, level: Level) -> tuple[str, tuple[str, ...]]:
         held = [label for label in issue.labels or () if level_of(label.name)]
         label = next((label for label in held if level_of(label.name) == level), None)
         if label is None:
@@ -172,7 +174,9 @@ class _Pusher:
                     raise
         return label.name, tuple(other.name for other in others)
 
-    def _comment(self, change: Change, own_id: int | None, marked: list[api.Comment]) -> int | None:
+    def _comment(
+        self, change: PriorityChange, own_id: int | None, marked: list[api.Comment]
+    ) -> int | None:
         """Only a comment that was posted from here is ever edited."""
         own = next((comment for comment in marked if comment.id == own_id), None)
         if own and own.body != change.comment:
@@ -182,7 +186,9 @@ class _Pusher:
         return self._tracker.add_comment(change.number, change.comment).id
 
 
-def _objection(change: Change, issue: Issue, now: api.Issue, marked: list[api.Comment]) -> str:
+def _objection(
+    change: PriorityChange, issue: OpenIssue, now: api.ForgeIssue, marked: list[api.Comment]
+) -> str:
     names = [label.name for label in now.labels or ()]
     if now.state != "open":
         return "it has been closed"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ledger.codebase.programs import name, vocabulary
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import Step
+from ledger.memory.harvest.trail import ShellStep
 
 FILE_CHORES = vocabulary("mkdir rm cp mv touch chmod ln rmdir kill pkill mktemp open")
 _LOOKS = vocabulary(
@@ -32,7 +32,7 @@ def only_looks(words: Sequence[str]) -> bool:
     return any(word.partition("-")[0] in _LOOKING_VERBS for word in rest or words[1:3])
 
 
-def step_name(step: Step) -> str:
+def step_name(step: ShellStep) -> str:
     """The program with its subcommand. For an unknown one, a plain first word is taken as that."""
     is_known = len(step.name) > 1 or tasks.purpose(step.words) or step.name[0] in FILE_CHORES
     verb = (

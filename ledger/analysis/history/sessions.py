@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from ledger.analysis.history.commands import only_looks
-from ledger.memory.harvest.trail import Call, Step, Trail
+from ledger.memory.harvest.trail import CallSequence, ObservedCall, ShellStep
 from ledger.projectors.paths import from_repo_root
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources.records import Conversation, Turn
@@ -34,7 +34,7 @@ class Sighting(Struct, frozen=True, array_like=True, gc=False):
     tokens: int
 
 
-class Session:
+class SessionTurns:
     """`conversation` is the parent's id for a subagent, which is no second witness.
 
     `replies` has the line on which each reply starts, and its tokens, in order.
@@ -46,7 +46,7 @@ class Session:
         self.id = head.session
         self.conversation = head.parent or head.session
         self.turns = sorted(turns, key=_order)
-        self.trail = Trail(Conversation(head, self.turns))
+        self.trail = CallSequence(Conversation(head, self.turns))
         self._cwd = head.cwd
         self._replies = replies
         self._places = {turn.key: index for index, turn in enumerate(self.turns)}
@@ -54,12 +54,12 @@ class Session:
     def place(self, turn: Turn) -> int:
         return self._places[turn.key]
 
-    def folder(self, call: Call) -> str:
+    def folder(self, call: ObservedCall) -> str:
         """Where the session began, which is usually the top of a clone."""
         return self._cwd or call.turn.cwd or ""
 
     @cached_property
-    def work(self) -> dict[Call, list[Step]]:
+    def work(self) -> dict[ObservedCall, list[ShellStep]]:
         """Each call's commands, less those that only look."""
         return {
             call: [step for step in call.steps if not only_looks(step.words)]
@@ -68,7 +68,7 @@ class Session:
             for call in self.trail.calls
         }
 
-    def name(self, call: Call) -> str:
+    def name(self, call: ObservedCall) -> str:
         """The tool, or for a shell call the few commands that matter."""
         steps = self.work[call] or call.steps[:1]
         names = dict.fromkeys(" ".join(step.full_name) for step in steps)
@@ -80,7 +80,7 @@ class Session:
         about = (self.conversation, turn.key or "", _timestamp(turn))
         return Sighting(subject, *about, one_line(quote, QUOTE_CHARS), seconds, tokens)
 
-    def portable(self, call: Call, text: str) -> str:
+    def portable(self, call: ObservedCall, text: str) -> str:
         """With paths as anyone else with the repo would know them."""
         return from_repo_root(text, self.folder(call))
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from ledger.analysis.cache import Cache
-from ledger.analysis.history.sessions import Session
+from ledger.analysis.history.sessions import SessionTurns
 from ledger.analysis.protocol import Context, HistoryRule
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
@@ -54,7 +54,7 @@ _REPLIES = """
 """
 
 
-class Head(Struct, frozen=True):
+class SessionStamp(Struct, frozen=True):
     """A session. Its `stamp` changes whenever one of its events comes, or ceases to count."""
 
     id: str
@@ -66,13 +66,13 @@ class Head(Struct, frozen=True):
     stamp: str
 
 
-def read_heads(reading: Reading, repo: str | None) -> list[Head]:
+def read_heads(reading: Reading, repo: str | None) -> list[SessionStamp]:
     """In the order of the log, so that the events of neighbours lie together."""
-    return [Head(*row) for row in reading.execute(_HEADS, repo=repo)]
+    return [SessionStamp(*row) for row in reading.execute(_HEADS, repo=repo)]
 
 
 def survey(
-    context: Context, heads: Sequence[Head], rules: Sequence[HistoryRule[Any]]
+    context: Context, heads: Sequence[SessionStamp], rules: Sequence[HistoryRule[Any]]
 ) -> dict[HistoryRule[Any], list[Any]]:
     """What each rule notices in these sessions, in the order of their ids."""
     cache = Cache(context.store.home, "history", context.repo)
@@ -98,7 +98,7 @@ def _name(rule: HistoryRule[Any]) -> str:
     return f"{rule.notice.__module__}.{rule.notice.__name__}"
 
 
-def _sessions(store: Store, heads: Sequence[Head]) -> Iterator[Session]:
+def _sessions(store: Store, heads: Sequence[SessionStamp]) -> Iterator[SessionTurns]:
     for batch in _batches(heads):
         with store.read() as reading:
             ids = [head.id for head in batch]
@@ -110,10 +110,10 @@ def _sessions(store: Store, heads: Sequence[Head]) -> Iterator[Session]:
             record = SessionRecorded(
                 head.id, head.source, parent=head.parent, cwd=head.cwd, branch=head.branch
             )
-            yield Session(record, turns.pop(head.id, []), replies[head.id])
+            yield SessionTurns(record, turns.pop(head.id, []), replies[head.id])
 
 
-def _batches(heads: Sequence[Head]) -> list[list[Head]]:
+def _batches(heads: Sequence[SessionStamp]) -> list[list[SessionStamp]]:
     batches = defaultdict(list)
     events = 0
     for head in heads:

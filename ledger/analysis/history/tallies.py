@@ -19,7 +19,7 @@ TOKENS_PER_MINUTE = 50_000
 """For ranking only: how many tokens weigh as much as a minute."""
 
 
-class Tally:
+class Recurrences:
     """The sightings of one thing. The first is always cited, so a title may use its words."""
 
     def __init__(self, sightings: list[Sighting]) -> None:
@@ -70,19 +70,21 @@ class Tally:
         )
 
 
-def tallies(sightings: Iterable[Sighting]) -> dict[str, Tally]:
+def tallies(sightings: Iterable[Sighting]) -> dict[str, Recurrences]:
     """By subject."""
     groups: dict[str, list[Sighting]] = defaultdict(list)
     for sighting in sightings:
         groups[sighting.subject].append(sighting)
-    return {subject: Tally(group) for subject, group in groups.items()}
+    return {subject: Recurrences(group) for subject, group in groups.items()}
 
 
-def around(usual: float, timed: Iterable[Sighting]) -> Tally:
+def around(usual: float, timed: Iterable[Sighting]) -> Recurrences:
     """The most typical first. A wait for permission is part of a call's time, so each is capped."""
     most = OUTLIER_TIMES_USUAL * usual
     nearest = sorted(timed, key=lambda sighting: abs(sighting.seconds - usual))
-    return Tally([structs.replace(s, seconds=most) if s.seconds > most else s for s in nearest])
+    return Recurrences(
+        [structs.replace(s, seconds=most) if s.seconds > most else s for s in nearest]
+    )
 
 
 def cited(sightings: Iterable[Sighting]) -> tuple[Evidence, ...]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ledger.analysis.skills.check_commands import Check
 from ledger.analysis.skills.places import is_pattern, renamed
-from ledger.analysis.skills.recipes import MISSES_IN_A_ROW, Recipe
+from ledger.analysis.skills.recipes import MISSES_IN_A_ROW, ChangeRecipe
 from ledger.codebase.trees import CommitTree
 from ledger.projectors.commits import Past
 from ledger.schemas.commits import CommitRecorded
@@ -15,7 +15,7 @@ from ledger.schemas.skills import Family, SkillMined
 from ledger.schemas.staleness import Anchor, Freshness, FreshnessChecked, wording_of
 
 
-class Known(Struct):
+class StoredSkill(Struct):
     """A skill as people see it: `text` may be an edit, and `body` is what agents would follow.
 
     `places` and `commands` are those of all its versions. `checked` is the last verdict.
@@ -30,7 +30,7 @@ class Known(Struct):
     checked: tuple[str, str, str] | None = None
 
 
-class Head(NamedTuple):
+class MinedRepo(NamedTuple):
     """The repo as it is being mined. `commits` include those that drive no pattern."""
 
     past: Past
@@ -40,7 +40,7 @@ class Head(NamedTuple):
     families: tuple[Family, ...]
 
 
-def judge(known: Known, recipe: Recipe | None, head: Head) -> FreshnessChecked:
+def judge(known: StoredSkill, recipe: ChangeRecipe | None, head: MinedRepo) -> FreshnessChecked:
     named = {place: known.body.find(f"`{place}`") for place in known.places}
     places = sorted((place for place in named if named[place] >= 0), key=named.__getitem__)
     now = {place: renamed(place, head.past.renames, head.tree.files) for place in places}

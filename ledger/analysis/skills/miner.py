@@ -1,4 +1,4 @@
-"""Records a repo's commits, and keeps its skills level with them."""
+"""Records a repo's commits, and keeps its skills up to date with them."""
 
 import os
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ledger.analysis.skills import check_commands, clones, families
 from ledger.analysis.skills.commit_events import CommitReader, commit_key
-from ledger.analysis.skills.freshness import Head, Known
+from ledger.analysis.skills.freshness import MinedRepo, StoredSkill
 from ledger.analysis.skills.skill_events import revise
 from ledger.codebase.git import Git, checkout_at
 from ledger.codebase.history import History
@@ -21,7 +21,7 @@ from ledger.schemas.base import Event
 from ledger.schemas.commits import ID_DIGITS, CommitRecorded, HistoryMined
 from ledger.schemas.history import key_digest
 from ledger.schemas.skills import FamiliesFound, Family
-from ledger.sources.repos.checkouts import Checkout
+from ledger.sources.repos.checkouts import GitCheckout
 from ledger.store import Store, scopes
 
 DEFAULT_COMMITS = 1_500
@@ -80,7 +80,7 @@ class _Held(Struct):
     last: HistoryMined | None
     counted: set[str]
     commits: dict[str, CommitRecorded] = {}
-    known: list[Known] = []
+    known: list[StoredSkill] = []
     families: tuple[Family, ...] = ()
 
 
@@ -106,7 +106,7 @@ def mine(
             return _mine(store, checkout, history, min(limit, MAX_COMMITS))
 
 
-def _mine(store: Store, checkout: Checkout, history: History, limit: int) -> Mined:
+def _mine(store: Store, checkout: GitCheckout, history: History, limit: int) -> Mined:
     shas, cut = _latest(history, limit)
     shallow = cut is not None
     with CommitReader(history.git) as reader:
@@ -133,7 +133,7 @@ def _mine(store: Store, checkout: Checkout, history: History, limit: int) -> Min
         new = reader.commits(repo, unread)
     by_sha = held.commits | {commit.sha: commit for commit in new}
     commits = [by_sha[sha] for sha in shas]
-    head = Head(commits_view.past_of(commits), commits, tree, checks, kin)
+    head = MinedRepo(commits_view.past_of(commits), commits, tree, checks, kin)
     run = store.run("mine", [str(checkout.root)], history.head)
     run.append([*links, *new, *_news(held, head, limit)])
     store.refresh()
@@ -189,11 +189,11 @@ def _skills_if_level(
 def _recall(reading: Reading, held: _Held) -> None:
     held.commits = {c.sha: c for c in commits_view.recorded(reading, held.repo, counted=False)}
     if held.commits:
-        held.known = reading.fetch(Known, _KNOWN, repo=held.repo)
+        held.known = reading.fetch(StoredSkill, _KNOWN, repo=held.repo)
         held.families = tuple(skills_view.families_of(reading, held.repo))
 
 
-def _news(held: _Held, head: Head, limit: int) -> list[Event]:
+def _news(held: _Held, head: MinedRepo, limit: int) -> list[Event]:
     """What the history shows that the ledger does not hold yet, apart from the commits."""
     events, skills = revise(held.repo, head, held.known)
     if head.families != held.families:

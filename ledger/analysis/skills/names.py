@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ledger.analysis.skills.places import Atlas, Mark, is_pattern, is_prose
-from ledger.analysis.skills.recipes import Recipe
+from ledger.analysis.skills.places import PlaceIndex, PlaceSignal, is_pattern, is_prose
+from ledger.analysis.skills.recipes import ChangeRecipe
 from ledger.analysis.skills.triggers import ANY, NEW, SHARED, TOPIC, Trigger
 from ledger.analysis.skills.vocabulary import COMMONPLACE, singular, terms, words
 from ledger.codebase.files import is_test
@@ -37,7 +37,7 @@ _PROGRAM_FOLDER = re.compile(r"^cmd/[^/]+/")
 _CONTAINERS = frozenset({"src", "lib", "internal", "pkg", "cmd", "app", "main", "common", "bin"})
 
 
-class Name(NamedTuple):
+class SkillName(NamedTuple):
     """`confidence` is the part of the commits whose subject has one of the terms `used`."""
 
     text: str
@@ -46,7 +46,7 @@ class Name(NamedTuple):
     rejected: tuple[str, ...]
 
 
-def name_of(atlas: Atlas, recipe: Recipe, project: str) -> Name:
+def name_of(atlas: PlaceIndex, recipe: ChangeRecipe, project: str) -> SkillName:
     subjects = _Subjects([atlas.commits[turn].subject for turn in recipe.turns], project)
     text = _title(_sharpened(atlas, recipe), subjects)
     own = {singular(word.lower()) for word in words(text)[1:]} | {*terms(text)}
@@ -58,7 +58,7 @@ def name_of(atlas: Atlas, recipe: Recipe, project: str) -> Name:
         for term, count in subjects.counts.most_common()
         if term not in own and count > 1
     )
-    return Name(
+    return SkillName(
         text,
         round(named / len(subjects.lines), 2),
         tuple(f"{term} ({subjects.counts[term]} of {len(subjects.lines)})" for term in used),
@@ -66,11 +66,11 @@ def name_of(atlas: Atlas, recipe: Recipe, project: str) -> Name:
     )
 
 
-def _sharpened(atlas: Atlas, recipe: Recipe) -> Recipe:
+def _sharpened(atlas: PlaceIndex, recipe: ChangeRecipe) -> ChangeRecipe:
     """New files that mostly define a command or route are named for that."""
     place, signal = recipe.trigger
     for kind in ("command", "route") if signal == NEW else ():
-        added = (atlas.added(turn, Mark("add", place)) for turn in recipe.turns)
+        added = (atlas.added(turn, PlaceSignal("add", place)) for turn in recipe.turns)
         if 2 * sum(any(kind == found for _, found, _ in new) for new in added) >= len(recipe.turns):
             return replace(recipe, trigger=Trigger(place, f"{NEW}:{kind}"))
     return recipe
@@ -109,7 +109,7 @@ class _Subjects:
         return [term]
 
 
-def _title(recipe: Recipe, subjects: _Subjects) -> str:
+def _title(recipe: ChangeRecipe, subjects: _Subjects) -> str:
     kind, _, detail = recipe.trigger.signal.partition(":")
     place = recipe.trigger.place
     if kind == NEW and not detail:
@@ -145,7 +145,7 @@ def _noun(kind: str, subjects: _Subjects) -> str:
     return NOUNS[kind].replace(kind, synonym) if is_preferred else NOUNS[kind]
 
 
-def _joint_title(recipe: Recipe, subjects: _Subjects) -> str:
+def _joint_title(recipe: ChangeRecipe, subjects: _Subjects) -> str:
     """For files that change as one: the trigger's, and its namesake or else its nearest."""
     own, *others = (
         step.place

@@ -23,12 +23,12 @@ _BUILD_TEXT = re.compile(r"(?:^|/)(?:CMakeLists|version|requirements[^.]*)\.txt$
 _TEST_AFFIX = re.compile(r"(test_)?.*?([._](?:test|spec)|Tests?)?(\.\w+)?")
 
 
-class Mark(NamedTuple):
+class PlaceSignal(NamedTuple):
     action: Action
     place: str
 
 
-class Atlas:
+class PlaceIndex:
     """The marks that each commit of the past leaves, on the files that the repo has now."""
 
     def __init__(self, past: Past, tree: Tree) -> None:
@@ -51,12 +51,12 @@ class Atlas:
                 self.members[_any_folder(folder)].append(path)
         self.marks = [self._marks(turn, commit) for turn, commit in enumerate(self.commits)]
         """For each commit, the files behind each of its marks."""
-        self._turns: dict[Mark, list[int]] = defaultdict(list)
+        self._turns: dict[PlaceSignal, list[int]] = defaultdict(list)
         for turn, marks in enumerate(self.marks):
             for mark in marks:
                 self._turns[mark].append(turn)
 
-    def count(self, mark: Mark, since: int = 0) -> int:
+    def count(self, mark: PlaceSignal, since: int = 0) -> int:
         """How many commits leave a mark, from a turn on."""
         turns = self._turns.get(mark, [])
         return len(turns) - bisect_left(turns, since)
@@ -69,7 +69,7 @@ class Atlas:
     def is_generated(self, place: str) -> bool:
         return place in self.files and is_generated(self.text(place))
 
-    def added(self, turn: int, mark: Mark) -> list[tuple[str, str, str]]:
+    def added(self, turn: int, mark: PlaceSignal) -> list[tuple[str, str, str]]:
         """The file, kind and name of all that a commit added at a mark."""
         files = self.marks[turn].get(mark, ())
         return [
@@ -79,26 +79,26 @@ class Atlas:
             for kind, _, name in (signal.partition(":") for signal in change.signals)
         ]
 
-    def _marks(self, turn: int, commit: CommitRecorded) -> dict[Mark, list[str]]:
-        marks: dict[Mark, list[str]] = defaultdict(list)
+    def _marks(self, turn: int, commit: CommitRecorded) -> dict[PlaceSignal, list[str]]:
+        marks: dict[PlaceSignal, list[str]] = defaultdict(list)
         for change in commit.changes:
             if (path := change.path) not in self.files or change.renamed_from:
                 continue
             group = group_of(path)
             if change.status == "added":
                 new = [folder for folder in parents(path) if self.born[f"{folder}/"] == turn]
-                marks[Mark("add", _any_folder(new[-1]) if new else group)].append(path)
+                marks[PlaceSignal("add", _any_folder(new[-1]) if new else group)].append(path)
             else:
-                marks[Mark("change", path)].append(path)
+                marks[PlaceSignal("change", path)].append(path)
                 if len(self.members[group]) >= MIN_GROUP_FILES:
-                    marks[Mark("change", group)].append(path)
+                    marks[PlaceSignal("change", group)].append(path)
             for place in _test_places(path):
-                marks[Mark("change", place)].append(path)
+                marks[PlaceSignal("change", place)].append(path)
         for (action, place), paths in list(marks.items()):
             if action == "change" and len(paths) >= MIN_GROUP_FILES:
                 present = sum(self.born[path] < turn for path in self.members[place])
                 if len(paths) >= ALL_SHARE * present:
-                    marks[Mark("change all", place)] = paths
+                    marks[PlaceSignal("change all", place)] = paths
         return dict(marks)
 
 

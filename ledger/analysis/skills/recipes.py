@@ -7,7 +7,14 @@ from statistics import fmean, median
 
 from msgspec import Struct
 
-from ledger.analysis.skills.places import Atlas, Mark, group_of, is_changelog, is_pattern, is_prose
+from ledger.analysis.skills.places import (
+    PlaceIndex,
+    PlaceSignal,
+    group_of,
+    is_changelog,
+    is_pattern,
+    is_prose,
+)
 from ledger.analysis.skills.signals import kinds_in
 from ledger.analysis.skills.triggers import (
     DOMINANT_SHARE,
@@ -41,7 +48,7 @@ FOCUSED_FILES = 6
 DEVIATIONS = 1.3
 
 
-class Recipe(Struct, frozen=True):
+class ChangeRecipe(Struct, frozen=True):
     """`steps` start with the trigger's own. Commits are given by their turns, oldest first."""
 
     trigger: Trigger
@@ -69,13 +76,13 @@ class Recipe(Struct, frozen=True):
         return {step.place for step in self.steps if not step.optional}
 
 
-def recipes(atlas: Atlas) -> dict[Trigger, Recipe]:
+def recipes(atlas: PlaceIndex) -> dict[Trigger, ChangeRecipe]:
     """One for each kind of change that has steps worth telling."""
     found = (_recipe(atlas, trigger, turns) for trigger, turns in sorted(triggers(atlas).items()))
     return {recipe.trigger: recipe for recipe in found if recipe}
 
 
-def _recipe(atlas: Atlas, trigger: Trigger, turns: list[int]) -> Recipe | None:
+def _recipe(atlas: PlaceIndex, trigger: Trigger, turns: list[int]) -> ChangeRecipe | None:
     if len(turns) < MIN_MINED_COMMITS or _has_moved_on(atlas, trigger):
         return None
     turns = turns[-LATEST_COMMITS:]
@@ -88,7 +95,7 @@ def _recipe(atlas: Atlas, trigger: Trigger, turns: list[int]) -> Recipe | None:
     others, own = len(atlas.commits) - len(turns) + 1, _counts(atlas, turns)
     lifts = {m: share * others / (atlas.count(m) - own[m] + 0.5) for m, share in shares.items()}
     steps = _steps(atlas, trigger.mark, shares, lifts)
-    required = [Mark(step.action, step.place) for step in steps[1:] if not step.optional]
+    required = [PlaceSignal(step.action, step.place) for step in steps[1:] if not step.optional]
     if not any(lifts[mark] >= MIN_LIFT or len(turns) > others for mark in required):
         return None
     if atlas.is_generated(trigger.place):  # No change starts there.
@@ -101,19 +108,19 @@ def _recipe(atlas: Atlas, trigger: Trigger, turns: list[int]) -> Recipe | None:
     if trigger.kind in VAGUE:
         value *= _focus(atlas, trigger, turns)
     steps += _new_habits(atlas, later, steps)
-    return Recipe(trigger, steps, mined, hits, misses, round(value, 3))
+    return ChangeRecipe(trigger, steps, mined, hits, misses, round(value, 3))
 
 
-def _counts(atlas: Atlas, turns: list[int]) -> Counter[Mark]:
+def _counts(atlas: PlaceIndex, turns: list[int]) -> Counter[PlaceSignal]:
     return Counter(chain.from_iterable(atlas.marks[turn] for turn in turns))
 
 
-def _follows(atlas: Atlas, turn: int, required: list[Mark]) -> bool:
+def _follows(atlas: PlaceIndex, turn: int, required: list[PlaceSignal]) -> bool:
     """Whether a commit took more than half of the steps that come after the first."""
     return sum(mark in atlas.marks[turn] for mark in required) > len(required) / 2
 
 
-def _has_moved_on(atlas: Atlas, trigger: Trigger) -> bool:
+def _has_moved_on(atlas: PlaceIndex, trigger: Trigger) -> bool:
     """Whether the file no longer has such things at all: they now go elsewhere."""
     place, kind = trigger
     is_lasting = kind in ("option", "route", "setting", "script", "version", "command")
@@ -121,21 +128,24 @@ def _has_moved_on(atlas: Atlas, trigger: Trigger) -> bool:
 
 
 def _steps(
-    atlas: Atlas, first: Mark, shares: dict[Mark, float], lifts: dict[Mark, float]
+    atlas: PlaceIndex,
+    first: PlaceSignal,
+    shares: dict[PlaceSignal, float],
+    lifts: dict[PlaceSignal, float],
 ) -> list[Step]:
     """Of marks that say the same, such as a file and its folder, the most exact is kept."""
 
-    def is_optional(mark: Mark) -> bool:
+    def is_optional(mark: PlaceSignal) -> bool:
         """More is asked of "some file in this folder", and of a file that changes all the time."""
         is_busy = lifts[mark] < 2 * MIN_LIFT and not is_changelog(mark.place)
         is_loose = is_busy or (mark.action == "change" and is_pattern(mark.place))
         return shares[mark] < (LOOSE_STEP_SHARE if is_loose else STEP_SHARE)
 
-    def exactness(mark: Mark) -> tuple[bool, int, float, str]:
+    def exactness(mark: PlaceSignal) -> tuple[bool, int, float, str]:
         kind = 0 if mark.action != "change" else 1 + is_pattern(mark.place) + ("**" in mark.place)
         return is_optional(mark), kind, -shares[mark], mark.place
 
-    whole = Mark("change all", group_of(first.place))
+    whole = PlaceSignal("change all", group_of(first.place))
     if first.action == "change" and shares.get(whole, 0) >= STEP_SHARE:
         taken = [first, whole]
     else:
@@ -153,7 +163,7 @@ def _steps(
     return [Step(first.place, first.action, 1.0), *required, *optional]
 
 
-def _covers(atlas: Atlas, mark: Mark, taken: Mark) -> bool:
+def _covers(atlas: PlaceIndex, mark: PlaceSignal, taken: PlaceSignal) -> bool:
     """Whether a step that is taken already makes this one needless."""
     if is_pattern(mark.place) and mark.action == "change":
         inside = atlas.members[mark.place]
@@ -164,10 +174,10 @@ def _covers(atlas: Atlas, mark: Mark, taken: Mark) -> bool:
     return taken.action == "change all" and group_of(mark.place) == taken.place
 
 
-def _new_habits(atlas: Atlas, later: list[int], steps: list[Step]) -> list[Step]:
+def _new_habits(atlas: PlaceIndex, later: list[int], steps: list[Step]) -> list[Step]:
     """Files that only the later commits changed as a rule. Nothing has tried these steps yet."""
     counts = _counts(atlas, later)
-    taken = [Mark(step.action, step.place) for step in steps if not step.optional]
+    taken = [PlaceSignal(step.action, step.place) for step in steps if not step.optional]
     return [
         Step(mark.place, mark.action, round(count / len(later), 2), optional=True, lately=True)
         for mark, count in sorted(item for item in counts.items() if item[1] >= MIN_MINED_COMMITS)
@@ -186,7 +196,7 @@ def _surely(hits: int, trials: int) -> float:
     return (hits + DEVIATIONS**2 / 2 - spread) / (trials + DEVIATIONS**2)
 
 
-def _surprise(mark: Mark, lift: float) -> float:
+def _surprise(mark: PlaceSignal, lift: float) -> float:
     """How much a step tells a newcomer: most if it is exact, rare elsewhere, and not a test."""
     weight = 0.4 if is_test(mark.place) else 1
     if mark.action == "change" and is_pattern(mark.place) and not is_test(mark.place):
@@ -194,14 +204,14 @@ def _surprise(mark: Mark, lift: float) -> float:
     return weight * log2(1 + min(lift, 10))
 
 
-def _currency(atlas: Atlas, turns: list[int]) -> float:
+def _currency(atlas: PlaceIndex, turns: list[int]) -> float:
     """Less for a kind of change that is old, and much less for one that has stopped."""
     gap = (turns[-1] - turns[0]) / (len(turns) - 1)
     has_stopped = len(atlas.commits) - turns[-1] > max(ABANDONED_GAPS * gap, len(atlas.commits) / 4)
     return (0.4 + 0.6 * fmean(turns[-3:]) / len(atlas.commits)) * (0.6 if has_stopped else 1)
 
 
-def _focus(atlas: Atlas, trigger: Trigger, turns: list[int]) -> float:
+def _focus(atlas: PlaceIndex, trigger: Trigger, turns: list[int]) -> float:
     """What is left of a vague trigger's value.
 
     Less where large commits or one burst of work only swept the file along. Nearly all if the file

@@ -11,7 +11,7 @@ from ledger.errors import InvalidInputError, NotFoundError
 from ledger.projectors import commits
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.cochange import CoChanges, Companion
-from ledger.sources.repos.checkouts import Checkout, find_checkout
+from ledger.sources.repos.checkouts import GitCheckout, find_checkout
 from ledger.store import Point, Store, scopes
 
 DEFAULT_COMPANIONS = 5
@@ -71,11 +71,11 @@ def _text(path: str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def _checkout_of(file: Path) -> Checkout | None:
+def _checkout_of(file: Path) -> GitCheckout | None:
     return next((find_checkout(folder) for folder in file.parents if folder.is_dir()), None)
 
 
-def _path_in_repo(file: str, checkout: Checkout | None, known: set[str]) -> str:
+def _path_in_repo(file: str, checkout: GitCheckout | None, known: set[str]) -> str:
     plain = posixpath.normpath(file)
     whole = Path(os.path.realpath(Path(file).absolute().parent), Path(file).name)
     if os.path.isabs(file):
@@ -86,7 +86,7 @@ def _path_in_repo(file: str, checkout: Checkout | None, known: set[str]) -> str:
     return plain if plain in known and inside not in known and not whole.exists() else inside
 
 
-def _staged(checkout: Checkout | None) -> list[str]:
+def _staged(checkout: GitCheckout | None) -> list[str]:
     if checkout is None:
         raise NotFoundError("--staged needs a checkout.", "Run it in one, or give it as --repo.")
     # `git commit -a` gives its hooks an index of its own.

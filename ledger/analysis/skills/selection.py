@@ -4,7 +4,7 @@ from collections.abc import Collection
 from posixpath import dirname
 
 from ledger.analysis.skills.places import is_changelog, is_pattern
-from ledger.analysis.skills.recipes import Recipe
+from ledger.analysis.skills.recipes import ChangeRecipe
 from ledger.analysis.skills.triggers import NEW, SHARED, VAGUE, Trigger
 from ledger.codebase.files import is_test
 
@@ -15,17 +15,17 @@ MIN_VAGUE_VALUE = 0.22
 
 
 def distinct(
-    found: Collection[Recipe], decided: Collection[Trigger], known: Collection[Trigger]
-) -> list[Recipe]:
+    found: Collection[ChangeRecipe], decided: Collection[Trigger], known: Collection[Trigger]
+) -> list[ChangeRecipe]:
     """The best recipes that differ. Those that were decided on stay, and keep their rivals out."""
 
-    def rank(recipe: Recipe) -> tuple[bool, bool, bool, float]:
+    def rank(recipe: ChangeRecipe) -> tuple[bool, bool, bool, float]:
         incumbency = 1.25 if recipe.trigger in known else 1  # Ids should outlast small shifts.
         # A vague trigger can flatter a recipe, by leaving out the commits that skipped a step.
         is_exact = recipe.trigger.kind not in VAGUE
         return recipe.trigger in decided, recipe.is_proven, is_exact, recipe.value * incumbency
 
-    chosen: list[Recipe] = []
+    chosen: list[ChangeRecipe] = []
     room = {True: MAX_DRAFTS, False: MAX_PATTERNS}
     worthy = (recipe for recipe in found if _is_worth_reading(recipe) or recipe.trigger in decided)
     for recipe in sorted(worthy, key=rank, reverse=True):
@@ -37,14 +37,14 @@ def distinct(
     return chosen
 
 
-def _is_worth_reading(recipe: Recipe) -> bool:
+def _is_worth_reading(recipe: ChangeRecipe) -> bool:
     if not recipe.hits:
         return not recipe.misses
     is_loose = all(is_pattern(place) for place in recipe.places)
     return recipe.value >= MIN_VAGUE_VALUE or not (is_loose or recipe.trigger.kind in VAGUE)
 
 
-def _repeats(recipe: Recipe, chosen: Recipe) -> bool:
+def _repeats(recipe: ChangeRecipe, chosen: ChangeRecipe) -> bool:
     """Whether most of its commits, or of its places, are the other's too."""
     turns, others = recipe.turns, chosen.turns
     # Each keeps only its latest commits, so they are compared over the time that both cover.

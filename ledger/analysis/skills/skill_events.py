@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ledger.analysis.skills.freshness import Head, Known, judge
-from ledger.analysis.skills.places import Atlas, renamed
+from ledger.analysis.skills.freshness import MinedRepo, StoredSkill, judge
+from ledger.analysis.skills.places import PlaceIndex, renamed
 from ledger.analysis.skills.recipes import recipes
 from ledger.analysis.skills.selection import distinct
 from ledger.analysis.skills.skill_text import Writer
@@ -24,9 +24,9 @@ class Revision(NamedTuple):
     skills: tuple[str, ...]
 
 
-def revise(repo: str, head: Head, known: Sequence[Known]) -> Revision:
+def revise(repo: str, head: MinedRepo, known: Sequence[StoredSkill]) -> Revision:
     """Only what differs from the `known` skills becomes an event."""
-    atlas = Atlas(head.past, head.tree)
+    atlas = PlaceIndex(head.past, head.tree)
     found = recipes(atlas)
     # A skill keeps its id when its files move.
     by_trigger = {
@@ -34,7 +34,7 @@ def revise(repo: str, head: Head, known: Sequence[Known]) -> Revision:
     }
     decided = {trigger for trigger, old in by_trigger.items() if old.is_decided}
     events: list[Event] = []
-    standing: dict[str, Known] = {}
+    standing: dict[str, StoredSkill] = {}
     names: set[str] = set()
     project = head.tree.git.root.name if repo.startswith(COMMIT_PREFIX) else repo_name(repo)
     for recipe in distinct(found.values(), decided, by_trigger):
@@ -63,13 +63,13 @@ def _id(repo: str, trigger: Trigger) -> str:
     return sha256("\n".join(["skill", repo, *trigger]).encode(errors="replace")).hexdigest()[:16]
 
 
-def _trigger(skill: SkillMined, head: Head) -> Trigger:
+def _trigger(skill: SkillMined, head: MinedRepo) -> Trigger:
     return Trigger(
         renamed(skill.place, head.past.renames, head.tree.files) or skill.place, skill.signal
     )
 
 
-def _in_former_words(skill: SkillMined, old: SkillMined, head: Head) -> SkillMined:
+def _in_former_words(skill: SkillMined, old: SkillMined, head: MinedRepo) -> SkillMined:
     """New evidence for the same steps must not send an approved skill back to review."""
 
     def substance(version: SkillMined) -> object:
@@ -83,9 +83,9 @@ def _in_former_words(skill: SkillMined, old: SkillMined, head: Head) -> SkillMin
     return skill
 
 
-def _updated(old: Known | None, skill: SkillMined) -> Known:
+def _updated(old: StoredSkill | None, skill: SkillMined) -> StoredSkill:
     places = [step.place for step in skill.steps if not step.optional]
-    new = Known(skill, skill.text, skill.text, False, places, list(skill.commands))
+    new = StoredSkill(skill, skill.text, skill.text, False, places, list(skill.commands))
     if old is None:
         return new
     if old.is_decided:  # A decision binds to its text, so that is what is judged.

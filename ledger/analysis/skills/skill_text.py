@@ -7,8 +7,15 @@ from posixpath import basename, commonpath
 
 from ledger.analysis.skills.check_commands import Check, checks_for
 from ledger.analysis.skills.names import NOUNS, name_of, with_article
-from ledger.analysis.skills.places import Atlas, Mark, group_of, is_changelog, is_pattern, is_prose
-from ledger.analysis.skills.recipes import Recipe
+from ledger.analysis.skills.places import (
+    PlaceIndex,
+    PlaceSignal,
+    group_of,
+    is_changelog,
+    is_pattern,
+    is_prose,
+)
+from ledger.analysis.skills.recipes import ChangeRecipe
 from ledger.analysis.skills.triggers import ANY, NEW
 from ledger.codebase.files import is_test
 from ledger.codebase.symbols import is_source
@@ -27,7 +34,11 @@ _PLAIN_NAME = re.compile(r"[\w./{}:$-]+")
 
 class Writer:
     def __init__(
-        self, atlas: Atlas, recipe: Recipe, families: Sequence[Family], checks: Sequence[Check]
+        self,
+        atlas: PlaceIndex,
+        recipe: ChangeRecipe,
+        families: Sequence[Family],
+        checks: Sequence[Check],
     ) -> None:
         self.atlas = atlas
         self.recipe = recipe
@@ -160,7 +171,7 @@ class Writer:
         by_kind: dict[str, dict[int, tuple[str, str]]] = {}
         turns = [turn for turn in self.recipe.turns if self._files(step, turn)]
         for turn in reversed(turns):
-            for path, kind, name in self.atlas.added(turn, Mark(step.action, step.place)):
+            for path, kind, name in self.atlas.added(turn, PlaceSignal(step.action, step.place)):
                 by_kind.setdefault(kind, {}).setdefault(turn, (path, name))
         kind = max(by_kind, key=lambda kind: len(by_kind[kind]), default="")
         if step is self.first and self.recipe.trigger.kind in by_kind:
@@ -182,12 +193,12 @@ class Writer:
             commit = self.atlas.commits[turn]
             yield f'{commit.sha[:8]} "{one_line(commit.subject, QUOTE_CHARS)}" skipped the steps'
         for step in self.required:
-            everywhere = self.atlas.count(Mark(step.action, step.place))
+            everywhere = self.atlas.count(PlaceSignal(step.action, step.place))
             if (share := everywhere / len(self.atlas.marks)) > step.share / 2:
                 yield f"{step.place} changes in {share:.0%} of all commits anyway"
 
     def _files(self, step: Step, turn: int) -> list[str]:
-        return self.atlas.marks[turn].get(Mark(step.action, step.place), [])
+        return self.atlas.marks[turn].get(PlaceSignal(step.action, step.place), [])
 
     def _typicality(self, turn: int) -> tuple[float, int]:
         """Best is a recent commit that takes every step and does little else."""

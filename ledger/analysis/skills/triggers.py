@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ledger.analysis.skills.places import Atlas, Mark, group_of, is_pattern, is_prose
+from ledger.analysis.skills.places import PlaceIndex, PlaceSignal, group_of, is_pattern, is_prose
 from ledger.analysis.skills.vocabulary import ADDS, terms
 from ledger.codebase.files import is_test
 from ledger.schemas.commits import Change
@@ -31,11 +31,11 @@ class Trigger(NamedTuple):
         return self.signal.partition(":")[0]
 
     @property
-    def mark(self) -> Mark:
+    def mark(self) -> PlaceSignal:
         """What all of its commits do, which is therefore no test of a recipe."""
         if self.kind == "key" and is_pattern(self.place):
-            return Mark("change all", self.place)
-        return Mark("add" if self.kind == NEW else "change", self.place)
+            return PlaceSignal("change all", self.place)
+        return PlaceSignal("add" if self.kind == NEW else "change", self.place)
 
     @property
     def thing(self) -> str:
@@ -43,7 +43,7 @@ class Trigger(NamedTuple):
         return self.signal.removeprefix(f"{NEW}:")
 
 
-def triggers(atlas: Atlas) -> dict[Trigger, list[int]]:
+def triggers(atlas: PlaceIndex) -> dict[Trigger, list[int]]:
     """The turns of the commits of each kind."""
     found = defaultdict(list)
     for turn in range(len(atlas.commits)):
@@ -58,7 +58,7 @@ def triggers(atlas: Atlas) -> dict[Trigger, list[int]]:
     return found | _topics(atlas)
 
 
-def _triggers_of(atlas: Atlas, turn: int) -> Iterator[Trigger]:
+def _triggers_of(atlas: PlaceIndex, turn: int) -> Iterator[Trigger]:
     marks = atlas.marks[turn]
     signals = {change.path: change.signals for change in atlas.commits[turn].changes}
     for (action, place), paths in marks.items():
@@ -73,15 +73,15 @@ def _triggers_of(atlas: Atlas, turn: int) -> Iterator[Trigger]:
         if any(copies[signal] > 1 for signal in change.signals):
             yield Trigger(path, SHARED)
         group = group_of(path)
-        everywhere = Mark("change all", group) in marks
+        everywhere = PlaceSignal("change all", group) in marks
         yield Trigger(path, ANY)
         for kind in {signal.partition(":")[0] for signal in change.signals} - {"test"}:
             yield Trigger(group if everywhere and kind == "key" else path, kind)
-            if kind not in VAGUE and Mark("change", group) in marks and not everywhere:
+            if kind not in VAGUE and PlaceSignal("change", group) in marks and not everywhere:
                 yield Trigger(group, kind)
 
 
-def _topics(atlas: Atlas) -> dict[Trigger, list[int]]:
+def _topics(atlas: PlaceIndex) -> dict[Trigger, list[int]]:
     """Commits that add what one word names, where most of them change the same file."""
     about = defaultdict(list)
     for turn, commit in enumerate(atlas.commits):
@@ -94,18 +94,18 @@ def _topics(atlas: Atlas) -> dict[Trigger, list[int]]:
             changed = Counter(path for turn in turns for path in _sources(atlas, turn))
             for path, count in changed.most_common(1):
                 if count >= STEP_SHARE * len(turns):
-                    mark = Mark("change", path)
+                    mark = PlaceSignal("change", path)
                     found[Trigger(path, TOPIC + term)] = [
                         t for t in turns if mark in atlas.marks[t]
                     ]
     return found
 
 
-def _sources(atlas: Atlas, turn: int) -> dict[str, Change]:
+def _sources(atlas: PlaceIndex, turn: int) -> dict[str, Change]:
     """The changes that may have started a commit. Tests and documents only follow."""
     return {
         change.path: change
         for change in atlas.commits[turn].changes
-        if Mark("change", change.path) in atlas.marks[turn]
+        if PlaceSignal("change", change.path) in atlas.marks[turn]
         and not (is_test(change.path) or is_prose(change.path))
     }

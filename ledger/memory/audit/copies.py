@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ledger.memory.audit.targets import Targets
-from ledger.projectors.engine.reader import Entry, Reading
+from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.schemas.documents import DocumentRecorded
 from ledger.schemas.history import key_digest
 from ledger.sources.keys import words_key
@@ -140,7 +140,7 @@ _NEAR_ERASED_CAPTURES = """
 
 def add_imports_of_erased_captures(targets: Targets) -> None:
     """A peer may have read from a transcript the turn that was erased as its hook captured it."""
-    if entries := targets.reading.entries(Entry, _NEAR_ERASED_CAPTURES):
+    if entries := targets.reading.entries(EventRow, _NEAR_ERASED_CAPTURES):
         erased = set(targets.reading.column("FROM erased_keys"))
         turns = {entry.id: entry.event for entry in entries if isinstance(entry.event, Turn)}
         ids = [id for id, turn in turns.items() if key_digest(words_key(turn)) in erased]
@@ -188,5 +188,5 @@ def captured_words(reading: Reading) -> list[str]:
 
     An import or a compaction of the same turn cannot work that key out.
     """
-    entries = reading.entries(Entry, "FROM targets WHERE key LIKE 'hook:%'")
+    entries = reading.entries(EventRow, "FROM targets WHERE key LIKE 'hook:%'")
     return [words_key(entry.event) for entry in entries if isinstance(entry.event, Turn)]

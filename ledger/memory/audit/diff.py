@@ -8,7 +8,7 @@ from msgspec import Struct
 from ledger.memory.inspection.project import Filters, select
 from ledger.memory.inspection.why import Reason, trace
 from ledger.projectors.engine.points import BeforeFirstEventError, frontier_at
-from ledger.projectors.engine.reader import Entry, Reading
+from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.projectors.engine.view import Item, find_view
 from ledger.schemas.base import Frontier
 from ledger.store import Point, Store
@@ -35,7 +35,7 @@ _CAUSES = f"""
 """
 
 
-class Change(Struct):
+class ViewChange(Struct):
     """`causes` are the latest events between the two points that bear on the item."""
 
     change: Literal["added", "changed", "retired"]
@@ -45,13 +45,13 @@ class Change(Struct):
     causes: list[Reason] = []
 
 
-class _Cause(Entry, frozen=True):
+class _Cause(EventRow, frozen=True):
     item: str = ""
 
 
 def diff(
     store: Store, view: str, start: Point, end: Point | None = None, **filters: Unpack[Filters]
-) -> list[Change]:
+) -> list[ViewChange]:
     """What a view gained, changed and lost from `start` to `end`, which defaults to now."""
     found = find_view(view)
     with store.read() as reading:
@@ -73,21 +73,21 @@ def _starting_point(reading: Reading, start: Point) -> Frontier:
         return {}
 
 
-def compare(before: list[Item], after: list[Item]) -> list[Change]:
+def compare(before: list[Item], after: list[Item]) -> list[ViewChange]:
     old = {item.id: item for item in before}
     changes = []
     for item in after:
         was = old.pop(item.id, None)
         if was is None:
-            changes.append(Change("added", item.id, None, item))
+            changes.append(ViewChange("added", item.id, None, item))
         elif was != item:
             retired = item.state in _RETIRED_STATES and was.state not in _RETIRED_STATES
-            changes.append(Change("retired" if retired else "changed", item.id, was, item))
-    changes += [Change("retired", item.id, item, None) for item in old.values()]
+            changes.append(ViewChange("retired" if retired else "changed", item.id, was, item))
+    changes += [ViewChange("retired", item.id, item, None) for item in old.values()]
     return sorted(changes, key=lambda change: change.change)
 
 
-def _explain(reading: Reading, changes: list[Change], one: Frontier, other: Frontier) -> None:
+def _explain(reading: Reading, changes: list[ViewChange], one: Frontier, other: Frontier) -> None:
     if not changes:
         return
     writers = sorted(one.keys() | other.keys())

@@ -22,7 +22,7 @@ from ledger.memory.facts.reconcile import reconcile
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.gist import gist
 from ledger.projectors.engine.moments import When, moment
-from ledger.projectors.engine.reader import Entry, Reading
+from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.schemas.base import Event, type_name
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.decisions import ItemDecided
@@ -210,7 +210,7 @@ def _plan(
 def _heads_to_keep(reading: Reading, matching: str | None) -> list[SessionRecorded]:
     """A session whose title or folder held the text goes on without it, if any turns stay."""
     entries = reading.entries(
-        Entry,
+        EventRow,
         """FROM targets
            WHERE type = $type AND session IN (
                SELECT session FROM known_events ANTI JOIN targets USING (writer, seq)
@@ -243,7 +243,7 @@ def _refusals_to_keep(reading: Reading) -> list[ItemDecided]:
 
 def _describe(store: Store, reading: Reading) -> Erasure:
     samples = reading.entries(
-        Entry,
+        EventRow,
         """FROM targets
            ORDER BY row_number() OVER (PARTITION BY type ORDER BY clock, seq), clock, seq
            LIMIT $most""",

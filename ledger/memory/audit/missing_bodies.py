@@ -6,7 +6,7 @@ from itertools import groupby
 
 from ledger.log.chains import Chain, Gap
 from ledger.log.format import UNKNOWN_HASH
-from ledger.log.notices import Notice
+from ledger.log.notices import RemovalNotice
 from ledger.schemas.history import Span
 
 Place = tuple[str, int]
@@ -57,7 +57,7 @@ class Account:
     def not_yet_erased(self) -> set[Place]:
         return self.named_erased - self.bodiless - self.gaps
 
-    def _note(self, writer: str, notice: Notice) -> None:
+    def _note(self, writer: str, notice: RemovalNotice) -> None:
         self.named_erased.update(self._places(notice.erased))
         self.named_lost.update(self._places(notice.lost))
         for hash in notice.before:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError
-from ledger.memory.audit.diff import Change, compare
+from ledger.memory.audit.diff import ViewChange, compare
 from ledger.memory.audit.late_copies import add_late_copies
 from ledger.memory.audit.targets import Targets, count_by_type, span_pieces
 from ledger.memory.facts.reconcile import reconcile
@@ -35,7 +35,7 @@ class Switch(Struct):
 
     reverted: dict[str, int]
     restored: dict[str, int]
-    facts: list[Change]
+    facts: list[ViewChange]
     id: str | None = None
 
 

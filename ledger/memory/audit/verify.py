@@ -9,7 +9,7 @@ from msgspec import Struct
 from ledger.errors import InvalidInputError
 from ledger.log import segments
 from ledger.log.format import LOST, Link
-from ledger.log.survey import Problem, Survey, survey
+from ledger.log.survey import LogProblem, Survey, survey
 from ledger.memory.audit.missing_bodies import Account, Place, spans_of
 from ledger.schemas.history import Span
 from ledger.schemas.integrity import events_are
@@ -31,13 +31,13 @@ class Verification(Struct, frozen=True):
     events: int
     segments: int
     head: list[str]
-    problems: list[Problem]
-    departures: list[Problem]
+    problems: list[LogProblem]
+    departures: list[LogProblem]
     would_lose: list[Span]
     lost: list[Span]
     erased: int
     unknown_types: dict[str, int]
-    unfinished_writes: list[Problem]
+    unfinished_writes: list[LogProblem]
 
 
 def verify(store: Store, *, against: str | Iterable[str] | None = None) -> Verification:
@@ -71,7 +71,7 @@ def assess(store: Store, found: Survey, kept: Iterable[tuple[str, Link]] = ()) -
         erased=len(account.erased),
         unknown_types={name: types[name] for name in sorted(types.keys() - {LOST, *event_types()})},
         unfinished_writes=[
-            Problem(str(tail.path), tail.offset, "a batch was begun and never acknowledged")
+            LogProblem(str(tail.path), tail.offset, "a batch was begun and never acknowledged")
             for tail in found.files.tails
             if tail.cut
         ],
@@ -91,7 +91,7 @@ def _parse_head(head: str | Iterable[str]) -> list[tuple[str, Link]]:
     return links
 
 
-def _unaccounted(account: Account) -> Iterator[Problem]:
+def _unaccounted(account: Account) -> Iterator[LogProblem]:
     unexplained = account.unexplained
     for places, state in (
         (unexplained & account.placeholders, "replaced by a placeholder, with no loss recorded"),
@@ -101,21 +101,23 @@ def _unaccounted(account: Account) -> Iterator[Problem]:
         for span in spans_of(places):
             line = account.chains[span.writer].line(span.first)
             if line and line.cure != "blank":  # That one is reported as a changed body.
-                yield Problem(str(line.path), line.start, f"{events_are(span)} {state}")
+                yield LogProblem(str(line.path), line.start, f"{events_are(span)} {state}")
 
 
-def _departures(store: Store, account: Account, kept: list[tuple[str, Link]]) -> Iterator[Problem]:
+def _departures(
+    store: Store, account: Account, kept: list[tuple[str, Link]]
+) -> Iterator[LogProblem]:
     reached = dict(sorted((writer, link.seq) for writer, link in kept))
 
     def covered(place: Place) -> bool:
         return place[1] <= reached.get(place[0], 0)
 
-    def problem(writer: str, seq: int, reason: str) -> Problem:
+    def problem(writer: str, seq: int, reason: str) -> LogProblem:
         chain = account.chains.get(writer)
         line = chain.line(min(seq, chain.end.seq)) if chain else None
         if line is None:
-            return Problem(str(store.home.log / writer), 0, reason)
-        return Problem(str(line.path), line.start if line.first == seq else line.stop, reason)
+            return LogProblem(str(store.home.log / writer), 0, reason)
+        return LogProblem(str(line.path), line.start if line.first == seq else line.stop, reason)
 
     for writer, link in kept:
         chain = account.chains.get(writer)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ledger.memory.facts.words import stem
 
 
-class Family(NamedTuple):
+class ToolFamily(NamedTuple):
     """`purpose` holds the stems of words that only say what its members are for."""
 
     name: str
@@ -50,7 +50,7 @@ _TABLE = (
     ("quote style", "single-quotes double-quotes", "string"),
 )
 FAMILIES = tuple(
-    Family(name, frozenset(members.split()), frozenset(map(stem, purpose.split())))
+    ToolFamily(name, frozenset(members.split()), frozenset(map(stem, purpose.split())))
     for name, members, purpose in _TABLE
 )
 MEMBERS = frozenset(member for family in FAMILIES for member in family.members)

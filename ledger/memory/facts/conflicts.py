@@ -15,7 +15,7 @@ from ledger.memory.facts.alternatives import (
     MEMBERS,
     OPPOSITES,
     OTHER_NAMES,
-    Family,
+    ToolFamily,
 )
 from ledger.memory.facts.words import NOT, Word, stem, words
 
@@ -217,7 +217,7 @@ def _rivalry(old: _Clause, new: _Clause, is_change: bool) -> Conflict | None:
     return None
 
 
-def _setting(clause: _Clause, family: Family) -> frozenset[str]:
+def _setting(clause: _Clause, family: ToolFamily) -> frozenset[str]:
     """What a clause says beyond choosing a tool: where, when or what for."""
     rest = frozenset(word for word in clause.topic - family.purpose if not word.startswith("`"))
     return rest if rest - _PLACES else frozenset()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct, structs
 
 from ledger.errors import InvalidInputError
-from ledger.memory.facts.items import Item, checked_category, checked_text, find_items
+from ledger.memory.facts.items import ReviewItem, checked_category, checked_text, find_items
 from ledger.memory.facts.reconcile import reconcile
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.decisions import ItemDecided, Verdict
@@ -14,11 +14,11 @@ from ledger.store import Store, whoami
 from ledger.text.formats import short
 
 
-class Outcome(Struct, frozen=True):
+class DecisionResult(Struct, frozen=True):
     """The `items` that were decided on, as they now stand. Reverting `id` undoes it all."""
 
     id: str
-    items: list[Item]
+    items: list[ReviewItem]
 
 
 def approve(
@@ -27,7 +27,7 @@ def approve(
     reason: str = "",
     keep_wording: bool = False,
     shown: Mapping[str, str] | None = None,
-) -> Outcome:
+) -> DecisionResult:
     """Make items active, in their present wording. What conflicts with them is superseded.
 
     Items approved in one call hold together. One that has been re-worded since its approval takes
@@ -49,12 +49,12 @@ def approve(
     return _record(store, decisions)
 
 
-def reject(store: Store, *ids: str, reason: str = "") -> Outcome:
+def reject(store: Store, *ids: str, reason: str = "") -> DecisionResult:
     """Mark items as wrong. They stay rejected however often they are derived again."""
     return _retire(store, ids, "rejected", reason)
 
 
-def deprecate(store: Store, *ids: str, reason: str = "") -> Outcome:
+def deprecate(store: Store, *ids: str, reason: str = "") -> DecisionResult:
     """Retire items that were right once, and no longer apply."""
     return _retire(store, ids, "deprecated", reason)
 
@@ -66,7 +66,7 @@ def edit(
     *,
     category: str | None = None,
     reason: str = "",
-) -> Outcome:
+) -> DecisionResult:
     """Approve an item in your own words, or in another category. It keeps its id and evidence."""
     if text is None and category is None:
         raise InvalidInputError("There is nothing to change.", "Give a text or a category.")
@@ -82,14 +82,14 @@ def edit(
 
 
 def decision(
-    item: Item,
+    item: ReviewItem,
     verdict: Verdict,
     reason: str,
     *,
     text: str | None = None,
     category: str | None = None,
     successor: str | None = None,
-    beside: Iterable[Item] = (),
+    beside: Iterable[ReviewItem] = (),
 ) -> ItemDecided:
     """This person's verdict on an item. Pass it through `following` before it is appended."""
     text = text or item.text
@@ -109,7 +109,7 @@ def decision(
 
 
 def following(
-    reading: Reading, decisions: Sequence[ItemDecided], items: Iterable[Item]
+    reading: Reading, decisions: Sequence[ItemDecided], items: Iterable[ReviewItem]
 ) -> list[ItemDecided]:
     """The decisions, each superseding all that are known on its item.
 
@@ -127,14 +127,14 @@ def following(
     return [structs.replace(d, supersedes=tuple(earlier.get(d.item, ()))) for d in decisions]
 
 
-def _retire(store: Store, ids: Sequence[str], verdict: Verdict, reason: str) -> Outcome:
+def _retire(store: Store, ids: Sequence[str], verdict: Verdict, reason: str) -> DecisionResult:
     with store.read() as reading:
         items = find_items(reading, ids)
         decisions = following(reading, [decision(item, verdict, reason) for item in items], items)
     return _record(store, decisions)
 
 
-def _record(store: Store, decisions: Sequence[ItemDecided]) -> Outcome:
+def _record(store: Store, decisions: Sequence[ItemDecided]) -> DecisionResult:
     if not decisions:
         raise InvalidInputError("No item was named.", "`ledger review` shows ids.")
     if len(decisions) == 1:
@@ -147,4 +147,4 @@ def _record(store: Store, decisions: Sequence[ItemDecided]) -> Outcome:
         reconcile(store)
     store.refresh()
     with store.read() as reading:
-        return Outcome(id, find_items(reading, [decided.item for decided in decisions]))
+        return DecisionResult(id, find_items(reading, [decided.item for decided in decisions]))

@@ -17,7 +17,7 @@ MAX_FACT_CHARS = 4_000
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
 
-class Item(Struct, frozen=True, kw_only=True):
+class ReviewItem(Struct, frozen=True, kw_only=True):
     """A row of `reviewable_items`. `proposed` is the wording that its own events give it."""
 
     id: str
@@ -43,13 +43,13 @@ class Item(Struct, frozen=True, kw_only=True):
     superseded_by: str | None = None
 
 
-def find_items(reading: Reading, names: Sequence[str]) -> list[Item]:
+def find_items(reading: Reading, names: Sequence[str]) -> list[ReviewItem]:
     """The items that these ids, older ids or starts of ids name, each once."""
     starts = [name.strip().strip("[]").lower() for name in names]
     if not starts:
         return []
     candidates = reading.fetch(
-        Item,
+        ReviewItem,
         """FROM reviewable_items
            WHERE list_has_any([lower(alias)[:$least] FOR alias IN aliases], $starts)""",
         least=MIN_PREFIX_CHARS,
@@ -60,7 +60,7 @@ def find_items(reading: Reading, names: Sequence[str]) -> list[Item]:
     return list({item.id: item for item in found}.values())
 
 
-def _only(start: str, candidates: list[Item]) -> Item:
+def _only(start: str, candidates: list[ReviewItem]) -> ReviewItem:
     found = [
         item
         for item in candidates

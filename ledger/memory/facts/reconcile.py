@@ -107,7 +107,7 @@ def reconcile(store: Store, run: Run | None = None) -> list[str]:
             done = msgspec.json.decode(progress.read_bytes(), type=Frontier)
         except (OSError, msgspec.DecodeError):
             done = {}
-        with store.read(keeping=True) as reading:
+        with store.read(materialize=True) as reading:
             head = reading.head
             facts, touched = _read(reading, done)
         links = _links(facts, touched)

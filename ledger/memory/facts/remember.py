@@ -10,14 +10,14 @@ from msgspec import structs
 from ledger.errors import InvalidInputError
 from ledger.log.identity import random_name
 from ledger.memory.facts.decisions import decision, following
-from ledger.memory.facts.items import Item, checked_category, checked_text, find_items
+from ledger.memory.facts.items import ReviewItem, checked_category, checked_text, find_items
 from ledger.memory.facts.reconcile import reconcile
 from ledger.memory.facts.words import essence, subject_of
 from ledger.memory.repos.links import new_links
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.gist import gist
 from ledger.projectors.engine.names import find
-from ledger.projectors.engine.reader import Entry, Reading
+from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.schemas.base import Evidence
 from ledger.schemas.decisions import ItemDecided
 from ledger.schemas.facts import Category, FactStated, fact_id
@@ -97,7 +97,9 @@ def remember(
         return str(reading.column("SELECT id FROM facts WHERE $id IN aliases", id=alias)[0])
 
 
-def same_fact(reading: Reading, text: str, repo: str | None, agent: str | None) -> Item | None:
+def same_fact(
+    reading: Reading, text: str, repo: str | None, agent: str | None
+) -> ReviewItem | None:
     """The fact of this scope that says the same, or was once stated in these words."""
     rows = reading.execute(
         """SELECT id, text, list_contains(aliases, $alias) FROM facts
@@ -112,7 +114,7 @@ def same_fact(reading: Reading, text: str, repo: str | None, agent: str | None) 
     return next(iter(find_items(reading, list(islice(same, 1)))), None)
 
 
-def _facts(reading: Reading, ids: Sequence[str]) -> list[Item]:
+def _facts(reading: Reading, ids: Sequence[str]) -> list[ReviewItem]:
     items = find_items(reading, ids)
     for item in items:
         if item.kind != "fact":
@@ -124,8 +126,8 @@ def _decisions(
     reading: Reading,
     stated: FactStated,
     id: str,
-    known: Item | None,
-    replaced: list[Item],
+    known: ReviewItem | None,
+    replaced: list[ReviewItem],
     reason: str,
 ) -> list[ItemDecided]:
     """What a person decides by stating a fact. Each cites the statement, and falls with it."""
@@ -151,7 +153,7 @@ def _cited(store: Store, ids: Sequence[str]) -> tuple[Evidence, ...]:
 def _citation(reading: Reading, id: str) -> Evidence:
     named = find(reading, id)
     entries = reading.entries(
-        Entry,
+        EventRow,
         """FROM events
            WHERE id = $id OR id IN (SELECT event FROM item_events WHERE item = $id)
            ORDER BY clock, writer, seq LIMIT 1""",

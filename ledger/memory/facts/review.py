@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from ledger.memory.facts.items import Item, find_items
+from ledger.memory.facts.items import ReviewItem, find_items
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reader import Reading
 from ledger.sources.repos.checkouts import repo_label
@@ -79,7 +79,7 @@ class Decision(Struct, frozen=True):
     reason: str
 
 
-class Case(Item, frozen=True, kw_only=True):
+class Case(ReviewItem, frozen=True, kw_only=True):
     """An item with what one needs to decide on it.
 
     `against` are the items that it conflicts with, and `decisions` those that stand on it.
@@ -88,7 +88,7 @@ class Case(Item, frozen=True, kw_only=True):
     concern: Concern
     repo_name: str | None = None
     evidence: list[Quote] = []
-    against: list[Item] = []
+    against: list[ReviewItem] = []
     decisions: list[Decision] = []
 
 

@@ -12,12 +12,12 @@ from msgspec import structs
 
 from ledger.errors import InvalidInputError, LedgerError
 from ledger.memory.facts.decisions import decision, following
-from ledger.memory.facts.items import Item, checked_category
+from ledger.memory.facts.items import ReviewItem, checked_category
 from ledger.memory.facts.remember import PERSON_WEIGHT
 from ledger.memory.facts.words import subject_of
-from ledger.memory.folders.entries import Entry
-from ledger.memory.folders.folder import Folder, Index, stamp_of
-from ledger.memory.folders.known_facts import RETIRED, Known, complaint, stated_id
+from ledger.memory.folders.entries import FactEntry
+from ledger.memory.folders.folder import FolderIndex, KnowledgeFolder, stamp_of
+from ledger.memory.folders.known_facts import RETIRED, KnownFacts, complaint, stated_id
 from ledger.memory.folders.layout import INDEX
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.base import Event
@@ -45,7 +45,7 @@ class _State(NamedTuple):
     wording: str
 
 
-def is_own(folder: Folder, reading: Reading) -> bool:
+def is_own(folder: KnowledgeFolder, reading: Reading) -> bool:
     return bool(folder.index and folder.index.frontier.keys() & reading.head.keys())
 
 
@@ -55,7 +55,9 @@ class Edits:
     `foreign` holds the entries of files that the export did not write.
     """
 
-    def __init__(self, reading: Reading, folder: Folder, index: Index, known: Known) -> None:
+    def __init__(
+        self, reading: Reading, folder: KnowledgeFolder, index: FolderIndex, known: KnownFacts
+    ) -> None:
         self.folder, self.index, self.known = folder, index, known
         self.exported = {item.id: item for item in index.items}
         self.by_wording = {
@@ -65,7 +67,7 @@ class Edits:
         self.mark = sha256(place).hexdigest()[:32]
         self.before = self._last_states(reading)
         self.after: dict[str, _State | None] = {}
-        self.foreign: list[tuple[str, Entry]] = []
+        self.foreign: list[tuple[str, FactEntry]] = []
         self.stated: list[FactStated] = []
         self.decisions: list[ItemDecided] = []
         self.is_whole = not folder.troubles
@@ -96,7 +98,7 @@ class Edits:
                     states[id] = _State(*state.split())
         return states
 
-    def _own_entries(self) -> list[tuple[str, Entry]]:
+    def _own_entries(self) -> list[tuple[str, FactEntry]]:
         own = []
         for path, page in self.folder.pages.items():
             if page.export and page.export not in self.index.files.values():
@@ -116,11 +118,11 @@ class Edits:
         # An entry that was copied to start a new one leaves its id with the original.
         return sorted(own, key=lambda found: not self._is_unchanged(found[1]))
 
-    def _is_unchanged(self, entry: Entry) -> bool:
+    def _is_unchanged(self, entry: FactEntry) -> bool:
         before = self.before.get(entry.id or "")
         return before is not None and before.wording == wording_of(entry.text)
 
-    def _take(self, entry: Entry) -> None:
+    def _take(self, entry: FactEntry) -> None:
         id = entry.id if entry.id in self.exported else None
         id = id or self.by_wording.get((entry.repo, entry.agent, entry.text))
         exported = self.exported.get(id) if id and id not in self.after else None
@@ -157,7 +159,7 @@ class Edits:
                 self.after[moved] = None
         self.after[id] = now
 
-    def _decide(self, item: Item, text: str, before: _State | None, now: _State) -> None:
+    def _decide(self, item: ReviewItem, text: str, before: _State | None, now: _State) -> None:
         verdict = _VERDICTS.get(now.status)
         if verdict is None and before is None:
             return
@@ -175,7 +177,7 @@ class Edits:
                     for rival in item.rivals or ()
                 )
 
-    def _add(self, entry: Entry, now: _State) -> None:
+    def _add(self, entry: FactEntry, now: _State) -> None:
         if now.status not in RETIRED:
             self.stated.append(
                 FactStated(

@@ -39,7 +39,7 @@ class UnreadableError(Exception):
         self.line = line
 
 
-class Entry(Struct, frozen=True):
+class FactEntry(Struct, frozen=True):
     """One fact as a file has it. A field that it leaves out is taken from what surrounds it."""
 
     text: str = ""
@@ -50,10 +50,10 @@ class Entry(Struct, frozen=True):
     agent: str | None = None
 
 
-class Page(Struct, frozen=True):
+class FactFile(Struct, frozen=True):
     """`export` is the stamp that an export gave the file."""
 
-    entries: list[Entry]
+    entries: list[FactEntry]
     export: str | None = None
 
 
@@ -64,18 +64,18 @@ def category_in(label: str) -> str | None:
     return next((known[word] for word in known if re.search(rf"\b{word}s?$", name)), None)
 
 
-def parse(data: bytes, suffix: str, defaults: Entry) -> Page:
+def parse(data: bytes, suffix: str, defaults: FactEntry) -> FactFile:
     """The entries of a file. `defaults` holds what its place says about them."""
     if len(data) > MAX_FILE_BYTES:
         raise UnreadableError(f"it is over {MAX_FILE_BYTES // 2**20} MB; split it")
     try:
         text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
         if suffix in MARKDOWN_SUFFIXES:
-            return Page(list(_markdown(text, defaults)))
+            return FactFile(list(_markdown(text, defaults)))
         documents = [msgspec.json.decode(text)] if suffix == ".json" else _yaml(text)
         stamps = (_fields(d).get("export") for d in documents if isinstance(d, dict))
         stamp = next((stamp for stamp in stamps if isinstance(stamp, str)), None)
-        return Page(list(_documents(documents, defaults)), stamp)
+        return FactFile(list(_documents(documents, defaults)), stamp)
     except UnicodeDecodeError:
         raise UnreadableError("not UTF-8; save it as UTF-8") from None
     except msgspec.DecodeError as error:
@@ -113,7 +113,7 @@ def _refuse_cut_sentences(text: str) -> None:
         raise UnreadableError(f"YAML takes {lost}; put the text in quotes", event.end_mark.line + 1)
 
 
-def _documents(documents: list[Any], around: Entry) -> Iterator[Entry]:
+def _documents(documents: list[Any], around: FactEntry) -> Iterator[FactEntry]:
     for document in documents:
         yield from _walk(document, around, set(), is_fact_list=True, is_listed=False)
         if isinstance(document, dict):  # It may be front matter for the next.
@@ -121,8 +121,8 @@ def _documents(documents: list[Any], around: Entry) -> Iterator[Entry]:
 
 
 def _walk(
-    node: Any, around: Entry, seen: set[int], is_fact_list: bool, is_listed: bool
-) -> Iterator[Entry]:
+    node: Any, around: FactEntry, seen: set[int], is_fact_list: bool, is_listed: bool
+) -> Iterator[FactEntry]:
     """Bare strings count only in a list whose name says that it holds facts, unlike `tags`."""
     if not isinstance(node, list | dict) or id(node) in seen:
         return
@@ -167,7 +167,7 @@ def _fields(mapping: dict[Any, Any]) -> dict[str, Any]:
     return {str(key).strip().lower(): value for key, value in mapping.items()}
 
 
-def _with_fields(around: Entry, fields: dict[str, Any]) -> Entry:
+def _with_fields(around: FactEntry, fields: dict[str, Any]) -> FactEntry:
     given = {
         name: None if value.strip().lower() in ("", "~", "null") else value.strip()
         for name in ("id", "category", "status", "repo", "agent")
@@ -176,7 +176,7 @@ def _with_fields(around: Entry, fields: dict[str, Any]) -> Entry:
     return structs.replace(around, **given)
 
 
-def _markdown(text: str, around: Entry) -> Iterator[Entry]:
+def _markdown(text: str, around: FactEntry) -> Iterator[FactEntry]:
     """Each top-level bullet is a fact, with the list that it introduces. Else each paragraph is."""
     if front := _FRONT_MATTER.match(text):
         documents = _yaml(front[1])

@@ -14,20 +14,20 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from ledger.errors import InvalidInputError
 from ledger.log.disk import Disk
-from ledger.memory.facts.items import Item
+from ledger.memory.facts.items import ReviewItem
 from ledger.memory.facts.review import quotes
 from ledger.memory.folders.edits import Edits, is_own
-from ledger.memory.folders.entries import Entry
+from ledger.memory.folders.entries import FactEntry
 from ledger.memory.folders.folder import (
     FORMAT,
     Cited,
-    Folder,
-    Index,
+    FolderIndex,
     Indexed,
+    KnowledgeFolder,
     read_folder,
     stamp_of,
 )
-from ledger.memory.folders.known_facts import Known
+from ledger.memory.folders.known_facts import KnownFacts
 from ledger.memory.folders.layout import INDEX, SECTIONS, files_in
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reader import Reading
@@ -69,7 +69,7 @@ def export_knowledge(
     with store.read() as reading:
         _require_no_edits(reading, earlier, root)
         facts = reading.fetch(
-            Item, _FACTS, repo=scopes.resolve(repo, repo_names(reading)), retired=retired
+            ReviewItem, _FACTS, repo=scopes.resolve(repo, repo_names(reading)), retired=retired
         )
         evidence, frontier = quotes(reading, [fact.id for fact in facts]), reading.head
     pages = _paged(facts)
@@ -93,19 +93,22 @@ def export_knowledge(
     for path, page in pages.items():
         if ours.get(path) != stamps[path] or stamp_of(earlier.pages[path].entries) != stamps[path]:
             disk.replace(root / path, _yaml(page, stamps[path]))
-    index = msgspec.json.encode(Index(FORMAT, frontier, stamps, items))
+    index = msgspec.json.encode(FolderIndex(FORMAT, frontier, stamps, items))
     disk.replace(root / INDEX, msgspec.json.format(index, indent=2) + b"\n")
     for path in ours.keys() - pages.keys():
         disk.remove(root / path)
     return Export(str(root), len(facts), list(pages))
 
 
-def _require_no_edits(reading: Reading, earlier: Folder, root: Path) -> None:
+def _require_no_edits(reading: Reading, earlier: KnowledgeFolder, root: Path) -> None:
     if not os.path.lexists(root / INDEX):
         return
     if earlier.index is None or (earlier.index.items and not is_own(earlier, reading)):
         raise _in_the_way(root / INDEX)
-    if earlier.index.frontier and Edits(reading, earlier, earlier.index, Known(reading)).events:
+    if (
+        earlier.index.frontier
+        and Edits(reading, earlier, earlier.index, KnownFacts(reading)).events
+    ):
         raise InvalidInputError(
             f"{root} has edits that are not in the ledger yet.",
             f"Run `ledger ingest {root}` first.",
@@ -126,13 +129,13 @@ def _in_the_way(path: Path) -> InvalidInputError:
     )
 
 
-def _paged(facts: list[Item]) -> dict[str, list[Item]]:
+def _paged(facts: list[ReviewItem]) -> dict[str, list[ReviewItem]]:
     """A file for each scope. Two whose names would be the same are told apart by a digest."""
     by_scope = defaultdict(list)
     for fact in facts:
         section = "repos" if fact.repo else "agents" if fact.agent else "global"
         by_scope[section, fact.repo or fact.agent or "facts"].append(fact)
-    pages: dict[str, list[Item]] = {}
+    pages: dict[str, list[ReviewItem]] = {}
     for (section, scope), page in sorted(by_scope.items()):
         name = "-".join(re.findall(r"\w+", scope.rpartition("/")[2].lower()))[:MAX_NAME_CHARS]
         if name in ("", "readme") or f"{section}/{name}.yaml" in pages:
@@ -141,11 +144,11 @@ def _paged(facts: list[Item]) -> dict[str, list[Item]]:
     return pages
 
 
-def _entry(fact: Item) -> Entry:
-    return Entry(fact.text.strip(), fact.id, fact.category, fact.status, fact.repo, fact.agent)
+def _entry(fact: ReviewItem) -> FactEntry:
+    return FactEntry(fact.text.strip(), fact.id, fact.category, fact.status, fact.repo, fact.agent)
 
 
-def _indexed(fact: Item, path: str, evidence: list[Cited]) -> Indexed:
+def _indexed(fact: ReviewItem, path: str, evidence: list[Cited]) -> Indexed:
     category, confidence = fact.category or "fact", fact.confidence or 0.0
     text = fact.text.strip()
     return Indexed(
@@ -153,7 +156,7 @@ def _indexed(fact: Item, path: str, evidence: list[Cited]) -> Indexed:
     )
 
 
-def _yaml(page: list[Item], stamp: str) -> bytes:
+def _yaml(page: list[ReviewItem], stamp: str) -> bytes:
     repo, agent = page[0].repo, page[0].agent
     scope = {"repo": repo} if repo else {"agent": agent} if agent else {}
     entries = [

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from ledger.memory.folders.entries import (
     MAX_FILE_BYTES,
-    Entry,
-    Page,
+    FactEntry,
+    FactFile,
     UnreadableError,
     category_in,
     parse,
@@ -42,7 +42,7 @@ class Indexed(Struct, frozen=True):
     evidence: list[Cited] = []
 
 
-class Index(Struct, frozen=True):
+class FolderIndex(Struct, frozen=True):
     """`frontier` is the point that was exported, and `files` has the stamp of each file."""
 
     format: str
@@ -51,32 +51,32 @@ class Index(Struct, frozen=True):
     items: list[Indexed]
 
 
-class Trouble(Struct, frozen=True):
+class FolderProblem(Struct, frozen=True):
     file: str
     line: int | None
     reason: str
 
 
-class Folder(Struct):
+class KnowledgeFolder(Struct):
     """`index` is None unless a ledger exported it. `listed` has the entries of another's index."""
 
     name: str
-    index: Index | None = None
-    pages: dict[str, Page] = {}
-    listed: list[Entry] = []
-    troubles: list[Trouble] = []
+    index: FolderIndex | None = None
+    pages: dict[str, FactFile] = {}
+    listed: list[FactEntry] = []
+    troubles: list[FolderProblem] = []
 
     def complain(self, file: str, reason: str, line: int | None = None) -> None:
-        self.troubles.append(Trouble(f"{self.name}/{file}", line, reason))
+        self.troubles.append(FolderProblem(f"{self.name}/{file}", line, reason))
 
 
-def stamp_of(entries: Iterable[Entry]) -> str:
+def stamp_of(entries: Iterable[FactEntry]) -> str:
     return sha256(msgspec.json.encode(list(entries))).hexdigest()[:16]
 
 
-def read_folder(name: str, files: Files) -> Folder:
+def read_folder(name: str, files: Files) -> KnowledgeFolder:
     """Read `files`, given by their paths within the folder. One that is broken stops no other."""
-    folder = Folder(name)
+    folder = KnowledgeFolder(name)
     for path, input in sorted(files.items()):
         try:
             with input.open() as stream:
@@ -84,9 +84,9 @@ def read_folder(name: str, files: Files) -> Folder:
             if path != INDEX:
                 folder.pages[path] = parse(data, input.place.suffix.lower(), _implied_by(path))
             elif FORMAT.encode() in data:
-                folder.index = msgspec.json.decode(data.decode("utf-8-sig"), type=Index)
+                folder.index = msgspec.json.decode(data.decode("utf-8-sig"), type=FolderIndex)
             else:
-                folder.listed = parse(data, ".json", Entry()).entries
+                folder.listed = parse(data, ".json", FactEntry()).entries
         except UnreadableError as error:
             folder.complain(path, error.reason, error.line)
         except (OSError, ValueError, RecursionError) as error:
@@ -94,13 +94,13 @@ def read_folder(name: str, files: Files) -> Folder:
     return folder
 
 
-def _implied_by(path: str) -> Entry:
+def _implied_by(path: str) -> FactEntry:
     """`repos/shop.yaml` and `repos/shop/pitfalls.md` are both about the repo `shop`."""
     place = PurePosixPath(path)
     section, *folders = place.parent.parts
     category = category_in(place.stem) if folders or section == "global" else None
     name = "/".join(folders) or place.stem
-    return Entry(
+    return FactEntry(
         category=category,
         repo=name if section == "repos" else None,
         agent=name if section == "agents" else None,

@@ -8,21 +8,21 @@ from ledger.errors import LedgerError
 from ledger.memory.facts.items import checked_category
 from ledger.memory.facts.words import essence, subject_of
 from ledger.memory.folders.edits import Edits, is_own
-from ledger.memory.folders.entries import Entry, category_in
-from ledger.memory.folders.folder import Folder
-from ledger.memory.folders.known_facts import RETIRED, Known, complaint, stated_id
+from ledger.memory.folders.entries import FactEntry, category_in
+from ledger.memory.folders.folder import KnowledgeFolder
+from ledger.memory.folders.known_facts import RETIRED, KnownFacts, complaint, stated_id
 from ledger.memory.folders.layout import INDEX
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.base import Event
 from ledger.schemas.facts import FactStated
 
 
-def changes(reading: Reading, folder: Folder, repo: str | None = None) -> list[Event]:
+def changes(reading: Reading, folder: KnowledgeFolder, repo: str | None = None) -> list[Event]:
     """The events that a folder calls for. What cannot be taken in joins its `troubles`.
 
     `repo` overrides the repo that a foreign entry names.
     """
-    known = Known(reading)
+    known = KnownFacts(reading)
     if folder.index is None and any(page.export for page in folder.pages.values()):
         folder.complain(INDEX, "missing or unreadable, so edits to the export arrive as drafts")
     foreign = [(path, entry) for path, page in folder.pages.items() for entry in page.entries]
@@ -38,7 +38,10 @@ def changes(reading: Reading, folder: Folder, repo: str | None = None) -> list[E
 
 
 def _drafts(
-    folder: Folder, entries: list[tuple[str, Entry]], known: Known, repo: str | None
+    folder: KnowledgeFolder,
+    entries: list[tuple[str, FactEntry]],
+    known: KnownFacts,
+    repo: str | None,
 ) -> Iterator[FactStated]:
     for path, given in entries:
         try:

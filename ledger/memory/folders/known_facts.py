@@ -3,9 +3,9 @@
 from msgspec import structs
 
 from ledger.errors import InvalidInputError, LedgerError
-from ledger.memory.facts.items import Item, checked_text
+from ledger.memory.facts.items import ReviewItem, checked_text
 from ledger.memory.facts.words import essence, subject_of
-from ledger.memory.folders.entries import Entry, category_in
+from ledger.memory.folders.entries import FactEntry, category_in
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.facts import fact_id
@@ -15,20 +15,20 @@ from ledger.text.formats import one_line
 RETIRED = ("rejected", "deprecated", "superseded")
 
 
-class Known:
+class KnownFacts:
     """The ledger's facts and repos, read once for a whole folder."""
 
     def __init__(self, reading: Reading) -> None:
-        facts = reading.fetch(Item, "FROM reviewable.facts ORDER BY verdict IS NOT NULL, id")
+        facts = reading.fetch(ReviewItem, "FROM reviewable.facts ORDER BY verdict IS NOT NULL, id")
         self.names = repo_names(reading)
         self.by_id = {alias: fact for fact in facts for alias in fact.aliases}
         self.by_words = {(f.repo, f.agent, essence(f.text)): f for f in facts}
 
-    def same_as(self, entry: Entry) -> Item | None:
+    def same_as(self, entry: FactEntry) -> ReviewItem | None:
         by_words = self.by_words.get((entry.repo, entry.agent, essence(entry.text)))
         return self.by_id.get(stated_id(entry)) or by_words
 
-    def tidied(self, entry: Entry) -> Entry:
+    def tidied(self, entry: FactEntry) -> FactEntry:
         """The entry in the ledger's own terms."""
         category = entry.category and (category_in(entry.category) or entry.category)
         return structs.replace(
@@ -56,11 +56,11 @@ class Known:
         return next(iter(alike), name)
 
 
-def stated_id(entry: Entry) -> str:
+def stated_id(entry: FactEntry) -> str:
     return fact_id(entry.repo, entry.agent, subject_of(entry.text))
 
 
-def complaint(entry: Entry, error: LedgerError) -> str:
+def complaint(entry: FactEntry, error: LedgerError) -> str:
     name = f'"{one_line(entry.text, 50)}"' if entry.text else f"entry {entry.id or ''}"
     advice = "" if not entry.text or error.hint is None else f" {error.hint}"
     return f"{name}: {error.message}{advice}"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ledger.codebase.shell import Command
-    from ledger.projectors.recall import Trigger
+    from ledger.projectors.recall import RecallTrigger
     from ledger.schemas.facts import Cue
 
 GLOB = "<*>"
@@ -15,7 +15,7 @@ NO_CD = "!<cd>"
 """The line must not have changed folder first."""
 
 
-def matches(cue: "Cue | Trigger", on: str, text: str) -> bool:
+def matches(cue: "Cue | RecallTrigger", on: str, text: str) -> bool:
     """Whether `cue` fits `text`, which is a shell line, a path or a failure's output, as `on` says.
 
     A command cue starts with the program. In its words `*` stands for any text, and a leading `!`
@@ -40,7 +40,7 @@ def matches(cue: "Cue | Trigger", on: str, text: str) -> bool:
     return any(_fits_command(cue.words, one, commands[:at]) for at, one in enumerate(commands))
 
 
-def names_path(cue: "Cue | Trigger", line: str) -> bool:
+def names_path(cue: "Cue | RecallTrigger", line: str) -> bool:
     """Whether a shell line has an argument that looks like a path, and that a path cue fits."""
     if not any(piece in line for word in cue.words for piece in word.split("*") if piece):
         return False

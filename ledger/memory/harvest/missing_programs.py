@@ -3,7 +3,7 @@
 import re
 
 from ledger.codebase.programs import base, vocabulary
-from ledger.memory.harvest.trail import Call, Finding, Step, culprit
+from ledger.memory.harvest.trail import ObservedCall, RuleMatch, ShellStep, culprit
 from ledger.schemas.facts import Cue
 
 # When one of these is not found, the command itself has spoilt the PATH.
@@ -20,12 +20,12 @@ _WRONG_PROGRAM = (
 )
 
 
-def find(call: Call) -> list[Finding]:
+def find(call: ObservedCall) -> list[RuleMatch]:
     finding = _missing_program(call) or _wrong_program(call)
     return [finding] if finding else []
 
 
-def _missing_program(call: Call) -> Finding | None:
+def _missing_program(call: ObservedCall) -> RuleMatch | None:
     found = call.complaint(_NO_PROGRAM, "not found", "not recognized", "spawn", "no module")
     if not found:
         return None
@@ -44,7 +44,7 @@ def _missing_program(call: Call) -> Finding | None:
     if not call.trail.portable(right):
         fix = None
     fault = "does not run here" if at else "is not on the PATH here"
-    return Finding(
+    return RuleMatch(
         rule="missing-program",
         subject=f"program:{wrong}",
         text=f"`{wrong}` {fault}" + (f"; use `{right}`." if fix else "."),
@@ -54,11 +54,11 @@ def _missing_program(call: Call) -> Finding | None:
     )
 
 
-def _missing_wrapper(call: Call, found: re.Match[str]) -> Finding | None:
+def _missing_wrapper(call: ObservedCall, found: re.Match[str]) -> RuleMatch | None:
     program = culprit(found)
     if not any(program in step.command.wrappers for step in call.steps):
         return None
-    return Finding(
+    return RuleMatch(
         rule="missing-program",
         subject=f"program:{program}",
         text=f"`{program}` is not on the PATH here; run the command without it.",
@@ -68,7 +68,7 @@ def _missing_wrapper(call: Call, found: re.Match[str]) -> Finding | None:
     )
 
 
-def _wrong_program(call: Call) -> Finding | None:
+def _wrong_program(call: ObservedCall) -> RuleMatch | None:
     """The program is there, but the project is set up for another, or for another way to run it."""
     gates = ("unsupported url", "configured to", ' install" for', "externally-", "denied")
     found = call.complaint(_WRONG_PROGRAM, *gates)
@@ -77,7 +77,7 @@ def _wrong_program(call: Call) -> Finding | None:
         return None
     words = steps[0].command.words
 
-    def replaces(later: Step) -> bool:
+    def replaces(later: ShellStep) -> bool:
         is_other = later.command.words[0] != words[0]
         return is_other and bool(_replacement(later, base(words[0]), words[1:]))
 
@@ -85,7 +85,7 @@ def _wrong_program(call: Call) -> Finding | None:
     right = _replacement(fix, base(words[0]), words[1:]) if fix else ""
     if not fix or not call.trail.portable(f"{words[0]} {right}"):
         return None
-    return Finding(
+    return RuleMatch(
         rule="wrong-program",
         subject=f"program:{words[0]}",
         text=f"`{' '.join(steps[0].full_name)}` does not work here; use `{right}`.",
@@ -95,7 +95,7 @@ def _wrong_program(call: Call) -> Finding | None:
     )
 
 
-def _replacement(step: Step, program: str, arguments: list[str]) -> str:
+def _replacement(step: ShellStep, program: str, arguments: list[str]) -> str:
     """The words that stand where `program` stood, if this is the same job done another way."""
     words = step.command.words
     for at, word in enumerate(words[: step.start + 1]):

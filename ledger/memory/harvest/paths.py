@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from ledger.memory.harvest.trail import Call, Finding
+from ledger.memory.harvest.trail import ObservedCall, RuleMatch
 from ledger.schemas.facts import Cue
 from ledger.sources.repos.places import absolute
 
@@ -16,7 +16,7 @@ _READERS = ("cat", "head", "tail", "sed", "nl", "wc", "grep", "rg", "bat")
 _PLAIN_PATH = r"[\w.@+/\[\]()-]+"
 
 
-def find(call: Call) -> Iterator[Finding]:
+def find(call: ObservedCall) -> Iterator[RuleMatch]:
     found = call.complaint(_MISSING, "not exist", "not found", "no such file")
     if not found or "spawn" in call.lowered:
         return
@@ -40,7 +40,7 @@ def find(call: Call) -> Iterator[Finding]:
         text = f"There is no `{wrong}`; {_advice(call, posixpath.dirname(wrong))}."
     else:
         return
-    yield Finding(
+    yield RuleMatch(
         rule="wrong-path",
         subject=f"path:{wrong}",
         text=text,
@@ -50,7 +50,7 @@ def find(call: Call) -> Iterator[Finding]:
     )
 
 
-def ignored(call: Call) -> Iterator[Finding]:
+def ignored(call: ObservedCall) -> Iterator[RuleMatch]:
     """A path that the agent tried to stage, and that the repo keeps out of git."""
     found = call.complaint(r"ignored by one of your \.gitignore files:\s+(\S+)$", ".gitignore")
     if not found or not re.fullmatch(_PLAIN_PATH, path := found[1]):
@@ -58,7 +58,7 @@ def ignored(call: Call) -> Iterator[Finding]:
     adds = (step for step in call.steps if step.name == ["git", "add"] and step.folder is not None)
     added = (posixpath.join(step.folder or "", word) for step in adds for word in step.words)
     if any(f"{word}/".startswith(f"{path}/") for word in added):
-        yield Finding(
+        yield RuleMatch(
             rule="ignored-path",
             subject=f"ignored:{path}",
             text=f"`{path}` is ignored by git: leave it out of `git add`.",
@@ -68,7 +68,7 @@ def ignored(call: Call) -> Iterator[Finding]:
         )
 
 
-def _paths(call: Call) -> list[str]:
+def _paths(call: ObservedCall) -> list[str]:
     """The repo's files and folders that a call was to read."""
     turn, trail = call.turn, call.trail
     # Away from these, a relative path that fails says only that the agent lost its place.
@@ -92,7 +92,7 @@ def _paths(call: Call) -> list[str]:
     ]
 
 
-def _appears(call: Call, path: str) -> bool:
+def _appears(call: ObservedCall, path: str) -> bool:
     """Whether the file exists at some other point: it was about to be made, or had been moved."""
     name = posixpath.basename(path)
     for other in call.nearby():
@@ -109,7 +109,7 @@ def _appears(call: Call, path: str) -> bool:
     return False
 
 
-def _real_file(call: Call, wrong: str) -> tuple[Call, str] | None:
+def _real_file(call: ObservedCall, wrong: str) -> tuple[ObservedCall, str] | None:
     folder, name = posixpath.split(wrong)
     stem = posixpath.splitext(name)[0]
     for later in call.following():
@@ -136,7 +136,7 @@ def _spelling(stem: str) -> str:
     return stem.lower().replace("-", "").replace("_", "").rstrip("s")
 
 
-def _searched_above(call: Call, wrong: str) -> tuple[Call, str] | None:
+def _searched_above(call: ObservedCall, wrong: str) -> tuple[ObservedCall, str] | None:
     """The same search, repeated with success in the folder above."""
     parent = posixpath.dirname(wrong)
     for later in call.following():
@@ -146,7 +146,7 @@ def _searched_above(call: Call, wrong: str) -> tuple[Call, str] | None:
     return None
 
 
-def _advice(call: Call, folder: str) -> str:
+def _advice(call: ObservedCall, folder: str) -> str:
     """Names the files of a small folder, if the next search listed it."""
     for later in call.following(2):
         turn = later.turn
@@ -159,6 +159,6 @@ def _advice(call: Call, folder: str) -> str:
     return "list the folder before guessing a name in it"
 
 
-def _was_a_guess(call: Call) -> bool:
+def _was_a_guess(call: ObservedCall) -> bool:
     """Whether the agent went on to search, as it would not after checking for an optional file."""
     return any(later.turn.action == "search" for later in call.following(2))

@@ -7,7 +7,7 @@ from functools import partial
 from ledger.codebase.programs import GIT_CLIENTS, RUNS_OWN_CODE, flag_name
 from ledger.memory.harvest import tasks
 from ledger.memory.harvest.cues import NO_CD
-from ledger.memory.harvest.trail import Call, Finding, Step
+from ledger.memory.harvest.trail import ObservedCall, RuleMatch, ShellStep
 from ledger.schemas.facts import Cue
 
 _WRONG_FOLDER = (
@@ -62,7 +62,7 @@ Lesson = tuple[str, str, re.Match[str], tuple[str, ...]]
 """A kind, what the command needs, the complaint, and the cue's further words."""
 
 
-def find(call: Call) -> Iterator[Finding]:
+def find(call: ObservedCall) -> Iterator[RuleMatch]:
     """Compares a failed command with its retry. Any edit between them may be the real fix."""
     for step in call.steps:
         if step.folder is None or not (tasks.job(step) or _is_project_work(step)):
@@ -77,7 +77,7 @@ def find(call: Call) -> Iterator[Finding]:
             name = " ".join(step.full_name)
             if lesson and call.trail.portable(name):
                 kind, need, found, cue = lesson
-                yield Finding(
+                yield RuleMatch(
                     rule=f"needs-{kind.partition(':')[0]}",
                     subject=f"needs:{name}:{kind}",
                     text=f"`{name}` {need}.",
@@ -88,22 +88,22 @@ def find(call: Call) -> Iterator[Finding]:
                 return
 
 
-def _is_project_work(step: Step) -> bool:
+def _is_project_work(step: ShellStep) -> bool:
     has_task = len(step.name) > 1 and step.name[0] not in GIT_CLIENTS
     has_task = has_task or "--continue" in step.words
     return has_task or step.start > 0 or step.words[0].startswith(("./", "python"))
 
 
-def _is_retry(step: Step, later: Step) -> bool:
+def _is_retry(step: ShellStep, later: ShellStep) -> bool:
     kept = {word for word in step.words[1:] if flag_name(word) not in tasks.COSMETIC_FLAGS}
     return later.name == step.name and later.folder is not None and kept.issubset(later.words)
 
 
-def _does_the_same_job(step: Step, later: Step) -> bool:
+def _does_the_same_job(step: ShellStep, later: ShellStep) -> bool:
     return tasks.job(later) == tasks.job(step) and later.name != step.name
 
 
-def _pointer(step: Step, fix: Step) -> Lesson | None:
+def _pointer(step: ShellStep, fix: ShellStep) -> Lesson | None:
     """The project's file is elsewhere, and the command that worked says where."""
     added = [word for word in fix.words[1:] if word not in step.words + list(tasks.COSMETIC_FLAGS)]
     right = " ".join(fix.command.typed)
@@ -114,7 +114,7 @@ def _pointer(step: Step, fix: Step) -> Lesson | None:
     return found and ("folder", need, found, (f"!{added[-1]}", NO_CD))
 
 
-def _folder(step: Step, fix: Step) -> Lesson | None:
+def _folder(step: ShellStep, fix: ShellStep) -> Lesson | None:
     # Failing in a subfolder and working at the top says only that the agent lost its place.
     if step.folder or not fix.folder or not step.call.trail.portable(fix.folder):
         return None
@@ -123,7 +123,7 @@ def _folder(step: Step, fix: Step) -> Lesson | None:
     return found and ("folder", need, found, (NO_CD,))
 
 
-def _variable(step: Step, fix: Step) -> Lesson | None:
+def _variable(step: ShellStep, fix: ShellStep) -> Lesson | None:
     exported = [
         word
         for call in (*step.call.until(fix), fix.call)
@@ -152,7 +152,7 @@ def _asking_for(variable: str) -> str:
     return rf"(?-i:\b{variable}\b).{{0,80}}{wanted}|{wanted}.{{0,80}}(?-i:\b{variable}\b)"
 
 
-def _launcher(step: Step, fix: Step) -> Lesson | None:
+def _launcher(step: ShellStep, fix: ShellStep) -> Lesson | None:
     right = " ".join(fix.full_name)
     if fix.full_name == step.full_name or not step.call.trail.portable(right):
         return None
@@ -160,7 +160,7 @@ def _launcher(step: Step, fix: Step) -> Lesson | None:
     return found and ("launcher", f"misses the project's dependencies; use `{right}`", found, ())
 
 
-def _flag(step: Step, fix: Step) -> Lesson | None:
+def _flag(step: ShellStep, fix: ShellStep) -> Lesson | None:
     added = [
         word
         for word in fix.words[1:]
@@ -185,7 +185,7 @@ def _flag(step: Step, fix: Step) -> Lesson | None:
     return f"flag:{flag}", need, found, (*targets, f"!{flag}")
 
 
-def _prerequisite(step: Step, fix: Step) -> Lesson | None:
+def _prerequisite(step: ShellStep, fix: ShellStep) -> Lesson | None:
     steps = [other for call in step.call.until(fix) for other in call.steps]
     steps += fix.call.steps[: fix.call.steps.index(fix)]
     for other in steps:
@@ -198,7 +198,7 @@ def _prerequisite(step: Step, fix: Step) -> Lesson | None:
     return None
 
 
-def _time(step: Step, fix: Step) -> Lesson | None:
+def _time(step: ShellStep, fix: ShellStep) -> Lesson | None:
     found = step.call.complaint(_TIMED_OUT, "timed out")
     patient = "timeout" in fix.call.turn.input or "background" in fix.call.turn.input
     if not found or not patient or fix.words != step.words:

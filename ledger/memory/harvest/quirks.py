@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.memory.harvest.cues import GLOB
-from ledger.memory.harvest.trail import Call, Finding
+from ledger.memory.harvest.trail import ObservedCall, RuleMatch
 from ledger.schemas.facts import Cue
 from ledger.sources.decoding import embedded_json
 
@@ -53,11 +53,11 @@ _PLUGGED_IN = r"^mcp[_:.]|__|\w[.:/]\w"
 _IDENTIFIER = r"[\w:.-]{1,80}"
 
 
-def in_shell(call: Call) -> Iterator[Finding]:
+def in_shell(call: ObservedCall) -> Iterator[RuleMatch]:
     for subject, gate, pattern, text, cue in _SHELL_QUIRKS:
         found = call.complaint(pattern, gate)
         if found and (subject != "bsd-sed" or re.search(r"sed -i (?!''|\"\")", call.turn.target)):
-            yield Finding(
+            yield RuleMatch(
                 rule="shell-quirk",
                 subject=f"shell:{subject}",
                 text=text,
@@ -83,8 +83,10 @@ def in_shell(call: Call) -> Iterator[Finding]:
         yield _of_host("folder-persists", text, call, found, cue)
 
 
-def _of_host(subject: str, text: str, call: Call, found: re.Match[str], cue: Cue) -> Finding:
-    return Finding(
+def _of_host(
+    subject: str, text: str, call: ObservedCall, found: re.Match[str], cue: Cue
+) -> RuleMatch:
+    return RuleMatch(
         rule="tool-quirk",
         subject=f"tool:{subject}",
         text=text,
@@ -98,7 +100,7 @@ def _of_host(subject: str, text: str, call: Call, found: re.Match[str], cue: Cue
     )
 
 
-def _lost_its_place(call: Call) -> bool:
+def _lost_its_place(call: ObservedCall) -> bool:
     """Whether a `cd` failed for a folder that an earlier call had already entered."""
     targets = [step.words[-1] for step in call.steps if step.words[0] == "cd"]
     if not targets or targets[0][:1] in "/~$":
@@ -106,7 +108,7 @@ def _lost_its_place(call: Call) -> bool:
     return f"/{targets[0].strip('/')}/" in f"/{call.trail.relative(call.turn.cwd or '')}/"
 
 
-def in_tool(call: Call) -> Iterator[Finding]:
+def in_tool(call: ObservedCall) -> Iterator[RuleMatch]:
     """A tool rejected an argument, and took the call once that argument was put right."""
     tool = call.turn.tool
     retries = [
@@ -126,7 +128,7 @@ def in_tool(call: Call) -> Iterator[Finding]:
         yield from _wrong_name(call, retries)
 
 
-def _arguments(call: Call) -> dict[str, Any]:
+def _arguments(call: ObservedCall) -> dict[str, Any]:
     arguments = embedded_json(call.turn.input)
     return arguments if isinstance(arguments, dict) else {}
 
@@ -139,7 +141,7 @@ def _kind(value: object) -> str:
     return kinds.get(type(value), "a number")
 
 
-def _wrong_kind(call: Call, retry: Call) -> Iterator[Finding]:
+def _wrong_kind(call: ObservedCall, retry: ObservedCall) -> Iterator[RuleMatch]:
     tool, right = call.turn.tool, _arguments(retry)
     for name, value in _arguments(call).items():
         changed = name.isidentifier() and name in right and _kind(right[name]) != _kind(value)
@@ -148,7 +150,7 @@ def _wrong_kind(call: Call, retry: Call) -> Iterator[Finding]:
             yield _of_host(f"{tool}:{name}", text, call, found, Cue("error", (tool, name)))
 
 
-def _wrong_name(call: Call, retries: list[Call]) -> Iterator[Finding]:
+def _wrong_name(call: ObservedCall, retries: list[ObservedCall]) -> Iterator[RuleMatch]:
     """A subagent or skill was asked for that does not exist, or answers only to its full name."""
     pattern = rf"(agent type) '({_IDENTIFIER})' not found|unknown (skill|agent): ({_IDENTIFIER})"
     found = call.complaint(pattern, "not found", "unknown ")
@@ -165,7 +167,7 @@ def _wrong_name(call: Call, retries: list[Call]) -> Iterator[Finding]:
     if wrong in rights:
         return
     text = f"There is no {(found[1] or found[3]).lower()} `{wrong}`"
-    yield Finding(
+    yield RuleMatch(
         rule="tool-quirk",
         subject=f"tool:{call.turn.tool}:{wrong}",
         text=f"{text}; ask for `{rights[0]}`." if rights else f"{text} here.",

@@ -12,7 +12,7 @@ from ledger.memory.harvest import (
     tasks,
     usage,
 )
-from ledger.memory.harvest.trail import Finding, Trail
+from ledger.memory.harvest.trail import CallSequence, RuleMatch
 from ledger.projectors.paths import names_a_home
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.schemas.facts import FactStated
@@ -51,12 +51,12 @@ def sighting_key(session: str, repo: str | None, agent: str | None, subject: str
     return sha256(identity.encode(errors="replace")).hexdigest()[:32]
 
 
-def _findings(conversation: Conversation) -> Iterator[Finding]:
+def _findings(conversation: Conversation) -> Iterator[RuleMatch]:
     messages = [turn for turn in conversation.turns if isinstance(turn, MessageRecorded)]
     for previous, message in zip([None, *messages], messages, strict=False):
         if message.role == "user":
             yield from statements.find(message, conversation.session.source, previous)
-    trail = Trail(conversation)
+    trail = CallSequence(conversation)
     yield from tasks.find(trail)
     for call in trail.shell_failures():
         yield from missing_programs.find(call) or list(usage.find(call)) or prerequisites.find(call)
@@ -68,7 +68,7 @@ def _findings(conversation: Conversation) -> Iterator[Finding]:
             yield from quirks.in_tool(call)
 
 
-def _sighting(session: SessionRecorded, finding: Finding) -> FactStated | None:
+def _sighting(session: SessionRecorded, finding: RuleMatch) -> FactStated | None:
     evidence = finding.evidence()
     if not evidence or names_a_home(finding.text):
         return None

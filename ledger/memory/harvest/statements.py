@@ -21,7 +21,7 @@ from ledger.memory.harvest.sentences import (
     judge,
     says_it_lasts,
 )
-from ledger.memory.harvest.trail import Finding
+from ledger.memory.harvest.trail import RuleMatch
 from ledger.schemas.conversations import MessageRecorded
 from ledger.schemas.facts import Cue
 
@@ -81,7 +81,7 @@ _FORBIDDEN = (
 
 def find(
     message: MessageRecorded, source: str, previous: MessageRecorded | None = None
-) -> Iterator[Finding]:
+) -> Iterator[RuleMatch]:
     if len(message.text) > MAX_TYPED_CHARS or not _has_gate(message.text):
         return
     sentences = list(_own_sentences(message.text))
@@ -106,7 +106,7 @@ def find(
             text, sentence = f"{text} {_as_sentence(following)}", f"{sentence} {following}"
         bans = re.finditer(_FORBIDDEN, plain)
         forbidden = (ban[2] or typed[ban.start(1) : ban.end(1)] for ban in bans)
-        yield Finding(
+        yield RuleMatch(
             rule=rule,
             subject=" ".join([_subject(plain), *re.findall(_CAPITAL_FLAG, typed)]),
             text=text,

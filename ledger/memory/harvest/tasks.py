@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ledger.codebase.programs import base, flag_name, operands, vocabulary
-from ledger.memory.harvest.trail import Finding, Step, Trail
+from ledger.memory.harvest.trail import CallSequence, RuleMatch, ShellStep
 
 
 def _by_word(**purposes: str) -> dict[str, str]:
@@ -94,7 +94,7 @@ _SCRIPT_ENDINGS = (".sh", ".py", ".ps1")
 _SCRIPT_FOLDERS = ("script/", "scripts/", "bin/")
 
 
-def find(trail: Trail) -> Iterator[Finding]:
+def find(trail: CallSequence) -> Iterator[RuleMatch]:
     lines, subjects = set(), set()
     for call in trail.calls:
         turn = call.turn
@@ -112,7 +112,7 @@ def find(trail: Trail) -> Iterator[Finding]:
                 yield finding
 
 
-def job(step: Step) -> str | None:
+def job(step: ShellStep) -> str | None:
     """What a command is for, such as `test` or `lint`."""
     found = purpose(step.words)
     return found[0] if found else None
@@ -184,7 +184,7 @@ def _task_purpose(task: str) -> str | None:
     return min(found, key=lambda purpose: purpose == "check", default=None)
 
 
-def _finding(trail: Trail, step: Step) -> Finding | None:
+def _finding(trail: CallSequence, step: ShellStep) -> RuleMatch | None:
     found = purpose(step.words)
     if not found or step.folder is None or not _NOT_A_RUN.isdisjoint(step.words[found[1] + 1 :]):
         return None
@@ -212,7 +212,7 @@ def _finding(trail: Trail, step: Step) -> Finding | None:
     if not narrow and _picks_a_package(step):
         where += ", for one package"
     identity = " ".join(word for word in head + arguments if word not in _OPTIONAL_WORDS)
-    return Finding(
+    return RuleMatch(
         rule="project-command",
         subject=f"command:{kind}:{identity}" + (f"@{folder}" if folder else ""),
         text=f"{lead} with `{line}`{where}.",
@@ -222,7 +222,7 @@ def _finding(trail: Trail, step: Step) -> Finding | None:
     )
 
 
-def _picks_a_package(step: Step) -> bool:
+def _picks_a_package(step: ShellStep) -> bool:
     """Whether it is aimed at a single member of a workspace."""
     words = step.command.words
     program = base(words[0])
@@ -234,14 +234,14 @@ def _picks_a_package(step: Step) -> bool:
     return len(picks) == 1 and not re.search(r"[*,]|\.\.\.", " ".join(own[picks[0] :][:2]))
 
 
-def _works_from_any_folder(step: Step) -> bool:
+def _works_from_any_folder(step: ShellStep) -> bool:
     """Whether the shell merely happened to be in a subfolder, and the runner looked upwards."""
     went_there = any(other.words[0] == "cd" for other in step.call.steps)
     seeks_top = step.words[0] in ("mise", "just", "task", "rake", "turbo", "nx")
     return step.command.words[:2] == ["pnpm", "--filter"] or (seeks_top and not went_there)
 
 
-def _weight(step: Step, for_a_part: bool, arguments: list[str]) -> float:
+def _weight(step: ShellStep, for_a_part: bool, arguments: list[str]) -> float:
     """The project's own entry point comes first, and whatever narrows a command counts against."""
     program = base(step.words[0])
     weight = 0.9 if program in _TASK_RUNNERS or program not in _PROGRAMS else 0.7
@@ -249,7 +249,7 @@ def _weight(step: Step, for_a_part: bool, arguments: list[str]) -> float:
     return weight - 0.15 * (partial or for_a_part)
 
 
-def _only_reports(step: Step) -> bool:
+def _only_reports(step: ShellStep) -> bool:
     parts = _parts(" ".join(step.words))
     return (
         not {"check", "diff", "verify", "lint", "l", "dry"}.isdisjoint(parts) and "w" not in parts
@@ -261,7 +261,7 @@ def _setting(assignment: str) -> str:
     return assignment if re.fullmatch(r"[\w.-]{0,16}", value) else f"{name}=<value>"
 
 
-def _arguments(step: Step, start: int) -> tuple[list[str], bool]:
+def _arguments(step: ShellStep, start: int) -> tuple[list[str], bool]:
     """The arguments that matter, with placeholders for those that pick out a few files or tests."""
     kept: list[str] = []
     words, typed = step.command.words, step.command.typed
@@ -292,7 +292,7 @@ def _arguments(step: Step, start: int) -> tuple[list[str], bool]:
     return kept, any(word.endswith(("<name>", "<path>")) for word in kept)
 
 
-def _selection(word: str, step: Step) -> str | None:
+def _selection(word: str, step: ShellStep) -> str | None:
     """The placeholder for an argument that names a file, a deep folder or a test."""
     path = word.removeprefix("./").removesuffix("...").rstrip("/")
     if path in ("", ".", "/") or path.endswith((".sln", ".slnx", ".csproj")) or "**" in path:

@@ -45,7 +45,7 @@ _PARTICULAR = (
 )
 
 
-class Finding(Struct, kw_only=True):
+class RuleMatch(Struct, kw_only=True):
     """What a rule saw. It holds in the repo, for the agent, for both, or anywhere.
 
     What `is_general` holds anywhere if it was said outside any repo.
@@ -74,13 +74,13 @@ def culprit(complaint: re.Match[str]) -> str:
     return complaint[complaint.lastindex or 0].rstrip(":")
 
 
-class Step:
+class ShellStep:
     """One command of a shell call. `folder` is within the repo, or None if it ran elsewhere.
 
     `words` are the real program and its arguments, from `start` on: past a launcher such as `npx`.
     """
 
-    def __init__(self, call: "Call", command: Command, folder: str | None) -> None:
+    def __init__(self, call: "ObservedCall", command: Command, folder: str | None) -> None:
         self.call = call
         self.command = command
         self.folder = folder
@@ -109,20 +109,20 @@ class Step:
         return turn, typed if typed in turn.target else turn.target
 
 
-class Call:
+class ObservedCall:
     """One tool call. What is costly to work out is worked out when a rule asks for it."""
 
-    def __init__(self, trail: "Trail", index: int, turn: ToolCalled) -> None:
+    def __init__(self, trail: "CallSequence", index: int, turn: ToolCalled) -> None:
         self.trail = trail
         self.index = index
         self.turn = turn
 
     @cached_property
-    def steps(self) -> list[Step]:
-        steps: list[Step] = []
+    def steps(self) -> list[ShellStep]:
+        steps: list[ShellStep] = []
         folder = self.turn.cwd or self.trail.start
         for command in split(self.turn.target) if self.turn.action == "run" else ():
-            steps.append(Step(self, command, self.trail.folder(folder)))
+            steps.append(ShellStep(self, command, self.trail.folder(folder)))
             if command.program in ("cd", "pushd"):
                 target = command.words[-1] if len(command.words) > 1 else "~"
                 lost = target[:1] in "~$-" and not target.startswith("~/")
@@ -166,13 +166,13 @@ class Call:
         start = max(self.edges.rfind("\n", 0, found.start()) + 1, found.start() - 80)
         return self.turn, self.edges[start:].partition("\n")[0].strip()
 
-    def following(self, limit: int = FIX_WINDOW_CALLS) -> list["Call"]:
+    def following(self, limit: int = FIX_WINDOW_CALLS) -> list["ObservedCall"]:
         start = self.index + 1
         return self.trail.calls[start : start + limit]
 
     def fix(
-        self, fits: Callable[[Step], bool], limit: int = FIX_WINDOW_CALLS, holding: str = ""
-    ) -> Step | None:
+        self, fits: Callable[[ShellStep], bool], limit: int = FIX_WINDOW_CALLS, holding: str = ""
+    ) -> ShellStep | None:
         """The first later command that `fits` and worked. `holding` is text that it must have."""
         for call in self.following(limit):
             if call.turn.outcome == "ok" and holding in call.turn.target:
@@ -181,20 +181,20 @@ class Call:
                         return step
         return None
 
-    def nearby(self) -> list["Call"]:
+    def nearby(self) -> list["ObservedCall"]:
         start = max(0, self.index - DOUBT_WINDOW_CALLS)
         return self.trail.calls[start : self.index] + self.following(DOUBT_WINDOW_CALLS)
 
-    def ever_works(self, fits: Callable[[Step], bool], holding: str) -> Step | None:
+    def ever_works(self, fits: Callable[[ShellStep], bool], holding: str) -> ShellStep | None:
         """A much later success, which shows that a failure was of the moment."""
         return self.fix(fits, DOUBT_WINDOW_CALLS, holding)
 
-    def until(self, step: Step) -> list["Call"]:
+    def until(self, step: ShellStep) -> list["ObservedCall"]:
         """The calls after this one and before the one that ran `step`."""
         return self.trail.calls[self.index + 1 : step.call.index]
 
 
-class Trail:
+class CallSequence:
     """The calls that ran, in order. `root` is the repo's top, and `start` where the shell began."""
 
     def __init__(self, conversation: Conversation) -> None:
@@ -204,7 +204,7 @@ class Trail:
             for turn in conversation.turns
             if isinstance(turn, ToolCalled) and turn.outcome in ("ok", "failed")
         )
-        self.calls = [Call(self, index, turn) for index, turn in enumerate(ran)]
+        self.calls = [ObservedCall(self, index, turn) for index, turn in enumerate(ran)]
         self.start = slashed(conversation.session.cwd or self._usual_folder()).rstrip("/")
         self.root = slashed(conversation.session.root or self.start).rstrip("/")
 
@@ -246,7 +246,7 @@ class Trail:
             or (not branch.isalpha() and len(branch) > 5 and branch in fragment)
         )
 
-    def shell_failures(self) -> Iterator[Call]:
+    def shell_failures(self) -> Iterator[ObservedCall]:
         """Shell calls that failed, or that complain behind a pipe which hid their status."""
         for call in self.calls:
             turn = call.turn

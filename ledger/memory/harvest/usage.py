@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ledger.codebase.programs import GIT_CLIENTS, RUNS_OWN_CODE, base, flag_name, outline
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import Call, Finding, Step, culprit
+from ledger.memory.harvest.trail import ObservedCall, RuleMatch, ShellStep, culprit
 from ledger.schemas.facts import Cue
 
 MAX_OUTLINE_WORDS = 8
@@ -39,7 +39,7 @@ _BAD_ARGUMENTS = {
 _SCRIPT = r"(?:\./)?(?:[\w-]+/){0,2}[\w-]{1,30}\.(?:py|sh|rb|pl|php|exs|ps1)"
 
 
-def find(call: Call) -> Iterator[Finding]:
+def find(call: ObservedCall) -> Iterator[RuleMatch]:
     for rule in (
         _unknown_flag,
         _unknown_field,
@@ -52,7 +52,7 @@ def find(call: Call) -> Iterator[Finding]:
             return
 
 
-def _is_stable(step: Step) -> bool:
+def _is_stable(step: ShellStep) -> bool:
     """Whether the program is a tool that the project uses, not the one that it is building."""
     program = step.words[0]
     if re.fullmatch(_SCRIPT, program):
@@ -64,22 +64,22 @@ def _is_stable(step: Step) -> bool:
     return installed and not program.startswith("/tmp/")
 
 
-def _cue(step: Step, *words: str) -> tuple[Cue, ...]:
+def _cue(step: ShellStep, *words: str) -> tuple[Cue, ...]:
     called = step.full_name if step.call.trail.portable(" ".join(step.full_name)) else step.name
     return (Cue("command", (*called, *words)),)
 
 
-def _as_called(step: Step, name: str) -> str:
+def _as_called(step: ShellStep, name: str) -> str:
     """A name such as `rails test`, with the folder that the project keeps the program in."""
     folder = step.words[0].removesuffix(step.name[0])
     return folder + name if step.call.trail.portable(folder) else name
 
 
-def _flags(step: Step) -> list[str]:
+def _flags(step: ShellStep) -> list[str]:
     return [flag_name(word) for word in step.words if re.match(r"--?[A-Za-z][\w-]*(=|$)", word)]
 
 
-def _blamed_flag(call: Call) -> tuple[Step, str, re.Match[str]] | None:
+def _blamed_flag(call: ObservedCall) -> tuple[ShellStep, str, re.Match[str]] | None:
     gates = ("option", "flag", "argument", "switch", "predicate", "primary")
     if found := call.complaint(_BAD_FLAG, *gates):
         named = culprit(found)
@@ -104,27 +104,27 @@ def _blamed_flag(call: Call) -> tuple[Step, str, re.Match[str]] | None:
     return None
 
 
-def _works_without(step: Step, flag: str) -> bool:
+def _works_without(step: ShellStep, flag: str) -> bool:
     bare = [word for word in step.words if flag_name(word) != flag]
     return flag not in ("-h", "--help") and bool(step.call.fix(lambda later: later.words == bare))
 
 
-def _retry(step: Step) -> Step | None:
+def _retry(step: ShellStep) -> ShellStep | None:
     return step.call.fix(lambda later: _is_alike(step, later) and "--help" not in later.words)
 
 
-def _subcommand(step: Step) -> list[str]:
+def _subcommand(step: ShellStep) -> list[str]:
     """For a program that no table knows: its next word, if the usage that it printed has it too."""
     called = " ".join([step.name[0], *step.words[1:2]])
     shown = re.fullmatch(r"\S+ [a-z][a-z-]{1,20}", called) and f" {called} " in step.call.edges
     return step.words[1:2] if shown and len(step.name) == 1 else []
 
 
-def _is_alike(step: Step, later: Step) -> bool:
+def _is_alike(step: ShellStep, later: ShellStep) -> bool:
     return later.name == step.name and set(_subcommand(step)) <= set(later.words[1:2])
 
 
-def _unknown_flag(call: Call) -> Finding | None:
+def _unknown_flag(call: ObservedCall) -> RuleMatch | None:
     blamed = _blamed_flag(call)
     if not blamed or not _is_stable(blamed[0]):
         return None
@@ -144,7 +144,7 @@ def _unknown_flag(call: Call) -> Finding | None:
         # Several new flags mean that the agent moved on to something else.
         same_aim = len(added) == 1 and len(fix.words) <= len(step.words) + 1
         text += f"; `{name} {added[0]}` worked instead" if same_aim else "; leave it out"
-    return Finding(
+    return RuleMatch(
         rule="unknown-flag",
         subject=subject,
         text=text + ".",
@@ -156,7 +156,7 @@ def _unknown_flag(call: Call) -> Finding | None:
     )
 
 
-def _unknown_field(call: Call) -> Finding | None:
+def _unknown_field(call: ObservedCall) -> RuleMatch | None:
     found = call.complaint(r'^unknown json field: "(\w{1,40})"', "unknown json field")
     if not found:
         return None
@@ -165,7 +165,7 @@ def _unknown_field(call: Call) -> Finding | None:
     if len(steps) != 1 or not _is_stable(steps[0]):
         return None
     name = " ".join(steps[0].name)
-    return Finding(
+    return RuleMatch(
         rule="unknown-field",
         subject=f"field:{name}:{field}",
         text=f"`{name}` has no JSON field `{field}` here.",
@@ -176,7 +176,7 @@ def _unknown_field(call: Call) -> Finding | None:
     )
 
 
-def _unknown_subcommand(call: Call) -> Finding | None:
+def _unknown_subcommand(call: ObservedCall) -> RuleMatch | None:
     gates = ("command", "choice", "phase", "script", "no rule", "task", "recipe")
     found = call.complaint(_BAD_SUBCOMMAND, *gates)
     if not found:
@@ -190,7 +190,7 @@ def _unknown_subcommand(call: Call) -> Finding | None:
     if call.ever_works(lambda later: later.words[1 : len(wrong)] == wrong[1:], name):
         return None
 
-    def replaces(later: Step) -> bool:
+    def replaces(later: ShellStep) -> bool:
         if wanted := tasks.job(step):
             return tasks.job(later) == wanted
         if later.words == step.words[1:]:
@@ -207,7 +207,7 @@ def _unknown_subcommand(call: Call) -> Finding | None:
         right = fix.words[0]
     if not call.trail.portable(f"{name} {right} {step.folder}"):
         return None
-    return Finding(
+    return RuleMatch(
         rule="unknown-subcommand",
         subject=f"subcommand:{name}@{step.folder}",
         text=f"There is no `{shown}`{where}" + (f"; `{right}` worked instead." if fix else "."),
@@ -217,13 +217,13 @@ def _unknown_subcommand(call: Call) -> Finding | None:
     )
 
 
-def _speaks_for(step: Step) -> bool:
+def _speaks_for(step: ShellStep) -> bool:
     """Whether the usage that was printed, if any, is this program's and not a wrapper's."""
     speaker = re.search(r"^usage:\s+(\S+)", step.call.lowered, re.MULTILINE)
     return not speaker or step.name[0].lower() in speaker[1]
 
 
-def _wrong_arguments(call: Call) -> Finding | None:
+def _wrong_arguments(call: ObservedCall) -> RuleMatch | None:
     for fault, pattern in _BAD_ARGUMENTS.items():
         found = call.complaint(pattern, " arg", "operand", " must ", "only one", "bad flag")
         if not found:
@@ -240,7 +240,7 @@ def _wrong_arguments(call: Call) -> Finding | None:
         name = " ".join(step.name)
         dropped = [word for word in ("--", *_flags(step)) if word in step.words]
         dropped = [word for word in dropped if word not in fix.words]
-        return Finding(
+        return RuleMatch(
             rule="wrong-arguments",
             subject=f"arguments:{name}:{fault}",
             text=f"`{outline(step.words)}` {fault}; `{outline(fix.words)}` worked.",
@@ -255,7 +255,7 @@ def _wrong_arguments(call: Call) -> Finding | None:
     return None
 
 
-def _route(step: Step) -> str:
+def _route(step: ShellStep) -> str:
     """The API path that a forge's client was asked for, with its numbers left open."""
     if step.name[0] not in GIT_CLIENTS or step.name[1:] != ["api"]:
         return ""
@@ -264,7 +264,7 @@ def _route(step: Step) -> str:
     return re.sub(r"/\d+\b", "/<n>", path)
 
 
-def _no_route(call: Call) -> Finding | None:
+def _no_route(call: ObservedCall) -> RuleMatch | None:
     found = call.complaint(r"^\w+: Not Found \(HTTP 404\)", "http 404")
     steps = [step for step in call.steps if _route(step)] if found else []
     if not found or len(routes := {_route(step) for step in steps}) != 1:
@@ -278,7 +278,7 @@ def _no_route(call: Call) -> Finding | None:
     if not fix or not re.fullmatch(r"[a-z_<>/-]{1,80}", wrong):
         return None
     name = " ".join(steps[0].name)
-    return Finding(
+    return RuleMatch(
         rule="unknown-route",
         subject=f"route:{name}:{wrong}",
         text=f"`{name} {wrong}` answers 404; `{name} {_route(fix)}` worked.",

@@ -2,11 +2,11 @@
 
 from ledger.projectors.engine.moments import When, period
 from ledger.projectors.engine.names import find
-from ledger.projectors.engine.reader import Entry, Reading
+from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.store import Point, Store
 
 
-class LogEntry(Entry, frozen=True):
+class LogEntry(EventRow, frozen=True):
     """`state` is `reverted` or `repeated` for an event that does not count, and else empty."""
 
     state: str = ""

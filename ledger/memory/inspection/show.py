@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ledger.errors import NotFoundError
 from ledger.projectors.engine.names import find
-from ledger.projectors.engine.reader import Entry, Reading
+from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.store import Point, Store
 
 _TURNS = """
@@ -29,7 +29,7 @@ class Shown(Struct, frozen=True):
     id: str
     kind: str
     details: dict[str, Any]
-    events: list[Entry]
+    events: list[EventRow]
 
 
 def show(store: Store, id: str, *, context: int = 0, at: Point | None = None) -> Shown:
@@ -49,7 +49,7 @@ def _show(store: Store, id: str, context: int, at: Point | None) -> Shown:
             return Shown(named.id, "event", {}, _around(reading, named.id, context))
         turns = []
         if named.kind == "session":
-            turns = reading.entries(Entry, f"{_TURNS} ORDER BY turn", session=named.id)
+            turns = reading.entries(EventRow, f"{_TURNS} ORDER BY turn", session=named.id)
         return Shown(named.id, named.kind, details(reading, named.id, named.kind), turns)
 
 
@@ -66,10 +66,10 @@ def details(reading: Reading, id: str, kind: str) -> dict[str, Any]:
     return rows[0] if rows else {"id": id}
 
 
-def _around(reading: Reading, id: str, context: int) -> list[Entry]:
+def _around(reading: Reading, id: str, context: int) -> list[EventRow]:
     writer, _, seq = id.partition(":")
     found = reading.entries(
-        Entry,
+        EventRow,
         "FROM known_events WHERE writer = $writer AND seq = $seq",
         writer=writer,
         seq=int(seq),
@@ -84,4 +84,4 @@ def _around(reading: Reading, id: str, context: int) -> list[Entry]:
         FROM turns WHERE abs(turn - (SELECT turn FROM turns WHERE id = $id)) <= $context
         ORDER BY turn
     """
-    return reading.entries(Entry, query, session=session, id=id, context=context) or found
+    return reading.entries(EventRow, query, session=session, id=id, context=context) or found

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ledger.memory.inspection.show import details
 from ledger.projectors.engine.names import find
-from ledger.projectors.engine.reader import Entry, Reading
+from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.store import Point, Store
 
 MAX_DEPTH = 6
@@ -18,7 +18,7 @@ class Reason(Struct):
     `file` and `line` say where it stands in the source. `omitted` counts citations not listed.
     """
 
-    entry: Entry
+    entry: EventRow
     quote: str = ""
     file: str | None = None
     line: int | None = None
@@ -41,7 +41,7 @@ def why(store: Store, id: str, *, limit: int | None = 5, at: Point | None = None
     with store.read(at) as reading:
         named = find(reading, id)
         entries = reading.entries(
-            Entry,
+            EventRow,
             """FROM known_events
                WHERE id IN (SELECT event FROM item_events WHERE item = $id UNION SELECT $id)
                ORDER BY time DESC, clock DESC, seq DESC""",
@@ -76,7 +76,9 @@ def _cited_by(reading: Reading, level: list[Reason], limit: int | None) -> list[
     refs = [evidence.ref for _, cited in citations for evidence in cited[:limit]]
     if not refs:
         return []
-    entries = reading.entries(Entry, "FROM events WHERE ref IN (SELECT unnest($refs))", refs=refs)
+    entries = reading.entries(
+        EventRow, "FROM events WHERE ref IN (SELECT unnest($refs))", refs=refs
+    )
     by_ref = {(entry.event and entry.event.key) or entry.id: entry for entry in entries}
     for reason, cited in citations:
         reason.cites = [Reason(by_ref[e.ref], e.quote) for e in cited[:limit] if e.ref in by_ref]

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 
 from ledger.log.format import Sealed, seal, unseal
 from ledger.memory.harvest.rules import RULES_VERSION, sighting_key
-from ledger.memory.intake.revisions import Changes, compare, differs, retraction, revised_head
-from ledger.memory.intake.stored import Stored, load_stored
+from ledger.memory.intake.revisions import Corrections, compare, differs, retraction, revised_head
+from ledger.memory.intake.stored import StoredConversation, load_stored
 from ledger.memory.intake.stored_turns import reread
 from ledger.memory.intake.units import Unit
-from ledger.projectors.engine.reader import Entry, Reading
+from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import SessionRecorded, TokensUsed, ToolCalled
 from ledger.schemas.facts import FactStated, fact_id
@@ -34,7 +34,7 @@ _RETIRED_FACTS = """
 """
 
 
-class Sifted(Struct):
+class FilterResult(Struct):
     """`corrections` replace or retract stored events. `held_back`: a person would have got more."""
 
     new: list[Sealed] = []
@@ -64,7 +64,7 @@ class _Stretch(Struct):
         return turn.time is not None and turn.time <= self.recorded
 
 
-class Sieve:
+class DuplicateFilter:
     """It asks the views which keys are spent, unless it has seen every event of the ledger pass.
 
     It `restores` what was undone only for a person. `to_harvest` gathers the conversations whose
@@ -85,8 +85,8 @@ class Sieve:
         self._undone_words: dict[str, datetime] = {}
         self._stretches: dict[str, list[_Stretch]] | None = None
 
-    def sift(self, units: list[Unit], *, only_known: bool = False) -> list[Sifted]:
-        stored: dict[str, Stored] = {}
+    def sift(self, units: list[Unit], *, only_known: bool = False) -> list[FilterResult]:
+        stored: dict[str, StoredConversation] = {}
         if units and not self.knows_every_key:
             cited = (key for unit in units for keys in unit.cited.values() for key in keys)
             with self.store.read() as reading:
@@ -97,11 +97,11 @@ class Sieve:
         return [
             self._sift(unit, stored.get(unit.session or ""))
             if unit.session in stored or not only_known
-            else Sifted()
+            else FilterResult()
             for unit in units
         ]
 
-    def sift_stored_turns(self, conversations: Iterable[Stored]) -> list[Sealed]:
+    def sift_stored_turns(self, conversations: Iterable[StoredConversation]) -> list[Sealed]:
         """Correct, also in `conversations`, the turns that today's readers would not give so."""
         corrected: list[Event] = []
         retractions: list[Event] = []
@@ -124,9 +124,11 @@ class Sieve:
         wanted = (event for event in corrected if not self._stays_out(event.key or ""))
         return [*map(self._outranking, wanted), *self._admitted(retractions)]
 
-    def sift_sightings(self, harvests: Sequence[tuple[Stored, list[FactStated]]]) -> Sifted:
+    def sift_sightings(
+        self, harvests: Sequence[tuple[StoredConversation, list[FactStated]]]
+    ) -> FilterResult:
         """Make the sightings of stored conversations agree with a new harvest of each."""
-        sifted = Sifted()
+        sifted = FilterResult()
         retractions: list[Event] = []
         for stored, sightings in harvests:
             yielded = {sighting.key for sighting in sightings}
@@ -188,7 +190,7 @@ class Sieve:
                 self._stretches[stretch.session].append(stretch)
         if not self.restores:
             for entry in reading.entries(
-                Entry,
+                EventRow,
                 """FROM known_events SEMI JOIN undone_keys USING (key)
                    WHERE key ^@ 'hook:' AND session IN (SELECT unnest($sessions::VARCHAR[]))
                    ORDER BY clock""",
@@ -197,15 +199,17 @@ class Sieve:
                 if isinstance(entry.event, Turn):
                     self._undone_words[words_key(entry.event)] = entry.recorded
 
-    def _sift(self, unit: Unit, stored: Stored | None) -> Sifted:
+    def _sift(self, unit: Unit, stored: StoredConversation | None) -> FilterResult:
         if not unit.keys or self._is_barred(unit, 0):
-            return Sifted()  # A conversation that was erased or reverted stays out as it grows.
+            return (
+                FilterResult()
+            )  # A conversation that was erased or reverted stays out as it grows.
         undone = self._undone and not self._undone.keys().isdisjoint(unit.keys)
         if unit.session and (unit.keys[0] in self.spent or undone or self._undone_words):
             return self._sift_again(unit, stored)
         if undone:
-            return Sifted(held_back=True)
-        sifted = Sifted()
+            return FilterResult(held_back=True)
+        sifted = FilterResult()
         for position, (key, revision) in enumerate(zip(unit.keys, unit.revisions, strict=True)):
             if self.spent.get(key, -1) >= revision:
                 continue
@@ -220,7 +224,7 @@ class Sieve:
         keys = (unit.keys[position], *unit.cited.get(position, ()))
         return any(self.spent.get(key) == _NEVER for key in keys)
 
-    def _sift_again(self, unit: Unit, stored: Stored | None) -> Sifted:
+    def _sift_again(self, unit: Unit, stored: StoredConversation | None) -> FilterResult:
         """A conversation of which the ledger holds, or once held, some part."""
         head, *rest = map(unseal, unit.sealed)
         assert isinstance(head, SessionRecorded) and unit.input
@@ -233,9 +237,9 @@ class Sieve:
             if not isinstance(event, FactStated) and not self._is_barred(unit, position)
         ]
         admitted = [event for event in allowed if not self._was_removed(event)]
-        sifted = Sifted(held_back=not self.restores and len(admitted) < len(allowed))
+        sifted = FilterResult(held_back=not self.restores and len(admitted) < len(allowed))
         has_grown = any(isinstance(e, Turn) and e.key not in self.spent for e in admitted)
-        changes = Changes()
+        changes = Corrections()
         if stored:
             head = revised_head(stored, head, is_named=self.names_repo)
             changes = compare(stored, read, unit.input, has_grown=has_grown)
@@ -262,7 +266,7 @@ class Sieve:
     def _stays_out(self, key: str) -> bool:
         return key in self._undone or self.spent.get(key) == _NEVER
 
-    def _is_current(self, stored: Stored | None, event: Event) -> bool:
+    def _is_current(self, stored: StoredConversation | None, event: Event) -> bool:
         """Whether a hook or today's reader gave the account that this one outranks."""
         return not stored or stored.versions.get(event.key) in (0, RULES_VERSION)
 
@@ -305,7 +309,7 @@ class Sieve:
         return seal([replace(event, revision=self.spent[key])])[1][0]
 
 
-def _cut_as_before(stored: Stored, read: list[Event]) -> list[Event]:
+def _cut_as_before(stored: StoredConversation, read: list[Event]) -> list[Event]:
     """What an older reader cut from a call may hold the very words that were erased beside it."""
     older = {
         turn.key: turn
@@ -320,7 +324,7 @@ def _cut_as_before(stored: Stored, read: list[Event]) -> list[Event]:
     ]
 
 
-def _in_former_repos(stored: Stored, sighting: FactStated) -> dict[str, str]:
+def _in_former_repos(stored: StoredConversation, sighting: FactStated) -> dict[str, str]:
     """The keys and fact ids under which a person may have removed it, before it changed repo."""
     session, agent, subject = stored.head.session, sighting.agent, sighting.subject
     return {
@@ -330,7 +334,7 @@ def _in_former_repos(stored: Stored, sighting: FactStated) -> dict[str, str]:
     }
 
 
-def _counting(stored: Stored) -> dict[str | None, FactStated]:
+def _counting(stored: StoredConversation) -> dict[str | None, FactStated]:
     return {
         sighting.key: sighting
         for sighting in stored.sightings

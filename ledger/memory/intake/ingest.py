@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ledger.errors import InvalidInputError, LedgerError
 from ledger.memory.folders.layout import find_folders
 from ledger.memory.harvest.rules import RULES_FINGERPRINT, RULES_VERSION
-from ledger.memory.intake.duplicates import Sieve
+from ledger.memory.intake.duplicates import DuplicateFilter
 from ledger.memory.intake.left_out import LeftOutInputs
 from ledger.memory.intake.namesakes import Namesakes
 from ledger.memory.intake.reports import IngestReport
@@ -108,7 +108,9 @@ def _ingest(
     )
     given = [os.path.abspath(path) for path in paths]
     run = store.run("ingest", given, RULES_FINGERPRINT, automatic=not by_person)
-    sieve = Sieve(store, restores=by_person, names_repo=bool(options.repo), dry_run=dry_run)
+    sieve = DuplicateFilter(
+        store, restores=by_person, names_repo=bool(options.repo), dry_run=dry_run
+    )
     sink = Sink(sieve, None if dry_run else run, report, options.repo, limit)
     sink.left_out = left_out.sessions
     namesakes = Namesakes(store, options)
@@ -165,7 +167,7 @@ def _read_outdated(store: Store, read: set[str], options: Options, report: Inges
             inputs += (replace(input, explicit=False) for input in found if input.name in names)
     run, own = store.run("ingest", fingerprint=RULES_FINGERPRINT, automatic=True), IngestReport()
     if inputs:
-        sink = Sink(Sieve(store, restores=False), run, own, None, None, only_known=True)
+        sink = Sink(DuplicateFilter(store, restores=False), run, own, None, None, only_known=True)
         with preparing(inputs, options) as prepared:
             for input, results in prepared:
                 sink.take(input, results)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.memory.harvest.rules import RULES_VERSION
-from ledger.memory.intake.stored import Stored
+from ledger.memory.intake.stored import StoredConversation
 from ledger.schemas.base import Event, Evidence
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, TokensUsed, ToolCalled
 from ledger.schemas.history import FINAL_REVISION
@@ -26,7 +26,7 @@ from ledger.sources.times import parse_time
 _ONE_RECORD_A_LINE = (reader.SOURCE, codex.SOURCE)
 
 
-class Changes(Struct):
+class Corrections(Struct):
     """`corrected` holds keys whose stored account gives way, and `dropped` what is gone."""
 
     corrected: set[str] = set()
@@ -45,7 +45,9 @@ def differs(stored: Event, read: Event) -> bool:
     return replace(read, **same) != stored
 
 
-def revised_head(stored: Stored, head: SessionRecorded, *, is_named: bool) -> SessionRecorded:
+def revised_head(
+    stored: StoredConversation, head: SessionRecorded, *, is_named: bool
+) -> SessionRecorded:
     """A conversation keeps its repo unless a person names another: its folder may have changed."""
     known = stored.head
     if known.revision >= FINAL_REVISION:
@@ -59,15 +61,17 @@ def revised_head(stored: Stored, head: SessionRecorded, *, is_named: bool) -> Se
     return head
 
 
-def compare(stored: Stored, read: Sequence[Event], input: Input, *, has_grown: bool) -> Changes:
+def compare(
+    stored: StoredConversation, read: Sequence[Event], input: Input, *, has_grown: bool
+) -> Corrections:
     """A copy that is shorter or damaged drops nothing that it lacks, and takes back no news."""
     if any(version > RULES_VERSION for version in stored.versions.values()):
-        return Changes()
+        return Corrections()
     by_key = {event.key: event for event in read}
     missing = [turn for turn in stored.turns if turn.key not in by_key and turn.line is not None]
     dropped: list[Event] = [*_left_out(stored, missing, by_key, input)]
     is_whole = len(dropped) == len(missing)
-    changes = Changes(dropped=dropped)
+    changes = Corrections(dropped=dropped)
     has_usage = any(isinstance(event, TokensUsed) for event in read)
     older_usage = [tokens for tokens in stored.usage if is_whole and _is_older(stored, tokens)]
     changes.dropped += [tokens for tokens in older_usage if has_usage and tokens.key not in by_key]
@@ -89,7 +93,7 @@ def compare(stored: Stored, read: Sequence[Event], input: Input, *, has_grown: b
     return changes
 
 
-def _is_older(stored: Stored, event: Event) -> bool:
+def _is_older(stored: StoredConversation, event: Event) -> bool:
     return stored.versions.get(event.key, 0) < RULES_VERSION
 
 
@@ -118,7 +122,7 @@ def _may_replace(old: Event, new: Event, knows_more: bool) -> bool:
 
 
 def _left_out(
-    stored: Stored, missing: list[Turn], read: dict[str | None, Event], input: Input
+    stored: StoredConversation, missing: list[Turn], read: dict[str | None, Event], input: Input
 ) -> list[Turn]:
     """Those of the `missing` turns that the input still holds, so that the reader left them out."""
     # What a plain chat lacks is another file's, which an older release put in the same session.

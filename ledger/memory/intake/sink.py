@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ledger.log.format import Sealed
 from ledger.memory.folders.layout import Files
 from ledger.memory.harvest.rules import RULES_VERSION
-from ledger.memory.intake.duplicates import Sieve
+from ledger.memory.intake.duplicates import DuplicateFilter
 from ledger.memory.intake.reports import IngestReport
 from ledger.memory.intake.units import LeftOut, Result, TooOld, Unit, Unread
 from ledger.memory.repos.links import is_news, new_links
@@ -15,7 +15,7 @@ from ledger.schemas.runs import InputRead
 from ledger.sources.inputs import Input
 from ledger.sources.keys import digest, input_key
 from ledger.sources.records import Ignored, Problem
-from ledger.sources.repos.checkouts import Checkout
+from ledger.sources.repos.checkouts import GitCheckout
 from ledger.sources.repos.clues import Clues
 from ledger.store import Run, scopes
 
@@ -36,7 +36,7 @@ class Sink:
 
     def __init__(
         self,
-        sieve: Sieve,
+        sieve: DuplicateFilter,
         run: Run | None,
         report: IngestReport,
         repo: str | None,
@@ -59,7 +59,7 @@ class Sink:
         self.finished: list[InputRead] = []
         self.links: dict[RepoLinked, None] = {}
         self.clues: list[Clues] = []
-        self.checkouts: set[Checkout] = set()
+        self.checkouts: set[GitCheckout] = set()
 
     def take(self, input: Input, results: Iterable[Result]) -> None:
         report, whole, found, broken_before = self.report, True, False, self.report.broken

@@ -15,7 +15,7 @@ from ledger.sources.records import Turn
 E = TypeVar("E", bound=Event)
 
 
-class Stored(Struct):
+class StoredConversation(Struct):
     """`turns` are in order. `captured` gives a hook's copy of a turn by the key of its twin.
 
     `sightings` are those of the rules, `versions` says by key which release of the readers and
@@ -33,7 +33,7 @@ class Stored(Struct):
     repos: list[str] = []
 
 
-def load_stored(reading: Reading, sessions: Collection[str]) -> dict[str, Stored]:
+def load_stored(reading: Reading, sessions: Collection[str]) -> dict[str, StoredConversation]:
     if not sessions:
         return {}
     versions: dict[str | None, int] = {}
@@ -49,7 +49,10 @@ def load_stored(reading: Reading, sessions: Collection[str]) -> dict[str, Stored
             versions[row["key"]] = (row["version"] or 0) - is_guess
             yield row["id"], msgspec.convert(row, kind)
 
-    found = {head.session: Stored(head) for _, head in events(SessionRecorded, "session_recorded")}
+    found = {
+        head.session: StoredConversation(head)
+        for _, head in events(SessionRecorded, "session_recorded")
+    }
     if not found:
         return {}
     sessions = found.keys()

@@ -6,9 +6,9 @@ from itertools import islice
 from msgspec.structs import replace
 
 from ledger.memory.harvest.rules import RULES_FINGERPRINT, RULES_VERSION, harvest
-from ledger.memory.intake.duplicates import Sieve
+from ledger.memory.intake.duplicates import DuplicateFilter
 from ledger.memory.intake.reports import IngestReport
-from ledger.memory.intake.stored import Stored, load_stored
+from ledger.memory.intake.stored import StoredConversation, load_stored
 from ledger.memory.intake.units import seal_valid
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.snapshot import read_stamped, stamped
@@ -62,7 +62,7 @@ def harvest_due(store: Store, report: IngestReport, done: Collection[str], by_pe
         uncorrected = reading.column(_UNDONE_CORRECTIONS) if by_person else []
     run = store.run("harvest", fingerprint=RULES_FINGERPRINT)
     for restores, sessions in ((True, {*uncorrected}), (False, {*due} - {*uncorrected})):
-        sieve = Sieve(store, restores=restores)
+        sieve = DuplicateFilter(store, restores=restores)
         harvest_stored(sieve, run, sessions - {*done, None}, report, rereads=True)
     if head != harvested:
         store.home.publish(store.home.state / _MARK, stamped(head, RULES_FINGERPRINT))
@@ -70,7 +70,7 @@ def harvest_due(store: Store, report: IngestReport, done: Collection[str], by_pe
 
 
 def harvest_stored(
-    sieve: Sieve,
+    sieve: DuplicateFilter,
     run: Run,
     sessions: Collection[str],
     report: IngestReport,
@@ -94,14 +94,14 @@ def harvest_stored(
         report.count_sifted(sifted.new, corrections)
 
 
-def _sightings(stored: Stored, names: Names) -> list[FactStated]:
+def _sightings(stored: StoredConversation, names: Names) -> list[FactStated]:
     """As they would read back from the log, so that they can be compared with those in it."""
     turns = [_with_hooks_mark(stored, turn) for turn in stored.turns]
     events, _ = seal_valid(harvest(Conversation(stored.head, turns), names), [])
     return [event for event in events if isinstance(event, FactStated)]
 
 
-def _with_hooks_mark(stored: Stored, turn: Turn) -> Turn:
+def _with_hooks_mark(stored: StoredConversation, turn: Turn) -> Turn:
     """Hermes keeps no sign of a one-shot run. Only its hook saw that a program sent the prompt."""
     match stored.captured.get(turn.key):
         case MessageRecorded(scripted=True) if stored.head.source == reader.SOURCE:

@@ -17,7 +17,7 @@ from ledger.sources.keys import session_key, words_key
 from ledger.sources.long_messages import in_parts
 from ledger.sources.records import Conversation, Ignored, Problem, Turn
 from ledger.sources.registry import UnknownFormatError, read
-from ledger.sources.repos.checkouts import FOLDER_PREFIX, Checkout
+from ledger.sources.repos.checkouts import FOLDER_PREFIX, GitCheckout
 from ledger.sources.repos.clues import Clues, find_clues
 from ledger.sources.repos.ignored import IgnoreList
 from ledger.sources.repos.names import Names
@@ -43,7 +43,7 @@ class Unit(Struct):
     sealed: list[Sealed]
     cited: dict[int, list[str]]
     clues: Clues | None = None
-    checkouts: list[Checkout] = []
+    checkouts: list[GitCheckout] = []
     parent: str | None = None
     link: RepoLinked | None = None
     session: str | None = None

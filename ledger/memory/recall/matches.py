@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from ledger.projectors.recall import Index, Trigger, words_of
+from ledger.projectors.recall import RecallIndex, RecallTrigger, words_of
 
 MAX_TEXT_CHARS = 4_000
 """Of a longer text, half of this is read from each end."""
@@ -11,7 +11,7 @@ PROMPT_WORDS_ENOUGH = 3
 """A sentence that shares this many distinctive words with a fact is about it."""
 
 
-def fitting(index: Index, on: str, text: str, agent: str | None) -> list[Trigger]:
+def fitting(index: RecallIndex, on: str, text: str, agent: str | None) -> list[RecallTrigger]:
     """The triggers that `text` sets off in any repo, the most useful fact first."""
     if len(text) > MAX_TEXT_CHARS:
         half = MAX_TEXT_CHARS // 2
@@ -20,7 +20,7 @@ def fitting(index: Index, on: str, text: str, agent: str | None) -> list[Trigger
     return sorted((t for t in found if t.agent in (None, agent)), key=lambda t: t.rank)
 
 
-def _for_action(index: Index, on: str, text: str) -> list[Trigger]:
+def _for_action(index: RecallIndex, on: str, text: str) -> list[RecallTrigger]:
     words = {"", *words_of(text)}
     candidates = index.triggers(on, words)
     paths = index.triggers("path", words) if on == "command" else []
@@ -32,7 +32,7 @@ def _for_action(index: Index, on: str, text: str) -> list[Trigger]:
     return found + [trigger for trigger in paths if names_path(trigger, text)]
 
 
-def _for_prompt(index: Index, text: str) -> list[Trigger]:
+def _for_prompt(index: RecallIndex, text: str) -> list[RecallTrigger]:
     """Sentence by sentence, since a long prompt shares a few words with anything."""
     from ledger.projectors.recall_topics import distinctive
 

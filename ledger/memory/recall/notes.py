@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from ledger.memory.recall.matches import fitting
-from ledger.projectors.recall import SNAPSHOT, Index
+from ledger.projectors.recall import SNAPSHOT, RecallIndex
 from ledger.store import Store
 from ledger.store.machine import is_this_machine
 
@@ -62,7 +62,7 @@ def _holds_here(store: Store, places: list[str]) -> bool:
     return not places or any(is_this_machine(store.home, place) for place in places)
 
 
-def _scope(repo: "Repo | None", index: Index) -> str | None:
+def _scope(repo: "Repo | None", index: RecallIndex) -> str | None:
     from ledger.errors import NotFoundError
     from ledger.store import scopes
 

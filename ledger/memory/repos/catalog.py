@@ -57,7 +57,7 @@ class RepoEntry(Struct, frozen=True):
     last_activity: datetime | None
 
 
-class Proposal(Struct, frozen=True):
+class JoinProposal(Struct, frozen=True):
     """`repo` may be part of `into`. If it is, `command` joins them."""
 
     repo: str
@@ -68,7 +68,7 @@ class Proposal(Struct, frozen=True):
 
 class Repos(Struct, frozen=True):
     repos: list[RepoEntry]
-    proposals: list[Proposal]
+    proposals: list[JoinProposal]
 
 
 class _Traits(Struct):
@@ -95,12 +95,12 @@ def repos(store: Store, *, at: Point | None = None) -> Repos:
                 traits[entry.repo].files |= clue.files
     # What has a remote takes in what has none, and else the busier takes in the other.
     ranked = sorted(traits, key=lambda repo: not has_remote(unstamped(repo)))
-    proposals: dict[str, Proposal] = {}
+    proposals: dict[str, JoinProposal] = {}
     for into, repo in combinations(ranked, 2):
         evidence = list(_evidence(traits[repo], traits[into], has_remote(repo)))
         best = len(proposals[repo].evidence) if repo in proposals else 0
         if len(evidence) > best and frozenset((repo, into)) not in apart:
-            proposals[repo] = Proposal(
+            proposals[repo] = JoinProposal(
                 repo, into, evidence, join(["ledger", "repos", "join", repo, into])
             )
     return Repos(entries, list(proposals.values()))

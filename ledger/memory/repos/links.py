@@ -12,7 +12,7 @@ from ledger.schemas.base import Event
 from ledger.schemas.repos import RepoLinked
 from ledger.sources.repos.checkouts import (
     FOLDER_PREFIX,
-    Checkout,
+    GitCheckout,
     find_checkout,
     folder_repo,
     locate,
@@ -43,7 +43,7 @@ _PLACES = """
 
 
 def new_links(
-    store: Store, checkouts: Iterable[Checkout], clues: Collection[Clues] = ()
+    store: Store, checkouts: Iterable[GitCheckout], clues: Collection[Clues] = ()
 ) -> list[Event]:
     """What is not on record yet about `checkouts`, and about the folders that gave `clues`."""
     with store.read() as reading:
@@ -87,9 +87,9 @@ def _from_transcripts(reading: Reading, clues: Collection[Clues], names: Names) 
     ]
 
 
-def _copies(names: Names, ignored: IgnoreList) -> dict[str, list[Checkout]]:
+def _copies(names: Names, ignored: IgnoreList) -> dict[str, list[GitCheckout]]:
     """Each bare first commit, with the checkouts on this machine that were recorded under it."""
-    found: dict[str, dict[Path, Checkout]] = defaultdict(dict)
+    found: dict[str, dict[Path, GitCheckout]] = defaultdict(dict)
     for visit in sorted(visits(names), key=lambda visit: visit.seen):
         decided = SPLIT + visit.name in names or JOINED + visit.name in names
         if is_shared_commit(visit.name) and not (decided or ignored.covers(visit.folder)):
@@ -103,7 +103,9 @@ def _copies(names: Names, ignored: IgnoreList) -> dict[str, list[Checkout]]:
     return {name: list(checkouts.values()) for name, checkouts in found.items()}
 
 
-def _shared_out(reading: Reading, name: str, holders: list[Checkout], names: Names) -> list[Event]:
+def _shared_out(
+    reading: Reading, name: str, holders: list[GitCheckout], names: Names
+) -> list[Event]:
     """Give the name to its first checkout, and to each other one what was recorded there."""
     first, *others = holders
     heir = identity(first, names)

@@ -9,7 +9,7 @@ from ledger.memory.search.question import Phrase, Question
 from ledger.projectors.search.index import CLASS_MASK, CLASSES, Reader, any_of, within
 
 if TYPE_CHECKING:
-    from ledger.memory.search.vectors import Likeness
+    from ledger.memory.search.vectors import Similarity
 
 SEEDS = 60
 REACH_TURNS = 2
@@ -30,7 +30,7 @@ def speakers(reader: Reader, question: Question) -> list[str]:
     return [word for word in question.terms if reader.has_tag("name", word)]
 
 
-class Pool:
+class CandidateSet:
     """`members` may become hits. Only a sentence is answered by a turn with none of its words."""
 
     def __init__(
@@ -39,7 +39,7 @@ class Pool:
         question: Question,
         filters: list[Query],
         limit: int,
-        likeness: "Likeness | None" = None,
+        likeness: "Similarity | None" = None,
     ) -> None:
         self.reader = reader
         self.question = question

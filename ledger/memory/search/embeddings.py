@@ -11,11 +11,11 @@ from ledger.home import Home
 from ledger.memory.search.candidates import speakers
 from ledger.memory.search.question import Question
 from ledger.projectors.search.index import Reader
-from ledger.projectors.search.snapshot import SNAPSHOT, Progress
+from ledger.projectors.search.snapshot import SNAPSHOT, IndexPosition
 from ledger.store import Store
 
 if TYPE_CHECKING:
-    from ledger.memory.search.vectors import Likeness
+    from ledger.memory.search.vectors import Similarity
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 WEIGHTS_FILE = "onnx/model_quantized.onnx"
@@ -58,8 +58,8 @@ def switch_embeddings(
 
 
 def likeness(
-    home: Home, reader: Reader, indexed: Progress, question: Question
-) -> "Likeness | None":
+    home: Home, reader: Reader, indexed: IndexPosition, question: Question
+) -> "Similarity | None":
     """How close each text is to the question, or None if embeddings are off."""
     if not is_on(home):
         return None

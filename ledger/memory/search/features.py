@@ -10,7 +10,7 @@ from math import log
 from operator import mul, or_
 from typing import TypeVar
 
-from ledger.memory.search.candidates import TOLD_WITHIN_DAYS, Pool, is_message
+from ledger.memory.search.candidates import TOLD_WITHIN_DAYS, CandidateSet, is_message
 from ledger.memory.search.question import Phrase
 from ledger.projectors.search import words
 from ledger.projectors.search.index import (
@@ -30,7 +30,7 @@ N = TypeVar("N", int, float)
 Feature = tuple[str, Sequence[float]]
 
 
-def features(pool: Pool) -> Iterator[Feature]:
+def features(pool: CandidateSet) -> Iterator[Feature]:
     """A feature that the question gives no occasion for is left out."""
     around = _Neighbours(pool)
     totals: dict[int, float] = {}
@@ -50,7 +50,7 @@ def features(pool: Pool) -> Iterator[Feature]:
 class _Neighbours:
     """Reads values at the places near each candidate. What is no message is its own neighbour."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: CandidateSet) -> None:
         rows = list(zip(pool.places, pool.shapes, strict=True))
         self.steps = [(place, is_message(shape)) for place, shape in rows]
         self.threads = [place >> TURN_BITS for place in pool.places]
@@ -86,7 +86,9 @@ def _of_scores(around: _Neighbours, scores: dict[int, float]) -> Iterator[Featur
     yield "thread_mass", [log(mass[thread]) for thread in around.threads]
 
 
-def _of_coverage(pool: Pool, around: _Neighbours, held: dict[int, int]) -> Iterator[Feature]:
+def _of_coverage(
+    pool: CandidateSet, around: _Neighbours, held: dict[int, int]
+) -> Iterator[Feature]:
     """How much of the question ever wider circles hold, with rare terms counting for more."""
 
     @cache
@@ -109,7 +111,7 @@ def _of_coverage(pool: Pool, around: _Neighbours, held: dict[int, int]) -> Itera
     yield "thread_words", [share(in_thread.get(thread, 0)) for thread in around.threads]
 
 
-def _of_phrases(pool: Pool) -> Iterator[Feature]:
+def _of_phrases(pool: CandidateSet) -> Iterator[Feature]:
     question = pool.question
     as_typed = "prose_compounds" if question.is_prose else "compounds"
     for name, phrases in (("pairs", question.pairs), (as_typed, question.compounds)):
@@ -118,7 +120,7 @@ def _of_phrases(pool: Pool) -> Iterator[Feature]:
             yield name, [scores.get(place, 0) for place in pool.places]
 
 
-def _of_circumstances(pool: Pool) -> Iterator[Feature]:
+def _of_circumstances(pool: CandidateSet) -> Iterator[Feature]:
     """Who spoke, and when, if the question says or asks."""
 
     def among(found: Mapping[int, float]) -> list[bool]:
@@ -142,7 +144,7 @@ def _of_circumstances(pool: Pool) -> Iterator[Feature]:
             yield name, [time is not None and start <= time <= end for time in pool.times]
 
 
-def _of_form(pool: Pool) -> Iterator[Feature]:
+def _of_form(pool: CandidateSet) -> Iterator[Feature]:
     classes = [CLASSES[shape & CLASS_MASK] for shape in pool.shapes]
     for name in sorted(set(classes) - {"message"}):
         yield name, [one == name for one in classes]
@@ -155,7 +157,7 @@ def _of_form(pool: Pool) -> Iterator[Feature]:
         yield "lateness", [log(turn + 1) for turn in turns]
 
 
-def _of_meaning(pool: Pool, around: _Neighbours) -> Iterator[Feature]:
+def _of_meaning(pool: CandidateSet, around: _Neighbours) -> Iterator[Feature]:
     if pool.likeness is None:
         return
     digests = pool.reader.numbers("digest", pool.members)
@@ -169,7 +171,7 @@ def _of_meaning(pool: Pool, around: _Neighbours) -> Iterator[Feature]:
     yield "thread_meaning", around.best_in_thread(close)
 
 
-def _phrase_scores(pool: Pool, phrases: Iterable[Phrase]) -> dict[int, float]:
+def _phrase_scores(pool: CandidateSet, phrases: Iterable[Phrase]) -> dict[int, float]:
     return pool.scores(any_of(map(pool.reader.phrase, phrases)))
 
 

@@ -9,7 +9,7 @@ from tantivy import DocAddress, Query
 
 from ledger.memory.search.excerpts import Span, excerpt
 from ledger.memory.search.question import Question
-from ledger.projectors.search.index import Entry, Reader, within
+from ledger.projectors.search.index import IndexEntry, Reader, within
 from ledger.sources.repos.checkouts import repo_label, repo_name
 
 WRITE_DELAY_MS = 5_000
@@ -64,7 +64,7 @@ class Presenter(Struct, frozen=True):
                 break
         return list(hits.values())[:limit]
 
-    def _hit(self, entry: Entry, supersedes: str | None = None) -> Hit:
+    def _hit(self, entry: IndexEntry, supersedes: str | None = None) -> Hit:
         repo = entry.repo and self.repo_names.get(entry.repo, entry.repo)
         return Hit(
             entry.id,
@@ -86,7 +86,7 @@ class Presenter(Struct, frozen=True):
             changed=self._change(entry),
         )
 
-    def _successor(self, entry: Entry) -> Entry | None:
+    def _successor(self, entry: IndexEntry) -> IndexEntry | None:
         """The last in the line of those that replaced it."""
         latest, seen = None, {entry.id}
         while entry.superseded_by and entry.superseded_by not in seen:
@@ -98,7 +98,7 @@ class Presenter(Struct, frozen=True):
             latest = entry = self.reader.entry(found[0][1])
         return latest
 
-    def _change(self, entry: Entry) -> str | None:
+    def _change(self, entry: IndexEntry) -> str | None:
         if entry.freshness in ("stale", "drifting"):
             return f"{entry.freshness}: its code has changed since"
         if not (entry.path and entry.time):
@@ -120,7 +120,7 @@ class Presenter(Struct, frozen=True):
         return "the file has changed on disk since" if written_ms > ended_ms else None
 
 
-def _repeats_last(entries: Iterable[Entry]) -> Iterator[Entry]:
+def _repeats_last(entries: Iterable[IndexEntry]) -> Iterator[IndexEntry]:
     """Agents run the same command all day, and ten copies of it are one answer."""
     seen, repeats = set(), []
     for entry in entries:

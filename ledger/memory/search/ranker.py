@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from tantivy import DocAddress
 
-from ledger.memory.search.candidates import Pool
+from ledger.memory.search.candidates import CandidateSet
 from ledger.memory.search.features import features
 from ledger.memory.search.weights import CHOSEN, CLOSE_READING, MEANING, WORDS
 
@@ -13,7 +13,7 @@ SHORTLIST = 40
 Columns = Mapping[str, Sequence[float]]
 
 
-def rank(pool: Pool) -> list[DocAddress]:
+def rank(pool: CandidateSet) -> list[DocAddress]:
     if not pool.members:
         return []
     columns = dict(features(pool))
@@ -30,7 +30,7 @@ def rank(pool: Pool) -> list[DocAddress]:
 
 
 def ordered(
-    pool: Pool, positions: Sequence[int], columns: Columns, fitted: Mapping[str, float]
+    pool: CandidateSet, positions: Sequence[int], columns: Columns, fitted: Mapping[str, float]
 ) -> list[int]:
     """The `positions` that the columns describe: best first, and of equals the latest."""
     scores = [0.0] * len(positions)

@@ -1,4 +1,4 @@
-"""Searching. An index that is level with the log is read without opening DuckDB."""
+"""Searching. An index that is up to date with the log is read without opening DuckDB."""
 
 from typing import TYPE_CHECKING
 
@@ -7,10 +7,10 @@ from tantivy import Query
 
 from ledger.errors import InvalidInputError
 from ledger.memory.search import embeddings, inflections, question, ranker
-from ledger.memory.search.candidates import Pool
+from ledger.memory.search.candidates import CandidateSet
 from ledger.memory.search.hits import Hit, Presenter
 from ledger.projectors.search.index import Reader, any_of, is_damage
-from ledger.projectors.search.snapshot import PAST, SNAPSHOT, Progress
+from ledger.projectors.search.snapshot import PAST, SNAPSHOT, IndexPosition
 from ledger.store import Point, Store, reach
 
 if TYPE_CHECKING:
@@ -64,12 +64,12 @@ def search(
         return []
     filters = _Filters(repo, agent, source, kind, since, until)
 
-    def answer(reader: Reader, progress: Progress) -> list[Hit]:
+    def answer(reader: Reader, progress: IndexPosition) -> list[Hit]:
         bounds = _bounds(store, reader, progress)
         conditions = bounds + _conditions(reader, filters, progress)
         likeness = embeddings.likeness(store.home, reader, progress, asked)
         widened = inflections.widened(asked, reader)
-        ranked = ranker.rank(Pool(reader, widened, conditions, limit, likeness))
+        ranked = ranker.rank(CandidateSet(reader, widened, conditions, limit, likeness))
         presenter = Presenter(reader, widened, progress.repo_names, bounds, on_disk=at is None)
         return presenter.hits(ranked, limit)
 
@@ -84,7 +84,7 @@ def search(
     return answer(*_open(store, at))
 
 
-def _open(store: Store, at: Point | None) -> tuple[Reader, Progress]:
+def _open(store: Store, at: Point | None) -> tuple[Reader, IndexPosition]:
     """The index as of `at`, after catching up if it is behind."""
     home = store.home
     if at is None:
@@ -95,12 +95,12 @@ def _open(store: Store, at: Point | None) -> tuple[Reader, Progress]:
         return Reader(PAST.folder(home)), progress
 
 
-def _travel(store: Store, at: Point) -> Progress:
-    from ledger.projectors.engine.memory import frugally
+def _travel(store: Store, at: Point) -> IndexPosition:
+    from ledger.projectors.engine.memory import with_memory_limit
     from ledger.projectors.engine.moments import moment
 
     with store.unconfined().read(at) as reading:
-        progress = frugally(reading.connection, lambda: PAST.update(store.home, reading))
+        progress = with_memory_limit(reading.connection, lambda: PAST.update(store.home, reading))
     if isinstance(at, str):
         try:
             moment(at)
@@ -109,7 +109,7 @@ def _travel(store: Store, at: Point) -> Progress:
     return progress
 
 
-def _bounds(store: Store, reader: Reader, progress: Progress) -> list[Query]:
+def _bounds(store: Store, reader: Reader, progress: IndexPosition) -> list[Query]:
     """One index serves all callers, and this keeps an agent to what it may read."""
     if not reach.is_confined(store):
         return []
@@ -117,7 +117,7 @@ def _bounds(store: Store, reader: Reader, progress: Progress) -> list[Query]:
     return [any_of([reader.tagged("repo", repos), reader.tagged("shared", ["yes"])])]
 
 
-def _conditions(reader: Reader, filters: _Filters, progress: Progress) -> list[Query]:
+def _conditions(reader: Reader, filters: _Filters, progress: IndexPosition) -> list[Query]:
     conditions = []
     if filters.repo is not None:
         from ledger.store.scopes import resolve

@@ -8,16 +8,16 @@ from functools import cache
 
 import numpy as np
 
-from ledger.memory.search.candidates import Pool, is_message
+from ledger.memory.search.candidates import CandidateSet, is_message
 from ledger.memory.search.excerpts import excerpt
 from ledger.memory.search.features import Feature
-from ledger.memory.search.vectors import Floats, Likeness, unit
+from ledger.memory.search.vectors import Floats, Similarity, unit
 
 WHOLE_TEXT_CHARS = 500
 _CIRCLES = {"own": (0,), "exchange": (0, -1), "nearby": (0, -1, 1, -2, 2)}
 
 
-def features(pool: Pool, likeness: Likeness, shortlist: list[int]) -> Iterator[Feature]:
+def features(pool: CandidateSet, likeness: Similarity, shortlist: list[int]) -> Iterator[Feature]:
     """A column for the members of the pool whose positions are in `shortlist`."""
     model = likeness.model
     tokens, vectors = model.read(likeness.question)

@@ -19,7 +19,7 @@ from tokenizers import Tokenizer, Truncation
 from ledger.home import Home
 from ledger.memory.search.embeddings import TOKENIZER_FILE, WEIGHTS_FILE, model_folder
 from ledger.projectors.search.index import Reader, within
-from ledger.projectors.search.snapshot import Progress
+from ledger.projectors.search.snapshot import IndexPosition
 
 DIMENSIONS = 384
 MAX_TOKENS = 160
@@ -35,7 +35,7 @@ Floats = NDArray[np.float32]
 _ROW = np.dtype([("digest", "<u8"), ("place", "<u8"), ("vector", "i1", DIMENSIONS)])
 
 
-class Model:
+class EmbeddingModel:
     def __init__(self, folder: Path) -> None:
         tokenizer = Tokenizer.from_file(folder / TOKENIZER_FILE)
         tokenizer.truncation, tokenizer.padding = Truncation(max_length=MAX_TOKENS), None
@@ -65,7 +65,7 @@ class Model:
         return tokens, self.session.run(None, inputs)[0][0]
 
 
-_loaded = lru_cache(maxsize=1)(Model)
+_loaded = lru_cache(maxsize=1)(EmbeddingModel)
 
 
 def unit(vectors: Floats) -> Floats:
@@ -73,10 +73,10 @@ def unit(vectors: Floats) -> Floats:
     return scaled
 
 
-class Likeness:
+class Similarity:
     """How close each embedded text is to one question."""
 
-    def __init__(self, model: Model, rows: NDArray[np.void], question: str) -> None:
+    def __init__(self, model: EmbeddingModel, rows: NDArray[np.void], question: str) -> None:
         self.model = model
         self.question = question
         self.rows = rows
@@ -107,13 +107,13 @@ class Vectors:
         self.path = home.views / "vectors" / "rows"
         self.stamp_path = self.path.with_name("stamp")
 
-    def compare(self, question: str) -> Likeness:
-        return Likeness(self.model, self._rows(), question)
+    def compare(self, question: str) -> Similarity:
+        return Similarity(self.model, self._rows(), question)
 
     def catch_up(
         self,
         reader: Reader,
-        indexed: Progress,
+        indexed: IndexPosition,
         most: int | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> int:
@@ -144,7 +144,7 @@ class Vectors:
                 self.home.publish(self.stamp_path, self._stamped(indexed))
         return len(chosen)
 
-    def _stamped(self, indexed: Progress) -> bytes:
+    def _stamped(self, indexed: IndexPosition) -> bytes:
         return f"{len(self._rows())} {indexed.origin} {indexed.frontier}".encode()
 
     def _stored(self, text: str) -> NDArray[np.int8]:

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from ledger.codebase.git import Git, checkout_at
 from ledger.codebase.history import History
 from ledger.codebase.trees import WorkTree
-from ledger.memory.staleness.drift import Comparison, Finding
-from ledger.memory.staleness.verdicts import Claim, Judge, Verdict, substance
+from ledger.memory.staleness.drift import AnchorChecker, AnchorState
+from ledger.memory.staleness.verdicts import CheckedItem, Judge, Verdict, substance
 from ledger.projectors import staleness
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reader import Reading
@@ -43,7 +43,7 @@ _CLAIMS = """
 """
 
 
-class Checked(Struct, frozen=True):
+class CheckResult(Struct, frozen=True):
     """`changed` holds the ids with a new verdict, and `report` all the repo's, worst first.
 
     `run` is None if nothing was written.
@@ -68,23 +68,23 @@ class _Memo(Struct):
     state: str = ""
     settled: set[str] = set()
     unanchored: set[str] = set()
-    findings: list[tuple[Anchor, Finding]] = []
+    findings: list[tuple[Anchor, AnchorState]] = []
 
 
-def check(store: Store, checkout: str | os.PathLike[str] = ".") -> Checked:
+def check(store: Store, checkout: str | os.PathLike[str] = ".") -> CheckResult:
     """Compare the repo's facts with the files, symbols and targets of a git checkout.
 
     Only changes are recorded, as one run. A stale fact leaves the brief until its code returns.
     """
     found = checkout_at(checkout)
     if not store.home.exists():
-        return Checked(found.repo, None, None, 0, 0, 0, [], [])
+        return CheckResult(found.repo, None, None, 0, 0, 0, [], [])
     with store.home.lock("check"), Git(found.root) as git:
         began = datetime.now(UTC)  # An approval made during the check must count as later.
         with store.read() as reading:
             repo = scopes.resolve(found.root, repo_names(reading)) or found.repo
             report = staleness.load(reading, Selection(repo=repo))
-            claims = reading.fetch(Claim, _CLAIMS, repo=repo)
+            claims = reading.fetch(CheckedItem, _CLAIMS, repo=repo)
             has_clones = _has_other_checkouts(reading, repo, found.root)
         history = History(git)
         events = _judge(store, claims, repo, history, has_clones) if claims else []
@@ -95,7 +95,7 @@ def check(store: Store, checkout: str | os.PathLike[str] = ".") -> Checked:
             with store.read() as reading:
                 report = staleness.load(reading, Selection(repo=repo))
     counts = Counter(entry.freshness for entry in report)
-    return Checked(
+    return CheckResult(
         repo,
         history.head or None,
         run.id if events else None,
@@ -115,7 +115,7 @@ def _has_other_checkouts(reading: Reading, repo: str, root: Path) -> bool:
 
 
 def _judge(
-    store: Store, claims: list[Claim], repo: str, history: History, has_clones: bool
+    store: Store, claims: list[CheckedItem], repo: str, history: History, has_clones: bool
 ) -> list[FreshnessChecked]:
     work = WorkTree(history.git)
     shared = has_clones or len(history.worktrees) > 1
@@ -133,7 +133,7 @@ def _judge(
 
     anchored = {anchor for claim in claims if claim.last for anchor in claim.last.anchors}
     earlier = {anchor: finding for anchor, finding in memo.findings if anchor in anchored}
-    comparison = Comparison(work, history, earlier)
+    comparison = AnchorChecker(work, history, earlier)
     judge = Judge(comparison, repo, shared=shared)
     work.search(m.name for claim in pending for m in judge.mentions(claim) if m.kind == "symbol")
     events = []
@@ -151,5 +151,5 @@ def _judge(
     return events
 
 
-def _claim_digest(claim: Claim, verdict: Verdict | FreshnessChecked | None) -> str:
+def _claim_digest(claim: CheckedItem, verdict: Verdict | FreshnessChecked | None) -> str:
     return digest_of(replace(claim, last=None), substance(verdict))

@@ -13,14 +13,14 @@ from ledger.codebase.definitions import digest
 from ledger.codebase.history import History
 from ledger.codebase.trees import Tree, WorkTree
 from ledger.memory.staleness import locations
-from ledger.memory.staleness.locations import Change, definitions, is_in, is_path, name_of
+from ledger.memory.staleness.locations import CodeChange, definitions, is_in, is_path, name_of
 from ledger.schemas.staleness import Anchor, Freshness
 
 MAX_RENAMES = 20
 MAX_COMMITS_SEARCHED = 300
 
 
-class Finding(NamedTuple):
+class AnchorState(NamedTuple):
     """`freshness` is None if this checkout cannot tell. `now` is the anchor as last seen."""
 
     freshness: Freshness | None
@@ -29,24 +29,26 @@ class Finding(NamedTuple):
     now: Anchor | None = None
 
 
-FRESH = Finding("fresh")
-UNKNOWN = Finding(None)
+FRESH = AnchorState("fresh")
+UNKNOWN = AnchorState(None)
 
 
-class Comparison:
+class AnchorChecker:
     """The working tree of a checkout, with the history that led to it.
 
     `earlier` findings are kept for as long as they hold, which saves searching the history again.
     """
 
-    def __init__(self, work: WorkTree, history: History, earlier: Mapping[Anchor, Finding]) -> None:
+    def __init__(
+        self, work: WorkTree, history: History, earlier: Mapping[Anchor, AnchorState]
+    ) -> None:
         self.earlier = earlier
         self.work = work
         self.history = history
         self.head = history.tree(history.head)
-        self.findings: dict[Anchor, Finding] = {}
+        self.findings: dict[Anchor, AnchorState] = {}
 
-    def examine(self, anchor: Anchor) -> Finding:
+    def examine(self, anchor: Anchor) -> AnchorState:
         if anchor not in self.findings:
             examine = self._absence if anchor.kind == "absence" else self._presence
             self.findings[anchor] = self._still(anchor) or examine(anchor)
@@ -64,7 +66,7 @@ class Comparison:
         then = next((place for place in (now, anchor) if is_in(place, tree)), None)
         return _as_in(then, tree, commit) if then else anchor
 
-    def _still(self, anchor: Anchor) -> Finding | None:
+    def _still(self, anchor: Anchor) -> AnchorState | None:
         found = self.earlier.get(anchor, UNKNOWN)
         now, work = found.now, self.work
         if not (now and found.commit and self.history.contains(found.commit, self.history.head)):
@@ -79,13 +81,13 @@ class Comparison:
             holds = not locations.namesakes(now, work)
         return found if holds else None
 
-    def _absence(self, anchor: Anchor) -> Finding:
+    def _absence(self, anchor: Anchor) -> AnchorState:
         if not self.work.has(anchor.path):
             return FRESH
         added = (c.commit for c in self._changes(anchor) if not is_in(anchor, c.before))
-        return Finding("stale", f"`{anchor.path}` exists now", next(added, None))
+        return AnchorState("stale", f"`{anchor.path}` exists now", next(added, None))
 
-    def _presence(self, anchor: Anchor) -> Finding:
+    def _presence(self, anchor: Anchor) -> AnchorState:
         place, moved_by = anchor, None
         for _ in range(MAX_RENAMES):
             if is_in(place, self.work):
@@ -99,11 +101,11 @@ class Comparison:
             found = locations.successor(place, change, self.history) or self._reborn(place)
             if found is None:
                 reason = f"{_label(anchor)} was removed{_from(place)}"
-                return Finding("stale", reason, moved_by, place)
+                return AnchorState("stale", reason, moved_by, place)
             place = replace(found, commit=change.commit or self.history.head)
         return UNKNOWN
 
-    def _found(self, anchor: Anchor, place: Anchor, moved_by: str | None) -> Finding:
+    def _found(self, anchor: Anchor, place: Anchor, moved_by: str | None) -> AnchorState:
         now = _as_in(place, self.work, self.history.head)
         if name_of(now) != name_of(anchor):
             reason = f"was renamed to `{name_of(now)}`"
@@ -115,9 +117,9 @@ class Comparison:
             reason, moved_by = f"changed in `{now.path}`", change.commit
         else:
             return FRESH
-        return Finding("drifting", f"{_label(anchor)} {reason}", moved_by, now)
+        return AnchorState("drifting", f"{_label(anchor)} {reason}", moved_by, now)
 
-    def _excuse(self, anchor: Anchor) -> Finding | None:
+    def _excuse(self, anchor: Anchor) -> AnchorState | None:
         """Why something that is not found may be there all the same."""
         work, path = self.work, anchor.path
         if not work.has(path) and (work.git.root / path).exists() and work.is_ignored(path):
@@ -139,19 +141,19 @@ class Comparison:
         found = locations.moved(anchor, self.history.tree(anchor.commit), self.work)
         return locations.placed(anchor, found) if found and found.owner == anchor.owner else None
 
-    def _never_removed(self, anchor: Anchor) -> Finding:
+    def _never_removed(self, anchor: Anchor) -> AnchorState:
         history, reason = self.history, f"{_label(anchor)} is gone{_from(anchor)}"
         is_past = history.contains(anchor.commit, history.head)
         if is_past and is_in(anchor, history.tree(anchor.commit)):
-            return Finding("stale", reason)
+            return AnchorState("stale", reason)
         if anchor.commit and not history.commit(anchor.commit):
             return UNKNOWN  # It was seen in a clone that is ahead of this one.
         word = "" if is_path(anchor) else name_of(anchor)
         if len(history.worktrees) > 1 or history.ever_had(anchor.path, word):
             return UNKNOWN
-        return Finding("stale", f"{reason}, and is on no branch")
+        return AnchorState("stale", f"{reason}, and is on no branch")
 
-    def _rewrite(self, anchor: Anchor) -> Change | None:
+    def _rewrite(self, anchor: Anchor) -> CodeChange | None:
         """The change that left the anchored body behind, or else the latest to the body."""
         latest = None
         for change in self._changes(anchor):
@@ -162,15 +164,15 @@ class Comparison:
                 latest = latest or change
         return latest
 
-    def _changes(self, anchor: Anchor) -> Iterator[Change]:
+    def _changes(self, anchor: Anchor) -> Iterator[CodeChange]:
         """All that may have changed the anchor's file since it was anchored, latest first."""
-        yield Change(self.head, self.work, None)
+        yield CodeChange(self.head, self.work, None)
         commits = self.history.touching(anchor.path, anchor.commit, MAX_COMMITS_SEARCHED)
         for commit, parent in commits:
-            yield Change(self.history.tree(parent), self.history.tree(commit), commit)
+            yield CodeChange(self.history.tree(parent), self.history.tree(commit), commit)
 
 
-def _removes(anchor: Anchor, change: Change) -> bool:
+def _removes(anchor: Anchor, change: CodeChange) -> bool:
     return is_in(anchor, change.before) and not is_in(anchor, change.after)
 
 

@@ -19,7 +19,7 @@ TELLING_BODY_TOKENS = 20
 MAX_NEW_FILES = 500
 
 
-class Change(NamedTuple):
+class CodeChange(NamedTuple):
     """A commit, or with no `commit` what is uncommitted."""
 
     before: CommitTree
@@ -54,7 +54,7 @@ def is_in(anchor: Anchor, tree: Tree) -> bool:
     return tree.has(anchor.path) if is_path(anchor) else bool(definitions(anchor, tree))
 
 
-def successor(anchor: Anchor, change: Change, history: History) -> Anchor | None:
+def successor(anchor: Anchor, change: CodeChange, history: History) -> Anchor | None:
     """The anchor under the name and path that `change` gave it, if it was not simply removed."""
     if is_path(anchor):
         path = _new_path(anchor.path, _renames(anchor.path, change, history))
@@ -81,7 +81,7 @@ def _defined(anchor: Anchor, tree: Tree, path: str, only: str = "") -> list[Defi
     return [d for d in tree.targets_in(path) or () if d.owner == anchor.owner]
 
 
-def _renamed(anchor: Anchor, change: Change, history: History) -> Definition | None:
+def _renamed(anchor: Anchor, change: CodeChange, history: History) -> Definition | None:
     body = definitions(anchor, change.before)[0].body.split()
     is_telling = len(body) >= TELLING_BODY_TOKENS
     paths = [_renames(anchor.path, change, history).get(anchor.path, anchor.path)]
@@ -106,7 +106,7 @@ def _letters(name: str) -> str:
     return "".join(filter(str.isalnum, name)).casefold()
 
 
-def _renames(path: str, change: Change, history: History) -> dict[str, str]:
+def _renames(path: str, change: CodeChange, history: History) -> dict[str, str]:
     """The new names of the files at or under `path`."""
     before, after = change.before, change.after
     gone = sorted(old for old in before.files - after.files if f"{old}/".startswith(f"{path}/"))

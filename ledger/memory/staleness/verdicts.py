@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.memory.staleness.anchors import anchor_at, anchor_now
-from ledger.memory.staleness.drift import Comparison, Finding
+from ledger.memory.staleness.drift import AnchorChecker, AnchorState
 from ledger.memory.staleness.locations import is_path
 from ledger.memory.staleness.mentions import Mention, mentions
 from ledger.schemas.staleness import SEVERITY, Anchor, Freshness, FreshnessChecked, wording_of
@@ -35,7 +35,7 @@ def substance(verdict: Verdict | FreshnessChecked | None) -> list[object]:
     return [getattr(verdict, name) for name in fields] if verdict and verdict.freshness else []
 
 
-class Claim(Struct, frozen=True):
+class CheckedItem(Struct, frozen=True):
     """An item of any kind whose text speaks of the code.
 
     It was worded at `stated`, and last said or approved at `vouched`. `absent` is a path that it
@@ -60,18 +60,18 @@ class Claim(Struct, frozen=True):
 class Judge:
     """Judges claims by one checkout. `shared` says that the repo has other checkouts in use."""
 
-    def __init__(self, comparison: Comparison, repo: str, *, shared: bool) -> None:
+    def __init__(self, comparison: AnchorChecker, repo: str, *, shared: bool) -> None:
         self.comparison = comparison
         self.work, self.history = comparison.work, comparison.history
         self.root = str(self.work.git.root)
         self.repo = repo
         self.shared = shared
 
-    def mentions(self, claim: Claim) -> list[Mention]:
+    def mentions(self, claim: CheckedItem) -> list[Mention]:
         found = mentions(claim.text, self.root)
         return [m for m in found if claim.names_symbols or m.kind != "symbol"]
 
-    def anchors(self, claim: Claim, *, search_past: bool) -> tuple[Anchor, ...]:
+    def anchors(self, claim: CheckedItem, *, search_past: bool) -> tuple[Anchor, ...]:
         """Those it has, and any that the code has gained since; or for new words, all afresh."""
         mentioned, last = self.mentions(claim), claim.standing
         if last is None and search_past:
@@ -93,7 +93,7 @@ class Judge:
             ]
         return tuple(dict.fromkeys(found))[:MAX_ANCHORS]
 
-    def verdict(self, claim: Claim, anchors: tuple[Anchor, ...]) -> FreshnessChecked | None:
+    def verdict(self, claim: CheckedItem, anchors: tuple[Anchor, ...]) -> FreshnessChecked | None:
         """The event to record, or None if there is nothing new to say."""
         event = FreshnessChecked(
             claim.item, claim.kind, wording_of(claim.text), None, repo=self.repo, checkout=self.root
@@ -114,7 +114,7 @@ class Judge:
         last = claim.standing
         return None if last and self._stands(last, event) else event
 
-    def _worst(self, anchors: tuple[Anchor, ...]) -> Finding | None:
+    def _worst(self, anchors: tuple[Anchor, ...]) -> AnchorState | None:
         findings = []
         # Of equals, a path explains the most: what was in the file went with it.
         for anchor in sorted(anchors, key=lambda anchor: (anchor.aside, not is_path(anchor))):

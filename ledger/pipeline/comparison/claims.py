@@ -1,7 +1,7 @@
 """What a study had come to after a batch: the claims that stood."""
 
 from ledger.errors import InvalidInputError
-from ledger.pipeline.comparison.outcomes import Entry, Outcome, RunHead, Side
+from ledger.pipeline.comparison.outcomes import RunHead, RunOutcome, RunOutput, Side
 from ledger.projectors import growth
 from ledger.projectors.engine.points import frontier_at
 from ledger.projectors.engine.reader import Reading
@@ -17,7 +17,7 @@ _CLAIMS = """
 
 def study_outcomes(
     reading: Reading, first: RunHead | None, second: RunHead
-) -> tuple[Outcome, Outcome]:
+) -> tuple[RunOutcome, RunOutcome]:
     """Alone, a replay's batch is set against the original's, and another against the last."""
     study, batch, original = _batch(reading, second)
     if first:
@@ -36,11 +36,11 @@ def _batch(reading: Reading, run: RunHead) -> tuple[str, int, str | None]:
     )
 
 
-def _outcome(reading: Reading, study: str, batch: int) -> Outcome:
+def _outcome(reading: Reading, study: str, batch: int) -> RunOutcome:
     reading.travel(reading.head)
     steps = [step for step in growth.steps(reading, study) if step.batch <= batch]
     if not steps:
-        return Outcome(Side(None, []), [])
+        return RunOutcome(Side(None, []), [])
     side = Side(
         steps[-1].run,
         list(dict.fromkeys(step.reader for step in steps)),
@@ -50,4 +50,4 @@ def _outcome(reading: Reading, study: str, batch: int) -> Outcome:
         dropped=sum(step.refused for step in steps),
     )
     reading.travel(frontier_at(reading, steps[-1].run))
-    return Outcome(side, reading.fetch(Entry, _CLAIMS, study=study))
+    return RunOutcome(side, reading.fetch(RunOutput, _CLAIMS, study=study))

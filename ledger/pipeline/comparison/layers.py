@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ledger.pipeline.comparison.outcomes import Entry, Outcome, RunHead, Side
+from ledger.pipeline.comparison.outcomes import RunHead, RunOutcome, RunOutput, Side
 from ledger.projectors.engine.points import frontier_at
 from ledger.projectors.engine.reader import Reading
 
@@ -40,7 +40,7 @@ class _State(Struct, frozen=True):
 
 def pipeline_outcomes(
     reading: Reading, first: RunHead | None, second: RunHead
-) -> tuple[Outcome, Outcome]:
+) -> tuple[RunOutcome, RunOutcome]:
     """Only what both runs cover is compared, so a sample is set against the same items."""
     after = _state(reading, second)
     before = _state(reading, first) if first else _state_before(reading, second)
@@ -67,8 +67,8 @@ def _in_use_at(reading: Reading, point: str) -> dict[str, str | None]:
     return dict(reading.execute("SELECT id, key FROM artifacts"))
 
 
-def _outcome(reading: Reading, state: _State, scope: set[str]) -> Outcome:
+def _outcome(reading: Reading, state: _State, scope: set[str]) -> RunOutcome:
     reading.travel(state.frontier)
     keys = [key for artifact, key in state.versions.items() if key and artifact in scope]
     [side] = reading.fetch(Side, _COST, keys=keys, run=state.run, failed=state.failed)
-    return Outcome(side, reading.fetch(Entry, _ENTRIES, keys=keys))
+    return RunOutcome(side, reading.fetch(RunOutput, _ENTRIES, keys=keys))

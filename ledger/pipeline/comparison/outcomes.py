@@ -11,7 +11,7 @@ class RunHead(Struct, frozen=True):
     opening: str
 
 
-class Entry(Struct, frozen=True):
+class RunOutput(Struct, frozen=True):
     """An artifact, fact or claim. `kind` is the artifact's step, `fact` or `claim`."""
 
     id: str
@@ -36,6 +36,6 @@ class Side(Struct):
     rejected: int = 0
 
 
-class Outcome(Struct, frozen=True):
+class RunOutcome(Struct, frozen=True):
     side: Side
-    entries: list[Entry]
+    entries: list[RunOutput]

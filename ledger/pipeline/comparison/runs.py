@@ -10,7 +10,7 @@ from rapidfuzz import fuzz, process, utils
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.pipeline.comparison.claims import study_outcomes
 from ledger.pipeline.comparison.layers import pipeline_outcomes
-from ledger.pipeline.comparison.outcomes import Entry, Outcome, RunHead, Side
+from ledger.pipeline.comparison.outcomes import RunHead, RunOutcome, RunOutput, Side
 from ledger.projectors.engine.names import MIN_PREFIX_CHARS
 from ledger.projectors.engine.reader import Reading
 from ledger.store import Store
@@ -23,23 +23,23 @@ _OUTCOMES = {"derive": pipeline_outcomes, "replay": pipeline_outcomes, "study": 
 
 
 class Rewording(Struct, frozen=True):
-    before: Entry
-    after: Entry
+    before: RunOutput
+    after: RunOutput
 
 
-class Comparison(Struct, frozen=True):
+class RunComparison(Struct, frozen=True):
     """`verdicts` holds the past decision that bears on an entry, by its id."""
 
     before: Side
     after: Side
-    gained: list[Entry]
-    lost: list[Entry]
+    gained: list[RunOutput]
+    lost: list[RunOutput]
     reworded: list[Rewording]
     unchanged: int
     verdicts: dict[str, str]
 
 
-def compare_runs(store: Store, first: str, second: str | None = None) -> Comparison:
+def compare_runs(store: Store, first: str, second: str | None = None) -> RunComparison:
     """What `second` gained, lost and reworded against `first`, at what cost, and how people's past
     decisions bear on each. One run alone is compared with what was in use before it."""
     with store.read() as reading:
@@ -76,7 +76,9 @@ def _find_run(reading: Reading, name: str) -> RunHead:
     return found[0]
 
 
-def _compare(before: Outcome, after: Outcome, decided: Sequence[tuple[Any, ...]]) -> Comparison:
+def _compare(
+    before: RunOutcome, after: RunOutcome, decided: Sequence[tuple[Any, ...]]
+) -> RunComparison:
     """`decided` has the id, aliases, repo, text and verdict of each fact that was decided on."""
     verdicts: dict[str, str] = {}
     for outcome in (before, after):
@@ -98,23 +100,25 @@ def _compare(before: Outcome, after: Outcome, decided: Sequence[tuple[Any, ...]]
             gained.append(entry)
     reworded = [pair for pair in pairs if pair.before.text != pair.after.text]
     unchanged = len(pairs) - len(reworded)
-    return Comparison(
+    return RunComparison(
         before.side, after.side, gained, list(lost.values()), reworded, unchanged, verdicts
     )
 
 
 def _verdicts(
-    entries: list[Entry], decided: Sequence[tuple[Any, ...]]
+    entries: list[RunOutput], decided: Sequence[tuple[Any, ...]]
 ) -> Iterator[tuple[str, str]]:
     by_alias = {alias: verdict for _, aliases, _, _, verdict in decided for alias in aliases}
-    wordings = _facts_by_repo([Entry(id, "fact", text, repo) for id, _, repo, text, _ in decided])
+    wordings = _facts_by_repo(
+        [RunOutput(id, "fact", text, repo) for id, _, repo, text, _ in decided]
+    )
     for entry in (entry for entry in entries if entry.kind != "claim"):
         match = entry.id if entry.id in by_alias else _most_alike(entry, wordings[entry.repo])
         if match:
             yield entry.id, by_alias[match]
 
 
-def _facts_by_repo(entries: list[Entry]) -> dict[str | None, dict[str, str]]:
+def _facts_by_repo(entries: list[RunOutput]) -> dict[str | None, dict[str, str]]:
     texts: dict[str | None, dict[str, str]] = defaultdict(dict)
     for entry in entries:
         if entry.kind in _STATEMENTS:
@@ -122,7 +126,7 @@ def _facts_by_repo(entries: list[Entry]) -> dict[str | None, dict[str, str]]:
     return texts
 
 
-def _most_alike(entry: Entry, texts: dict[str, str]) -> str | None:
+def _most_alike(entry: RunOutput, texts: dict[str, str]) -> str | None:
     if entry.kind not in _STATEMENTS:
         return None
     found = process.extractOne(

@@ -49,7 +49,7 @@ _RELEVANT = r"""
 """
 
 
-class Shown(Struct, frozen=True, omit_defaults=True):
+class ShownItem(Struct, frozen=True, omit_defaults=True):
     """An item. If it is too long to show whole, `cut_chars` are left out of its middle."""
 
     id: str
@@ -64,7 +64,7 @@ class Shown(Struct, frozen=True, omit_defaults=True):
         return f"[{self.id}] {self.time}{kind} {one_line(self.author)}: {one_line(self.text)}"
 
 
-class Known(Struct, frozen=True, omit_defaults=True):
+class ShownClaim(Struct, frozen=True, omit_defaults=True):
     """A claim, as a reader sees it."""
 
     id: str
@@ -81,7 +81,7 @@ class Known(Struct, frozen=True, omit_defaults=True):
         return f"[{self.id}] {place}: {self.text} ({', '.join(self.evidence)}){doubt}"
 
 
-class Briefing(Struct, frozen=True):
+class StudyBatch(Struct, frozen=True):
     """When all has been read, the study is `done`, `batch` is None and there are no items."""
 
     study: str
@@ -92,9 +92,9 @@ class Briefing(Struct, frozen=True):
     sections: list[str]
     checkpoint: Checkpoint
     last_notes: str = ""
-    understanding: list[Known] = []
+    understanding: list[ShownClaim] = []
     claims_not_shown: int = 0
-    items: list[Shown] = []
+    items: list[ShownItem] = []
 
     def __str__(self) -> str:
         if not self.done:
@@ -140,8 +140,14 @@ def estimate(part: object) -> int:
 
 
 def fill(
-    reading: Reading, bare: Briefing, items: list[Shown], budget: int, meter: Meter, *, whole: bool
-) -> Briefing:
+    reading: Reading,
+    bare: StudyBatch,
+    items: list[ShownItem],
+    budget: int,
+    meter: Meter,
+    *,
+    whole: bool,
+) -> StudyBatch:
     """Add as many of the items as fit, or all of them if `whole`, and the claims that bear most."""
     briefing = replace(bare, last_notes="", checkpoint=replace(bare.checkpoint, next_focus=""))
     room = budget - meter(replace(briefing, claims_not_shown=10**6))
@@ -169,12 +175,12 @@ def fill(
     )
 
 
-def relevant_claims(reading: Reading, study: str, text: str) -> tuple[int, list[Known]]:
+def relevant_claims(reading: Reading, study: str, text: str) -> tuple[int, list[ShownClaim]]:
     """How many claims stand, and those that bear most on a text, best first."""
     rows = reading.execute(
         _RELEVANT, study=study, text=text, most=CLAIMS_CONSIDERED, citations=CITATIONS_SHOWN
     )
-    return (rows[0][0] if rows else 0), [Known(*row[1:]) for row in rows]
+    return (rows[0][0] if rows else 0), [ShownClaim(*row[1:]) for row in rows]
 
 
 def first_that_fit(parts: Sequence[T], room: int, meter: Meter) -> list[T]:
@@ -190,7 +196,7 @@ def _shortened(text: str, room: int, meter: Meter) -> str:
     return text
 
 
-def _cut_to_fit(items: list[Shown], share: int, room: int, meter: Meter) -> list[Shown]:
+def _cut_to_fit(items: list[ShownItem], share: int, room: int, meter: Meter) -> list[ShownItem]:
     """Shorten the longest until all fit their share; at the very shortest, `room` will do."""
     chars = min(max(len(item.text) for item in items), share * BYTES_PER_TOKEN * 2)
     while True:
@@ -201,7 +207,7 @@ def _cut_to_fit(items: list[Shown], share: int, room: int, meter: Meter) -> list
         chars = chars * 3 // 4
 
 
-def _cut(item: Shown, chars: int) -> Shown:
+def _cut(item: ShownItem, chars: int) -> ShownItem:
     if len(item.text) <= chars:
         return item
     end = chars // 2

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from ledger.pipeline.study import definition
-from ledger.pipeline.study.batch_context import Briefing, Meter, Shown, fill
+from ledger.pipeline.study.batch_context import Meter, ShownItem, StudyBatch, fill
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.studies import CORPUS, DEFAULT, READ, Study, checkpoint, find_study
 from ledger.schemas.studies import BatchOffered
@@ -46,14 +46,14 @@ class _Unread(Struct, frozen=True):
     author: str
     time: datetime | None
 
-    def shown(self) -> Shown:
-        return Shown(self.id, self.text, self.kind, self.author, day(self.time))
+    def shown(self) -> ShownItem:
+        return ShownItem(self.id, self.text, self.kind, self.author, day(self.time))
 
 
-class Sitting(Struct, frozen=True):
+class BatchContext(Struct, frozen=True):
     """A briefing, the run of its batch, and the refs of all that it shows."""
 
-    briefing: Briefing
+    briefing: StudyBatch
     run: Run | None = None
     refs: list[str] = []
 
@@ -78,11 +78,11 @@ def resumed(store: Store, offer: Offer) -> Run:
 
 def offer_next(
     store: Store, name: str | None, instructions: str, meter: Meter, max_tokens: int | None
-) -> Sitting:
+) -> BatchContext:
     """The same batch until it is committed. A smaller budget can only make that batch smaller."""
     if not store.home.exists():
         with store.read() as reading:
-            return Sitting(_bare(reading, find_study(reading, name or DEFAULT), "", None))
+            return BatchContext(_bare(reading, find_study(reading, name or DEFAULT), "", None))
     with store.home.lock(definition.LOCK):
         with store.read() as reading:
             study = find_study(reading, name or DEFAULT)
@@ -90,7 +90,7 @@ def offer_next(
             offer = open_offer(reading, study.study)
             number, rows = _unread(reading, study, offer)
             if not rows:
-                return Sitting(_bare(reading, study, "", None))
+                return BatchContext(_bare(reading, study, "", None))
             briefing = fill(
                 reading,
                 _bare(reading, study, instructions, number),
@@ -109,7 +109,7 @@ def offer_next(
         run = resumed(store, offer) if offer else store.run("study", [study.study, str(number)])
         if not offer or offer.items != digests:
             run.append([BatchOffered(study.study, number, tuple(digests), meter(briefing))])
-    return Sitting(briefing, run, refs)
+    return BatchContext(briefing, run, refs)
 
 
 def _unread(reading: Reading, study: Study, offer: Offer | None) -> tuple[int, list[_Unread]]:
@@ -126,13 +126,13 @@ def _unread(reading: Reading, study: Study, offer: Offer | None) -> tuple[int, l
     return number, reading.fetch(_Unread, _UNREAD, only=None, **given)
 
 
-def _bare(reading: Reading, study: Study, instructions: str, batch: int | None) -> Briefing:
+def _bare(reading: Reading, study: Study, instructions: str, batch: int | None) -> StudyBatch:
     notes = reading.column(
         """SELECT concat_ws(' Reflection: ', notes, nullif(reflection, '')) FROM study_notes
            WHERE study = $study ORDER BY batch DESC, clock DESC LIMIT 1""",
         study=study.study,
     )
-    return Briefing(
+    return StudyBatch(
         study.study,
         batch,
         batch is None,
@@ -144,7 +144,7 @@ def _bare(reading: Reading, study: Study, instructions: str, batch: int | None) 
     )
 
 
-def _refs_of_memory(reading: Reading, briefing: Briefing) -> list[str]:
+def _refs_of_memory(reading: Reading, briefing: StudyBatch) -> list[str]:
     return reading.column(
         """SELECT ref FROM live.claim_edited
            WHERE claim IN (SELECT unnest($claims::VARCHAR[])) AND coalesce(text, reason) NOTNULL

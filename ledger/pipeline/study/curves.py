@@ -14,7 +14,7 @@ class Curve(Struct, frozen=True):
     """`scores` are the blind scores that people gave the study's notes."""
 
     study: str
-    steps: list[growth.Step]
+    steps: list[growth.BatchGrowth]
     scores: list[int]
 
 
@@ -74,7 +74,7 @@ def _totals(curve: Curve) -> list[tuple[str, object]]:
     ]
 
 
-def _cells(step: growth.Step | None) -> list[object]:
+def _cells(step: growth.BatchGrowth | None) -> list[object]:
     if step is None:
         return [""] * 5
     return [step.phase, growth.tokens(step), step.claims, len(step.new_themes), growth.change(step)]

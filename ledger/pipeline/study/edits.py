@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ledger.pipeline.study.batches import Offer
 from ledger.pipeline.study.definition import MAX_SECTIONS
-from ledger.pipeline.study.submissions import Citation, Edit
+from ledger.pipeline.study.submissions import Citation, ClaimEdit
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.studies import CORPUS, READ, Study
 from ledger.schemas.base import Evidence
@@ -48,7 +48,9 @@ class _Claim(Struct):
 class Editor:
     """The document as one batch's edits leave it, one after another."""
 
-    def __init__(self, reading: Reading, study: Study, offer: Offer, edits: list[Edit]) -> None:
+    def __init__(
+        self, reading: Reading, study: Study, offer: Offer, edits: list[ClaimEdit]
+    ) -> None:
         self._study = study.study
         self._offer = offer
         self._made = self._retired = 0
@@ -71,7 +73,7 @@ class Editor:
         )
         self._items = {id: (ref, text, shown) for id, ref, text, shown in items}
 
-    def apply(self, edit: Edit) -> ClaimEdited:
+    def apply(self, edit: ClaimEdit) -> ClaimEdited:
         for field in _NEEDS[edit.op]:
             value = getattr(edit, field)
             if not (value.strip() if isinstance(value, str) else value):
@@ -99,7 +101,7 @@ class Editor:
         self._note(event, claim)
         return event
 
-    def _target(self, edit: Edit) -> _Claim | None:
+    def _target(self, edit: ClaimEdit) -> _Claim | None:
         claim = self._claims.get(_bare(edit.claim or ""))
         if claim is None:
             raise RefusedEditError(f"the study has no claim {edit.claim!r}")

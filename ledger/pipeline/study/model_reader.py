@@ -15,7 +15,7 @@ from ledger.models.prompts import File
 from ledger.models.protocol import CallFailedError, LimitReachedError, Message, Model
 from ledger.models.replies import BadReplyError
 from ledger.pipeline.study.batch_context import Meter, instructions
-from ledger.pipeline.study.batches import Sitting, offer_next
+from ledger.pipeline.study.batches import BatchContext, offer_next
 from ledger.pipeline.study.edits import edit_key
 from ledger.pipeline.study.protocol import Committed, commit
 from ledger.pipeline.study.reply_schemas import reply_type
@@ -120,7 +120,7 @@ def _alone(store: Store, name: str) -> Iterator[None]:
         yield
 
 
-def _read(caller: Caller, sitting: Sitting) -> Submission:
+def _read(caller: Caller, sitting: BatchContext) -> Submission:
     briefing = sitting.briefing
     messages = [Message("system", briefing.instructions), Message("user", briefing.material())]
     most = reply_tokens(caller.model)

@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from ledger.errors import ConflictError, InvalidInputError
-from ledger.models.citations import WORD_IN_SQL, telling_words
-from ledger.pipeline.study.batch_context import BYTES_PER_TOKEN, Briefing, estimate, instructions
+from ledger.models.citations import WORD_IN_SQL, keywords
+from ledger.pipeline.study.batch_context import BYTES_PER_TOKEN, StudyBatch, estimate, instructions
 from ledger.pipeline.study.batches import Offer, offer_next, open_offer, resumed
 from ledger.pipeline.study.definition import LOCK
 from ledger.pipeline.study.edits import Editor, RefusedEditError
@@ -73,7 +73,9 @@ class RefusedError(InvalidInputError):
         self.reasons = reasons
 
 
-def study_next(store: Store, name: str | None = None, *, max_tokens: int | None = None) -> Briefing:
+def study_next(
+    store: Store, name: str | None = None, *, max_tokens: int | None = None
+) -> StudyBatch:
     """The next batch of a study, with what is known so far. It is the same until it is submitted.
 
     With no name, it is the default study of all conversations and posts. `max_tokens` lowers the
@@ -180,7 +182,7 @@ def _notes(reading: Reading, study: Study, offer: Offer, given: Submission) -> N
         )
     texts = map(as_text, (given.notes, given.assessment, given.reflection, given.next_focus))
     notes, assessment, reflection, focus = texts
-    if words := telling_words(f"{notes} {assessment} {reflection} {focus}"):
+    if words := keywords(f"{notes} {assessment} {reflection} {focus}"):
         refs += reading.column(_LENDERS, words=list(words), items=offer.items, **study.parameters())
     cited = tuple(map(Evidence, refs))
     return NotesWritten(study.study, offer.batch, notes, assessment, reflection, focus, cited)

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, defstruct
 
-from ledger.pipeline.study.batch_context import Briefing
+from ledger.pipeline.study.batch_context import StudyBatch
 from ledger.schemas.studies import Phase
 
 TOKENS_PER_STATEMENT = 180
 
 
-def reply_type(briefing: Briefing, edits: int, chars: int) -> Any:
+def reply_type(briefing: StudyBatch, edits: int, chars: int) -> Any:
     """A submission of at most `edits`, each with quotes, and notes of at most `chars`."""
     quote = Annotated[str, Meta(min_length=3, max_length=100)]
     cited = defstruct("cited", [("id", _one_of(i.id for i in briefing.items)), ("quote", quote)])

@@ -27,7 +27,7 @@ class Citation(Struct, frozen=True, forbid_unknown_fields=True):
     quote: Sentence = ""
 
 
-class Edit(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class ClaimEdit(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     op: Op
     claim: Label | None = None
     section: Label | None = None
@@ -45,7 +45,7 @@ class Submission(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
     """A misspelt field is refused: the batch would otherwise be committed without it."""
 
     batch: int
-    edits: Annotated[list[Edit], Meta(max_length=MAX_EDITS)] = []
+    edits: Annotated[list[ClaimEdit], Meta(max_length=MAX_EDITS)] = []
     notes: Prose | None = None
     assessment: Prose | None = None
     reflection: Prose | None = None

@@ -34,7 +34,7 @@ class Draft(Struct, frozen=True, forbid_unknown_fields=True):
     statements: Annotated[list[Said], Meta(min_length=1, max_length=MAX_STATEMENTS)]
 
 
-class Commission(Struct, frozen=True):
+class SynthesisRequest(Struct, frozen=True):
     """What the writer of a synthesis is shown."""
 
     study: str
@@ -58,7 +58,7 @@ class Written(Struct, frozen=True):
 
 def synthesis_request(
     store: Store, kind: SynthesisKind, name: str | None = None, *, max_tokens: int | None = None
-) -> Commission:
+) -> SynthesisRequest:
     """The instructions and claims from which an agent can write a synthesis."""
     return _commission(store, kind, name, estimate, max_tokens)[0]
 
@@ -99,7 +99,7 @@ def synthesize(
 
 def _commission(
     store: Store, kind: SynthesisKind, name: str | None, meter: Meter, max_tokens: int | None
-) -> tuple[Commission, dict[str, str]]:
+) -> tuple[SynthesisRequest, dict[str, str]]:
     """Also gives the ref of the wording of each standing claim."""
     if kind not in (kinds := get_args(SynthesisKind)):
         raise InvalidInputError(f"There is no synthesis {kind!r}.", f"Try: {', '.join(kinds)}.")
@@ -113,11 +113,13 @@ def _commission(
             f"The study {study.study} has no claims yet.", "Run `ledger study`."
         )
     claims.sort(key=lambda c: (c.section != _FIRST_SECTION.get(kind), -len(c.evidence)))
-    bare = Commission(study.study, instructions(store.home, f"study-{kind}"), study.subject, [])
+    bare = SynthesisRequest(
+        study.study, instructions(store.home, f"study-{kind}"), study.subject, []
+    )
     room = min(max_tokens or study.max_tokens, study.max_tokens) - meter(bare)
     if not (shown := first_that_fit([_line(claim) for claim in claims], room, meter)):
         raise InvalidInputError("The instructions leave no room for claims.", "Shorten the prompt.")
-    return Commission(study.study, bare.instructions, study.subject, shown), wordings
+    return SynthesisRequest(study.study, bare.instructions, study.subject, shown), wordings
 
 
 def _line(claim: Claim) -> str:

@@ -11,17 +11,17 @@ admitted at first, and chains are cut back until nothing that is left has an unm
 
 from collections.abc import Iterator
 
-from ledger.log.notices import Notice
+from ledger.log.notices import RemovalNotice
 from ledger.schemas.base import Frontier
-from ledger.sharing.sync.exchange import Concern, Exchange
-from ledger.sharing.sync.fetch import Piece
+from ledger.sharing.sync.exchange import SyncSession, SyncWarning
+from ledger.sharing.sync.fetch import ParcelPart
 from ledger.sharing.sync.inventory import EventSet
 
 
 class Admission:
     """`reach` is the frontier that the log will have, and `erased` all that it will call erased."""
 
-    def __init__(self, exchange: Exchange, arrivals: dict[str, list[Piece]]) -> None:
+    def __init__(self, exchange: SyncSession, arrivals: dict[str, list[ParcelPart]]) -> None:
         self._exchange = exchange
         self._arrivals = {writer: pieces for writer, pieces in arrivals.items() if pieces}
         self.reach = exchange.holdings.frontier()
@@ -36,7 +36,7 @@ class Admission:
             pass
         for writer, (is_altered, reason) in self._held.items():
             concerns = exchange.report.refused if is_altered else exchange.report.waiting
-            concerns.append(Concern(writer, reason))
+            concerns.append(SyncWarning(writer, reason))
 
     def _cut_back(self) -> bool:
         accounted, before = self._accounted_for(), dict(self.reach)
@@ -50,7 +50,7 @@ class Admission:
                     break
         return self.reach != before
 
-    def _unmet(self, piece: Piece, accounted: EventSet) -> Iterator[tuple[int, bool, str]]:
+    def _unmet(self, piece: ParcelPart, accounted: EventSet) -> Iterator[tuple[int, bool, str]]:
         """The first event of each kind of need: its seq, whether it was altered, and the reason."""
         writer, last = piece.parcel.writer, piece.parcel.last
         for seq, causes in piece.causes.items():
@@ -74,7 +74,7 @@ class Admission:
     def _accounted_for(self) -> EventSet:
         return EventSet(span for each in self._notices() for span in each.erased + each.lost)
 
-    def _notices(self) -> Iterator[Notice]:
+    def _notices(self) -> Iterator[RemovalNotice]:
         yield from self._exchange.holdings.notices
         for writer, pieces in self._arrivals.items():
             for piece in pieces:

@@ -16,7 +16,7 @@ from ledger.sharing.sync.inventory import Holdings
 from ledger.sharing.sync.parcels import Content, HalfCopiedError, Parcel
 
 
-class Concern(Struct, frozen=True):
+class SyncWarning(Struct, frozen=True):
     writer: str
     reason: str
 
@@ -38,12 +38,12 @@ class Synced(Struct):
     scrubbed: int = 0
     restored: int = 0
     erased: int = 0
-    waiting: list[Concern] = []
-    refused: list[Concern] = []
-    warnings: list[Concern] = []
+    waiting: list[SyncWarning] = []
+    refused: list[SyncWarning] = []
+    warnings: list[SyncWarning] = []
 
 
-class Checked(Struct, array_like=True):
+class VerifiedFile(Struct, array_like=True):
     """A version of a file that agreed with the log, and how many erased and lost events in its
     range had been dealt with."""
 
@@ -52,20 +52,20 @@ class Checked(Struct, array_like=True):
     lost: int = 0
 
 
-class Memory(Struct):
+class SyncState(Struct):
     """What this machine keeps about a remote. If it is lost, sync asks and checks again."""
 
-    files: dict[str, Checked] = {}
+    files: dict[str, VerifiedFile] = {}
 
 
-class Flaw(Struct, frozen=True):
+class RemoteDefect(Struct, frozen=True):
     """`altered` says how, and is None for a file that is only half copied."""
 
     parcel: Parcel
     altered: str | None = None
 
 
-class Exchange:
+class SyncSession:
     def __init__(self, log: Log, storage: Storage, *, dry_run: bool) -> None:
         self.log = log
         self.storage = storage
@@ -73,11 +73,11 @@ class Exchange:
         self.report = Synced(storage.address, dry_run)
         self.holdings = Holdings(log)
         self.listing = storage.list(parcels.FOLDER)
-        remembered = (memory_of(log.home, storage) or Memory()).files
+        remembered = (memory_of(log.home, storage) or SyncState()).files
         self.checked = {name: remembered[name] for name in remembered.keys() & self.listing.keys()}
         self.parcels: defaultdict[str, set[Parcel]] = defaultdict(set)
         """Those that are not known to be flawed."""
-        self.flaws: list[Flaw] = []
+        self.flaws: list[RemoteDefect] = []
         self.forked: set[str] = set()
         for parcel in filter(None, map(parcels.named, self.listing)):
             self.parcels[parcel.writer].add(parcel)
@@ -107,7 +107,7 @@ class Exchange:
             self.listing[parcel.name] = self.storage.write(parcel.name, data)
             if sent:
                 erased = self.holdings.erased.count(writer, first, end.seq)
-                self.checked[parcel.name] = Checked(self.listing[parcel.name].version, erased)
+                self.checked[parcel.name] = VerifiedFile(self.listing[parcel.name].version, erased)
         self.parcels[writer].add(parcel)
         return parcel
 
@@ -119,12 +119,12 @@ class Exchange:
         self.parcels[parcel.writer].discard(parcel)
 
     def accept(self, parcel: Parcel) -> None:
-        self.checked[parcel.name] = Checked(self.listing[parcel.name].version)
+        self.checked[parcel.name] = VerifiedFile(self.listing[parcel.name].version)
 
     def set_aside(self, parcel: Parcel, altered: str | None = None) -> None:
         self.parcels[parcel.writer].discard(parcel)
         self.checked.pop(parcel.name, None)
-        self.flaws.append(Flaw(parcel, altered))
+        self.flaws.append(RemoteDefect(parcel, altered))
 
     def refuse_fork(self, parcel: Parcel, rival: str) -> None:
         self.forked.add(parcel.writer)
@@ -132,19 +132,21 @@ class Exchange:
             f"the chain is forked: {parcel.name} and {rival} hold different events under the same "
             "ids. Two machines have written under this name, as after cloning a disk."
         )
-        self.report.refused.append(Concern(parcel.writer, reason))
+        self.report.refused.append(SyncWarning(parcel.writer, reason))
 
     def remember(self) -> None:
         if not self.dry_run:
             home = self.log.home
             self.holdings.save()
-            content = msgspec.json.encode(Memory(self.checked))
+            content = msgspec.json.encode(SyncState(self.checked))
             home.publish(home.state / _memory_name(self.storage), content)
 
 
-def memory_of(home: Home, storage: Storage) -> Memory | None:
+def memory_of(home: Home, storage: Storage) -> SyncState | None:
     with suppress(FileNotFoundError, ValueError):
-        return msgspec.json.decode((home.state / _memory_name(storage)).read_bytes(), type=Memory)
+        return msgspec.json.decode(
+            (home.state / _memory_name(storage)).read_bytes(), type=SyncState
+        )
     return None
 
 

@@ -13,12 +13,12 @@ from msgspec import Struct, structs
 from ledger.log import segments
 from ledger.log.clock import recorded_at
 from ledger.log.format import Line, Link, parse
-from ledger.log.notices import NOTICE_TYPES, Notice, notice_in
+from ledger.log.notices import NOTICE_TYPES, RemovalNotice, notice_in
 from ledger.log.segments import BrokenChainError
 from ledger.schemas.base import Evidence, Frontier
 from ledger.schemas.history import Span
 from ledger.schemas.registry import event_types
-from ledger.sharing.sync.exchange import Concern, Exchange
+from ledger.sharing.sync.exchange import SyncSession, SyncWarning
 from ledger.sharing.sync.parcels import Content, Parcel
 
 KEPT_IN_MEMORY_BYTES = 256 << 20
@@ -26,7 +26,7 @@ KEPT_IN_MEMORY_BYTES = 256 << 20
 _CLOCKS = range(int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()) * 10**6)
 
 
-class Piece(Struct):
+class ParcelPart(Struct):
     """The new part of one parcel. `after` is the frontier of its sender."""
 
     parcel: Parcel
@@ -39,7 +39,7 @@ class Piece(Struct):
     recorded: int = 0
     """When its last batch was, by its writer's own clock."""
     bodiless: list[int] = []
-    notices: list[Notice] = []
+    notices: list[RemovalNotice] = []
     causes: dict[int, Frontier] = {}
     """What an event needs of other writers' chains, by seq."""
 
@@ -54,7 +54,7 @@ class _Pointers(Struct):
     frontier: Frontier = {}
 
 
-def compare(exchange: Exchange) -> None:
+def compare(exchange: SyncSession) -> None:
     """Find what is flawed or forked among files that are new or changed, mostly by their names."""
     for writer in sorted(exchange.parcels):
         held = exchange.holdings.end(writer).seq
@@ -72,7 +72,7 @@ def compare(exchange: Exchange) -> None:
                 exchange.refuse_fork(parcel, "this ledger")
 
 
-def fetch(exchange: Exchange, arrivals: dict[str, list[Piece]]) -> None:
+def fetch(exchange: SyncSession, arrivals: dict[str, list[ParcelPart]]) -> None:
     """Fills `arrivals` as it goes, so that a transfer that fails leaves what it had."""
     room_bytes = KEPT_IN_MEMORY_BYTES
     for writer in sorted(exchange.parcels.keys() - exchange.forked):
@@ -84,7 +84,7 @@ def fetch(exchange: Exchange, arrivals: dict[str, list[Piece]]) -> None:
             pieces.append(piece)
 
 
-def _follow(exchange: Exchange, writer: str, pieces: list[Piece]) -> Iterator[Piece]:
+def _follow(exchange: SyncSession, writer: str, pieces: list[ParcelPart]) -> Iterator[ParcelPart]:
     link = exchange.holdings.end(writer)
     ahead = [parcel for parcel in exchange.in_order(writer) if parcel.last > link.seq]
     ending_at = defaultdict(list)
@@ -94,11 +94,11 @@ def _follow(exchange: Exchange, writer: str, pieces: list[Piece]) -> Iterator[Pi
         if parcel.first > link.seq + 1:
             if not any(flaw.parcel.writer == writer for flaw in exchange.flaws):
                 reason = f"the file with event {writer}:{link.seq + 1} has not arrived."
-                exchange.report.waiting.append(Concern(writer, reason))
+                exchange.report.waiting.append(SyncWarning(writer, reason))
             return
         if parcel.last <= link.seq or not (content := exchange.read(parcel)):
             continue
-        piece = Piece(parcel, link, content.after, content)
+        piece = ParcelPart(parcel, link, content.after, content)
         try:
             rival = _verify(piece, content.lines_from(writer, link.seq + 1), ending_at)
         except ValueError as error:
@@ -115,7 +115,7 @@ def _follow(exchange: Exchange, writer: str, pieces: list[Piece]) -> Iterator[Pi
         return
 
 
-def _verify(piece: Piece, lines: bytes, ending_at: dict[int, list[Parcel]]) -> Parcel | None:
+def _verify(piece: ParcelPart, lines: bytes, ending_at: dict[int, list[Parcel]]) -> Parcel | None:
     """Note what the lines hold. Returns a parcel of another branch, which may be the piece's own.
 
     Raises `ValueError` for lines that are no chain at all.

@@ -16,7 +16,7 @@ from ledger.errors import DamagedLogError
 from ledger.log import reader
 from ledger.log.format import Link
 from ledger.log.log import Log
-from ledger.log.notices import NOTICE_TYPES, Notice, notice_in
+from ledger.log.notices import NOTICE_TYPES, RemovalNotice, notice_in
 from ledger.schemas.base import Frontier
 from ledger.schemas.history import Span
 
@@ -49,7 +49,7 @@ class EventSet:
 class _Chain(Struct, array_like=True):
     stamp: str = ""
     end: Link = Link()
-    notices: list[Notice] = []
+    notices: list[RemovalNotice] = []
 
 
 class Holdings:

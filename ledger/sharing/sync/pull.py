@@ -14,14 +14,14 @@ from ledger.schemas.history import Span
 from ledger.schemas.integrity import EventsLost
 from ledger.sharing.storage import RemoteError
 from ledger.sharing.sync.admission import Admission
-from ledger.sharing.sync.exchange import Concern, Exchange
-from ledger.sharing.sync.fetch import Piece
+from ledger.sharing.sync.exchange import SyncSession, SyncWarning
+from ledger.sharing.sync.fetch import ParcelPart
 from ledger.sharing.sync.parcels import Parcel
 from ledger.store import Store, whoami
 from ledger.text.formats import minute
 
 
-def take_in(exchange: Exchange, arrivals: dict[str, list[Piece]]) -> None:
+def take_in(exchange: SyncSession, arrivals: dict[str, list[ParcelPart]]) -> None:
     """Import all that may be admitted, oldest first, and never a body that is erased."""
     admission = Admission(exchange, arrivals)
     pieces = [piece for chain in arrivals.values() for piece in _admitted(chain, admission)]
@@ -39,7 +39,7 @@ def take_in(exchange: Exchange, arrivals: dict[str, list[Piece]]) -> None:
         pulled[writer] = pulled.get(writer, 0) + end.seq + 1 - first
 
 
-def _admitted(chain: list[Piece], admission: Admission) -> Iterator[Piece]:
+def _admitted(chain: list[ParcelPart], admission: Admission) -> Iterator[ParcelPart]:
     clock = 0
     for piece in chain:
         piece.clock = clock = max(clock, piece.clock)
@@ -48,7 +48,7 @@ def _admitted(chain: list[Piece], admission: Admission) -> Iterator[Piece]:
             yield piece
 
 
-def _lines(exchange: Exchange, piece: Piece) -> bytes:
+def _lines(exchange: SyncSession, piece: ParcelPart) -> bytes:
     parcel, last = piece.parcel, piece.ends[-1].seq
     content = piece.content or exchange.read(parcel)
     if content is None:
@@ -57,25 +57,25 @@ def _lines(exchange: Exchange, piece: Piece) -> bytes:
     return lines.partition(line_prefix(parcel.writer, last + 1))[0]
 
 
-def _warnings(exchange: Exchange, pieces: list[Piece]) -> Iterator[Concern]:
+def _warnings(exchange: SyncSession, pieces: list[ParcelPart]) -> Iterator[SyncWarning]:
     own = identity.own_writers(exchange.log.home)[-1:]
     for writer, clock in {piece.parcel.writer: piece.recorded for piece in pieces}.items():
         if clock / 1e6 > time.time() + FAR_OFF_SECONDS:
             stamped = minute(datetime.fromtimestamp(clock // 10**6, UTC))
-            yield Concern(
+            yield SyncWarning(
                 writer,
                 f"its clock is far ahead of this machine's: events are stamped {stamped} UTC. "
                 "Check the time on both.",
             )
         if writer in own:
-            yield Concern(
+            yield SyncWarning(
                 writer,
                 "the remote has events under this machine's name that it lacked, so it was cloned "
                 "or restored. It takes them, and goes on under a new name.",
             )
 
 
-def restore(store: Store, exchange: Exchange) -> None:
+def restore(store: Store, exchange: SyncSession) -> None:
     """Take back events that a repair gave up for lost, if the remote has them."""
     lost = exchange.holdings.lost
     for writer in sorted(exchange.parcels.keys() - exchange.forked):
@@ -101,7 +101,7 @@ def restore(store: Store, exchange: Exchange) -> None:
                 checked.lost = count
 
 
-def _lost_lines(exchange: Exchange, parcel: Parcel) -> Iterator[tuple[int, bytes]]:
+def _lost_lines(exchange: SyncSession, parcel: Parcel) -> Iterator[tuple[int, bytes]]:
     holdings, seqs = exchange.holdings, (parcel.writer, parcel.first, parcel.last)
     if content := exchange.read(parcel):
         wanted = set(holdings.lost.among(*seqs))

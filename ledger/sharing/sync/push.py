@@ -10,7 +10,7 @@ from ledger.log.format import ERASED_CONTENT, Line, Link, line_prefix
 from ledger.log.segments import BrokenChainError
 from ledger.schemas.base import Frontier
 from ledger.sharing.sync import parcels
-from ledger.sharing.sync.exchange import Concern, Exchange
+from ledger.sharing.sync.exchange import SyncSession, SyncWarning
 from ledger.sharing.sync.parcels import Content, Parcel
 
 SMALL_BYTES = 256 << 10
@@ -18,7 +18,7 @@ MERGE_AT_PARCELS = 32
 """A writer merges its latest small parcels once there are this many, to keep listings short."""
 
 
-def push(exchange: Exchange) -> None:
+def push(exchange: SyncSession) -> None:
     """Send what the remote lacks of every chain. Ours go last, after all that they may cite."""
     own = identity.own_writers(exchange.log.home)
     frontier = _frontier(exchange)
@@ -31,7 +31,7 @@ def push(exchange: Exchange) -> None:
             _merge(exchange, writer)
 
 
-def scrub(exchange: Exchange) -> None:
+def scrub(exchange: SyncSession) -> None:
     """Take erased bodies out of every file, whoever sent it, and whether or not it was imported."""
     for name in list(exchange.listing):
         parcel = parcels.named(name) or parcels.copy_named(name)
@@ -54,7 +54,7 @@ def scrub(exchange: Exchange) -> None:
             checked.erased = count
 
 
-def settle_flaws(exchange: Exchange) -> None:
+def settle_flaws(exchange: SyncSession) -> None:
     """Remove each flawed file whose events the remote now has in others, and report the rest."""
     report, frontier = exchange.report, _frontier(exchange)
     if exchange.flaws and not exchange.dry_run:
@@ -66,23 +66,23 @@ def settle_flaws(exchange: Exchange) -> None:
                 exchange.remove(parcel)
             if flaw.altered:
                 reason = f"{parcel.name} was altered ({flaw.altered}). A sound copy replaces it."
-                report.warnings.append(Concern(writer, reason))
+                report.warnings.append(SyncWarning(writer, reason))
         elif flaw.altered:
             reason = (
                 f"the chain was altered in {parcel.name}: {flaw.altered}. "
                 "A sync from any machine that has those events replaces the file."
             )
-            report.refused.append(Concern(writer, reason))
+            report.refused.append(SyncWarning(writer, reason))
         else:
-            report.waiting.append(Concern(writer, f"{parcel.name} is only partly copied."))
+            report.waiting.append(SyncWarning(writer, f"{parcel.name} is only partly copied."))
 
 
-def _frontier(exchange: Exchange) -> Frontier:
+def _frontier(exchange: SyncSession) -> Frontier:
     held = exchange.holdings.frontier()
     return {writer: seq for writer, seq in held.items() if writer not in exchange.forked}
 
 
-def _gaps(exchange: Exchange, writer: str, last: int) -> Iterator[tuple[int, int]]:
+def _gaps(exchange: SyncSession, writer: str, last: int) -> Iterator[tuple[int, int]]:
     first = 1
     for parcel in exchange.in_order(writer):
         if first < parcel.first and first <= last:
@@ -92,7 +92,7 @@ def _gaps(exchange: Exchange, writer: str, last: int) -> Iterator[tuple[int, int
         yield first, last
 
 
-def _send(exchange: Exchange, writer: str, first: int, last: int) -> None:
+def _send(exchange: SyncSession, writer: str, first: int, last: int) -> None:
     if exchange.dry_run:
         return
     frontier, lines = _frontier(exchange), bytearray()
@@ -108,7 +108,7 @@ def _send(exchange: Exchange, writer: str, first: int, last: int) -> None:
             first, lines = end.seq + 1, bytearray()
 
 
-def _stored_batches(exchange: Exchange, writer: str, first: int) -> Iterator[tuple[bytes, Link]]:
+def _stored_batches(exchange: SyncSession, writer: str, first: int) -> Iterator[tuple[bytes, Link]]:
     """Verified again as they are read, so that damage here never spreads."""
     log = exchange.log
     before = log.get(writer, first - 1) if first > 1 else None
@@ -128,12 +128,12 @@ def _stored_batches(exchange: Exchange, writer: str, first: int) -> Iterator[tup
             start = stop
 
 
-def _is_accounted_for(exchange: Exchange, line: Line) -> bool:
+def _is_accounted_for(exchange: SyncSession, line: Line) -> bool:
     place = line.head.writer, line.head.seq, line.head.seq
     return bool(exchange.holdings.erased.count(*place) or exchange.holdings.lost.count(*place))
 
 
-def _merge(exchange: Exchange, writer: str) -> None:
+def _merge(exchange: SyncSession, writer: str) -> None:
     needed = _without_repeats(exchange, writer)
     small = list(takewhile(lambda parcel: parcel.size_bytes < SMALL_BYTES, reversed(needed)))
     if len(small) >= MERGE_AT_PARCELS:
@@ -144,7 +144,7 @@ def _merge(exchange: Exchange, writer: str) -> None:
             _without_repeats(exchange, writer)
 
 
-def _without_repeats(exchange: Exchange, writer: str) -> list[Parcel]:
+def _without_repeats(exchange: SyncSession, writer: str) -> list[Parcel]:
     """Remove each parcel that lies within another, and return the rest."""
     needed: list[Parcel] = []
     for parcel in exchange.in_order(writer):
@@ -157,7 +157,7 @@ def _without_repeats(exchange: Exchange, writer: str) -> list[Parcel]:
     return needed
 
 
-def _rewrite(exchange: Exchange, parcel: Parcel, content: Content, erased: list[int]) -> bool:
+def _rewrite(exchange: SyncSession, parcel: Parcel, content: Content, erased: list[int]) -> bool:
     lines = without_bodies(content.lines, parcel.writer, erased)
     if lines != content.lines:
         # With our frontier in it, a reader can tell that the erasure is on its way.

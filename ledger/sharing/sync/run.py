@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ledger.sharing.storage import RemoteError, Storage, open_storage
 from ledger.sharing.sync import fetch, parcels, pull, push
-from ledger.sharing.sync.exchange import Exchange, Synced, memory_of
+from ledger.sharing.sync.exchange import Synced, SyncSession, memory_of
 from ledger.store import Store
 
 
@@ -36,7 +36,7 @@ def sync(
     if confirm and not dry_run and (first := _first_sync(store, storage)):
         confirm(first)
     with nullcontext() if dry_run else store.home.lock("sync"):
-        exchange = Exchange(store.log, storage, dry_run=dry_run)
+        exchange = SyncSession(store.log, storage, dry_run=dry_run)
         try:
             _pull(store, exchange)
             push.push(exchange)
@@ -57,9 +57,9 @@ def _first_sync(store: Store, storage: Storage) -> FirstSync | None:
     return FirstSync(storage.address, sum(store.log.frontier().values()), memory is not None)
 
 
-def _pull(store: Store, exchange: Exchange) -> None:
+def _pull(store: Store, exchange: SyncSession) -> None:
     fetch.compare(exchange)
-    arrivals: dict[str, list[fetch.Piece]] = {}
+    arrivals: dict[str, list[fetch.ParcelPart]] = {}
     try:
         fetch.fetch(exchange, arrivals)
     except RemoteError:
@@ -68,7 +68,9 @@ def _pull(store: Store, exchange: Exchange) -> None:
     _take_in(store, exchange, arrivals)
 
 
-def _take_in(store: Store, exchange: Exchange, arrivals: dict[str, list[fetch.Piece]]) -> None:
+def _take_in(
+    store: Store, exchange: SyncSession, arrivals: dict[str, list[fetch.ParcelPart]]
+) -> None:
     if exchange.dry_run:
         pull.take_in(exchange, arrivals)
         return
@@ -80,12 +82,12 @@ def _take_in(store: Store, exchange: Exchange, arrivals: dict[str, list[fetch.Pi
     exchange.holdings.update()
     pull.restore(store, exchange)
     if (unsettled.exists() or exchange.report.restored) and store.home.exists():
-        _draw_consequences(store, exchange)
+        _after_pull(store, exchange)
         exchange.holdings.update()
     unsettled.unlink(missing_ok=True)
 
 
-def _draw_consequences(store: Store, exchange: Exchange) -> None:
+def _after_pull(store: Store, exchange: SyncSession) -> None:
     # Imported here, since a sync that pulls nothing has no need of DuckDB.
     from ledger.memory.audit.erase import erase_returned_copies
     from ledger.memory.audit.revert import revert_late_copies

@@ -58,7 +58,7 @@ class Turn(Struct, frozen=True, gc=False):
     repo: str | None
 
 
-class Exchange(Struct):
+class PromptWithReply(Struct):
     """What a person typed, and all that the agent did before they typed again."""
 
     asked: list[Turn]
@@ -108,11 +108,11 @@ def examples(turns: list[Turn]) -> Iterator[Example]:
                 yield _example(earlier, exchange, exchanges[index + 1], "correction")
 
 
-def _exchanges(turns: list[Turn]) -> list[Exchange]:
-    exchanges: list[Exchange] = []
+def _exchanges(turns: list[Turn]) -> list[PromptWithReply]:
+    exchanges: list[PromptWithReply] = []
     for turn in turns:
         if turn.role == "user" and (not exchanges or exchanges[-1].turns):
-            exchanges.append(Exchange([turn]))
+            exchanges.append(PromptWithReply([turn]))
         elif exchanges:
             (exchanges[-1].asked if turn.role == "user" else exchanges[-1].turns).append(turn)
     for exchange, following in pairwise(exchanges):
@@ -120,14 +120,14 @@ def _exchanges(turns: list[Turn]) -> list[Exchange]:
     return exchanges
 
 
-def _mends(first: Exchange, second: Exchange) -> bool:
+def _mends(first: PromptWithReply, second: PromptWithReply) -> bool:
     answers_a_question = first.reply.rstrip("*_ ").endswith("?") and not second.concedes
     is_plain_no = answers_a_question and re.match(r"(?i)no(?:pe)?\b", second.prompt)
     still_concedes = reactions.concedes(reactions.without_concession(second.reply))
     return bool(first.reply) and second.went_well and not (is_plain_no or still_concedes)
 
 
-def _request(asked: Exchange, answered: Exchange) -> str:
+def _request(asked: PromptWithReply, answered: PromptWithReply) -> str:
     """A second answer stands in for the first. A report on further work does so only once the
     correction is part of the request."""
     is_flat_no = reactions.reaction_to(answered.prompt, conceded=False) == "corrected"
@@ -137,7 +137,9 @@ def _request(asked: Exchange, answered: Exchange) -> str:
     return f"{asked.prompt}\n\n{answered.prompt}"
 
 
-def _example(earlier: list[Exchange], asked: Exchange, answered: Exchange, signal: str) -> Example:
+def _example(
+    earlier: list[PromptWithReply], asked: PromptWithReply, answered: PromptWithReply, signal: str
+) -> Example:
     is_pair = asked is not answered
     while earlier and (
         not all(exchange.reply for exchange in earlier)

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from ledger.schemas.conversations import Outcome
 from ledger.sources import keys
-from ledger.sources.codex.lines import Payload
-from ledger.sources.codex.results import Report, parse_result
+from ledger.sources.codex.lines import RolloutPayload
+from ledger.sources.codex.results import CallReport, parse_result
 from ledger.sources.codex.scripts import ScriptCall, script_calls
 from ledger.sources.decoding import embedded_json, text_of
 from ledger.sources.tools import Call, Result, describe, failure_outcome
@@ -38,7 +38,7 @@ class _Script(Struct):
 
     call: Call
     steps: list[ScriptCall]
-    reports: list[Report] = []
+    reports: list[CallReport] = []
     printed: list[str] = []
 
 
@@ -56,7 +56,7 @@ class Calls:
         self._running: dict[str, tuple[Call, list[str]]] = {}
         self._unreported: list[Call] = []
 
-    def request(self, item: Payload, time: datetime | None, line: int) -> Call:
+    def request(self, item: RolloutPayload, time: datetime | None, line: int) -> Call:
         transcript, call_id = self.transcript, item.call_id or item.id
         arguments = item.arguments or item.input or item.action
         tool = item.name or item.type.removesuffix("_call")
@@ -77,7 +77,7 @@ class Calls:
             transcript.finish(call, Result("", "failed" if item.status == "failed" else "ok"))
         return call
 
-    def output(self, item: Payload, time: datetime | None) -> Call | None:
+    def output(self, item: RolloutPayload, time: datetime | None) -> Call | None:
         """Returns the request that it answers, unless that is a script."""
         if script := self._scripts.pop(item.call_id, None):
             self._continue(script, item.output, time)
@@ -96,7 +96,7 @@ class Calls:
             self._finish(call, *parse_result(item.output), time)
         return call
 
-    def report(self, report: Report, time: datetime | None, line: int) -> None:
+    def report(self, report: CallReport, time: datetime | None, line: int) -> None:
         call = self._requests.get(report.id)
         if call is None and report.tool == "exec_command":
             # A command that outlived its script keeps the key that it was first stored under.
@@ -236,7 +236,7 @@ def _tool_name(name: str) -> str:
     return "web.run" if name == "web__run" else name.rpartition("__")[2]
 
 
-def _is_report_of(report: Report, call: Call) -> bool:
+def _is_report_of(report: CallReport, call: Call) -> bool:
     target = describe(call.tool, call.arguments)[1]
     if report.tool == "exec_command":
         return call.tool in _SHELL_TOOLS and target == describe(report.tool, report.arguments)[1]
@@ -246,7 +246,7 @@ def _is_report_of(report: Report, call: Call) -> bool:
     return call.tool == report.tool or (call.tool[:5] == report.tool[:5] == "mcp__")
 
 
-def _unreported(calls: list[Call], reports: list[Report]) -> list[int]:
+def _unreported(calls: list[Call], reports: list[CallReport]) -> list[int]:
     """The indexes of the calls that no report accounts for."""
     left, unclaimed = list(range(len(calls))), False
     for report in reports:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ledger.sources.codex.lines import LINES, Payload
+from ledger.sources.codex.lines import LINES, RolloutPayload
 from ledger.sources.decoding import MAX_LINE_BYTES, UNREADABLE, decode
 from ledger.sources.inputs import Input
 
@@ -48,16 +48,16 @@ def related_rollouts(path: Path) -> list[Path]:
     return sorted(file for file in others if thread_of(file).session_id == own["thread"])
 
 
-def thread_of(path: Path) -> Payload:
+def thread_of(path: Path) -> RolloutPayload:
     """A live rollout's first line. It is blank if that cannot be read."""
     with suppress(OSError, ValueError), path.open("rb") as file:
         return _payload(file.readline(MAX_LINE_BYTES))
-    return Payload()
+    return RolloutPayload()
 
 
-def current_turn(path: Path) -> Payload:
+def current_turn(path: Path) -> RolloutPayload:
     """The line that began a live rollout's last turn. It is blank if that is not near the end."""
-    return next(reversed(_last_turns(path)), Payload())
+    return next(reversed(_last_turns(path)), RolloutPayload())
 
 
 def is_rewound_to_start(path: Path) -> bool:
@@ -68,7 +68,7 @@ def is_rewound_to_start(path: Path) -> bool:
     return len(_last_turns(path)) == 1 and path.stat().st_size <= _TAIL_BYTES
 
 
-def _last_turns(path: Path) -> list[Payload]:
+def _last_turns(path: Path) -> list[RolloutPayload]:
     with suppress(OSError, ValueError), path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
         events = (_payload(line) for line in file if b'"task_started"' in line)
@@ -76,7 +76,7 @@ def _last_turns(path: Path) -> list[Payload]:
     return []
 
 
-def _payload(line: bytes) -> Payload:
+def _payload(line: bytes) -> RolloutPayload:
     with suppress(*UNREADABLE):
-        return decode(line, LINES).payload or Payload()
-    return Payload()
+        return decode(line, LINES).payload or RolloutPayload()
+    return RolloutPayload()

@@ -41,7 +41,7 @@ class _Attribution(Struct):
     turn_trigger: str | None = None
 
 
-class Payload(Struct):
+class RolloutPayload(Struct):
     """The fields that are read, of every kind of line."""
 
     type: str = ""
@@ -93,18 +93,18 @@ class Payload(Struct):
     usage: Tokens | None = None
 
 
-class Line(Payload):
+class RolloutLine(RolloutPayload):
     """Early rollouts have no envelope: the line is its own payload."""
 
     timestamp: Stamp = None
     ordinal: int | None = None
-    payload: Payload | None = None
+    payload: RolloutPayload | None = None
 
 
-LINES = Decoder(Line, strict=False)
+LINES = Decoder(RolloutLine, strict=False)
 
 
-def parent_of(meta: Payload) -> str | None:
+def parent_of(meta: RolloutPayload) -> str | None:
     spawn = meta.source
     for name in ("subagent", "thread_spawn", "parent_thread_id"):
         spawn = spawn.get(name) if isinstance(spawn, dict) else None
@@ -112,12 +112,12 @@ def parent_of(meta: Payload) -> str | None:
     return next((p for p in parents if isinstance(p, str) and p != meta.id), None)
 
 
-def is_subagent(meta: Payload) -> bool:
+def is_subagent(meta: RolloutPayload) -> bool:
     """Reviews, and Codex's own work on approvals and memories, are subagents too."""
     return _started_by_codex(meta) or bool(parent_of(meta))
 
 
-def is_scripted(meta: Payload, turn: Payload) -> bool:
+def is_scripted(meta: RolloutPayload, turn: RolloutPayload) -> bool:
     """Whether a program sent a turn's prompt. A thread may be resumed either way."""
     trigger = (turn.turn_attribution and turn.turn_attribution.turn_trigger) or ""
     if trigger == "user":
@@ -127,5 +127,5 @@ def is_scripted(meta: Payload, turn: Payload) -> bool:
     return bool(_PROGRAM.search(f"{trigger} {meta.source} {meta.originator} {meta.thread_source}"))
 
 
-def _started_by_codex(meta: Payload) -> bool:
+def _started_by_codex(meta: RolloutPayload) -> bool:
     return isinstance(meta.source, dict) and not {"subagent", "internal"}.isdisjoint(meta.source)

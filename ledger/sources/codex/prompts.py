@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ledger.sources.codex.lines import Payload
+from ledger.sources.codex.lines import RolloutPayload
 from ledger.sources.decoding import embedded_json, text_of
 from ledger.sources.speakers import Markup, Speech
 
@@ -69,7 +69,7 @@ MARKUP = Markup(
 )
 
 
-def typed_blocks(message: Payload) -> list[str]:
+def typed_blocks(message: RolloutPayload) -> list[str]:
     """The text of a user message's blocks, less those that Codex labels as its own."""
     blocks = message.content if isinstance(message.content, list) else [message.content]
     kinds = (message.internal_chat_message_metadata_passthrough or {}).get("content_item_kinds")

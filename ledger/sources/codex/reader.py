@@ -11,7 +11,14 @@ from ledger.sources import keys
 from ledger.sources.codex import prompts as prompts
 from ledger.sources.codex.calls import HOSTED_REQUESTS, REQUESTS, Calls
 from ledger.sources.codex.files import UUID, thread_files
-from ledger.sources.codex.lines import LINES, Line, Payload, is_scripted, is_subagent, parent_of
+from ledger.sources.codex.lines import (
+    LINES,
+    RolloutLine,
+    RolloutPayload,
+    is_scripted,
+    is_subagent,
+    parent_of,
+)
 from ledger.sources.codex.results import UnknownItemError, event_report, item_report
 from ledger.sources.codex.tokens import Meter
 from ledger.sources.decoding import embedded_json, json_lines, text_of
@@ -58,8 +65,8 @@ class _Reader:
         self.transcript = transcript
         self.calls = Calls(transcript)
         self.meter = Meter()
-        self.meta = Payload()
-        self.turn = Payload()
+        self.meta = RolloutPayload()
+        self.turn = RolloutPayload()
         self.number = 0
         self.forked = False
         self.rewound = False
@@ -70,7 +77,7 @@ class _Reader:
         self.options: set[str] = set()
         self.reply: tuple[str, datetime | None, int, str | None] | None = None
 
-    def take(self, number: int, line: Line) -> None:
+    def take(self, number: int, line: RolloutLine) -> None:
         self.number, item = number, line.payload or line
         if line.type == "session_meta" or (not line.type and line.id):
             self._meta(item, line)
@@ -107,10 +114,10 @@ class _Reader:
         transcript.total_usage(replace(used, time=self.counted_at, model=transcript.model))
         return transcript.records()
 
-    def _time(self, line: Line) -> datetime | None:
+    def _time(self, line: RolloutLine) -> datetime | None:
         return self.transcript.time(line.timestamp, self.number) or self.transcript.started
 
-    def _meta(self, meta: Payload, line: Line) -> None:
+    def _meta(self, meta: RolloutPayload, line: RolloutLine) -> None:
         transcript = self.transcript
         if self.meta.id and meta.id != self.meta.id:
             self.forked = True
@@ -135,7 +142,7 @@ class _Reader:
         self.rewound = False
         self.meter.inherit()
 
-    def _turn(self, turn: Payload) -> None:
+    def _turn(self, turn: RolloutPayload) -> None:
         if turn.type == "task_started":
             self._keep_reply()
             self.calls.end_turn()
@@ -144,7 +151,7 @@ class _Reader:
         self.calls.cwd = turn.cwd or self.calls.cwd
         self.transcript.model = turn.model or self.transcript.model
 
-    def _is_inherited(self, line: Line) -> bool:
+    def _is_inherited(self, line: RolloutLine) -> bool:
         """A fork may open with a copy of its parent's lines, under new timestamps."""
         start = self.meta.subagent_history_start_ordinal
         if start is not None and line.ordinal is not None:
@@ -153,7 +160,7 @@ class _Reader:
         turn, session = self.turn.turn_id or "", self.transcript.session
         return self.forked and turn[14:15] == session[14:15] == "7" and turn[:13] < session[:13]
 
-    def _event(self, event: Payload, line: Line) -> None:
+    def _event(self, event: RolloutPayload, line: RolloutLine) -> None:
         if event.info:
             self.meter.count(event.info)
             self.counted_at = self._time(line)
@@ -167,7 +174,7 @@ class _Reader:
         elif report := event_report(event):
             self.calls.report(report, self._time(line), self.number)
 
-    def _completed(self, event: Payload, line: Line) -> None:
+    def _completed(self, event: RolloutPayload, line: RolloutLine) -> None:
         if event.thread_id not in (None, self.transcript.session):
             return  # A reviewer's, which its own rollout has.
         try:
@@ -180,7 +187,7 @@ class _Reader:
             self.calls.reporting = True
             self.calls.report(report, self._time(line), self.number)
 
-    def _item(self, item: Payload, time: datetime | None) -> None:
+    def _item(self, item: RolloutPayload, time: datetime | None) -> None:
         self._keep_reply()
         if item.type == "message":
             if item.role == "assistant":
@@ -211,7 +218,7 @@ class _Reader:
             self.transcript.say("assistant", *self.reply)
         self.reply = None
 
-    def _prompt(self, message: Payload, time: datetime | None) -> None:
+    def _prompt(self, message: RolloutPayload, time: datetime | None) -> None:
         blocks = prompts.typed_blocks(message)
         if prompts.opens_a_turn(blocks):
             self.prompt_lines.append(self.number)
@@ -224,7 +231,7 @@ class _Reader:
         )
         self.transcript.prompt(speech, time, self.number, message.id)
 
-    def _relay(self, message: Payload, time: datetime | None) -> None:
+    def _relay(self, message: RolloutPayload, time: datetime | None) -> None:
         """Another agent's message. Only its heading can be read if the provider encrypted it."""
         text = text_of(message.content)
         briefs = is_subagent(self.meta) and not text.startswith("Message Type: FINAL_ANSWER")

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 from msgspec.json import encode
 
-from ledger.sources.codex.lines import Payload
+from ledger.sources.codex.lines import RolloutPayload
 from ledger.sources.decoding import embedded_json, text_of
 from ledger.sources.tools import Result, exit_code_of, failure_outcome
 
@@ -31,7 +31,7 @@ _ITEMS_WITHOUT_A_CALL = frozenset(
 )
 
 
-class Report(Struct):
+class CallReport(Struct):
     """Codex's own account of a finished call. `id` is the one that hooks are given."""
 
     id: str
@@ -75,7 +75,7 @@ def parse_result(output: Any, *, printed: bool = False) -> tuple[Result, str | N
     return result, process
 
 
-def item_report(item: Any) -> Report | None:
+def item_report(item: Any) -> CallReport | None:
     """The call in an `item_completed` event, if it holds one."""
     item = _object(item)
     kind, cwd = item.get("type"), None
@@ -105,10 +105,10 @@ def item_report(item: Any) -> Report | None:
     else:
         raise UnknownItemError(kind)
     _settle(result, item)
-    return Report(text_of(item.get("id")), tool, arguments, result, cwd)
+    return CallReport(text_of(item.get("id")), tool, arguments, result, cwd)
 
 
-def event_report(event: Payload) -> Report | None:
+def event_report(event: RolloutPayload) -> CallReport | None:
     """The call in one of the events that `item_completed` has since replaced."""
     item = {"id": event.call_id, "status": event.status, "duration": event.duration}
     if event.type == "patch_apply_end":

@@ -10,12 +10,12 @@ import msgspec
 
 from ledger.errors import InvalidInputError
 from ledger.sources.decoding import reason
-from ledger.sources.hermes.reader import Row, Session, Usage, read_session
+from ledger.sources.hermes.reader import HermesMessage, HermesSession, HermesUsage, read_session
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
 
-T = TypeVar("T", Row, Session, Usage)
+T = TypeVar("T", HermesMessage, HermesSession, HermesUsage)
 
 BUSY_SECONDS = 10
 MAX_ARCHIVED_BYTES = 256 * 2**20
@@ -42,7 +42,7 @@ def read(input: Input) -> Iterator[Record]:
     try:
         with closing(_connect(input)) as db:
             db.execute("BEGIN")
-            found = _select(db, Session, "sessions", "ORDER BY started_at, id", (), problems)
+            found = _select(db, HermesSession, "sessions", "ORDER BY started_at, id", (), problems)
             sessions = list(found)
             parents = {session.parent_session_id for session in sessions if not session.is_subagent}
             histories: dict[str | None, list[int]] = {}
@@ -54,8 +54,10 @@ def read(input: Input) -> Iterator[Record]:
                 if session.id in parents:
                     histories[session.id] = history
                 clause = "WHERE session_id = ? ORDER BY id"
-                rows = _select(db, Row, "messages", clause, (session.id,), problems)
-                usage = _select(db, Usage, _USAGE, "WHERE session_id = ?", (session.id,), problems)
+                rows = _select(db, HermesMessage, "messages", clause, (session.id,), problems)
+                usage = _select(
+                    db, HermesUsage, _USAGE, "WHERE session_id = ?", (session.id,), problems
+                )
                 yield from read_session(input, session, enumerate(rows, 1), history, usage)
     except sqlite3.Error as error:
         problems.append(Problem(None, f"the database cannot be read to its end: {error}"))

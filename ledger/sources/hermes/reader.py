@@ -18,7 +18,7 @@ from ledger.schemas.base import Count
 from ledger.schemas.conversations import Role, TokensUsed
 from ledger.sources import keys
 from ledger.sources.arrays import json_items
-from ledger.sources.completions import Message, parse_result
+from ledger.sources.completions import ChatMessage, parse_result
 from ledger.sources.decoding import embedded_json, json_lines, text_of
 from ledger.sources.hermes import prompts
 from ledger.sources.inputs import Input
@@ -45,7 +45,7 @@ _PROCESS_ENDED = re.compile(
 _MAX_KEPT_HEAD_ROWS = 20
 
 
-class Row(Message):
+class HermesMessage(ChatMessage):
     active: int | bool | None = None
     compacted: int | bool | None = None
     observed: int | bool | None = None
@@ -57,7 +57,7 @@ class Row(Message):
         return self.active == 0 and not self.compacted
 
 
-class Usage(Struct):
+class HermesUsage(Struct):
     """Tokens of a session. With a `task`, those of side requests, such as for a summary."""
 
     model: str | None = None
@@ -68,7 +68,7 @@ class Usage(Struct):
     cache_write_tokens: Count | None = None
 
 
-class Session(Usage):
+class HermesSession(HermesUsage):
     id: str | None = None
     session_id: str | None = None
     source: str | None = None
@@ -80,7 +80,7 @@ class Session(Usage):
     session_start: Stamp = None
     cwd: str | None = None
     git_branch: str | None = None
-    messages: list[Row] = []
+    messages: list[HermesMessage] = []
 
     @property
     def config(self) -> dict[str, Any]:
@@ -93,7 +93,7 @@ class Session(Usage):
         return self.source == "subagent" or "_delegate_from" in self.config
 
 
-_SESSIONS = Decoder(Session, strict=False)
+_SESSIONS = Decoder(HermesSession, strict=False)
 
 
 def claims(sample: Sample) -> bool:
@@ -105,15 +105,15 @@ def read(input: Input) -> Iterator[Record]:
     problems: list[Problem] = []
     with input.open() as stream:
         if _is_gateway_log(sample):
-            rows = list(json_lines(stream, Decoder(Row), problems))
+            rows = list(json_lines(stream, Decoder(HermesMessage), problems))
             model = next((row.model for _, row in rows if row.model), None)
             named = _SESSION_ID.search(input.place.name)
             platform = next((row.platform for _, row in rows if row.platform), None)
             name = named[0] if named else input.place.stem
-            session = Session(id=name, model=model, platform=platform)
+            session = HermesSession(id=name, model=model, platform=platform)
             yield from read_session(input, session, rows, [])
         else:
-            sessions: Iterable[Session]
+            sessions: Iterable[HermesSession]
             if _is_export(sample):
                 sessions = (found for _, found in json_lines(stream, _SESSIONS, problems))
             else:
@@ -125,10 +125,10 @@ def read(input: Input) -> Iterator[Record]:
 
 def read_session(
     input: Input,
-    session: Session,
-    rows: Iterable[tuple[int, Row]],
+    session: HermesSession,
+    rows: Iterable[tuple[int, HermesMessage]],
     history: list[int],
-    usage: Iterable[Usage] = (),
+    usage: Iterable[HermesUsage] = (),
 ) -> Iterator[Record]:
     """`history` marks the rows of the session that this one continues, and gains its own."""
     name = session.id or session.session_id
@@ -170,7 +170,11 @@ def read_session(
 
 
 def _add_result(
-    transcript: Transcript, row: Row, platform: str | None, time: datetime | None, number: int
+    transcript: Transcript,
+    row: HermesMessage,
+    platform: str | None,
+    time: datetime | None,
+    number: int,
 ) -> None:
     if not (call := transcript.waiting(row.tool_call_id)):
         return
@@ -195,11 +199,11 @@ def _end_process(transcript: Transcript, text: str) -> None:
 
 
 def _count_tokens(
-    transcript: Transcript, session: Session, usage: list[Usage], time: datetime | None
+    transcript: Transcript, session: HermesSession, usage: list[HermesUsage], time: datetime | None
 ) -> None:
     """A restarted gateway overwrites a session's totals, and side requests are never in them."""
 
-    def total(model: str | None, rows: list[Usage]) -> TokensUsed:
+    def total(model: str | None, rows: list[HermesUsage]) -> TokensUsed:
         return TokensUsed(
             time=time,
             session=transcript.session,
@@ -235,11 +239,13 @@ def _is_snapshot(sample: Sample) -> bool:
     )
 
 
-def _in_order(rows: Iterable[tuple[int, Row]], history: list[int]) -> Iterator[tuple[int, Row]]:
+def _in_order(
+    rows: Iterable[tuple[int, HermesMessage]], history: list[int]
+) -> Iterator[tuple[int, HermesMessage]]:
     """Rewound rows keep their places, so that a repeated text keeps the key that it first had."""
-    rewound: deque[tuple[int, Row]] = deque()
+    rewound: deque[tuple[int, HermesMessage]] = deque()
 
-    def live() -> Iterator[tuple[int, Row]]:
+    def live() -> Iterator[tuple[int, HermesMessage]]:
         for number, row in rows:
             if row.role in ("session_meta", "system"):
                 continue
@@ -258,8 +264,8 @@ def _in_order(rows: Iterable[tuple[int, Row]], history: list[int]) -> Iterator[t
 
 
 def _without_copies(
-    rows: Iterable[tuple[int, Row]], history: list[int]
-) -> Iterator[tuple[int, Row]]:
+    rows: Iterable[tuple[int, HermesMessage]], history: list[int]
+) -> Iterator[tuple[int, HermesMessage]]:
     """Compaction writes again the first rows, then a summary, then the last rows.
 
     A copy may have a new time, so it is told from a real repeat by its place beside the summary.
@@ -284,9 +290,11 @@ def _without_copies(
                 yield number, row
 
 
-def _stretches(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[list[tuple[int, Row]], bool]]:
+def _stretches(
+    rows: Iterable[tuple[int, HermesMessage]],
+) -> Iterator[tuple[list[tuple[int, HermesMessage]], bool]]:
     """The rows between summaries, and whether a summary follows them."""
-    stretch: list[tuple[int, Row]] = []
+    stretch: list[tuple[int, HermesMessage]] = []
     for number, row in rows:
         kept = None if row.role == "tool" else _beside_summary(text_of(row.content).lstrip())
         if kept is None:
@@ -305,7 +313,7 @@ def _beside_summary(text: str) -> str | None:
     return _KEPT_START.sub("", kept).strip() if merged else None
 
 
-def _mark(row: Row) -> int:
+def _mark(row: HermesMessage) -> int:
     """Equal for a row and its copy, in which a tool's arguments and output may be cut."""
     if row.role == "tool":
         return hash(row.tool_call_id)

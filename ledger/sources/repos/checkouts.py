@@ -24,7 +24,7 @@ _SCHEMES = ("https", "http", "ssh", "git", "git+ssh", "ssh+git", "git+https")
 _CASE_BLIND_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "dev.azure.com")
 
 
-class Checkout(NamedTuple):
+class GitCheckout(NamedTuple):
     """A working tree. `git_dir` is the one that it shares with its other worktrees.
 
     `aliases` are the folders, and the unexpanded remote, that it may have been recorded under.
@@ -61,7 +61,7 @@ class Checkout(NamedTuple):
         return any("\tupdate by push" in read_text(log) for log in logs)
 
 
-def find_checkout(folder: Path) -> Checkout | None:
+def find_checkout(folder: Path) -> GitCheckout | None:
     """The innermost checkout that holds `folder`, or None if there is none or it is gone."""
     if not (found := locate(folder)):
         return None
@@ -69,7 +69,7 @@ def find_checkout(folder: Path) -> Checkout | None:
     repo = _identify(store)
     folders = [folder_repo(str(path)) for path in (root, _main_folder(store))]
     names = dict.fromkeys([*folders, *map(normalise_remote, remote_urls(store)[:1])])
-    return Checkout(
+    return GitCheckout(
         root,
         repo,
         tuple(name for name in names if name and name != repo),

@@ -18,7 +18,7 @@ from ledger.home import Home
 from ledger.schemas.conversations import ToolCalled
 from ledger.sources.records import Conversation, Turn
 from ledger.sources.repos.checkouts import (
-    Checkout,
+    GitCheckout,
     find_checkout,
     normalise_remote,
     slashed,
@@ -153,7 +153,7 @@ class IgnoreList:
         return False
 
 
-def _checkout_at(folder: str) -> Checkout | None:
+def _checkout_at(folder: str) -> GitCheckout | None:
     return find_checkout(Path(folder)) if os.path.lexists(os.path.join(folder, ".git")) else None
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ledger.sources.repos.checkouts import (
     COMMIT_PREFIX,
     FOLDER_PREFIX,
-    Checkout,
+    GitCheckout,
     find_checkout,
     first_commit_in,
     folder_repo,
@@ -31,7 +31,7 @@ class Former(NamedTuple):
     vacated: bool = False
 
 
-def identity(checkout: Checkout, names: Names) -> str:
+def identity(checkout: GitCheckout, names: Names) -> str:
     """The name to record a checkout's work under: its own, unless that now means another repo."""
     folder = folder_repo(str(checkout.main_folder))
     if SPLIT + folder in names:
@@ -51,7 +51,7 @@ def identity_at(cwd: str | None, names: Names) -> str | None:
     return identity(checkout, names) if checkout else folder_repo(cwd)
 
 
-def repo_of(checkout: Checkout, names: Names) -> str:
+def repo_of(checkout: GitCheckout, names: Names) -> str:
     """The repo whose memory a checkout has, even if no link to that is on record yet."""
     name = identity(checkout, names)
     known = names.get(name, name)
@@ -78,7 +78,7 @@ def repo_of_folder(folder: str, names: Names) -> str | None:
     return names[max(there, key=lambda visit: visit.seen).name] if there else None
 
 
-def former_names(checkout: Checkout, names: Names) -> list[Former]:
+def former_names(checkout: GitCheckout, names: Names) -> list[Former]:
     """The identities that this checkout has left, and that are not yet linked to its own."""
     name = identity(checkout, names)
     known, seen = names.get(name, name), visits(names)
@@ -106,7 +106,7 @@ def former_names(checkout: Checkout, names: Names) -> list[Former]:
     ]
 
 
-def is_of(visit: Visit, checkout: Checkout) -> bool:
+def is_of(visit: Visit, checkout: GitCheckout) -> bool:
     """Whether it was this very checkout that was seen, wherever it lay at the time."""
     if visit.created_ns not in (0, checkout.created_ns):
         return False
@@ -128,7 +128,7 @@ def is_misplaced(name: str, names: Names) -> bool:
 
 
 def _taken_along(
-    former: str, checkout: Checkout, others: list[Visit], pushed: bool, names: Names
+    former: str, checkout: GitCheckout, others: list[Visit], pushed: bool, names: Names
 ) -> list[Former]:
     if names[former] != former and JOINED + former not in names:
         # It has gone on to another name, and that one decides.
@@ -143,13 +143,13 @@ def _taken_along(
     return [Former(former, vacated=has_remote(former) and former == unstamped(former))]
 
 
-def _has_moved(former: str, checkout: Checkout, pushed: bool) -> bool:
+def _has_moved(former: str, checkout: GitCheckout, pushed: bool) -> bool:
     """Whether the project itself has a new address, so that all its memory goes there."""
     same_name = repo_name(former).lower() == repo_name(checkout.repo).lower()
     return has_remote(former) and (pushed or same_name) and former not in checkout.remotes()
 
 
-def _holds_back(visit: Visit, checkout: Checkout) -> bool:
+def _holds_back(visit: Visit, checkout: GitCheckout) -> bool:
     if os.path.isabs(visit.folder) and (other := find_checkout(Path(visit.folder))):
         if other.git_dir == checkout.git_dir:
             return False
@@ -158,7 +158,7 @@ def _holds_back(visit: Visit, checkout: Checkout) -> bool:
     return visit.seen * 1000 < checkout.created_ns  # Later ones may have been its worktrees.
 
 
-def _moved_unstamped(checkout: Checkout, seen: list[Visit], names: Names) -> list[Former]:
+def _moved_unstamped(checkout: GitCheckout, seen: list[Visit], names: Names) -> list[Former]:
     """A bare first commit whose folders are all gone, if the checkout is old enough to be it."""
     bare = [name for name in names if is_shared_commit(name) and names[name] == name]
     if not bare or (name := f"{COMMIT_PREFIX}{checkout.first_commit()}") not in bare:

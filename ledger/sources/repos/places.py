@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources.records import Conversation, Turn
 from ledger.sources.repos.checkouts import (
-    Checkout,
+    GitCheckout,
     find_checkout,
     folder_repo,
     locate,
@@ -35,7 +35,7 @@ class Place(NamedTuple):
     """A checkout, with its `root` spelt as the conversation spells it: maybe through a link."""
 
     root: str
-    checkout: Checkout
+    checkout: GitCheckout
 
 
 @lru_cache(maxsize=4096)
@@ -109,7 +109,7 @@ def by_repo(conversation: Conversation, names: Names) -> list[Conversation]:
     ]
 
 
-def checkouts_of(conversation: Conversation) -> list[Checkout]:
+def checkouts_of(conversation: Conversation) -> list[GitCheckout]:
     """The checkouts on this machine that a conversation began or worked in."""
     parts = (part.session for part in by_repo(conversation, {}))
     places = (place_of(session.root or session.cwd or "") for session in parts)

@@ -16,7 +16,7 @@ from ledger.sources.records import Ignored, Problem, Record
 from ledger.sources.sample import Sample
 from ledger.sources.text import clean
 from ledger.sources.times import Stamp, parse_time, sort_key
-from ledger.sources.x.entries import DirectConversation, Entities, Like, Link, Note, Tweet
+from ledger.sources.x.entries import DirectConversation, Entities, Like, LongPost, ShortLink, Tweet
 from ledger.sources.x.files import data_name, entries, sibling_entries
 
 SOURCE = "x"
@@ -70,7 +70,7 @@ class _File:
         self.notices = 0
 
     def tweets(self, tweets: Iterable[Tweet]) -> Iterator[PostRecorded]:
-        found = sibling_entries(self.input, f"{self.prefix}note-tweet", Note)
+        found = sibling_entries(self.input, f"{self.prefix}note-tweet", LongPost)
         notes = {_note_match(note): note for note in found}
         for tweet in tweets:
             entities, text = tweet.entities or Entities(), _tweet_text(tweet)
@@ -93,7 +93,7 @@ class _File:
 
     def long_posts(self) -> Iterator[PostRecorded]:
         """Each note as its tweet, or under its own id if the tweet is missing."""
-        notes = {_note_match(note): note for note in entries(self.input, Note, self.problems)}
+        notes = {_note_match(note): note for note in entries(self.input, LongPost, self.problems)}
         tweets = sibling_entries(self.input, f"({self.prefix}tweets?|community-tweet)", Tweet)
         matched = [t for t in tweets if notes.pop(_match(t.created_at, _tweet_text(t)), None)]
         yield from self.tweets(matched)
@@ -156,7 +156,7 @@ def _unescaped(text: str) -> str:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
-def _expanded(text: str, links: Iterable[Link]) -> str:
+def _expanded(text: str, links: Iterable[ShortLink]) -> str:
     for link in links:
         short = link.url or link.note_url
         full = link.expanded_url or link.note_expanded or link.expanded
@@ -170,11 +170,11 @@ def _match(stamp: Stamp, text: str) -> tuple[float, str]:
     return sort_key(stamp) // 1, _LEADING_MENTIONS.sub("", text)[:_NOTE_MATCH_CHARS]
 
 
-def _note_match(note: Note) -> tuple[float, str]:
+def _note_match(note: LongPost) -> tuple[float, str]:
     return _match(note.created_at, _expanded(note.core.text, note.core.urls))
 
 
-def _with_note(post: PostRecorded, note: Note) -> PostRecorded:
+def _with_note(post: PostRecorded, note: LongPost) -> PostRecorded:
     core = note.core
     mentions = (*post.mentions, *(m.note_screen_name or m.screen_name for m in core.mentions))
     return replace(

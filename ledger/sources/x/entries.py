@@ -13,12 +13,12 @@ class Hashtag(Struct):
     text: str = ""
 
 
-class Mention(Struct):
+class UserMention(Struct):
     screen_name: str = ""
     note_screen_name: str = field(default="", name="screenName")
 
 
-class Link(Struct):
+class ShortLink(Struct):
     """Tweets, notes and direct messages each spell a short link and its target their own way."""
 
     url: str | None = None
@@ -30,8 +30,8 @@ class Link(Struct):
 
 class Entities(Struct):
     hashtags: list[Hashtag] = []
-    user_mentions: list[Mention] = []
-    urls: list[Link] = []
+    user_mentions: list[UserMention] = []
+    urls: list[ShortLink] = []
 
 
 class Tweet(Struct):
@@ -49,11 +49,11 @@ class Tweet(Struct):
 class NoteCore(Struct):
     text: str = ""
     hashtags: list[Hashtag] = []
-    mentions: list[Mention] = []
-    urls: list[Link] = []
+    mentions: list[UserMention] = []
+    urls: list[ShortLink] = []
 
 
-class Note(Struct, rename="camel"):
+class LongPost(Struct, rename="camel"):
     """The full text of a long post. Its id is not the tweet's."""
 
     note_tweet_id: Id | None = None
@@ -71,7 +71,7 @@ class DirectMessage(Struct, rename="camel"):
     sender_id: Id | None = None
     text: str | None = None
     created_at: Stamp = None
-    urls: list[Link] = []
+    urls: list[ShortLink] = []
 
 
 class DirectEvent(Struct, rename="camel"):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ledger.home import Home
 from ledger.log.secret_values import MARKER_START
 from ledger.projectors import bootstrap, briefing
-from ledger.projectors.briefing import Briefing, Material
+from ledger.projectors.briefing import BriefMaterial, BriefSnapshot
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Selection
 from ledger.projectors.paths import names_a_home
@@ -32,7 +32,7 @@ _OWNER = re.compile(
 )
 
 
-class Fact(Struct, frozen=True):
+class PublishedFact(Struct, frozen=True):
     """`text` is as it stands in a file."""
 
     id: str
@@ -40,7 +40,7 @@ class Fact(Struct, frozen=True):
     section: str
 
 
-class Skill(Struct, frozen=True):
+class PublishedSkill(Struct, frozen=True):
     id: str
     name: str
     description: str
@@ -53,8 +53,8 @@ class Skill(Struct, frozen=True):
 class Guidance(Struct, frozen=True):
     """`facts` has what each agent gets, best first, and under None what all of them get."""
 
-    facts: dict[str | None, list[Fact]]
-    skills: list[Skill]
+    facts: dict[str | None, list[PublishedFact]]
+    skills: list[PublishedSkill]
     author: Author
     private: int
     drafts: int
@@ -64,7 +64,7 @@ def gather(home: Home, reading: Reading, repo: str, root: Path) -> Guidance:
     """The facts are those that the brief chooses, had it only this repo's to choose from."""
     stored = briefing.SNAPSHOT.load(home, reading.stamp) or briefing.gather(reading)
     candidates = stored.material(repo).candidates
-    own = Briefing({}, {repo: msgspec.Raw(msgspec.json.encode(Material(candidates)))})
+    own = BriefSnapshot({}, {repo: msgspec.Raw(msgspec.json.encode(BriefMaterial(candidates)))})
     texts = {fact.id: fact.text.replace(f"{root}/", "") for fact in candidates}
     ranks = {id: rank for rank, id in enumerate(texts)}
     facts, private = {}, set()
@@ -72,14 +72,14 @@ def gather(home: Home, reading: Reading, repo: str, root: Path) -> Guidance:
         lines = bootstrap.compose(own, Selection(repo=repo, agent=agent, max_tokens=2**31)).lines
         private |= {line.id for line in lines if _is_private(texts[line.id])}
         facts[agent] = [
-            Fact(line.id, inline(texts[line.id]), line.section)
+            PublishedFact(line.id, inline(texts[line.id]), line.section)
             for line in sorted(lines, key=lambda line: ranks[line.id])
             if line.id not in private
         ]
     rows = reading.rows("FROM skills WHERE repo = $repo ORDER BY name, id", repo=repo)
     return Guidance(
         facts,
-        [msgspec.convert(row, Skill) for row in rows if row["offered"]],
+        [msgspec.convert(row, PublishedSkill) for row in rows if row["offered"]],
         Author(reading, repo),
         private=len(private),
         drafts=sum(row["status"] == "draft" for row in rows),
@@ -91,8 +91,8 @@ def _is_private(text: str) -> bool:
     return MARKER_START in text or names_a_home(text)
 
 
-def fitting(facts: list[Fact], room_bytes: int) -> list[Fact]:
-    chosen: list[Fact] = []
+def fitting(facts: list[PublishedFact], room_bytes: int) -> list[PublishedFact]:
+    chosen: list[PublishedFact] = []
     for fact in facts:
         is_first = all(other.section != fact.section for other in chosen)
         heading = f"\r\n## {_HEADINGS[fact.section]}\r\n\r\n" if is_first else ""
@@ -102,11 +102,11 @@ def fitting(facts: list[Fact], room_bytes: int) -> list[Fact]:
     return chosen
 
 
-def skill_item(skill: Skill, link: str) -> str:
+def skill_item(skill: PublishedSkill, link: str) -> str:
     return f"`{link}`: {inline(one_line(skill.description, LISTED_CHARS))}"
 
 
-def markdown(facts: list[Fact], skill_items: list[str]) -> str:
+def markdown(facts: list[PublishedFact], skill_items: list[str]) -> str:
     """In the order of the alphabet, so that a change of rank is no change to the file."""
     sections = {
         heading: sorted(fact.text for fact in facts if fact.section == section)
@@ -119,7 +119,7 @@ def markdown(facts: list[Fact], skill_items: list[str]) -> str:
     )
 
 
-def folder_names(skill: Skill) -> tuple[str, str]:
+def folder_names(skill: PublishedSkill) -> tuple[str, str]:
     """The name that the Agent Skills format allows, and another for when that one is taken."""
 
     def slug(text: str, max_chars: int) -> str:
@@ -130,7 +130,7 @@ def folder_names(skill: Skill) -> tuple[str, str]:
     return slug(skill.name, MAX_NAME_CHARS), f"{slug(skill.name, MAX_NAME_CHARS - 9)}-{suffix}"
 
 
-def skill_file(skill: Skill, name: str, author: str) -> bytes:
+def skill_file(skill: PublishedSkill, name: str, author: str) -> bytes:
     def quoted(text: str) -> str:  # A JSON string is a YAML string.
         return msgspec.json.encode(text).decode()
 

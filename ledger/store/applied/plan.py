@@ -34,7 +34,7 @@ _PART_BYTES = 48
 """For the line that names a part's author."""
 
 
-class Edit(Struct, frozen=True):
+class FileEdit(Struct, frozen=True):
     """`path` has no symlink in it. None stands for no file, and a link's `new` is where it leads.
 
     `facts` are the ids of those that the file will hold, and `omitted` had no room.
@@ -74,32 +74,32 @@ class Planner:
         self.written = written
         self.links: dict[str, Path] = {}
 
-    def apply(self, targets: Iterable[Target]) -> list[Edit]:
+    def apply(self, targets: Iterable[Target]) -> list[FileEdit]:
         """Every edit, also those that would change nothing."""
         edits = []
         for target in targets:
             placement = place(self.root, target, holders(self.root, target), self._is_theirs)
             if placement.vacated:
-                edits.append(Edit(path := self.root / placement.vacated, _read(path), None))
+                edits.append(FileEdit(path := self.root / placement.vacated, _read(path), None))
             if placement.linked:
                 path, [name] = self.root / AGENTS, placement.files
                 self.links[AGENTS] = _instructions(self.root, name)
-                edits.append(Edit(path, _read(path), os.fsencode(name), is_link=True))
+                edits.append(FileEdit(path, _read(path), os.fsencode(name), is_link=True))
             pointers = "".join(f"Also follow `{inline(name)}`.\n" for name in placement.also_read)
             edits += self._plan(target, placement.files, pointers)
         return edits
 
-    def update(self, target: Target) -> list[Edit]:
+    def update(self, target: Target) -> list[FileEdit]:
         """Where someone took the block out, or this branch has none, nothing is added."""
         files = holders(self.root, target)
         return [edit for edit in self._plan(target, files) if files or edit.old]
 
-    def _plan(self, target: Target, files: list[str], preamble: str = "") -> list[Edit]:
+    def _plan(self, target: Target, files: list[str], preamble: str = "") -> list[FileEdit]:
         edits, folders = self._skills(target)
         blocks = (self._block(target, name, folders, preamble) for name in files)
         return [*blocks, *edits]
 
-    def _skills(self, target: Target) -> tuple[list[Edit], dict[str, str]]:
+    def _skills(self, target: Target) -> tuple[list[FileEdit], dict[str, str]]:
         """The edits, and each skill's folder."""
         parent = _inside(self.root, target.skills)
         ours, taken, names = {}, set(), {}
@@ -127,8 +127,8 @@ class Planner:
             new = wording.skill_file(skill, name, author)
             if old and b"\r\n" in old:  # As git checks it out under `core.autocrlf`.
                 new = new.replace(b"\n", b"\r\n")
-            edits.append(Edit(parent / name / SKILL_FILE, old, new))
-        edits += (Edit(parent / name / SKILL_FILE, old, None) for name, old in ours.items())
+            edits.append(FileEdit(parent / name / SKILL_FILE, old, new))
+        edits += (FileEdit(parent / name / SKILL_FILE, old, None) for name, old in ours.items())
         return edits, names
 
     def _own_skill(self, folder: Path) -> bytes | None:
@@ -139,7 +139,7 @@ class Planner:
             return content if author.is_named(name) else None
         return content if id in self.written or author.wrote_unnamed_skill(id) else None
 
-    def _block(self, target: Target, file: str, folders: dict[str, str], preamble: str) -> Edit:
+    def _block(self, target: Target, file: str, folders: dict[str, str], preamble: str) -> FileEdit:
         path = _instructions(self.root, file)
         _has_block(path)
         old = _read(path)
@@ -156,7 +156,7 @@ class Planner:
         skills = [wording.skill_item(skill, links[skill.id]) for skill in self.guidance.skills]
         name = parts[position][0]
 
-        def with_facts(facts: list[wording.Fact]) -> bytes:
+        def with_facts(facts: list[wording.PublishedFact]) -> bytes:
             text = wording.markdown(facts, [item for item in skills if item not in said])
             parts[position] = name, text
             return with_block(content, block_of(parts))
@@ -174,7 +174,7 @@ class Planner:
         chosen = wording.fitting(new, room)
         omitted = tuple(fact.id for fact in new if fact not in chosen)
         held = tuple(fact.id for fact in offered if fact.id not in omitted)
-        return Edit(path, old, with_facts(chosen), held, omitted)
+        return FileEdit(path, old, with_facts(chosen), held, omitted)
 
     def _parts(self, content: bytes) -> tuple[list[Part], int]:
         """A block's parts with our own lines taken out, and which of them is ours."""
@@ -214,7 +214,7 @@ def holders(root: Path, target: Target) -> list[str]:
     return [name for name in present if _has_block(_instructions(root, name))]
 
 
-def needed(edits: Iterable[Edit]) -> list[Edit]:
+def needed(edits: Iterable[FileEdit]) -> list[FileEdit]:
     """Links may lead two targets to one file."""
     return list({edit.path: edit for edit in edits if edit.old != edit.new}.values())
 

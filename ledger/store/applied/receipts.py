@@ -24,7 +24,7 @@ class Receipt(Struct, frozen=True):
     skills: list[str]
 
 
-class Progress(Struct, frozen=True):
+class AppliedPosition(Struct, frozen=True):
     """The state of the log that the applied files were last written from."""
 
     stamp: str
@@ -43,13 +43,13 @@ def save_receipt(home: Home, root: Path, receipt: Receipt) -> None:
         home.publish(_receipts_path(home), msgspec.json.encode(known | {str(root): receipt}))
 
 
-def progress(home: Home) -> Progress | None:
+def progress(home: Home) -> AppliedPosition | None:
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        return msgspec.json.decode(_progress_path(home).read_bytes(), type=Progress)
+        return msgspec.json.decode(_progress_path(home).read_bytes(), type=AppliedPosition)
     return None
 
 
-def save_progress(home: Home, reached: Progress) -> None:
+def save_progress(home: Home, reached: AppliedPosition) -> None:
     home.publish(_progress_path(home), msgspec.json.encode(reached))
 
 

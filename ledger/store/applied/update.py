@@ -11,7 +11,7 @@ from ledger.sources.repos.checkouts import find_checkout
 from ledger.store import scopes
 from ledger.store.applied.guidance import gather
 from ledger.store.applied.plan import Planner, needed
-from ledger.store.applied.receipts import LOCK, Progress, Receipt, receipts, save_progress
+from ledger.store.applied.receipts import LOCK, AppliedPosition, Receipt, receipts, save_progress
 from ledger.store.applied.targets import targets_named
 
 _logger = getLogger("ledger")
@@ -25,7 +25,7 @@ def update_applied(home: Home, reading: Reading) -> None:
                 found = find_checkout(root := Path(folder))
                 if found and found.root == root:
                     _update(home, reading, root, receipt, found.repo)
-            save_progress(home, Progress(reading.stamp, reading.head))
+            save_progress(home, AppliedPosition(reading.stamp, reading.head))
     except OSError as error:
         if not is_read_only(error):
             _warn(error)

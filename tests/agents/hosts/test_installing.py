@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from ledger import Ledger, LedgerError
 from ledger.agents.hosts.protocol import AGENTS, find_host
-from ledger.agents.hosts.settings import Settings
+from ledger.agents.hosts.settings import HookSettings
 from ledger.store.backlog import LOCK
 
 COMMAND = "/bin/ledger append --hook x"
@@ -75,7 +75,7 @@ def test_install_keeps_what_is_there_and_uninstall_restores_every_byte(
     st.sampled_from([None, 1, 4, "\t"]),
 )
 def test_any_json_layout_survives_a_round_trip(data, indent):
-    settings, text = Settings(find_host("gemini")), json.dumps(data, indent=indent)
+    settings, text = HookSettings(find_host("gemini")), json.dumps(data, indent=indent)
     installed = settings.with_hooks(text, COMMAND)
     assert json.loads(installed).items() >= data.items()
     assert settings.without_hooks(installed, ()) == text

@@ -14,8 +14,8 @@ RULE = "Always deploy on Fridays."
 
 def heard(agent, event, **fields):
     payload = {"session_id": "s1", "conversation_id": "s1", "hook_event_name": event} | fields
-    notice = find_host(agent).read(json.dumps(payload).encode())
-    return notice.text and (notice.role, notice.text, notice.scripted)
+    hook_event = find_host(agent).read(json.dumps(payload).encode())
+    return hook_event.text and (hook_event.role, hook_event.text, hook_event.scripted)
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 
 import httpx
 
-from ledger.commands.web.server import Site
+from ledger.commands.web.server import WebServer
 
 PATIENCE_S = 120
 
 
 @contextmanager
 def serving(ledger):
-    site = Site(ledger)
+    site = WebServer(ledger)
     thread = threading.Thread(target=site.serve)
     thread.start()
     try:

@@ -2,7 +2,7 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.commands.web.shapes import PAGE_ROWS, Node, page_of, prose, word_diff
+from ledger.commands.web.shapes import PAGE_ROWS, MarkupNode, page_of, prose, word_diff
 from ledger.projectors.engine.view import all_views
 from ledger.schemas.findings import FindingReported
 from tests.transcripts import Transcript
@@ -43,7 +43,7 @@ def test_markdown_keeps_its_structure_while_links_images_and_html_stay_text():
 
 def test_markdown_too_deep_to_parse_is_shown_as_written():
     text = "> " * 50 + "deep"
-    assert prose(text) == [Node("pre", [text])]
+    assert prose(text) == [MarkupNode("pre", [text])]
 
 
 def test_a_page_past_the_end_is_the_last():

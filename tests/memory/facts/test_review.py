@@ -3,7 +3,7 @@ import re
 
 import typer
 
-from ledger.commands.review_queue import Session
+from ledger.commands.review_queue import TerminalReview
 
 
 def test_the_list_puts_conflicts_first_and_shows_evidence(cli, derive, snapshot):
@@ -31,7 +31,7 @@ def test_the_queue_takes_one_key_a_case(ledger, derive, statuses, monkeypatch):
     keys = iter("axrudseq")
     monkeypatch.setattr(typer, "getchar", lambda: next(keys))
     monkeypatch.setattr("builtins.input", lambda _: "Five.")
-    Session(ledger, ledger.review, "").run()
+    TerminalReview(ledger, ledger.review, "").run()
     assert statuses() == {
         "One.": "active",
         "Two.": "deprecated",

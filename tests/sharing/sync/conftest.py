@@ -18,4 +18,4 @@ def remote(tmp_path):
 @pytest.fixture
 def logs_only(monkeypatch):
     """Spares building the views, for tests that compare logs."""
-    monkeypatch.setattr(run, "_draw_consequences", lambda *_: None)
+    monkeypatch.setattr(run, "_after_pull", lambda *_: None)

@@ -12,7 +12,7 @@ from ledger.log.format import Link
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsErased, Span
-from ledger.sharing.storage import Folder, RemoteError
+from ledger.sharing.storage import FolderStorage, RemoteError
 from ledger.sharing.sync import fetch, push
 from ledger.sharing.sync import parcels as parcel_files
 from tests.log.chains import contents, files, texts
@@ -48,7 +48,7 @@ def test_only_new_events_move_and_an_idle_sync_reads_no_segment(machines, remote
     assert a.sync(remote).pushed == b.sync(remote).pulled == {writer: 1}
     assert [path.read_bytes() for path in files(a.log)] == [p.read_bytes() for p in files(b.log)]
     before = contents(remote)
-    for owner, name in (Folder, "read"), (reader, "batches"), (segments, "read_back_to"):
+    for owner, name in (FolderStorage, "read"), (reader, "batches"), (segments, "read_back_to"):
         monkeypatch.setattr(owner, name, None)
     for idle in a.sync(remote), b.sync(remote):
         assert not (idle.pulled or idle.pushed)

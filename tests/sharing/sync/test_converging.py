@@ -14,7 +14,7 @@ from ledger.log.erasure import blank
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsErased, Span
-from ledger.sharing.storage import Folder, RemoteError
+from ledger.sharing.storage import FolderStorage, RemoteError
 from ledger.sharing.sync import parcels, push
 from ledger.sharing.sync import run as syncing
 from ledger.sharing.sync.inventory import Holdings
@@ -78,8 +78,10 @@ class Fleet:
 
             return maybe
 
-        calls = {name: failing(getattr(Folder, name)) for name in ("read", "write", "remove")}
-        with patch.multiple(Folder, **calls), suppress(RemoteError):
+        calls = {
+            name: failing(getattr(FolderStorage, name)) for name in ("read", "write", "remove")
+        }
+        with patch.multiple(FolderStorage, **calls), suppress(RemoteError):
             self.sync(who)
 
     def crash(self, who, number):
@@ -120,7 +122,7 @@ def history(steps, skews, shared, check):
     folder = Path(tempfile.mkdtemp())
     try:
         with (
-            patch.object(syncing, "_draw_consequences", finish_erasures),
+            patch.object(syncing, "_after_pull", finish_erasures),
             patch.object(parcels, "FULL_BYTES", 1500),
             patch.object(push, "MERGE_AT_PARCELS", 3),
         ):

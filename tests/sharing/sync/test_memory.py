@@ -90,7 +90,7 @@ def test_the_command_asks_first_and_names_what_it_refuses(cli, ledger, machines,
 def test_watch_syncs_on_an_interval_and_outlasts_an_absent_remote(machines, remote, monkeypatch):
     monkeypatch.setattr(watcher, "TICK_MS", 20)
     monkeypatch.setattr(watcher, "QUIET_MS", 10)
-    monkeypatch.setattr("ledger.sharing.sync.run._draw_consequences", lambda *_: None)
+    monkeypatch.setattr("ledger.sharing.sync.run._after_pull", lambda *_: None)
     a, b, _ = machines
     [early] = say(a, "early")
     stop, asked = threading.Event(), []

@@ -11,7 +11,7 @@ import pytest
 from ledger.errors import ConflictError
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, TokensUsed, ToolCalled
 from ledger.schemas.observations import ObservationRecorded
-from ledger.sharing.storage import Folder, RemoteError
+from ledger.sharing.storage import FolderStorage, RemoteError
 from tests.log.chains import contents
 from tests.sharing.sync.machines import say
 
@@ -49,7 +49,9 @@ def test_only_changed_partitions_are_written_and_reverts_and_erasures_carry_over
     ledger.revert(wrong)
     ledger.erase(secret)
     with monkeypatch.context() as patch, pytest.raises(RemoteError):
-        patch.setattr(Folder, "remove", lambda *_: (_ for _ in ()).throw(RemoteError("Offline.")))
+        patch.setattr(
+            FolderStorage, "remove", lambda *_: (_ for _ in ()).throw(RemoteError("Offline."))
+        )
         ledger.export_parquet(export)
     assert ledger.export_parquet(export).removed == 2
     assert column(readable, "observations", "text") == ["kept"] and untouched.stat().st_ino == inode

@@ -10,11 +10,11 @@ from msgspec import Struct, structs
 
 from ledger.analysis.analyzers.automation import drafts
 from ledger.analysis.history.commands import FILE_CHORES, step_name
-from ledger.analysis.history.sessions import QUOTE_CHARS, Session, Sighting, is_typed
-from ledger.analysis.history.tallies import MAX_EVIDENCE, Tally
+from ledger.analysis.history.sessions import QUOTE_CHARS, SessionTurns, Sighting, is_typed
+from ledger.analysis.history.tallies import MAX_EVIDENCE, Recurrences
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import Step
+from ledger.memory.harvest.trail import ShellStep
 from ledger.schemas.base import Evidence
 from ledger.text.formats import one_line
 
@@ -48,9 +48,9 @@ class _Command(Struct, frozen=True, array_like=True, eq=False, gc=False):
 _Run = list[_Command]
 
 
-def _stretches(session: Session) -> Iterator[_Run]:
+def _stretches(session: SessionTurns) -> Iterator[_Run]:
     """Commands that worked, with no edit, failure or new prompt between them."""
-    stretches: list[list[tuple[str, Step]]] = [[]]
+    stretches: list[list[tuple[str, ShellStep]]] = [[]]
     calls = {call.turn.key: call for call in session.trail.calls}
     for turn in session.turns:
         call = calls.get(turn.key)
@@ -71,7 +71,7 @@ def _stretches(session: Session) -> Iterator[_Run]:
             yield [_command(session, name, step) for name, step in distinct]
 
 
-def _name(step: Step) -> str:
+def _name(step: ShellStep) -> str:
     """Empty for a one-off, such as an inline program, that only its arguments define."""
     if not re.fullmatch(r"[\w.+-]+", step.name[0]):
         return ""
@@ -81,7 +81,7 @@ def _name(step: Step) -> str:
     return step_name(step)
 
 
-def _command(session: Session, name: str, step: Step) -> _Command:
+def _command(session: SessionTurns, name: str, step: ShellStep) -> _Command:
     turn, env, words = step.call.turn, step.command.env, step.command.words
     call = session.sighting(name, turn, "", *session.cost([turn]))
     line = turn.target.partition("\n")[0]
@@ -132,7 +132,7 @@ def _length(names: Names) -> int:
 
 
 def _finding(names: Names, runs: list[_Run]) -> Finding:
-    tally = Tally([_sighting(run) for run in runs])
+    tally = Recurrences([_sighting(run) for run in runs])
     lines, numbers, sources = [], count(1), []
     for uses in zip(*runs, strict=True):
         line, source = _draft_line(uses, numbers)

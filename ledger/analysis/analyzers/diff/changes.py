@@ -33,7 +33,7 @@ class SymbolChange(Struct, frozen=True):
     old_header: str = ""
 
 
-class FileChange(Struct, frozen=True):
+class ChangedFile(Struct, frozen=True):
     status: Status
     path: str
     old_path: str
@@ -44,7 +44,7 @@ class FileChange(Struct, frozen=True):
     symbols: list[SymbolChange]
 
 
-def read_change(code: Checkout, change: str | None) -> list[FileChange]:
+def read_change(code: Checkout, change: str | None) -> list[ChangedFile]:
     """`change` is a patch, its file, a commit or a range. By default: the branch, else HEAD."""
     if change is not None and ("\n" in change or not change):
         return list(_from_patch(code, change, "The patch"))
@@ -88,7 +88,7 @@ def _ends(git: Git, change: str | None) -> tuple[str, str]:
     return commit(first), commit(last)
 
 
-def _from_patch(code: Checkout, text: str, name: str) -> Iterator[FileChange]:
+def _from_patch(code: Checkout, text: str, name: str) -> Iterator[ChangedFile]:
     try:
         files = PatchSet(text.removeprefix("\ufeff").replace("\r\n", "\n"))
     except UnidiffParseError as error:
@@ -141,14 +141,14 @@ def _path(name: str) -> str:
     return re.sub(r"^[abciwo]/", "", os.fsencode(unquoted(name)).decode(errors="replace"))
 
 
-def _file_change(file: PatchedFile, before: str, after: str) -> FileChange:
+def _file_change(file: PatchedFile, before: str, after: str) -> ChangedFile:
     old_path, path = _paths(file)
     status: Status = "renamed" if path != old_path else "changed"
     if "/dev/null" in (file.source_file, file.target_file):
         status = "added" if file.source_file == "/dev/null" else "removed"
     line = next((line.target_line_no for hunk in file for line in hunk if line.is_added), None)
     symbols = list(_symbol_changes(path, before, after)) if is_source(path) else []
-    return FileChange(
+    return ChangedFile(
         status, path, old_path, line, file.added, file.removed, file.is_binary_file, symbols
     )
 

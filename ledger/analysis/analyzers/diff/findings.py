@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from ledger.analysis.analyzers.diff.changes import FileChange, SymbolChange, read_change
+from ledger.analysis.analyzers.diff.changes import ChangedFile, SymbolChange, read_change
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.protocol import Context, Finding
 from ledger.codebase.files import is_test
@@ -50,7 +50,7 @@ def describe_change(context: Context) -> Iterator[Finding]:
         yield from _skill(skill, changes)
 
 
-def _file(change: FileChange) -> Finding:
+def _file(change: ChangedFile) -> Finding:
     size = "binary" if change.binary else f"+{change.added} -{change.removed}"
     origin = f" from `{change.old_path}`" if change.status == "renamed" else ""
     breaks = [
@@ -76,7 +76,7 @@ def _described(change: SymbolChange) -> str:
     return f"{change.status} {symbol.noun} {symbol.full_name}{signature}"
 
 
-def _fact(fact: _Known, changes: list[FileChange], code: Checkout) -> Iterator[Finding]:
+def _fact(fact: _Known, changes: list[ChangedFile], code: Checkout) -> Iterator[Finding]:
     named = mentions(fact.text, str(code.root))
     touched = [
         (change, *hit) for change in changes for m in named for hit in _hits(code, m, change)
@@ -97,7 +97,7 @@ def _fact(fact: _Known, changes: list[FileChange], code: Checkout) -> Iterator[F
         )
 
 
-def _hits(code: Checkout, mention: Mention, change: FileChange) -> Iterator[tuple[str, bool]]:
+def _hits(code: Checkout, mention: Mention, change: ChangedFile) -> Iterator[tuple[str, bool]]:
     """What the change does to the thing mentioned, and whether that is then gone."""
     if mention.kind == "path" and f"/{change.old_path}".endswith(f"/{mention.name}"):
         yield f"{change.status} {change.old_path}", change.status in ("removed", "renamed")
@@ -111,8 +111,8 @@ def _hits(code: Checkout, mention: Mention, change: FileChange) -> Iterator[tupl
                 yield _described(each), each.status == "removed"
 
 
-def _skill(skill: _Known, changes: list[FileChange]) -> Iterator[Finding]:
-    def touching(place: str) -> list[FileChange]:
+def _skill(skill: _Known, changes: list[ChangedFile]) -> Iterator[Finding]:
+    def touching(place: str) -> list[ChangedFile]:
         depth = place.count("/")
         return [c for c in changes if c.path.count("/") == depth and fnmatchcase(c.path, place)]
 

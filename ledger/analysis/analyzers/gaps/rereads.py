@@ -6,8 +6,8 @@ from posixpath import basename
 
 from ledger.analysis.code.project import is_doc
 from ledger.analysis.history.files import FileSighting, by_file
-from ledger.analysis.history.sessions import Session
-from ledger.analysis.history.tallies import MAX_EVIDENCE, Tally, cited
+from ledger.analysis.history.sessions import SessionTurns
+from ledger.analysis.history.tallies import MAX_EVIDENCE, Recurrences, cited
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 
 MIN_CONVERSATIONS = 3
@@ -17,7 +17,7 @@ CHARS_PER_TOKEN = 4
 _FACTS = "SELECT text FROM facts WHERE repo = $repo AND status IN ('active', 'draft', 'contested')"
 
 
-def _reads(session: Session) -> Iterator[FileSighting]:
+def _reads(session: SessionTurns) -> Iterator[FileSighting]:
     for call in session.trail.calls:
         turn = call.turn
         if turn.action == "read" and turn.outcome == "ok":
@@ -28,7 +28,7 @@ def _reads(session: Session) -> Iterator[FileSighting]:
 
 
 def _findings(reads: list[FileSighting], context: Context) -> Iterator[Finding]:
-    read = {path: Tally(seen) for path, seen in by_file(context.code, reads).items()}
+    read = {path: Recurrences(seen) for path, seen in by_file(context.code, reads).items()}
     often = [p for p in read if read[p].conversations >= MIN_CONVERSATIONS and not is_doc(p)]
     if not often:
         return
@@ -42,7 +42,7 @@ def _findings(reads: list[FileSighting], context: Context) -> Iterator[Finding]:
             yield _finding(path, read[path])
 
 
-def _finding(path: str, reads: Tally) -> Finding:
+def _finding(path: str, reads: Recurrences) -> Finding:
     last_of_each = {each.conversation: each for each in reversed(reads.sightings)}
     return Finding(
         rule="reread",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from ledger.analysis.history.sessions import Session, Sighting, is_typed
+from ledger.analysis.history.sessions import SessionTurns, Sighting, is_typed
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.codebase import programs, shell
@@ -88,7 +88,7 @@ def _handed_over(handovers: list[Sighting], _: Context) -> Iterator[Finding]:
             yield tally.finding("handed-over", name, title, advice, is_waste=False)
 
 
-def _requests(session: Session) -> Iterator[Sighting]:
+def _requests(session: SessionTurns) -> Iterator[Sighting]:
     """Short prompts, each with the work that it set off. A slash command is automated already."""
     for index, turn in enumerate(session.turns):
         if not (isinstance(turn, MessageRecorded) and is_typed(turn)):
@@ -106,7 +106,7 @@ def _requests(session: Session) -> Iterator[Sighting]:
             yield session.sighting(subject, turn, turn.text, *session.cost([turn, *work]))
 
 
-def _handovers(session: Session) -> Iterator[Sighting]:
+def _handovers(session: SessionTurns) -> Iterator[Sighting]:
     for turn in session.turns:
         if not (isinstance(turn, MessageRecorded) and turn.role == "assistant"):
             continue

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from ledger.analysis.history.sessions import Session, Sighting
+from ledger.analysis.history.sessions import SessionTurns, Sighting
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import Call
+from ledger.memory.harvest.trail import ObservedCall
 from ledger.text.formats import one_line
 
 MIN_ERRORS, MIN_CONVERSATIONS = 3, 2
@@ -83,7 +83,7 @@ class _Failure(Struct, frozen=True):
     line: str
 
 
-def _failures(session: Session) -> Iterator[_Failure]:
+def _failures(session: SessionTurns) -> Iterator[_Failure]:
     """With the commands whose status a pipe hid, unless they only printed someone's text."""
     hidden = {call for call in session.trail.shell_failures() if _did_only_work(session, call)}
     for call in session.trail.calls:
@@ -106,20 +106,20 @@ def _findings(failures: list[_Failure], _: Context) -> Iterator[Finding]:
             yield tally.finding("repeated-error", subject, title, advice)
 
 
-def _did_only_work(session: Session, call: Call) -> bool:
+def _did_only_work(session: SessionTurns, call: ObservedCall) -> bool:
     filters = [step for before, step in pairwise(call.steps) if before.command.then == "|"]
     quiet = [*filters, *session.work[call]]
     return call.looks_failed and all(s in quiet or s.command.program == "cd" for s in call.steps)
 
 
-def _with_target(call: Call, line: str) -> str:
+def _with_target(call: ObservedCall, line: str) -> str:
     target = call.turn.target
     if call.turn.action in ("read", "edit"):
         target = call.trail.relative(target) or target
     return f"{one_line(target, TARGET_CHARS)} → {line}" if target else line
 
 
-def error_line(call: Call) -> str:
+def error_line(call: ObservedCall) -> str:
     """The line of a failure's output that says what went wrong, if one does."""
     lines = [line.strip()[:400] for line in re.sub(r"</?\w*error>", "", call.edges).splitlines()]
     if call.turn.action != "run":

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from ledger.analysis.analyzers.improvements.errors import error_line
-from ledger.analysis.history.sessions import Session, Sighting, is_typed
+from ledger.analysis.history.sessions import SessionTurns, Sighting, is_typed
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import Call
+from ledger.memory.harvest.trail import ObservedCall
 
 MIN_TRIES = 3
 MAX_CALLS_BETWEEN_TRIES = 12
@@ -23,7 +23,7 @@ class _Loop(Struct, frozen=True):
     has_edits: bool
 
 
-def _loops(session: Session) -> Iterator[_Loop]:
+def _loops(session: SessionTurns) -> Iterator[_Loop]:
     for tries in _streaks(session):
         first, last = tries[0], tries[-1]
         has_edits = any(
@@ -47,10 +47,10 @@ def _findings(loops: list[_Loop], _: Context) -> Iterator[Finding]:
             yield tally.finding("fix-loop", name, title, _FOR_FIXES, is_waste=False)
 
 
-def _streaks(session: Session) -> Iterator[list[Call]]:
+def _streaks(session: SessionTurns) -> Iterator[list[ObservedCall]]:
     """Failures of one attempt, close together, with no success of it and no new prompt between."""
-    running: dict[str, list[Call]] = {}
-    ended: list[list[Call]] = []
+    running: dict[str, list[ObservedCall]] = {}
+    ended: list[list[ObservedCall]] = []
     for call in session.trail.calls:
         if not running and call.turn.outcome == "ok":
             continue
@@ -65,7 +65,7 @@ def _streaks(session: Session) -> Iterator[list[Call]]:
     return (tries for tries in (*ended, *running.values()) if len(tries) >= MIN_TRIES)
 
 
-def _attempt(session: Session, call: Call) -> str:
+def _attempt(session: SessionTurns, call: ObservedCall) -> str:
     """The same for a command that is run again with other flags or filters."""
     if work := session.work[call]:
         is_named = all(len(step.name) > 1 or tasks.purpose(step.words) for step in work)
@@ -73,7 +73,7 @@ def _attempt(session: Session, call: Call) -> str:
     return f"{call.turn.tool} {call.turn.target}"
 
 
-def _follows(session: Session, earlier: Call, call: Call) -> bool:
+def _follows(session: SessionTurns, earlier: ObservedCall, call: ObservedCall) -> bool:
     if call.index - earlier.index > MAX_CALLS_BETWEEN_TRIES:
         return False
     between = session.turns[session.place(earlier.turn) : session.place(call.turn)]

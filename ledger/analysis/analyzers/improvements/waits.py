@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from statistics import median, quantiles
 
-from ledger.analysis.history.sessions import Session, Sighting
+from ledger.analysis.history.sessions import SessionTurns, Sighting
 from ledger.analysis.history.tallies import around, tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import Call
+from ledger.memory.harvest.trail import ObservedCall
 from ledger.projectors.findings import duration
 
 SLOW_SECONDS = 10
@@ -24,7 +24,7 @@ _ADVICE = {
 _POLLING = "Use a command that returns when the thing is ready, or run the wait in the background."
 
 
-def _waits(session: Session) -> Iterator[Sighting]:
+def _waits(session: SessionTurns) -> Iterator[Sighting]:
     for call in session.trail.calls:
         turn = call.turn
         if turn.duration_ms and (name := _waited_for(session, call)):
@@ -56,7 +56,7 @@ def _is_steady(times: list[float]) -> bool:
     return high <= MAX_SPREAD * low and min(times) >= SLOW_SECONDS / 2
 
 
-def _waited_for(session: Session, call: Call) -> str:
+def _waited_for(session: SessionTurns, call: ObservedCall) -> str:
     """Edits, questions and subagents are left out: they wait on a person, or are the work."""
     turn = call.turn
     if turn.action != "run":

@@ -6,11 +6,11 @@ from statistics import median_low
 
 from ledger.analysis.code import reports
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.history.sessions import Session, Sighting
+from ledger.analysis.history.sessions import SessionTurns, Sighting
 from ledger.analysis.history.tallies import around, cited, latest_first, tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import Call
+from ledger.memory.harvest.trail import ObservedCall
 from ledger.projectors.findings import duration
 from ledger.schemas.findings import Severity
 
@@ -71,7 +71,7 @@ def _place_of_test(code: Checkout, timing: reports.Timing) -> tuple[str | None, 
     return reports.locate(code, timing.file or timing.group), None
 
 
-def _timings(session: Session) -> Iterator[Sighting]:
+def _timings(session: SessionTurns) -> Iterator[Sighting]:
     """Each subject is a sort of thing, a colon, and its name."""
     for call in (call for call in session.trail.calls if call.turn.action == "run"):
         for sort, name, seconds, words in _timed_in(call):
@@ -79,7 +79,7 @@ def _timings(session: Session) -> Iterator[Sighting]:
             yield session.sighting(f"{sort}:{name}", call.turn, quote, seconds)
 
 
-def _timed_in(call: Call) -> Iterator[tuple[str, str, float, str]]:
+def _timed_in(call: ObservedCall) -> Iterator[tuple[str, str, float, str]]:
     turn = call.turn
     if turn.duration_ms and (task := _task(call)):
         seconds = turn.duration_ms / 1000
@@ -90,7 +90,7 @@ def _timed_in(call: Call) -> Iterator[tuple[str, str, float, str]]:
             yield sort, match["name"], seconds, match[0]
 
 
-def _task(call: Call) -> str | None:
+def _task(call: ObservedCall) -> str | None:
     """The one test, build or check that a call runs. With several, its time is nobody's."""
     found = [step.words for step in call.steps if tasks.purpose(step.words)]
     if len(found) != 1 or any(step.command.program == "sleep" for step in call.steps):
