@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from typing import Any
 
@@ -10,16 +10,20 @@ import msgspec
 
 from ledger.log.secret_finders import is_closed
 from ledger.log.secret_names import may_label
-from ledger.log.secret_rules import RULES, SPAN_RULES, Rule
-from ledger.log.secret_values import MARKER_START, UNCLOSED_PRIVATE
+from ledger.log.secret_rules import NAMED_VALUE, RULES, SPAN_RULES, Rule
+from ledger.log.secret_values import MARKER_START, UNCLOSED_PRIVATE, is_random
 from ledger.schemas.base import Event
 
 SCREEN_FROM_BYTES = 16_384
 SCREEN_MEMORY_BYTES = 64 << 20
 MAX_PASSES = 4
 SHORTEST_CHARS = 6
+GENERATED_SHAPE = r"[\w+/=-]{20,}"
 
 _IDENTIFIERS = frozenset(("key", "ref", "session", "parent"))
+_NEAR = [rule for rule in RULES if not rule.far]
+_FAR = [rule for rule in RULES if rule.far]
+_CHOSEN_MARKER = r"\[redacted:(?:password|secret|private|unclosed)"
 _encode = msgspec.json.Encoder().encode
 
 
@@ -34,30 +38,33 @@ class Screen:
 
     def suspects(self, bodies: list[bytes]) -> Iterator[tuple[int, Sequence[Rule]]]:
         """The index of each such body, with the rules that may find its secret."""
-        batch = b"\n".join(bodies)
-        self._seen_bytes += len(batch)
+        self._seen_bytes += sum(map(len, bodies))
         if self._seen_bytes < SCREEN_FROM_BYTES:
-            if rules := _called_for(batch.decode()):
+            if rules := _called_for(b"\n".join(bodies).decode()):
                 yield from ((index, rules) for index in range(len(bodies)))
             return
-        any_rule, each_rule, far_rules = _patterns()
-        numbers = {
-            index: each_rule.Match(bodies[index]) or list(range(len(RULES)))
-            for index in _matching_lines(any_rule, batch)
-        }
-        for number, pattern in far_rules.items():
-            for index in _matching_lines(pattern, batch):
-                numbers.setdefault(index, []).append(number)
-        for index, matching in numbers.items():
-            yield index, [RULES[number] for number in sorted(matching)]
+        near, far = _pattern_sets()
+        matches = zip(map(near.Match, bodies), map(far.Match, bodies), strict=True)
+        for index, (near_hits, far_hits) in enumerate(matches):
+            if near_hits or far_hits:
+                rules = [_NEAR[hit] for hit in sorted(near_hits or ()) if hit < len(_NEAR)]
+                yield index, rules + [_FAR[hit] for hit in sorted(far_hits or ())]
 
 
 _SHARED_SCREEN = Screen()
 
 
-def redact(text: str) -> str:
+def redact(text: str, rules: Sequence[Rule] = RULES) -> str:
     """Replace each secret with a marker such as `[redacted:jwt]`, and keep all else."""
-    return _redact(text, RULES)
+    if len(text) < SHORTEST_CHARS:
+        return text
+    # A marker can bring the secret beside it to the start of a word, so look again.
+    for _ in range(MAX_PASSES):
+        redacted = _replace(text, rules)
+        if redacted == text:
+            break
+        text, rules = redacted, RULES
+    return text
 
 
 def redact_spans(text: str) -> str:
@@ -97,51 +104,46 @@ def _called_for(text: str) -> list[Rule]:
     ]
 
 
-def _matching_lines(pattern: Any, batch: bytes) -> Iterator[int]:
-    index = start = 0
-    while hit := pattern.search(batch, start):
-        index += batch.count(b"\n", start, hit.start())
-        yield index
-        start = batch.find(b"\n", hit.start()) + 1
-        index += 1
-        if not start:
-            return
-
-
 @cache
-def _patterns() -> tuple[Any, Any, dict[int, Any]]:
-    """A pattern that finds where any rule applies, a set that says which, and the far rules'."""
+def _pattern_sets() -> tuple[Any, Any]:
+    """The RE2 sets that say which near rules, and which far ones, apply to a body."""
     import re2
 
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
     options.never_capture = True
     options.max_mem = SCREEN_MEMORY_BYTES
-    options.never_nl = True  # No match runs on into the next event.
-    patterns = [rule.screen() for rule in RULES if not rule.far]
-    each_rule = re2.Set.SearchSet(options)
-    for pattern in patterns:
-        each_rule.Add(pattern)
-    each_rule.Compile()
-    far = {n: re2.compile(rule.screen(), options) for n, rule in enumerate(RULES) if rule.far}
-    return re2.compile(b"|".join(patterns), options), each_rule, far
+    near, far = re2.Set.SearchSet(options), re2.Set.SearchSet(options)
+    for rule in RULES:
+        (far if rule.far else near).Add(rule.screen())
+    near.Add(NAMED_VALUE)
+    near.Compile()
+    far.Compile()
+    return near, far
 
 
 def redacted_fields(value: Any, rules: Sequence[Rule], field: str = "") -> Any:
     """Decoded JSON, with the secrets replaced in all of its strings."""
     if isinstance(value, str):
-        cleaned = _redact(_without_surrogates(value), rules)
+        cleaned = redact(_without_surrogates(value), rules)
         if field in _IDENTIFIERS:
-            return _unguessable(cleaned if cleaned == value else f"{cleaned}#{_digest(value)}")
+            return _unguessable(
+                cleaned if cleaned == value else f"{cleaned}#{_digest(value, cleaned)}"
+            )
         return _under_name(field, cleaned)
     if isinstance(value, dict):
         return {
-            redacted_fields(name, rules, "key"): redacted_fields(item, rules, str(name))
+            _redacted_name(name): redacted_fields(item, rules, str(name))
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):
         return [redacted_fields(item, rules, field) for item in value]
     return value
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _redacted_name(name: Any) -> Any:
+    return redacted_fields(name, RULES, "key")
 
 
 def _under_name(name: str, value: str) -> str:
@@ -160,29 +162,23 @@ def _without_surrogates(text: str) -> str:
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
-def _digest(identifier: str) -> str:
+def _digest(identifier: str, cleaned: str) -> str:
     """Keeps identifiers apart that differ only in what was replaced."""
-    return sha256(identifier.encode(errors="surrogatepass")).hexdigest()[:16]
+    digest = sha256(identifier.encode(errors="surrogatepass")).hexdigest()
+    secrets = [identifier[start:end] for start, end, _ in find_secrets(identifier)]
+    is_generated = all(
+        re.fullmatch(GENERATED_SHAPE, secret) and is_random(secret) for secret in secrets
+    )
+    # `_unguessable` cuts only a digest of 16 digits.
+    return digest[: 20 if is_generated and re.search(_CHOSEN_MARKER, cleaned) else 16]
 
 
 def _unguessable(identifier: str) -> str:
     """Of the digest of what a person chose, too little stays to confirm a guess at it."""
     if MARKER_START not in identifier:
         return identifier
-    chosen = r"(?s)(\[redacted:(?:password|secret|private|unclosed).*#[0-9a-f]{2})[0-9a-f]{14}$"
+    chosen = rf"(?s)({_CHOSEN_MARKER}.*#[0-9a-f]{{2}})[0-9a-f]{{14}}$"
     return re.sub(chosen, r"\1", identifier)
-
-
-def _redact(text: str, rules: Sequence[Rule]) -> str:
-    if len(text) < SHORTEST_CHARS:
-        return text
-    # A marker can bring the secret beside it to the start of a word, so look again.
-    for _ in range(MAX_PASSES):
-        redacted = _replace(text, rules)
-        if redacted == text:
-            break
-        text, rules = redacted, RULES
-    return text
 
 
 def find_secrets(text: str, rules: Sequence[Rule] = RULES) -> list[tuple[int, int, str]]:

@@ -203,6 +203,8 @@ def argument(text: str, start: int, found: Found) -> Span | None:
             if callee.startswith(("btoa", "b64", "basic", "auth")) and value.is_chosen():
                 return value.span()
             continue
+        if callee.startswith(("crypt.", "hashpw", "checkpw")) and value.is_weak():
+            return value.span()
         follows_name = (
             number > 0 and text[strings[number - 1].end() : string.start()].strip() == ","
         )

@@ -30,6 +30,7 @@ NEAR_CHARS = 120
 VALUE_FIELDS = "value|default|secret_string|secret-string|secretstring|plaintext"
 
 _TELLING = ("credential", "creds", "pw", "pwd", "pswd", "mdp", "clave", "psk")
+_NAMING = (*_TELLING, "token", "pass")
 _GLUE = (
     r"(?i)(?:\\+t|[^\w\n.;]|\.(?=\w+[!(])|_|\b(?:\d{1,3}|[nbruls]|is|to|be|as|eq|ne|or|else|new"
     r"|of|from"
@@ -51,9 +52,9 @@ def near_label(text: str, start: int, found: Found) -> Span | None:
         return None
     if name.word in ("salt", "pepper") or (name.word == "passwd" and name.lead.endswith("/")):
         return None
-    if name.whole in ("pass", "PASS", "Pass", "PWD") and not text.startswith(
-        ('"', "'", "\\", ">", " /", " is "), name.end
-    ):
+    is_everyday = name.whole in ("pass", "PASS", "Pass", "PWD")
+    is_pointed = text.startswith(('"', "'", "\\", ">", " /", " is "), name.end)
+    if is_everyday and not (is_pointed or name.is_owned()):
         return None
     end = line_end(text, name.end, NEAR_CHARS)
     if name.lead.endswith("${") and text.startswith((":", "-"), name.end):
@@ -89,12 +90,17 @@ def after_account(text: str, start: int, found: Found) -> Span | None:
             and value.is_chosen()
             and not re.search("[=:/_-]", value.sample)
         )
+        is_given = gap.endswith(" / ") and value.is_weak()
         is_users_own = text[start] in "uUlL" and len(gap.strip("\\\"'` name")) == 1
-        if (is_pair and not is_hash(value.sample)) or (
-            value.is_unmistakable()
-            and not is_users_own
-            and ":" not in value.sample
-            and (len(value.sample) <= 24 or not is_random(value.sample))
+        if (
+            is_given
+            or (is_pair and not is_hash(value.sample))
+            or (
+                value.is_unmistakable()
+                and not is_users_own
+                and ":" not in value.sample
+                and (len(value.sample) <= 24 or not is_random(value.sample))
+            )
         ):
             return value.span()
     return None
@@ -123,9 +129,8 @@ def _accepts(name: Name, value: Value) -> bool:
         return False
     if "{" in value.sample or (name.word == "pass" and is_hash(value.sample)):
         return False
-    is_named = name.is_credential() or name.word in _TELLING or name.whole.startswith("--")
-    if is_named and value.is_chosen() and re.fullmatch(r"[a-z]{5,}\d+[a-z]?", value.sample):
-        return not name.suffix
+    if value.is_weak() and (name.is_credential() or name.word in _NAMING):
+        return not (name.suffix or value.sample.startswith("token"))
     if name.is_credential() or name.word in ABBREVIATIONS:
         return value.is_generated() or (
             value.is_chosen()
@@ -182,16 +187,26 @@ def _default(text: str, name: Name) -> Span | None:
     return value.span() if value.quote.strip("`") and _is_plain_secret(name, value) else None
 
 
+def _may_be_variable(name: Name, gap: str, value: Value) -> bool:
+    """Code has no blank in a name, and writes `name=value` only among arguments."""
+    is_setting = gap == "=" and not name.lead.endswith(("(", ", ", "  "))
+    is_phrase = name.whole.lower() == "key" and "=" in gap
+    if (is_setting or is_phrase) and value.is_weak():
+        return False
+    return not value.quote and value.sample.isidentifier() and bool(re.search(r"[,(\[=]", gap))
+
+
 def _on_line(text: str, name: Name, end: int) -> Span | None:
     for value in values(text, name.end, end):
         gap = text[name.end : value.at]
         if MARKER_START in gap:
             break
         if re.fullmatch(_GLUE, gap):
-            is_variable = (
-                not value.quote and value.sample.isidentifier() and re.search(r"[,(\[=]", gap)
-            )
+            is_variable = _may_be_variable(name, gap, value)
             if is_variable and name.word == "key" and gap.endswith("("):
+                continue
+            is_next_argument = re.search("[,)]", gap) and not name.is_credential()
+            if is_next_argument and name.word in ("token", "pass") and not value.is_generated():
                 continue
             is_next_field = "==" not in gap and value.next.lstrip("\\\"' ").startswith((":", "="))
             if not is_next_field and (
@@ -211,12 +226,14 @@ def _on_line(text: str, name: Name, end: int) -> Span | None:
             is_said = re.search(
                 r"(?:\b(?:is|to|be|was|now|ist|est|es)|[:=]|[^\0-~]) ?$", gap
             ) and not re.search(r"""["'(){},;]|=.*=""", re.sub(r"(?i)^ for \S+", "", gap))
+            is_aside = name.is_password() and re.fullmatch(r" \([\w -]+\)(?::| is) |[a-z ]+, ", gap)
             is_own_place = (
                 value.quote or gap[-1:] in ">{" or re.search(r" --\S+ $", gap)
             ) and name.is_password()
             if (
                 value.is_unmistakable()
                 or (is_own_place and value.is_generated())
+                or (is_aside and _accepts(name, value) and value.is_weak())
                 or (is_said and _accepts(name, value) and "_" not in value.sample)
             ):
                 return value.span()

@@ -127,7 +127,9 @@ def spaced_password(text: str, start: int, found: Found) -> Span | None:
 def spaced_auth(text: str, start: int, found: Found) -> Span | None:
     """As Redis takes it."""
     value = Value(text, found.start(1))
-    return value.span() if value.is_unmistakable() and value.ends_line() else None
+    is_command = text.startswith("AUTH", start) or text.endswith("master", 0, start)
+    is_secret = value.is_unmistakable() or (is_command and value.is_weak())
+    return value.span() if is_secret and value.ends_line() else None
 
 
 def said_key(text: str, start: int, found: Found) -> Span | None:

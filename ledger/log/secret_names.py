@@ -1,6 +1,7 @@
 """The words that label a secret, and what the whole name around one of them says."""
 
 import re
+from functools import lru_cache
 
 from ledger.log.secret_values import NAME_PARTS, before, end_of, is_random, is_wordy
 
@@ -58,6 +59,7 @@ _ABOUT_THE_SECRET = (
 _NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
 
+@lru_cache(maxsize=1024)
 def may_label(name: str) -> bool:
     lower = name.lower()
     return any(map(lower.__contains__, NAME_PARTS + PASSWORD_WORDS))
@@ -92,9 +94,13 @@ class Name:
         last = self.qualifier[-1:]
         is_joined = last.isalpha() and not (last.islower() and self.keyword[0].isupper())
         if is_joined and self.word in ABBREVIATIONS:
-            return self.purpose.endswith(_JOINED_PASSWORDS)
+            return self.is_owned()
         words = re.findall("[A-Z]?[a-z]+|[A-Z]+", suffix)
         return not words or f" {words[-1].lower()} " not in _ABOUT_THE_SECRET
+
+    def is_owned(self) -> bool:
+        """Whether the word before says whose password it is, as in `rootpw` and "db pass"."""
+        return self.purpose.endswith(_JOINED_PASSWORDS)
 
     def _is_in_noise(self) -> bool:
         """An id or a hash spells a short keyword now and then."""

@@ -8,7 +8,7 @@ For linear time, it can fail only within a bounded distance or a run that holds 
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ledger.log import secret_commands as commands
 from ledger.log import secret_context as context
@@ -16,20 +16,34 @@ from ledger.log import secret_finders as find
 from ledger.log import secret_labels as labels
 from ledger.log import secret_tables as tables
 from ledger.log.secret_names import ABBREVIATIONS, KEY_WORDS, PASSWORD_WORDS, SECRET_WORDS
-from ledger.log.secret_values import BREAK, LINE, Found, Span
+from ledger.log.secret_values import BREAK, LINE, NAME_PARTS, Found, Span
 
 Locate = Callable[[str, int, Found], Span | list[Span] | None]
 
 QUOTE = r"""(?:\\*["'`])"""
 BLANK = r"(?:[ \t]|\\+t)"
+# The rest of a name. A lone `s` is not one, since nearly every turn counts its `tokens`.
+_SUFFIX = r"(?:[^\Ws][\w-]{0,40}|[s.-][\w-]{1,40})?"
+
+# What the screen reads in place of each piece. A bare double quote ends a JSON string, and no rule
+# reads on into the next. Seeing letter case, it can also tell `authToken` from `author`.
+_IN_JSON = {
+    _SUFFIX: r"(?:(?-i:[A-Z0-9_])[\w-]*|o|key|[s.-][\w-]+)?",
+    QUOTE: r"""(?:\\+"|\\*['`])""",
+    LINE: r'(?:[^"\\]|\\+[^n\\])',
+    "[^ ]": r'(?:[^ "\\]|\\.)',
+    r"[^|\n]": r'(?:[^|"\\]|\\.)',
+    "[^a-z]": '[^a-z"]',
+}
+_WORD_START = r"(?:[^a-z]|\\[bfnrt]|\\u\w{4}|%\w\w|[\[;\d]m)"
 
 
 class Rule:
     """With `any_case`, keywords and pattern are in lower case and see a lower-case text.
 
-    `screen_before` is what `locate` needs before the keyword, so that the screen can pass less.
-    A `far` rule reads on for lines from a common word. It is screened for on its own, since the
-    states of several such patterns multiply.
+    `starts_word` says that `locate` declines a keyword inside a word, so the screen can pass less.
+    A `far` rule reads on for lines from a common word. Such rules are screened for apart from the
+    rest, since their states would multiply.
     """
 
     def __init__(
@@ -40,7 +54,7 @@ class Rule:
         locate: Locate,
         *,
         any_case: bool = True,
-        screen_before: str = "",
+        starts_word: bool = False,
         far: bool = False,
     ) -> None:
         self.kind = kind
@@ -48,20 +62,30 @@ class Rule:
         self.follows = follows
         self.locate = locate
         self.any_case = any_case
-        self.screen_before = screen_before
+        self.starts_word = starts_word
         self.far = far
 
     def screen(self) -> bytes:
         """An RE2 pattern that matches encoded JSON wherever this rule could find a secret."""
-        # It reads bytes, and so knows the cases of ASCII letters only.
-        cased = [k for k in self.keywords if not k.isascii()]
-        spellings = [*self.keywords, *map(str.upper, cased), *map(str.capitalize, cased)]
-        keywords = "|".join(map(re.escape, spellings))
+        follows = self.follows
+        for in_text, in_json in _IN_JSON.items():
+            follows = follows.replace(in_text, in_json)
         # Escapes lengthen a text, and RE2 needs no upper bounds to stay linear.
-        follows = re.sub(r"\{(\d+),\d+\}", r"{\1,}", self.follows)
-        follows = follows.replace(LINE, r'(?:[^"\\]|\\+[^n\\])')  # A line ends with its string.
-        flags = "i" if self.any_case else ""
-        return f"(?{flags}:{self.screen_before}(?:{keywords})(?:{follows}))".encode()
+        follows = re.sub(r"\{(\d+),\d+\}", r"{\1,}", follows)
+        words = [word for word in self.keywords if self.starts_word and word[0].isalnum()]
+        others = [word for word in self.keywords if word not in words]
+        starts = [
+            lead + _any_of(some) for lead, some in ((_WORD_START, words), ("", others)) if some
+        ]
+        return f"(?{'i' if self.any_case else ''}:(?:{'|'.join(starts)})(?:{follows}))".encode()
+
+
+def _any_of(words: Sequence[str]) -> str:
+    # The screen reads bytes, and so knows the cases of ASCII letters only.
+    cased = [word for word in words if not word.isascii()]
+    # RE2 merges the common starts of neighbours, and then builds its states faster.
+    spellings = sorted({*words, *map(str.upper, cased), *map(str.capitalize, cased)})
+    return f"(?:{'|'.join(map(re.escape, spellings))})"
 
 
 def _token(kind: str, prefixes: str, shape: str) -> Rule:
@@ -147,8 +171,6 @@ _CUES = (
 )
 _SHORT = "|".join(ABBREVIATIONS)
 
-# The rest of a name. A lone `s` is not one, since nearly every turn counts its `tokens`.
-_SUFFIX = r"(?:[^\Ws][\w-]{0,40}|[s.-][\w-]{1,40})?"
 _TYPE = r"(?:: ?(?:str|string|&str) ?| string )"
 _BLOCK = rf"(?:[|>]-?{BREAK} +)"
 _ASSIGNS = (
@@ -159,9 +181,9 @@ _SAYS = (
     r"(?: (?:is|was|to|ist|est|es|lautet)(?: now| still| just)?:?|:))? ([^ ]{4})"
 )
 # What words seldom have, and nearly all that is generated or chosen to be hard to guess has.
-_ODD = r"(?:[a-z][0-9]+[a-z_!@#$%&*-]|[0-9][a-z]+[0-9]|[a-z][_-]?[0-9][0-9]|\w[!@#$%^&*][\w!])"
+_ODD = r"(?:[a-z][0-9]|[a-z][_-][0-9][0-9]|\w[!@#$%^&*][\w!])"
 _ASSIGNS_KEY = (
-    rf"{_ASSIGNS}({QUOTE}[^ ]{{6}}|[\w+/~.!@#%^*$&-]{{0,40}}?(?:{_ODD}|[a-z][0-9])"
+    rf"{_ASSIGNS}({QUOTE}[^ ]{{6}}|[\w+/~.!@#%^*$&-]{{0,40}}?{_ODD}"
     rf"|[\w+/~-]{{6,200}}(?:$|[ \r\n'`&\"\\]))"
     rf"|{_SUFFIX}=([\w+/~.:!@#%^*$&-]{{6}})"
 )
@@ -182,12 +204,16 @@ _FALLS_BACK = (
 )
 _ARGUMENTS = (
     rf"\w{{0,30}}{QUOTE}?(?: ?[:=] ?|\.\w+)?[(\[](?:{BREAK}{_ON_LINE}{_NEXT_LINE * 3}|{_ON_LINE})"
-    rf"(?:{QUOTE}, ?{QUOTE}|{QUOTE}[^ ]{{0,40}}?(?:{_ODD}|[a-z][0-9]))"
+    rf"(?:{QUOTE}, ?{QUOTE}|{QUOTE}[^ ]{{0,40}}?{_ODD})"
 )
 _ACCOUNT = (
     rf"(?:name)?(?:{QUOTE}?(?:[:,] ?|[/%])|(?:[: ]{LINE}{{0,60}}?)?(?: /| with| using| and) "
     rf"|:? [\w.@-]{{1,40}}:){_ODD_WORD}"
 )
+
+_LABELS = _any_of([word for word in NAME_PARTS + PASSWORD_WORDS if word != "key"])
+NAMED_VALUE = rf'(?i:{_LABELS}|[^"]key|key[^"])[^"]*":\[*"'.encode()
+"""Screens for a mapping whose name may label its value. Most events have a field called `key`."""
 
 SPAN_RULES = (
     Rule("private", "<private", find.PRIVATE_TAG_END, find.private_span),
@@ -230,16 +256,14 @@ RULES = (
     Rule("authorization", "bearer", rf"{BLANK}+()([\w+/~.-]{{12}})", find.authorization),
     Rule("cookie", "cookie", rf"{QUOTE}?[: ] *{QUOTE}?[\w.-]{{1,80}}=", find.cookies),
     Rule("password", f"{_PASSWORDS}|{_SHORT}", _ASSIGNS + r"([^\s=])", labels.assigned_password),
-    Rule("secret", f"{_SECRETS}|auth", _ASSIGNS_KEY, labels.assigned_key),
-    # Nearly every event has a field called just `key`.
-    Rule("secret", "key", _ASSIGNS_KEY, labels.assigned_key, screen_before=r"[\w.?&-]"),
+    Rule("secret", f"{_SECRETS}|auth|key", _ASSIGNS_KEY, labels.assigned_key),
     Rule(
         "password",
         "password|passwd|passphrase|-pass|_pass|requirepass|storepass|keypass|pwd",
         r" ([^\s=-])",
         labels.spaced_password,
     ),
-    Rule("password", _CUES, rf"{LINE}{{0,60}}?{_ODD}", context.after_cue),
+    Rule("password", _CUES, rf"{LINE}{{0,60}}?{_ODD}", context.after_cue, starts_word=True),
     Rule("password", ":", r"""([^\s"'\\/:@]{8,40})@[a-z0-9]""", context.in_login),
     Rule(
         "password",
@@ -259,7 +283,7 @@ RULES = (
     Rule(
         "password",
         _SHORT,
-        rf"(?:{QUOTE}|[^a-z]){_ON_LINE}(?:{_ODD}|[a-z][0-9])|{QUOTE}?"
+        rf"(?:{QUOTE}|[^a-z]){_ON_LINE}{_ODD}|{QUOTE}?"
         rf"(?: ?[:=])?{BREAK}{_ON_LINE}{_ODD}|{_FALLS_BACK}",
         context.near_label,
     ),
@@ -282,18 +306,25 @@ RULES = (
         r"(?:(?:with|via) \w+ )?(?:by|as|using) (?:password ?\(?)?(\S)",
         commands.sql_password,
     ),
-    Rule("password", _RARE_TOOLS, r"[\w.-]{0,12} [^ ]|thin:|oci:", commands.tool_password),
+    Rule(
+        "password",
+        _RARE_TOOLS,
+        r"[\w.-]{0,12} [^ ]|thin:|oci:",
+        commands.tool_password,
+        starts_word=True,
+    ),
     Rule(
         "password",
         "|".join(commands.EVERYDAY_TOOLS),
         rf"[as]?(?: {_ON_LINE}(?: \\+{BREAK}{_ON_LINE}){{0,12}}?)? -(?:[a-z]{{0,6}}[up]|a|-user"
         rf"|-proxy-user|-auth)",
         commands.tool_password,
+        starts_word=True,
     ),
     Rule(
         "password",
         " -p| -w| -a",
-        rf"[ =]?{QUOTE}?[^ ]{{0,40}}?(?:[a-z][0-9]|{_ODD})",
+        rf"[ =]?{QUOTE}?[^ ]{{0,40}}?{_ODD}",
         commands.option_password,
     ),
     Rule(
@@ -311,7 +342,7 @@ RULES = (
     Rule(
         "password",
         "<<",
-        rf"<? ?-?{_ON_LINE}{_NEXT_LINE}(?:[a-z][0-9]|{_ODD})|< ?{QUOTE}",
+        rf"<? ?-?{_ON_LINE}{_NEXT_LINE}{_ODD}|< ?{QUOTE}",
         commands.here_text,
     ),
     Rule(
@@ -335,6 +366,7 @@ RULES = (
         "admin|root|login|log in|logged in|sign in|user|auth",
         _ACCOUNT,
         context.after_account,
+        starts_word=True,
         far=True,
     ),
 )

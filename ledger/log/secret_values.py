@@ -120,6 +120,11 @@ class Value:
             return self.is_literal() and not re.search("/[a-z-]{4,}/", sample)
         return self.is_literal() and not re.match(_TECHNICAL, sample)
 
+    def is_weak(self) -> bool:
+        """A word and a number, as in `hunter2` or `coffee4all`. It needs a plain label."""
+        shape = r"[A-Za-z](?:[a-z]{4,}\d+[a-z]{0,4}|[a-z]{2,}\d{3,})"
+        return bool(re.fullmatch(shape, self.sample)) and self.is_chosen()
+
     def is_unmistakable(self) -> bool:
         """So unlike a word, a name in code or a hash that it needs no syntax to point at it."""
         sample = self.sample

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -9,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.log.redaction import Screen, redact
+from ledger.log.secret_rules import Rule
 from ledger.schemas.conversations import Action, Outcome, ToolCalled
 from ledger.sources.decoding import embedded_json
 from ledger.sources.own_output import asks_ledger
@@ -203,8 +205,8 @@ def _joined(action: Action, target: Any) -> str:
 def _stored_json(arguments: dict[str, Any]) -> str:
     """Whole if an event can hold it. Secrets go first: the rules know text, and not its escapes."""
     encoded = msgspec.json.encode(arguments)
-    if any(_SECRETS.suspects([encoded])):
-        arguments = _redacted(arguments)
+    for _, rules in _SECRETS.suspects([encoded]):
+        arguments = _redacted(arguments, rules)
         encoded = msgspec.json.encode(arguments)
     text = encoded.decode()
     limit_chars = MAX_INPUT_BYTES
@@ -214,12 +216,12 @@ def _stored_json(arguments: dict[str, Any]) -> str:
     return text
 
 
-def _redacted(value: Any) -> Any:
+def _redacted(value: Any, rules: Sequence[Rule]) -> Any:
     if isinstance(value, dict):
-        return {name: _redacted(each) for name, each in value.items()}
+        return {name: _redacted(each, rules) for name, each in value.items()}
     if isinstance(value, list):
-        return [_redacted(each) for each in value]
-    return redact(value) if isinstance(value, str) else value
+        return [_redacted(each, rules) for each in value]
+    return redact(value, rules) if isinstance(value, str) else value
 
 
 def _bounded_json(arguments: dict[str, Any], limit_chars: int) -> str:

@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 import string
 import subprocess
 import sys
@@ -187,7 +188,26 @@ SECRETS = [
     ("a § b", "<private>my\ndiagnosis</private>"),
 ]
 
+WEAK_PLACES = [
+    *("token: §", "token=§", 'TOKEN = "§"', "<token>§</token>", '.withToken("§")', "--api-key §"),
+    *(
+        "API key: §",
+        "api key = §",
+        "the secret is §",
+        "the pass is §",
+        "db pass §",
+        "wifi pwd § ok",
+    ),
+    *("password (staging): §", "the password we chose, §, fails", "login with ann / §"),
+    *("user,password\nann,§", "secret:\n  §", "ENV JWT_SECRET §", "AUTH §", "masterauth §"),
+    'bcrypt.hash("§", 10)',
+]
+
 HARMLESS = [
+    "verify(token=header2)",
+    "token = parts2",
+    "checkToken('token1', 'nonce123')",
+    "turn the private key to libp2p form",
     f"commit {hexes(40)} sha256:{hexes(64)} session {UUID}",
     f'cache_key = "{hexes(40)}"',
     f'{{"key": "{UUID}", "input_tokens": 123456789}}',
@@ -340,6 +360,29 @@ def test_keys_stay_apart_and_evidence_still_cites_them():
 def test_a_key_does_not_let_a_guess_at_its_password_be_confirmed():
     keys = {stored(ObservationRecorded("x", key=f"password=hunter{n}")).key for n in range(2000)}
     assert 200 < len(keys) <= 256
+
+
+def test_keys_that_differ_only_in_a_generated_secret_all_stay_apart():
+    keys = [f"api_key={noise(24)}{n}" for n in range(600)]
+    notes = [stored(ObservationRecorded("x", key=key)) for key in keys]
+    assert len({note.key for note in notes}) == len(keys)
+    assert noise(24) not in repr(notes)
+    assert stored(notes[0]) == notes[0]
+
+
+@pytest.mark.parametrize("password", ["letmein" + "1", "hunter" + "2x", "coffee" + "4all"])
+@pytest.mark.parametrize("place", WEAK_PLACES)
+def test_a_weak_value_is_replaced_under_a_plain_label(place, password):
+    text = stored(ObservationRecorded(place.replace("§", password)), PADDING).text
+    assert re.sub(r"\[redacted:\w+\]", "§", text) == place
+
+
+@pytest.mark.parametrize(
+    "text", ["Author: Ann Writer", "a permanent fix", "gofmt -w .", "all tests pass"]
+)
+def test_the_screen_passes_over_everyday_words(text):
+    events = [ObservationRecorded(text, key="call_01Pw", tags=("v12x",)), PADDING]
+    assert not list(redaction.Screen().suspects(list(map(msgspec.json.encode, events))))
 
 
 def test_nested_strings_and_mappings_are_redacted():
