@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from hashlib import sha256
 from itertools import islice
 from typing import Any
 
@@ -17,6 +18,7 @@ from msgspec import Struct
 
 from ledger.log.format import Line
 from ledger.log.redaction import Screen, find_secrets, redacted_fields
+from ledger.log.secret_rules import RULES
 from ledger.log.secret_values import MARKER_START, Value
 from ledger.memory.audit.erase import carry_out, prepare
 from ledger.memory.audit.targets import Targets, span_pieces
@@ -69,6 +71,7 @@ def erase_secrets(
     found = list(_with_secrets(store))
     if not found:
         return SecretsErasure([])
+    _keep_keys_apart(found)
     rewrites = _with_consequences(store, found)
     with store.read() as reading:
         reading.travel(reading.head, with_hidden=True)
@@ -119,6 +122,24 @@ def _with_secrets(store: Store) -> Iterator[_Rewrite]:
                 yield _Rewrite(lines[index], old, new)
 
 
+def _keep_keys_apart(found: list[_Rewrite]) -> None:
+    """Keys that redaction would make equal get digits from an event's id, which tell nothing."""
+    holders: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for rewrite in found:
+        if key := rewrite.old.get("key"):
+            holders[rewrite.new["key"]].setdefault(key, rewrite.line.head.id)
+    keys = {
+        old: new + sha256(id.encode()).hexdigest()[:18]
+        for new, ids in holders.items()
+        if len(ids) > 1
+        for old, id in ids.items()
+        if old != new
+    }
+    for rewrite in found if keys else ():
+        rekeyed = _with_strings(rewrite.old, lambda text: keys.get(text, text))
+        rewrite.new = redacted_fields(rekeyed, RULES)
+
+
 def _with_consequences(store: Store, found: list[_Rewrite]) -> list[_Rewrite]:
     """Also the events that repeat a secret without its label, or name a fact that changes."""
     secrets = {
@@ -145,20 +166,24 @@ def _substitute(store: Store, rewrites: dict[str, _Rewrite], changes: dict[str, 
     either = "|".join(map(re.escape, sorted(changes, key=len, reverse=True)))
     is_held, pattern = re2.compile(either.encode()).search, re.compile(either)
 
-    def changed(value: Any) -> Any:
-        match value:
-            case str():
-                return pattern.sub(lambda old: changes[old[0]], value)
-            case dict():
-                return {name: changed(part) for name, part in value.items()}
-            case list():
-                return list(map(changed, value))
-        return value
+    def changed(text: str) -> str:
+        return pattern.sub(lambda old: changes[old[0]], text)
 
     for line in (line for lines in _lines(store) for line in lines if is_held(bytes(line.body))):
         fields = msgspec.json.decode(line.body)
         rewrite = rewrites.setdefault(line.head.id, _Rewrite(line, fields, fields))
-        rewrite.new = changed(rewrite.new)
+        rewrite.new = _with_strings(rewrite.new, changed)
+
+
+def _with_strings(value: Any, change: Callable[[str], str]) -> Any:
+    match value:
+        case str():
+            return change(value)
+        case dict():
+            return {name: _with_strings(part, change) for name, part in value.items()}
+        case list():
+            return [_with_strings(part, change) for part in value]
+    return value
 
 
 def _successor(rewrite: _Rewrite) -> Event:

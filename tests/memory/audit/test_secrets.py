@@ -7,6 +7,7 @@ from ledger.log import redaction
 from ledger.memory.audit.erase import erase_returned_copies
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
+from ledger.schemas.observations import ObservationRecorded
 
 PASSWORD = "Tr0ub" + "4dor!x"
 COMMAND = f"mongosh -u ann -p {PASSWORD} app"
@@ -100,3 +101,19 @@ def test_what_cites_an_event_by_its_id_survives_a_sync(ledger, without_rules):
 def test_matching_finds_a_word_however_it_was_encoded(ledger, stored, asked):
     ledger.append(stored)
     assert ledger.erase(matching=asked).erased == {"observation.recorded": 1}
+
+
+def test_keys_that_differ_only_in_a_password_stay_apart_and_cited(ledger, without_rules):
+    keys = [f"password=hunter{n}" for n in range(100)]
+    ledger.log.append([ObservationRecorded(f"note {n}", key=key) for n, key in enumerate(keys)])
+    cited = tuple(map(Evidence, keys))
+    ledger.log.append([FactStated("db", "We use MongoDB.", "fact", "person", evidence=cited)])
+    without_rules.undo()
+    ledger.erase_secrets()
+    lines = [line for batch in ledger.log.batches() for line in batch if line.salt]
+    bodies = [json.loads(bytes(line.body)) for line in lines]
+    stored = [body["key"] for body in bodies if body["type"] == "observation.recorded"]
+    [fact] = [body for body in bodies if body["type"] == "fact.stated"]
+    assert len(set(stored)) == len(keys) and "hunter" not in repr(bodies)
+    assert [each["ref"] for each in fact["evidence"]] == stored
+    assert ledger.erase_secrets().leaks == []
