@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from ledger.log.secret_finders import is_closed
-from ledger.log.secret_names import may_label
-from ledger.log.secret_rules import NAMED_VALUE, RULES, SPAN_RULES, Rule
-from ledger.log.secret_values import MARKER_START, UNCLOSED_PRIVATE, is_random
+from ledger.log.secrets.finders import is_closed
+from ledger.log.secrets.names import may_label
+from ledger.log.secrets.rules import NAMED_VALUE, RULES, SPAN_RULES, Rule
+from ledger.log.secrets.values import MARKER_START, UNCLOSED_PRIVATE, is_random
 from ledger.schemas.base import Event
 
 SCREEN_FROM_BYTES = 16_384

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.log.redaction import Screen, redact
-from ledger.log.secret_rules import Rule
+from ledger.log.secrets.rules import Rule
 from ledger.schemas.conversations import Action, Outcome, ToolCalled
 from ledger.sources.decoding import embedded_json
 from ledger.sources.own_output import asks_ledger

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from ledger.log import redaction
 from ledger.log.redaction import SCREEN_FROM_BYTES, redact, redact_spans
-from ledger.log.secret_rules import RULES
+from ledger.log.secrets.rules import RULES
 from ledger.schemas.base import Event, Evidence
 from ledger.schemas.facts import FactStated
 from ledger.schemas.observations import ObservationRecorded

@@ -18,8 +18,8 @@ from msgspec import Struct
 
 from ledger.log.format import Line
 from ledger.log.redaction import Screen, find_secrets, redacted_fields
-from ledger.log.secret_rules import RULES
-from ledger.log.secret_values import MARKER_START, Value
+from ledger.log.secrets.rules import RULES
+from ledger.log.secrets.values import MARKER_START, Value
 from ledger.memory.audit.erase import carry_out, prepare
 from ledger.memory.audit.targets import Targets, span_pieces
 from ledger.schemas.base import Event

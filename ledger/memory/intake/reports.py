@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from ledger.log.format import Sealed
-from ledger.log.secret_values import UNCLOSED_PRIVATE
+from ledger.log.secrets.values import UNCLOSED_PRIVATE
 
 MAX_NAMED_PROBLEMS = 1_000
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ledger.errors import InvalidInputError
 from ledger.home import PRIVATE_FILE, replace_file
-from ledger.log.secret_values import MARKER_START
+from ledger.log.secrets.values import MARKER_START
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.moments import When, period
 from ledger.sharing.training import conversations, reviews

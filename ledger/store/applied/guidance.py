@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.home import Home
-from ledger.log.secret_values import MARKER_START
+from ledger.log.secrets.values import MARKER_START
 from ledger.projectors import bootstrap, briefing
 from ledger.projectors.briefing import BriefMaterial, BriefSnapshot
 from ledger.projectors.engine.reader import Reading

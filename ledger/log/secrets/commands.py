@@ -2,7 +2,7 @@
 
 import re
 
-from ledger.log.secret_values import (
+from ledger.log.secrets.values import (
     BREAK,
     LINE,
     MARGIN,

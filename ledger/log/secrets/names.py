@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ledger.log.secret_values import NAME_PARTS, before, end_of, is_random, is_wordy
+from ledger.log.secrets.values import NAME_PARTS, before, end_of, is_random, is_wordy
 
 _IN_OTHER_LANGUAGES = (
     "passwort|kennwort|wachtwoord|passord|adgangskode|lösenord|losenord|salasana|mot de passe"

@@ -7,8 +7,8 @@ unmistakable may stand anywhere on the label's line.
 
 import re
 
-from ledger.log.secret_names import ABBREVIATIONS, Name
-from ledger.log.secret_values import (
+from ledger.log.secrets.names import ABBREVIATIONS, Name
+from ledger.log.secrets.values import (
     BREAK,
     LINE,
     MARGIN,

@@ -2,8 +2,8 @@
 
 import re
 
-from ledger.log.secret_names import Name
-from ledger.log.secret_values import (
+from ledger.log.secrets.names import Name
+from ledger.log.secrets.values import (
     BREAK,
     LINE,
     Found,

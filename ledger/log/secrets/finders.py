@@ -6,7 +6,7 @@ It either looks a bounded distance or claims all that it read, which keeps time 
 
 import re
 
-from ledger.log.secret_values import (
+from ledger.log.secrets.values import (
     NAME_PARTS,
     SAMPLE_CHARS,
     URL_STAND_INS,

@@ -2,8 +2,8 @@
 
 import re
 
-from ledger.log.secret_names import ABBREVIATIONS, Name
-from ledger.log.secret_values import (
+from ledger.log.secrets.names import ABBREVIATIONS, Name
+from ledger.log.secrets.values import (
     MARGIN,
     NAME_PARTS,
     Found,

@@ -10,13 +10,10 @@ For linear time, it can fail only within a bounded distance or a run that holds 
 import re
 from collections.abc import Callable, Sequence
 
-from ledger.log import secret_commands as commands
-from ledger.log import secret_context as context
-from ledger.log import secret_finders as find
-from ledger.log import secret_labels as labels
-from ledger.log import secret_tables as tables
-from ledger.log.secret_names import ABBREVIATIONS, KEY_WORDS, PASSWORD_WORDS, SECRET_WORDS
-from ledger.log.secret_values import BREAK, LINE, NAME_PARTS, Found, Span
+from ledger.log.secrets import commands, context, labels, tables
+from ledger.log.secrets import finders as find
+from ledger.log.secrets.names import ABBREVIATIONS, KEY_WORDS, PASSWORD_WORDS, SECRET_WORDS
+from ledger.log.secrets.values import BREAK, LINE, NAME_PARTS, Found, Span
 
 Locate = Callable[[str, int, Found], Span | list[Span] | None]
 

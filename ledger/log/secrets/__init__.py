@@ -1,0 +1,1 @@
+"""What secrets look like, and how each is found. `ledger.log.redaction` applies these rules."""
