@@ -206,6 +206,7 @@ WEAK_PLACES = [
 HARMLESS = [
     "verify(token=header2)",
     "token = parts2",
+    f'{{"salt": "{hexes(32)}"}}',
     "checkToken('token1', 'nonce123')",
     "turn the private key to libp2p form",
     f"commit {hexes(40)} sha256:{hexes(64)} session {UUID}",

@@ -69,6 +69,8 @@ def assigned_key(text: str, start: int, found: Found) -> Span | None:
     is_setting = name.is_setting(operator)
     if is_place(word) or not value.is_literal(may_be_code=not is_setting):
         return None
+    if name.whole == "salt" and '"' in operator:
+        return None  # A record's own salt is stored in the open, beside its hash.
     if name.word in ("salt", "pepper") and (not value.is_generated() or "-" in word):
         return None
     if (name.word == "pat" and not (word.isalnum() or value.is_unmistakable())) or (
