@@ -1,26 +1,25 @@
-"""The surest companions of each file, prepared for the edit hook.
+"""The surest companions of each file, in the hooks' SQLite file, for the edit hook."""
 
-The first line holds a digest of each repo's mined history, so a refresh only works on repos whose
-history changed. Each other line is one `Hint`, which a reader finds without parsing the rest.
-"""
-
-from contextlib import suppress
+from posixpath import basename
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from ledger.home import Home
+from ledger.projectors.engine.lookups import Lookups, LookupTable
 from ledger.projectors.engine.snapshot import Prepared, versioned
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
 
 MAX_COMPANIONS = 30
-_FILE = "hints.jsonl"
 
-Hint = tuple[str, str, int, list[tuple[str, int]]]
-"""A path, its repo, its number of commits, and each companion with the commits that they share."""
+Hint = tuple[int, list[tuple[str, int]]]
+"""A file's number of commits, and each companion with the commits that they share."""
 
+_HINTS = LookupTable("hints", "(name, repo, path, hint, PRIMARY KEY (name, repo, path))")
+_MINED = LookupTable("mined_repos", "(repo, state)")
+"""A digest of each repo's mined history, so that a refresh works only on those that changed."""
 _STATES = """
     WITH mined AS (
         SELECT repo, id FROM live.history_mined UNION ALL SELECT repo, id FROM live.commit_recorded
@@ -29,63 +28,45 @@ _STATES = """
 """
 
 
-class Hints(Prepared):
-    def read(self, home: Home) -> bytes:
-        try:
-            return (home.views / _FILE).read_bytes()
-        except FileNotFoundError:
-            return b""
+def hints_named(home: Home, name: str) -> dict[tuple[str, str], Hint]:
+    """By repo and path, the files of this base name that have a companion or are one."""
+    rows = Lookups.open(home).rows("SELECT repo, path, hint FROM hints WHERE name = ?", name)
+    return {(repo, path): msgspec.json.decode(hint, type=Hint) for repo, path, hint in rows}
 
+
+def mined_repos(home: Home) -> dict[str, str]:
+    """Each with the digest of its history as of the last refresh. DuckDB is not opened."""
+    return dict(Lookups.open(home).rows("SELECT repo, state FROM mined_repos"))
+
+
+class _HintTables(Prepared):
     def update(self, home: Home, reading: "Reading") -> None:
         states = {repo: versioned(state) for repo, state in reading.execute(_STATES)}
-        table = self.read(home)
-        former = _states_in(table)
-        if former == states:
+        if (former := mined_repos(home)) == states:
             return
-        hints: list[Hint] = []
-        try:
-            hints = msgspec.json.Decoder(Hint).decode_lines(table.partition(b"\n")[2])
-        except msgspec.MsgspecError:
-            former = {}
-        hints = [hint for hint in hints if states.get(hint[1], "") == former.get(hint[1])]
-        for repo in states:
-            if states[repo] != former.get(repo):
-                hints += _hints(reading, repo)
-        lines = msgspec.json.Encoder(order="sorted").encode_lines([states, *sorted(hints)])
-        home.publish(home.views / _FILE, lines)
+        lookups, rows = Lookups.open(home, create=True), []
+        for repo, state in states.items():
+            if state == former.get(repo):
+                rows += lookups.rows("SELECT * FROM hints WHERE repo = ?", repo)
+            else:
+                hints = _hints(reading, repo).items()
+                rows += [(basename(p), repo, p, msgspec.json.encode(hint)) for p, hint in hints]
+        lookups.replace({_HINTS: rows, _MINED: states.items()})
 
     def discard(self, home: Home) -> None:
-        (home.views / _FILE).unlink(missing_ok=True)
+        Lookups.open(home).replace({_HINTS: [], _MINED: []})
 
 
-def hint_for(table: bytes, repo: str, path: str) -> Hint | None:
-    start = table.find(b"\n" + msgspec.json.encode([path, repo])[:-1] + b",")
-    if start < 0:
-        return None
-    hint: Hint = msgspec.json.decode(table[start : table.index(b"\n", start + 1)], type=Hint)
-    return hint
-
-
-def mined_repos(home: Home) -> set[str]:
-    """As of the last refresh. It is known without opening DuckDB."""
-    return set(_states_in(SNAPSHOT.read(home)))
-
-
-def _states_in(table: bytes) -> dict[str, str]:
-    with suppress(msgspec.MsgspecError):
-        return msgspec.json.decode(table.partition(b"\n")[0], type=dict[str, str])
-    return {}
-
-
-def _hints(reading: "Reading", repo: str) -> list[Hint]:
+def _hints(reading: "Reading", repo: str) -> dict[str, Hint]:
     from ledger.projectors import commits
     from ledger.projectors.cochange import CoChanges
 
     past = commits.load(reading, repo)
-    return [
-        (path, repo, sure[0].commits, [(c.path, c.together) for c in sure[:MAX_COMPANIONS]])
+    hints = {
+        path: (sure[0].commits, [(c.path, c.together) for c in sure[:MAX_COMPANIONS]])
         for path, sure in (CoChanges(past).sure_companions() if past else {}).items()
-    ]
+    }
+    return {path: (0, []) for _, companions in hints.values() for path, _ in companions} | hints
 
 
-SNAPSHOT = Hints()
+SNAPSHOT = _HintTables()

@@ -1,28 +1,19 @@
-"""What recall looks facts up in: a hash table in a file, whose size costs a reader nothing.
+"""What recall looks facts up in: tables of the hooks' SQLite file, made by `recall_triggers`."""
 
-After the stamp's line come the number of buckets and the offset of each one's start and of the
-last one's end, as 32-bit integers, and then the buckets. A bucket is a JSON object.
-"""
-
-import mmap
-from binascii import crc32
-from collections.abc import Iterable, Mapping
-from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
 
 import msgspec
 from msgspec import Struct
 
-from ledger.home import Home
-from ledger.projectors.engine.snapshot import Snapshot, versioned
+from ledger.projectors.engine.lookups import Lookups, LookupTable, marks
 
-if TYPE_CHECKING:
-    from pathlib import Path
+TRIGGERS = LookupTable("recall_triggers", "(key PRIMARY KEY, triggers) WITHOUT ROWID")
+"""Under an occasion and a word, a JSON list of each cue's words, fact, repo, agent and rank."""
+NOTES = LookupTable("recall_notes", "(fact PRIMARY KEY, note, places) WITHOUT ROWID")
+OVERRIDES = LookupTable("recall_overrides", "(fact, repo, agent, UNIQUE (fact, repo, agent))")
+"""The scopes in which a narrower fact takes this one's place."""
+REPO_NAMES = LookupTable("repo_names", "(name, repo)")
 
-    from ledger.projectors.engine.reader import Reading
-
-REPO_NAMES = "repo names"
-_OFFSET_BYTES = 4
 _SEPARATORS = bytes(
     byte if chr(byte).isalnum() or byte > 127 else ord(" ") for byte in range(256)
 ).lower()
@@ -45,92 +36,34 @@ def words_of(text: str) -> list[str]:
 
 
 class RecallIndex:
-    def __init__(self, table: bytes | memoryview) -> None:
-        self.table = memoryview(table)
-        self._buckets = self.table[:_OFFSET_BYTES].cast("I")[0]
-        self._offsets = self.table[_OFFSET_BYTES : (self._buckets + 2) * _OFFSET_BYTES].cast("I")
+    """The facts as of the last refresh."""
 
-    @classmethod
-    def of(cls, entries: Mapping[str, object]) -> "RecallIndex":
-        from array import array
-
-        buckets: list[dict[str, object]] = [{} for _ in range(len(entries) + 1)]
-        for key, value in entries.items():
-            buckets[crc32(key.encode()) % len(buckets)][key] = value
-        packed = [msgspec.json.encode(bucket) if bucket else b"" for bucket in buckets]
-        offsets = accumulate(map(len, packed), initial=(len(buckets) + 2) * _OFFSET_BYTES)
-        return cls(array("I", [len(buckets), *offsets]).tobytes() + b"".join(packed))
-
-    def is_whole(self) -> bool:
-        return self._offsets[self._buckets] == len(self.table)
+    def __init__(self, lookups: Lookups) -> None:
+        self.lookups = lookups
 
     def triggers(self, on: str, words: Iterable[str]) -> list[RecallTrigger]:
+        keys = [f"{on} {word}" for word in words]
+        query = f"SELECT triggers FROM recall_triggers WHERE key IN ({marks(keys)})"
         return [
             RecallTrigger(on, tuple(cue), *rest)
-            for word in words
-            for cue, *rest in self._get(f"{on} {word}") or ()
+            for (triggers,) in self.lookups.rows(query, *keys)
+            for cue, *rest in msgspec.json.decode(triggers)
         ]
 
     def holds(self, trigger: RecallTrigger, repo: str | None, agent: str | None) -> bool:
         """Whether its fact is in this repo's scope, and no narrower fact overrides it there."""
-        return trigger.repo in (None, repo) and not any(
-            narrower_repo in (None, repo) and narrower_agent in (None, agent)
-            for narrower_repo, narrower_agent in self._get(f"except {trigger.fact}") or ()
+        query = """SELECT 1 FROM recall_overrides WHERE fact = ?
+                   AND (repo IS NULL OR repo = ?) AND (agent IS NULL OR agent = ?)"""
+        is_in_scope = trigger.repo in (None, repo)
+        return is_in_scope and not self.lookups.rows(query, trigger.fact, repo, agent)
+
+    def notes(self, facts: list[str]) -> dict[str, tuple[str, list[str]]]:
+        """Each fact's line for an agent and, for a machine's quirk, where it was seen."""
+        rows = self.lookups.rows(
+            f"SELECT * FROM recall_notes WHERE fact IN ({marks(facts)})", *facts
         )
-
-    def places(self, fact: str) -> list[str]:
-        """Where a machine's quirk was seen. Any other fact has none."""
-        return list(self._get(f"places {fact}") or ())
-
-    def note(self, fact: str) -> str:
-        return str(self._get(fact))
+        found = {fact: (note, msgspec.json.decode(places)) for fact, note, places in rows}
+        return {fact: found[fact] for fact in facts if fact in found}
 
     def repo_names(self) -> dict[str, str]:
-        return dict(self._get(REPO_NAMES))
-
-    def _get(self, key: str) -> Any:
-        wanted = key.encode(errors="replace")
-        at = crc32(wanted) % self._buckets
-        bucket = bytes(self.table[self._offsets[at] : self._offsets[at + 1]])
-        return msgspec.json.decode(bucket).get(key) if wanted in bucket else None
-
-
-class _IndexFile(Snapshot[RecallIndex]):
-    """Stamped with a digest of its facts, since most events change none."""
-
-    def load(self, home: Home, stamp: str | None) -> RecallIndex | None:
-        try:
-            with self._path(home).open("rb") as file:
-                made_at = file.readline()
-                content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            index = RecallIndex(memoryview(content)[len(made_at) :])
-            is_whole = index.is_whole()
-        except (FileNotFoundError, ValueError, TypeError, IndexError):
-            return None
-        is_current = stamp is None or made_at == f"{versioned(stamp)}\n".encode()
-        return index if is_whole and is_current else None
-
-    def update(self, home: Home, reading: "Reading") -> RecallIndex:
-        from hashlib import sha256
-
-        from ledger.projectors.recall_triggers import build, gather
-
-        material = gather(reading)
-        digest = sha256(msgspec.json.encode(material)).hexdigest()
-        index = self.load(home, digest)
-        if index is None:
-            index = build(*material)
-            home.publish(self._path(home), f"{versioned(digest)}\n".encode() + index.table)
-        return index
-
-    def _path(self, home: Home) -> "Path":
-        return home.views / f"{self.name}.table"
-
-
-def _compute(reading: "Reading") -> RecallIndex:
-    from ledger.projectors.recall_triggers import build, gather
-
-    return build(*gather(reading))
-
-
-SNAPSHOT = _IndexFile("recall", RecallIndex, _compute)
+        return dict(self.lookups.rows("SELECT name, repo FROM repo_names"))

@@ -3,13 +3,17 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, json
 
+from ledger.home import Home
 from ledger.projectors.briefing import repo_names
-from ledger.projectors.recall import REPO_NAMES, RecallIndex, words_of
+from ledger.projectors.engine.lookups import Lookups, LookupTable, TableRows
+from ledger.projectors.engine.snapshot import Prepared, versioned
+from ledger.projectors.recall import NOTES, OVERRIDES, REPO_NAMES, TRIGGERS, words_of
 from ledger.projectors.recall_topics import FILLER, distinctive
 from ledger.schemas.facts import Cue
 from ledger.text.formats import one_line, short
@@ -27,6 +31,7 @@ HABITUAL_SHARE = 0.03
 HABITUAL_PROMPTS = 10
 SEEN_ONCE = "Seen once before, not reviewed: "
 
+_STAMP = LookupTable("recall_stamp", "(stamp)")
 _SPAN = re.compile(r'`([^`\n]+)`|["“]([^"”\n]+)["”]|(?<!\w)\'([^\'\n]+)\'(?!\w)|([^\s`]+)')
 _WARNING = re.compile(
     r"(?:\b(?:never|not|avoid|no|instead of|rather than|stop)|n['’]t)"  # noqa: RUF001
@@ -55,6 +60,22 @@ class Recallable(Struct, frozen=True):
     cues: tuple[Cue, ...]
     overrides: tuple[str, ...] = ()
     places: tuple[str, ...] = ()
+
+
+class _RecallTables(Prepared):
+    """Stamped with a digest of their facts, since most events change none."""
+
+    def update(self, home: Home, reading: "Reading") -> None:
+        material = gather(reading)
+        stamp = [(versioned(sha256(json.encode(material)).hexdigest()),)]
+        if Lookups.open(home).rows("SELECT stamp FROM recall_stamp") != stamp:
+            Lookups.open(home, create=True).replace({**build(*material), _STAMP: stamp})
+
+    def discard(self, home: Home) -> None:
+        Lookups.open(home).replace({_STAMP: []})
+
+
+SNAPSHOT = _RecallTables()
 
 
 def gather(reading: "Reading") -> tuple[list[Recallable], dict[str, str], list[str]]:
@@ -87,7 +108,7 @@ def habitual(prompts: Sequence[str]) -> list[str]:
 
 def build(
     facts: Sequence[Recallable], names: dict[str, str], habits: Sequence[str] = ()
-) -> RecallIndex:
+) -> TableRows:
     cued = [(fact, list(_cues(fact))) for fact in facts]
     uses = Counter(word for _, cues in cued for cue in cues for word in _whole_words(*cue))
     vague = {key for key, count in uses.items() if count > MAX_FACTS_PER_TOPIC}
@@ -102,14 +123,15 @@ def build(
                 keys = [min(keys, key=uses.__getitem__, default=f"{on} ")]
             for key in keys:
                 filed[key].append((words, fact.id, fact.repo, fact.agent, rank))
-    notes = {fact.id: _note(fact) for fact, cues in cued if cues}
-    triggers = {key: found[:MAX_TRIGGERS_PER_WORD] for key, found in filed.items()}
-    exceptions = defaultdict(list)
-    for fact in facts:
-        for wider in fact.overrides if fact.status == "active" else ():
-            exceptions[f"except {wider}"].append((fact.repo, fact.agent))
-    places = {f"places {fact.id}": fact.places for fact in facts if fact.places}
-    return RecallIndex.of({REPO_NAMES: names, **notes, **triggers, **exceptions, **places})
+    active = [fact for fact in facts if fact.status == "active"]
+    return {
+        TRIGGERS: [
+            (key, json.encode(found[:MAX_TRIGGERS_PER_WORD])) for key, found in filed.items()
+        ],
+        NOTES: [(fact.id, _note(fact), json.encode(fact.places)) for fact, cues in cued if cues],
+        OVERRIDES: [(wider, fact.repo, fact.agent) for fact in active for wider in fact.overrides],
+        REPO_NAMES: names.items(),
+    }
 
 
 def _note(fact: Recallable) -> str:

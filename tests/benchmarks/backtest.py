@@ -24,6 +24,8 @@ from ledger.memory.harvest.rules import harvest
 from ledger.memory.harvest.trail import FIX_WINDOW_CALLS, CallSequence
 from ledger.memory.recall.matches import fitting
 from ledger.memory.recall.notes import MAX_NOTES
+from ledger.projectors.engine.lookups import Lookups
+from ledger.projectors.recall import RecallIndex
 from ledger.projectors.recall_triggers import Recallable, build
 from ledger.schemas.conversations import ToolCalled
 from ledger.sources.inputs import find_inputs
@@ -70,7 +72,7 @@ class Memory:
 
     def __init__(self, labels, drafts):
         self.labels, self.drafts = labels, drafts
-        self.facts, self.index = {}, build([], {})
+        self.facts, self.index = {}, RecallIndex(Lookups())
         self.witnesses, self.taught_by = defaultdict(dict), defaultdict(set)
 
     def learn(self, session, fact):
@@ -86,7 +88,9 @@ class Memory:
             self.facts[id] = Recallable(
                 id, fact.text, status, fact.origin, None, fact.agent, fact.cues
             )
-            self.index = build(sorted(self.facts.values(), key=lambda f: f.status), {})
+            self.index.lookups.replace(
+                build(sorted(self.facts.values(), key=lambda f: f.status), {})
+            )
 
     def notes(self, on, text, agent, had):
         found = dict.fromkeys(trigger.fact for trigger in fitting(self.index, on, text, agent))

@@ -4,10 +4,8 @@ import os
 from pathlib import Path
 from zlib import crc32
 
-import msgspec
-
 from ledger.home import Home
-from ledger.projectors.hints import SNAPSHOT, hint_for
+from ledger.projectors.hints import hints_named
 from ledger.text.formats import first_few
 
 NAMED_COMPANIONS = 3
@@ -19,8 +17,7 @@ def after_edit(home: Home, session: str, path: str, cwd: str | None = None) -> l
     A conversation hears of a file once, and not at all if it has edited that file already.
     """
     folder, name = os.path.split(os.path.join(cwd or "", path))
-    table = SNAPSHOT.read(home)
-    if not name or not path.isprintable() or msgspec.json.encode(name)[1:] not in table:
+    if not (path.isprintable() and (hints := hints_named(home, name))):
         return []
     from ledger.memory.recall.served import claim
     from ledger.sources.repos.checkouts import find_checkout
@@ -29,7 +26,7 @@ def after_edit(home: Home, session: str, path: str, cwd: str | None = None) -> l
     if checkout is None:
         return []
     own = os.path.relpath(os.path.join(os.path.realpath(folder), name), checkout.root)
-    _, _, commits, companions = hint_for(table, checkout.repo, own) or ("", "", 0, [])
+    commits, companions = hints.get((checkout.repo, own), (0, []))
     by_token = {_token(checkout.repo, p): (p, count) for p, count in [(own, 0), *companions]}
     unheard = [by_token[token] for token in claim(home, session, list(by_token), len(by_token))]
     new = [f"`{p}` ({count} of {commits})" for p, count in unheard if count and p.isprintable()]

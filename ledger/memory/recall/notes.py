@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from ledger.memory.recall.matches import fitting
-from ledger.projectors.recall import SNAPSHOT, RecallIndex
+from ledger.projectors.engine.lookups import Lookups
+from ledger.projectors.recall import RecallIndex
 from ledger.store import Store
 from ledger.store.machine import is_this_machine
 
@@ -37,18 +38,14 @@ def recall(
     A conversation gets each fact once, and what it gets is recorded. The facts are those of the
     last `refresh`: this never waits for the views.
     """
-    index = SNAPSHOT.load(store.home, None)
-    found = fitting(index, on, text, agent) if index else []
-    if not index or not found:
+    index = RecallIndex(Lookups.open(store.home))
+    if not (found := fitting(index, on, text, agent)):
         return []
     from ledger.memory.recall.served import claim, record_served
 
     scope = _scope(repo, index)
-    texts = {
-        trigger.fact: index.note(trigger.fact)
-        for trigger in found
-        if index.holds(trigger, scope, agent) and _holds_here(store, index.places(trigger.fact))
-    }
+    notes = index.notes([trigger.fact for trigger in found if index.holds(trigger, scope, agent)])
+    texts = {fact: note for fact, (note, places) in notes.items() if _holds_here(store, places)}
     new = claim(store.home, session, list(texts), MAX_NOTES) if texts else []
     if new:
         size = sum(len(texts[fact].encode()) for fact in new)

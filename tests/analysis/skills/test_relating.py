@@ -3,7 +3,7 @@ import json
 from ledger.codebase.git import Git
 from ledger.projectors.cochange import CoChanges
 from ledger.projectors.commits import past_of
-from ledger.projectors.hints import SNAPSHOT
+from ledger.projectors.hints import hints_named
 from tests.analysis.skills.commits import read_commits
 
 
@@ -82,7 +82,7 @@ def test_the_edit_hook_names_a_sure_companion_once(cli, ledger, shop):
         assert "usually" not in edit("one", path)
     assert "`shop/registry.py` (9 of 9)" in edit("two", "docs/plugins.md")
     cli("revert", run, "--yes")
-    assert b"registry" not in SNAPSHOT.read(ledger.home)
+    assert not hints_named(ledger.home, "registry.py")
 
 
 def test_history_follows_renames_and_drops_deleted_files(shop):

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from ledger.memory.recall.matches import fitting
 from ledger.memory.recall.served import record_served
+from ledger.projectors.engine.lookups import Lookups
+from ledger.projectors.recall import RecallIndex
 from ledger.projectors.recall_triggers import Recallable, build
 from ledger.schemas.facts import Cue, FactStated
 from ledger.schemas.staleness import FreshnessChecked, wording_of
@@ -17,7 +19,7 @@ def index_of(*texts):
     facts = [
         Recallable(f"f{n}", t, "active", "person", None, None, ()) for n, t in enumerate(texts)
     ]
-    return build(facts, {})
+    return RecallIndex(Lookups().replace(build(facts, {})))
 
 
 def notes(ledger, on, text, session="s1", **scope):
@@ -137,10 +139,10 @@ def test_a_stale_or_reverted_fact_is_not_served(ledger):
     assert notes(ledger, "command", "make a", session="s2") == []
 
 
-@pytest.mark.parametrize("kept_bytes", [0, 30, -5])
+@pytest.mark.parametrize("kept_bytes", [0, 30, -5, 4096])
 def test_a_damaged_index_is_silent_until_the_next_refresh(ledger, kept_bytes):
     ledger.remember("`make a` is slow.")
-    path = ledger.home.views / "recall.table"
+    path = ledger.home.views / "lookups.sqlite"
     path.write_bytes(path.read_bytes()[:kept_bytes])
     assert notes(ledger, "command", "make a") == []
     ledger.refresh()
