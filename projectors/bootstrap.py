@@ -42,6 +42,7 @@ MIN_EDITING_SESSIONS = 5
 HEADINGS = {
     "instruction": "The user's standing instructions",
     "command": "Commands",
+    "decision": "Decisions",
     "fact": "Facts",
     "pattern": "Patterns",
     "pitfall": "Pitfalls",

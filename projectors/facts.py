@@ -1,4 +1,4 @@
-"""Every fact, whatever its status."""
+"""Every fact, whatever its status. Lessons are many, and are listed only by their status."""
 
 from datetime import datetime
 
@@ -11,7 +11,7 @@ from ledger.projectors.engine.view import Item, Selection, View
 from ledger.sources.repos.checkouts import repo_label, repo_name
 from ledger.text.formats import day, short, table
 
-STATUSES = ("active", "draft", "contested", "superseded", "rejected", "deprecated")
+STATUSES = ("active", "draft", "noted", "contested", "superseded", "rejected", "deprecated")
 
 
 class Fact(Struct, frozen=True):
@@ -52,7 +52,7 @@ def load(reading: Reading, selection: Selection) -> list[Fact]:
         FROM facts
         WHERE (repo IS NULL OR NOT $only_global AND repo = coalesce($repo, repo))
           AND (agent IS NULL OR agent = coalesce($agent, agent))
-          AND status = coalesce($status, status)
+          AND if($status IS NULL, own_status <> 'noted', status = $status)
           AND last_seen >= coalesce($since, last_seen)
           AND first_seen <= coalesce($until, first_seen)
         ORDER BY status <> 'active', status, weight * confidence DESC, last_seen DESC, id

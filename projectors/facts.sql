@@ -77,6 +77,9 @@ WITH worded AS (
                COLUMNS(['text', 'category', 'origin', 'subject', 'cues', 'weight', 'statement']),
                preference
            ),
+           arg_max(lesson, (time, lesson.reversal IS NOT NULL, preference)) AS lesson,
+           arg_max(evidence[1].quote, preference) FILTER (lesson IS NOT NULL) AS quote,
+           arg_min(conversation, (time, conversation)) AS conversation,
            any_value(repo) AS repo, any_value(agent) AS agent,
            list_sort(list_distinct(list(alias) || [fact])) AS aliases,
            -- A forked conversation repeats its parent's evidence, and is no second witness.
@@ -91,7 +94,11 @@ WITH worded AS (
     GROUP BY fact
 )
 SELECT * EXCLUDE (observed),
-       if(origin IN ('person', 'instruction') OR observed >= 2, 'active', 'draft') AS status
+       CASE
+           WHEN origin IN ('person', 'instruction') THEN 'active'
+           WHEN lesson IS NOT NULL THEN 'noted'
+           ELSE if(observed >= 2, 'active', 'draft')
+       END AS status
 FROM gathered;
 
 CREATE VIEW facts AS
@@ -102,7 +109,7 @@ WITH stated AS MATERIALIZED (
     SELECT *, CASE
                WHEN verdict = 'approved'
                    THEN struct_update(latest, trust := 3, time := greatest(latest.time, decided))
-               ELSE struct_update(latest, trust := if(status = 'draft', 0, latest.trust))
+               ELSE struct_update(latest, trust := if(status IN ('draft', 'noted'), 0, latest.trust))
            END AS standing
     FROM decided('stated')
 ), named AS MATERIALIZED (
@@ -148,6 +155,15 @@ WITH stated AS MATERIALIZED (
         FROM clashes
     )
     GROUP BY id
+), reversals AS (
+    -- A lesson that nobody has decided on gives way to whatever was said later.
+    SELECT own.id, arg_max(rival.id, (rival.standing.time, rival.id)) AS reversed_by
+    FROM sides
+    JOIN named AS own ON own.alias = one
+    JOIN named AS rival ON rival.alias = other
+    WHERE is_decisive AND own.status = 'noted' AND rival.status <> 'rejected'
+      AND rival.standing.time > own.standing.time
+    GROUP BY own.id
 ), checked AS (
     SELECT id, max(struct_pack(
                severity := list_position(['fresh', 'drifting', 'stale'], freshness),
@@ -159,6 +175,8 @@ WITH stated AS MATERIALIZED (
 SELECT id, text, coalesce(decided_category, category) AS category,
        CASE
            WHEN replaced_by IS NOT NULL THEN 'superseded'
+           WHEN status = 'noted' AND coalesce(reversed_by, lesson.reversal) IS NOT NULL
+               THEN 'superseded'
            WHEN is_held AND status = 'active' THEN 'contested'
            ELSE status
        END AS status,
@@ -170,12 +188,16 @@ SELECT id, text, coalesce(decided_category, category) AS category,
            ELSE round(0.99 - 0.9 * pow(0.55, conversations), 2)
        END AS confidence,
        worst.freshness, worst.reason AS freshness_reason,
-       coalesce(replaced_by, heir, successor) AS superseded_by,
+       coalesce(replaced_by, heir, successor, reversed_by, next_lesson) AS superseded_by,
        origin, conversations, first_seen, last_seen, weight, subject, cues, aliases,
        if(text = proposed, statement, decision) AS statement,
        proposed, rewording, verdict, decided_by, decided, decided_because, decided_category,
-       coalesce(rivals, []) AS rivals, conflict, coalesce(overrides, []) AS overrides
+       coalesce(rivals, []) AS rivals, conflict, coalesce(overrides, []) AS overrides,
+       lesson, quote, conversation
 FROM judged
+LEFT JOIN reversals USING (id)
+LEFT JOIN (SELECT alias AS next_alias, id AS next_lesson FROM named)
+       ON next_alias = if(status = 'noted', fact_id(repo, agent, lesson.successor), NULL)
 LEFT JOIN outcomes USING (id)
 LEFT JOIN checked USING (id)
 LEFT JOIN (SELECT alias AS successor, id AS heir FROM named) USING (successor);

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from ledger.schemas.base import Event, Evidence, Text, Value
 
-Category = Literal["fact", "pitfall", "pattern", "tool-quirk", "question"]
+Category = Literal["fact", "pitfall", "pattern", "tool-quirk", "question", "decision"]
 
 Origin = Literal["person", "instruction", "rule", "model", "agent", "import"]
 """Who stands behind a statement, which decides whether it is active before any review.
@@ -29,11 +29,46 @@ class Cue(Value, frozen=True):
     words: tuple[str, ...]
 
 
+LessonKind = Literal["decision", "turned-down", "cause", "limit", "preference", "open"]
+
+LESSON_CATEGORIES: dict[LessonKind, Category] = {
+    "decision": "decision",
+    "turned-down": "decision",
+    "cause": "pitfall",
+    "limit": "pitfall",
+    "preference": "pattern",
+    "open": "question",
+}
+
+
+class Lesson(Value, frozen=True):
+    """What makes a fact a lesson: a dated record of what someone concluded, and never an order.
+
+    `files`, `symbols` and `errors` anchor it, and `situations` are requests that call for it.
+    `reversal` holds the words with which its own conversation later took it back, and `successor`
+    the subject of the lesson that replaced it there. Every turn that these quote is cited in the
+    sighting's evidence, after the lesson's source. Another conversation reverses it by a
+    decisive `ConflictFound`.
+    """
+
+    kind: LessonKind
+    speaker: Literal["person", "agent"]
+    medium: Literal["turn", "commit", "pull-request", "plan", "summary", "memory"] = "turn"
+    files: tuple[str, ...] = ()
+    symbols: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    situations: tuple[str, ...] = ()
+    reversal: str | None = None
+    successor: str | None = None
+
+
 class FactStated(Event, frozen=True, tag="fact.stated"):
     """One sighting of a fact. Sightings with the same scope and `subject` are one fact.
 
     The scope is `repo`, `agent`, both, or neither for a global fact. `by` names the person, rule,
-    model or agent. `weight` is how much the statement would help a newcomer, if true.
+    model or agent. `weight` is how much the statement would help a newcomer, if true. A
+    `lesson` that nobody has decided on is `noted`, however often it is seen: neither active nor a
+    draft that waits for review.
     """
 
     subject: Text
@@ -47,6 +82,7 @@ class FactStated(Event, frozen=True, tag="fact.stated"):
     evidence: tuple[Evidence, ...] = ()
     cues: tuple[Cue, ...] = ()
     weight: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    lesson: Lesson | None = None
 
 
 class FactsMerged(Event, frozen=True, tag="facts.merged"):

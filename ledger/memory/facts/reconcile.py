@@ -32,6 +32,7 @@ Link = FactsMerged | ConflictFound
 _TOUCHED = """
     SELECT DISTINCT alias FROM (
         SELECT fact_id(repo, agent, subject) AS alias, writer, seq FROM history.fact_stated
+        WHERE lesson IS NULL
         UNION ALL SELECT item, writer, seq FROM history.item_decided WHERE verdict = 'approved'
         UNION ALL
         -- A link may have fallen with one sighting of a fact that has others.
@@ -48,6 +49,7 @@ _COMPARABLE = """
     SELECT id, text, proposed, own_status, origin, subject, repo, agent, verdict, first_seen,
            last_seen, aliases, category, statement
     FROM facts
+    WHERE own_status <> 'noted'
     ORDER BY first_seen, id
 """
 # A link that was reverted along with its evidence may be found again; one reverted alone may not.

@@ -25,7 +25,6 @@ _OTHER_CATEGORIES = {
     "convention": "pattern",
     "practice": "pattern",
     "rule": "pattern",
-    "decision": "fact",
 }
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _NOT_PROSE = re.compile(r"(?ms)^(```|~~~).*?^\1|<!--(?:(?!<!--|-->).)*+-->")

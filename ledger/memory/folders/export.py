@@ -37,12 +37,14 @@ MAX_NAME_CHARS = 80
 _GUIDE = """\
 # Edit, add or delete entries, then run `ledger ingest` on the folder that holds index.json.
 # A new entry needs only `fact`. Comments are not kept.
-# category: fact, pitfall, pattern, tool-quirk or question. status: active, rejected or deprecated.
+# category: fact, pitfall, pattern, tool-quirk, question or decision.
+# status: active, rejected or deprecated.
 """
 _FACTS = """
     FROM reviewable.facts
     WHERE (repo IS NULL OR repo = coalesce($repo, repo))
       AND ($retired OR status IN ('active', 'draft', 'contested'))
+      AND own_status <> 'noted'
     ORDER BY repo, agent, category, first_seen, id
 """
 
