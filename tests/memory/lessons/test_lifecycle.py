@@ -32,7 +32,7 @@ def test_repeating_a_lesson_makes_it_neither_active_nor_work_for_a_person(ledger
     for session in ("one", "two", "three"):
         id = state(CLOCK, session=session)
     assert standing(ledger, id) == ("noted", None)
-    assert not ledger.review(repo="shop")
+    assert ledger.review(repo="shop").waiting == 0
     ledger.approve(id)
     assert standing(ledger, id) == ("active", None)
 
