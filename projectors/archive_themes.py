@@ -6,7 +6,7 @@ from collections import Counter
 from functools import cache
 from itertools import chain
 
-from ledger.projectors.recall_topics import FILLER
+from ledger.text.english import FILLER
 
 THEMES_PER_PERIOD = 8
 MIN_ITEMS = 3

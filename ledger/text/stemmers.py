@@ -1,7 +1,9 @@
-"""Which of Snowball's stemmers may apply to a word. English has its own, in the index."""
+"""Snowball's stemmers, and which of them may apply to a word that is not English."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
+
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 _BY_SCRIPT = {
     "CYRILLIC": ("russian",),
@@ -53,7 +55,5 @@ def of_script(word: str) -> tuple[str, ...]:
 
 @cache
 def stemmer(language: str) -> Callable[[str], str]:
-    from Stemmer import Stemmer  # type: ignore[import-not-found]
-
     # A stemmer holds state, and must not be shared between threads.
-    return lambda word: str(Stemmer(language, 0).stemWord(word))
+    return lru_cache(2**15)(lambda word: str(Stemmer(language, 0).stemWord(word)))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ledger.memory.facts.words import stem
+from ledger.text.english import base_form
 
 
 class ToolFamily(NamedTuple):
@@ -50,7 +50,7 @@ _TABLE = (
     ("quote style", "single-quotes double-quotes", "string"),
 )
 FAMILIES = tuple(
-    ToolFamily(name, frozenset(members.split()), frozenset(map(stem, purpose.split())))
+    ToolFamily(name, frozenset(members.split()), frozenset(map(base_form, purpose.split())))
     for name, members, purpose in _TABLE
 )
 MEMBERS = frozenset(member for family in FAMILIES for member in family.members)

@@ -17,7 +17,8 @@ from ledger.memory.facts.alternatives import (
     OTHER_NAMES,
     ToolFamily,
 )
-from ledger.memory.facts.words import NOT, Word, stem, words
+from ledger.memory.facts.words import NOT, Word, words
+from ledger.text.english import base_form
 
 MAX_VALUE_WORDS = 3
 MAX_COMPARED_CHARS = 600
@@ -25,7 +26,7 @@ MAX_COMPARED_CHARS = 600
 
 
 def _stems(text: str) -> frozenset[str]:
-    return frozenset(map(stem, text.split()))
+    return frozenset(map(base_form, text.split()))
 
 
 _LINKS = _stems("with in on off at to by from via through under over for of as into using")
@@ -139,7 +140,7 @@ def _clauses(statement: str) -> tuple[_Clause, ...]:
     for word in words(statement):
         if word.text == ";":
             parts.append([])
-        elif word.is_exact or (word.text != "," and stem(word.text) not in _EMPTY):
+        elif word.is_exact or (word.text != "," and base_form(word.text) not in _EMPTY):
             parts[-1].append(word)
         elif word.text in ("is", "are"):
             parts[-1].append(Word("is"))
@@ -153,11 +154,11 @@ def _clause(part: list[Word]) -> _Clause:
         is_command = " " in word.text
         named = _tools(word, before)
         tools |= named
-        uses_tools |= bool(named) and (is_command or stem(before.text) in _USING | {"with"})
+        uses_tools |= bool(named) and (is_command or base_form(before.text) in _USING | {"with"})
         if is_command:
             topic.add(f"`{word.text}")
-        elif not named and stem(word.text) not in _SAYS_NOTHING:
-            topic.add(stem(word.text.lower()))
+        elif not named and base_form(word.text) not in _SAYS_NOTHING:
+            topic.add(base_form(word.text.lower()))
     is_denial = (len(part) - len(kept)) % 2 == 1
     return _Clause(is_denial, kept, frozenset(topic), frozenset(tools), uses_tools)
 
@@ -168,7 +169,7 @@ def _tools(word: Word, before: Word) -> set[str]:
         return set()  # The `pip` of `uv pip`.
     programs = _PROGRAM.findall(word.text.lower())
     named = {OTHER_NAMES.get(program, program) for program in programs} & MEMBERS
-    is_name = word.is_exact or stem(before.text) in _USING | _LINKS
+    is_name = word.is_exact or base_form(before.text) in _USING | _LINKS
     return named if is_name else named - ALSO_PLAIN_WORDS
 
 
@@ -192,7 +193,7 @@ def _denial(old: _Clause, new: _Clause) -> Conflict | None:
 
 
 def _deed(clause: _Clause) -> str:
-    return stem(clause.words[0].text)
+    return base_form(clause.words[0].text)
 
 
 def _rivalry(old: _Clause, new: _Clause, is_change: bool) -> Conflict | None:
@@ -252,7 +253,7 @@ def _slot(old: _Clause, new: _Clause, is_change: bool) -> Conflict | None:
             return None
         return Conflict(reason, is_change or not (_SETTINGS | _ONE_AT_A_TIME).isdisjoint(lead))
     are_exact = all(word.is_exact for word in before + after)
-    if lead == [stem("use")] and tail[:1] == ["for"]:
+    if lead == [base_form("use")] and tail[:1] == ["for"]:
         return Conflict(reason, is_change)
     if lead[-1] == "is" and not tail and (are_exact or not _SETTINGS.isdisjoint(lead[-2:])):
         return Conflict(reason, is_change or not _SETTINGS.isdisjoint(lead[-2:]))
@@ -292,7 +293,7 @@ def _difference(
 
 
 def _key(word: Word) -> str:
-    return word.text if word.is_exact else stem(word.text)
+    return word.text if word.is_exact else base_form(word.text)
 
 
 def _listed(tools: frozenset[str]) -> str:

@@ -1,8 +1,9 @@
 """Statements as words, and the form that two of them share if they differ only in manner."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
+
+from ledger.text.english import base_form
 
 NOT = "not"
 
@@ -75,7 +76,7 @@ def essence(statement: str) -> tuple[str, ...]:
         if is_exact:
             kept += text.split()
         elif text not in _EMPTY and not (follows_conjunction and text in ("you", "we")):
-            kept.append(stem(text) if follows_conjunction else text)
+            kept.append(base_form(text) if follows_conjunction else text)
     return tuple(kept)
 
 
@@ -85,19 +86,16 @@ def outline(statement: str) -> tuple[str, ...]:
     kept: list[str] = []
     for place, (text, is_exact) in enumerate(found):
         # In "run make tests" the last word is a name, though no backticks say so.
-        in_command = (place > 1 and found[place - 2].text == "run") or kept[-1:] == [stem("make")]
+        in_command = (place > 1 and found[place - 2].text == "run") or kept[-1:] == [
+            base_form("make")
+        ]
         if is_exact:
             kept += text.split()
         elif text not in _EMPTY | _FAINT:
-            kept.append(text if in_command and found[place - 1].text not in _EMPTY else stem(text))
+            kept.append(
+                text if in_command and found[place - 1].text not in _EMPTY else base_form(text)
+            )
     return tuple(kept)
-
-
-@lru_cache(maxsize=2**15)
-def stem(word: str) -> str:
-    """Crude, but the same for `commit`, `commits`, `committed` and `committing`."""
-    root = re.sub(r"(?<=..)(?:ing|ed|ies|(?<!s)s)$", "", word)
-    return re.sub(r"(.)\1$", r"\1", re.sub(r"(?<=..)[ey]$", "", root))
 
 
 def subject_of(statement: str) -> str:

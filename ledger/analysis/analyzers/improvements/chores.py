@@ -8,8 +8,8 @@ from ledger.analysis.history.sessions import SessionTurns, Sighting, is_typed
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.codebase import programs, shell
-from ledger.projectors.recall_topics import FILLER
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
+from ledger.text.english import FILLER
 
 MIN_CONVERSATIONS = 3
 MAX_REQUEST_CHARS = 120
