@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 
 import msgspec
-from msgspec import Struct
-
 from ledger.projectors.engine.lookups import Lookups, LookupTable, marks
+from msgspec import Struct
 
 TRIGGERS = LookupTable("recall_triggers", "(key PRIMARY KEY, triggers) WITHOUT ROWID")
 """Under an occasion and a word, a JSON list of each cue's words, fact, repo, agent and rank."""

@@ -1,6 +1,7 @@
 """What a back end offers. Use it through `ledger.models.calling.Caller`, which keeps the record."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
@@ -24,6 +25,14 @@ class ServerFaultError(TransientError):
 
 class ModelUnavailableError(LedgerError):
     """No request will succeed until something is put right."""
+
+
+class ProviderLimitError(ModelUnavailableError):
+    """The user's plan allows no more for now. `resets` is when it will, if the provider said."""
+
+    def __init__(self, message: str, resets: datetime | None = None) -> None:
+        super().__init__(message, "Run again when the limit has reset. What was done is kept.")
+        self.resets = resets
 
 
 class LimitReachedError(LedgerError):
@@ -92,3 +101,8 @@ class Model(Protocol):
 
     def complete(self, request: Request) -> Completion:
         """One attempt. Input that does not fit is refused, never cut."""
+
+
+def is_agent(model: Model | None) -> bool:
+    """Whether it is the user's coding agent, which is shown personal chats only on request."""
+    return getattr(model, "is_agent", False)

@@ -13,6 +13,8 @@ T = TypeVar("T")
 GRAMMAR_BOUNDS = {"maxLength": 1500, "maxItems": 100}
 """llama.cpp makes no grammar at all past some size, so higher bounds are checked on the reply."""
 
+_NOT_STRICT = ("default", "minLength", "maxLength")
+
 
 class BadReplyError(CallFailedError):
     """The reply was cut short, or does not fit the schema."""
@@ -25,6 +27,27 @@ def schema_of(kind: type) -> dict[str, Any]:
     if root := schema.pop("$ref", None):
         schema |= schema["$defs"][root.rpartition("/")[2]]
     return schema
+
+
+def strict_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema as hosted models take it: all fields required, and a string's bounds in words."""
+    if "$ref" in schema:
+        return {"$ref": schema["$ref"]}
+    strict = {name: part for name, part in schema.items() if name not in _NOT_STRICT}
+    for name in strict.keys() & {"properties", "$defs"}:
+        strict[name] = {key: strict_schema(part) for key, part in schema[name].items()}
+    if "anyOf" in schema:
+        strict["anyOf"] = list(map(strict_schema, schema["anyOf"]))
+    if isinstance(schema.get("items"), dict):
+        strict["items"] = strict_schema(schema["items"])
+    if "properties" in schema:
+        strict["required"] = list(schema["properties"])
+    if "enum" in schema and all(isinstance(value, str) for value in schema["enum"]):
+        strict["type"] = "string"
+    if "maxLength" in schema:
+        bound = f"At most {schema['maxLength']} characters."
+        strict["description"] = f"{schema.get('description', '')} {bound}".strip()
+    return strict
 
 
 def parse(response: str, kind: type[T]) -> T:

@@ -9,17 +9,21 @@ from msgspec import Struct
 from ledger.errors import InvalidInputError
 from ledger.home import Home, rewrite_file
 from ledger.models import weights
+from ledger.models.agents.base import AgentModel
+from ledger.models.agents.registry import agent_named
 from ledger.models.local import LocalModel
 from ledger.models.protocol import Model
 from ledger.models.settings import OWN_TO_A_MODEL, Settings, checked
 from ledger.store import Store
 
 Spec = str | os.PathLike[str] | Sequence[str] | Model
-"""A GGUF file, a hub name, URLs (a list, or separated by commas), or a model of your own."""
+"""An agent, a GGUF file, a hub name, URLs (a list, or separated by commas), or your own model."""
+
+AGENT_DAILY_TOKENS = 500_000
 
 
 class ModelStatus(Struct, frozen=True):
-    """`problems` names the servers that did not answer."""
+    """`problems` names the servers that did not answer. `daily_tokens` is as `daily_tokens()`."""
 
     name: str
     use: tuple[str, ...]
@@ -28,6 +32,7 @@ class ModelStatus(Struct, frozen=True):
     context_tokens: int
     parallelism: int
     problems: tuple[str, ...]
+    daily_tokens: int = 0
 
 
 def model(
@@ -59,7 +64,7 @@ def choose_model(
     """Check that a model can be opened, and make it the configured one."""
     chosen = _settings(store.home, spec, _given(settings))
     opened = _open(store.home, chosen)
-    if isinstance(opened, LocalModel):
+    if isinstance(opened, LocalModel | AgentModel):
         opened.check()
     _save(
         store.home, {name: getattr(chosen, name) for name in (*OWN_TO_A_MODEL, *_given(settings))}
@@ -76,6 +81,17 @@ def clear_model(store: Store) -> None:
 def download_model(store: Store, name: str = weights.RECOMMENDED) -> Path:
     """Fetch a GGUF file from the Hugging Face hub, by default the recommended one."""
     return weights.download(name)
+
+
+def daily_tokens(home: Home) -> int:
+    """What learning in the background may spend in a day. Unless set, only an agent does any."""
+    return _daily_tokens(_settings(home, None, {}))
+
+
+def _daily_tokens(settings: Settings) -> int:
+    if settings.places and settings.daily_tokens is not None:
+        return settings.daily_tokens
+    return AGENT_DAILY_TOKENS if any(map(agent_named, settings.places)) else 0
 
 
 def _given(settings: Mapping[str, object]) -> dict[str, object]:
@@ -111,6 +127,8 @@ def _anchored(values: Mapping[str, object], folder: Path) -> dict[str, object]:
 def _places(text: str, folder: Path) -> list[str]:
     if "://" in text:
         return text.replace(",", " ").split()
+    if agent_named(text):
+        return [text]
     path = folder / os.path.expanduser(text)
     return [text if not text or (weights.is_hub_name(text) and not path.exists()) else str(path)]
 
@@ -127,6 +145,10 @@ def _open(home: Home, settings: Settings) -> Model:
         return ServerPool(settings)
     if len(settings.places) > 1:
         raise InvalidInputError("Only URLs can be used together.", "Give one file or hub name.")
+    if kind := agent_named(settings.places[0]):
+        if settings.adapter or settings.api_key_env:
+            raise InvalidInputError(f"{kind.title} takes no adapter, and uses its own log-in.")
+        return kind(settings.places[0].partition("#")[2], settings)
     adapter = weights.locate(settings.adapter) if settings.adapter else None
     return LocalModel(home, weights.locate(settings.places[0]), adapter, settings)
 
@@ -140,6 +162,7 @@ def _status(opened: Model, settings: Settings) -> ModelStatus:
         opened.context_tokens,
         opened.parallelism,
         tuple(getattr(opened, "problems", ())),
+        _daily_tokens(settings),
     )
 
 

@@ -10,7 +10,7 @@ from ledger.errors import InvalidInputError
 from ledger.models.protocol import Decoding
 from ledger.schemas.base import Text
 
-OWN_TO_A_MODEL = ("use", "adapter", "context_tokens", "parallelism", "api_key_env")
+OWN_TO_A_MODEL = ("use", "adapter", "context_tokens", "parallelism", "api_key_env", "daily_tokens")
 """These go with the model that they were set for. The other settings hold for any model."""
 
 
@@ -20,6 +20,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     context_tokens: Annotated[int, Meta(ge=256, le=2**24)] | None = None
     parallelism: Annotated[int, Meta(ge=1, le=256)] | None = None
     api_key_env: Annotated[str, Meta(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    daily_tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0.0
     seed: Annotated[int, Meta(ge=0, le=2**30)] = 0
     threads: Annotated[int, Meta(ge=1, le=1024)] | None = None

@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -58,6 +58,15 @@ class Request:
         return "\n".join(strings(self.body))
 
 
+@dataclass
+class Refusal:
+    """An answer that is an error."""
+
+    status: int
+    body: dict
+    headers: dict = field(default_factory=dict)
+
+
 class ModelServer(ThreadingHTTPServer):
     """Records each request, and sends back `answer(request)`: a dict as JSON, a list as a stream.
 
@@ -81,10 +90,15 @@ class _Handler(BaseHTTPRequestHandler):
         )
         self.server.requests.append(request)
         answer = self.server.answer(request)
+        status, headers = 200, {}
+        if isinstance(answer, Refusal):
+            status, headers, answer = answer.status, answer.headers, answer.body
         streams = isinstance(answer, list)
         data = ("".join(map(_event, answer)) if streams else json.dumps(answer)).encode()
         with suppress(ConnectionError):  # The agent may have stopped listening.
-            self.send_response(200)
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
             self.send_header("Content-Type", "text/event-stream" if streams else "application/json")
             self.send_header("Content-Length", str(len(data)))
             self.end_headers()
