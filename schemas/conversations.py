@@ -9,6 +9,9 @@ from ledger.schemas.base import Count, Event, Text
 Role = Literal["user", "assistant", "delegator", "other"]
 """`user` is only what the owner typed; `delegator` is an agent briefing its subagent."""
 
+SUMMARY = "summary"
+"""The `name` of the `other` who wrote a host's summary of the conversation so far."""
+
 Action = Literal["run", "read", "edit", "search", "fetch", "delegate", "other"]
 """What a tool does, whatever its host calls it."""
 

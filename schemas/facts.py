@@ -30,6 +30,8 @@ class Cue(Value, frozen=True):
 
 
 LessonKind = Literal["decision", "turned-down", "cause", "limit", "preference", "open"]
+Speaker = Literal["person", "agent"]
+Medium = Literal["turn", "commit", "pull-request", "plan", "summary", "memory"]
 
 LESSON_CATEGORIES: dict[LessonKind, Category] = {
     "decision": "decision",
@@ -52,8 +54,8 @@ class Lesson(Value, frozen=True):
     """
 
     kind: LessonKind
-    speaker: Literal["person", "agent"]
-    medium: Literal["turn", "commit", "pull-request", "plan", "summary", "memory"] = "turn"
+    speaker: Speaker
+    medium: Medium = "turn"
     files: tuple[str, ...] = ()
     symbols: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
