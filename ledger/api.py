@@ -1,11 +1,15 @@
-"""The Python API. The command line, the MCP server and the web page call nothing else."""
+"""The Python API. The command line, the MCP server and the web page call nothing else.
+
+Each method is a function that takes a `Store` first, and has its signature and docstring there.
+The imports below are for editors and type checkers: at run time a module loads when first called.
+"""
 
 import os
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from ledger.callers import Actor, detect_caller
-from ledger.lazy import Operation, Package
+from ledger.lazy import Operation
 from ledger.store import Store
 
 if TYPE_CHECKING:
@@ -67,7 +71,7 @@ if TYPE_CHECKING:
     import ledger.status
     from ledger.projectors.engine.reader import Reading
 else:
-    ledger = Package("ledger")
+    ledger = Operation("ledger")
 
 
 class Ledger(Store):
@@ -96,91 +100,91 @@ class Ledger(Store):
         return reading.confined(reach.readable(self, repo_names(reading)))
 
     # Record
-    append = Operation(lambda: ledger.memory.intake.append.append)
-    append_lines = Operation(lambda: ledger.memory.intake.scripts.append_lines)
-    remember = Operation(lambda: ledger.memory.facts.remember.remember)
-    ingest = Operation(lambda: ledger.memory.intake.ingest.ingest)
-    watch = Operation(lambda: ledger.agents.watcher.watch)
-    answer_hook = Operation(lambda: ledger.agents.hooks.handler.answer_hook)
-    catch_up = Operation(lambda: ledger.agents.hooks.catch_up.catch_up)
-    install_hooks = Operation(lambda: ledger.agents.hosts.installer.install_hooks)
-    uninstall_hooks = Operation(lambda: ledger.agents.hosts.installer.uninstall_hooks)
-    hook_status = Operation(lambda: ledger.agents.hosts.installer.hook_status)
+    append = ledger.memory.intake.append.append
+    append_lines = ledger.memory.intake.scripts.append_lines
+    remember = ledger.memory.facts.remember.remember
+    ingest = ledger.memory.intake.ingest.ingest
+    watch = ledger.agents.watcher.watch
+    answer_hook = ledger.agents.hooks.handler.answer_hook
+    catch_up = ledger.agents.hooks.catch_up.catch_up
+    install_hooks = ledger.agents.hosts.installer.install_hooks
+    uninstall_hooks = ledger.agents.hosts.installer.uninstall_hooks
+    hook_status = ledger.agents.hosts.installer.hook_status
 
     # Read
-    brief = Operation(lambda: ledger.memory.brief.brief)
-    project = Operation(lambda: ledger.memory.inspection.project.project)
-    search = Operation(lambda: ledger.memory.search.search.search)
-    recall = Operation(lambda: ledger.memory.recall.notes.recall)
-    show = Operation(lambda: ledger.memory.inspection.show.show)
-    why = Operation(lambda: ledger.memory.inspection.why.why)
-    events = Operation(lambda: ledger.memory.inspection.events.events)
-    diff = Operation(lambda: ledger.memory.audit.diff.diff)
-    related = Operation(lambda: ledger.analysis.skills.related.related)
-    sql = Operation(lambda: ledger.memory.inspection.sql.sql)
-    status = Operation(lambda: ledger.status.status)
-    marks = Operation(lambda: ledger.memory.audit.marks.marks)
+    brief = ledger.memory.brief.brief
+    project = ledger.memory.inspection.project.project
+    search = ledger.memory.search.search.search
+    recall = ledger.memory.recall.notes.recall
+    show = ledger.memory.inspection.show.show
+    why = ledger.memory.inspection.why.why
+    events = ledger.memory.inspection.events.events
+    diff = ledger.memory.audit.diff.diff
+    related = ledger.analysis.skills.related.related
+    sql = ledger.memory.inspection.sql.sql
+    status = ledger.status.status
+    marks = ledger.memory.audit.marks.marks
 
     # Decide
-    review = Operation(lambda: ledger.memory.facts.review.review)
-    approve = Operation(lambda: ledger.memory.facts.decisions.approve)
-    reject = Operation(lambda: ledger.memory.facts.decisions.reject)
-    deprecate = Operation(lambda: ledger.memory.facts.decisions.deprecate)
-    edit = Operation(lambda: ledger.memory.facts.decisions.edit)
-    mark = Operation(lambda: ledger.memory.audit.marks.mark)
-    revert = Operation(lambda: ledger.memory.audit.revert.revert)
-    rollback = Operation(lambda: ledger.memory.audit.revert.rollback)
-    erase = Operation(lambda: ledger.memory.audit.erase.erase)
-    erase_secrets = Operation(lambda: ledger.memory.audit.secrets.erase_secrets)
+    review = ledger.memory.facts.review.review
+    approve = ledger.memory.facts.decisions.approve
+    reject = ledger.memory.facts.decisions.reject
+    deprecate = ledger.memory.facts.decisions.deprecate
+    edit = ledger.memory.facts.decisions.edit
+    mark = ledger.memory.audit.marks.mark
+    revert = ledger.memory.audit.revert.revert
+    rollback = ledger.memory.audit.revert.rollback
+    erase = ledger.memory.audit.erase.erase
+    erase_secrets = ledger.memory.audit.secrets.erase_secrets
 
     # Repos
-    repos = Operation(lambda: ledger.memory.repos.catalog.repos)
-    join_repos = Operation(lambda: ledger.memory.repo_decisions.join_repos)
-    split_repo = Operation(lambda: ledger.memory.repo_decisions.split_repo)
-    name_repo = Operation(lambda: ledger.memory.repo_decisions.name_repo)
-    ignore = Operation(lambda: ledger.memory.repos.exclusions.ignore)
-    unignore = Operation(lambda: ledger.memory.repos.exclusions.unignore)
-    ignored = Operation(lambda: ledger.memory.repos.exclusions.ignored)
+    repos = ledger.memory.repos.catalog.repos
+    join_repos = ledger.memory.repo_decisions.join_repos
+    split_repo = ledger.memory.repo_decisions.split_repo
+    name_repo = ledger.memory.repo_decisions.name_repo
+    ignore = ledger.memory.repos.exclusions.ignore
+    unignore = ledger.memory.repos.exclusions.unignore
+    ignored = ledger.memory.repos.exclusions.ignored
 
     # Derive
-    derive = Operation(lambda: ledger.pipeline.derive.derive)
-    replay = Operation(lambda: ledger.pipeline.replay.replay)
-    compare_runs = Operation(lambda: ledger.pipeline.comparison.runs.compare_runs)
-    compact = Operation(lambda: ledger.agents.compaction.compactor.compact)
-    mine = Operation(lambda: ledger.analysis.skills.miner.mine)
-    check = Operation(lambda: ledger.memory.staleness.check.check)
-    analyze = Operation(lambda: ledger.analysis.analyze.analyze)
-    import_graph = Operation(lambda: ledger.analysis.graph.import_graph)
-    pull_issues = Operation(lambda: ledger.analysis.forges.pull.pull_issues)
-    push_issues = Operation(lambda: ledger.analysis.forges.push.push_issues)
+    derive = ledger.pipeline.derive.derive
+    replay = ledger.pipeline.replay.replay
+    compare_runs = ledger.pipeline.comparison.runs.compare_runs
+    compact = ledger.agents.compaction.compactor.compact
+    mine = ledger.analysis.skills.miner.mine
+    check = ledger.memory.staleness.check.check
+    analyze = ledger.analysis.analyze.analyze
+    import_graph = ledger.analysis.graph.import_graph
+    pull_issues = ledger.analysis.forges.pull.pull_issues
+    push_issues = ledger.analysis.forges.push.push_issues
 
     # Study
-    define_study = Operation(lambda: ledger.pipeline.study.definition.define_study)
-    study = Operation(lambda: ledger.pipeline.study.model_reader.study)
-    study_next = Operation(lambda: ledger.pipeline.study.protocol.study_next)
-    study_submit = Operation(lambda: ledger.pipeline.study.protocol.study_submit)
-    synthesize = Operation(lambda: ledger.pipeline.study.synthesis.synthesize)
-    synthesis_request = Operation(lambda: ledger.pipeline.study.synthesis.synthesis_request)
-    replay_study = Operation(lambda: ledger.pipeline.study.replay.replay_study)
-    compare_studies = Operation(lambda: ledger.pipeline.study.curves.compare_studies)
-    sample_notes = Operation(lambda: ledger.pipeline.study.scores.sample_notes)
-    score_notes = Operation(lambda: ledger.pipeline.study.scores.score_notes)
+    define_study = ledger.pipeline.study.definition.define_study
+    study = ledger.pipeline.study.model_reader.study
+    study_next = ledger.pipeline.study.protocol.study_next
+    study_submit = ledger.pipeline.study.protocol.study_submit
+    synthesize = ledger.pipeline.study.synthesis.synthesize
+    synthesis_request = ledger.pipeline.study.synthesis.synthesis_request
+    replay_study = ledger.pipeline.study.replay.replay_study
+    compare_studies = ledger.pipeline.study.curves.compare_studies
+    sample_notes = ledger.pipeline.study.scores.sample_notes
+    score_notes = ledger.pipeline.study.scores.score_notes
 
     # Share
-    apply = Operation(lambda: ledger.memory.apply.apply)
-    sync = Operation(lambda: ledger.sharing.sync.run.sync)
-    export_knowledge = Operation(lambda: ledger.memory.folders.export.export_knowledge)
-    export_study = Operation(lambda: ledger.pipeline.study.export.export_study)
-    export_pairs = Operation(lambda: ledger.sharing.training.pairs.export_pairs)
-    export_parquet = Operation(lambda: ledger.sharing.parquet.export_parquet)
+    apply = ledger.memory.apply.apply
+    sync = ledger.sharing.sync.run.sync
+    export_knowledge = ledger.memory.folders.export.export_knowledge
+    export_study = ledger.pipeline.study.export.export_study
+    export_pairs = ledger.sharing.training.pairs.export_pairs
+    export_parquet = ledger.sharing.parquet.export_parquet
 
     # Maintain
-    verify = Operation(lambda: ledger.memory.audit.verify.verify)
-    repair = Operation(lambda: ledger.memory.audit.repair.repair)
-    doctor = Operation(lambda: ledger.agents.doctor.doctor)
-    model = Operation(lambda: ledger.models.selection.model)
-    model_status = Operation(lambda: ledger.models.selection.model_status)
-    choose_model = Operation(lambda: ledger.models.selection.choose_model)
-    clear_model = Operation(lambda: ledger.models.selection.clear_model)
-    download_model = Operation(lambda: ledger.models.selection.download_model)
-    switch_embeddings = Operation(lambda: ledger.memory.search.embeddings.switch_embeddings)
+    verify = ledger.memory.audit.verify.verify
+    repair = ledger.memory.audit.repair.repair
+    doctor = ledger.agents.doctor.doctor
+    model = ledger.models.selection.model
+    model_status = ledger.models.selection.model_status
+    choose_model = ledger.models.selection.choose_model
+    clear_model = ledger.models.selection.clear_model
+    download_model = ledger.models.selection.download_model
+    switch_embeddings = ledger.memory.search.embeddings.switch_embeddings

@@ -1,38 +1,33 @@
 """Lets `Ledger` list every operation while importing only the one that is called."""
 
-from collections.abc import Callable
 from importlib import import_module
 from types import MethodType
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any
 
 from ledger.store import Store
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
+class Operation:
+    """The dotted path of a function. In a class it acts as that function, imported on first use.
 
-class Package:
-    """Stands in for a package, and imports each of its modules when first named."""
+    Each attribute is a longer path, so `Operation("ledger").status.status` is written just as the
+    function is, and type checkers and editors can be shown the real package in its place.
+    """
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, path: str) -> None:
+        self._path = path
 
-    def __getattr__(self, module: str) -> Any:
-        found = import_module(f"{self._name}.{module}")
-        return Package(found.__name__) if hasattr(found, "__path__") else found
-
-
-class Operation(Generic[P, R]):
-    """A method whose body, signature and docstring are those of a capability's function."""
-
-    def __init__(self, find: Callable[[], Callable[Concatenate[Store, P], R]]) -> None:
-        self._find = find
+    def __getattr__(self, name: str) -> "Operation":
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return Operation(f"{self._path}.{name}")
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, store: Store | None, owner: type) -> Callable[P, R]:
-        function: Any = self._find()
+    def __get__(self, store: Store | None, owner: type) -> Any:
+        module, _, name = self._path.rpartition(".")
+        function = getattr(import_module(module), name)
         if store and store.caller.agent:
             from ledger.access import for_agent
 

@@ -1,13 +1,15 @@
 """Chooses what to analyze, and does so unless the last result still holds."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 
 from ledger.analysis import results
+from ledger.analysis.analyzers import KINDS
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.protocol import chosen_analyzers
+from ledger.analysis.protocol import Analyzer
 from ledger.analysis.results import Analysis
-from ledger.errors import InvalidInputError
+from ledger.errors import InvalidInputError, NotFoundError
 from ledger.schemas.findings import digest_of
 from ledger.sources.repos.checkouts import find_checkout
 from ledger.store import Store, scopes
@@ -35,7 +37,7 @@ def analyze(
             return same
         from ledger.analysis.runner import run_analyzers  # A repeat does without its imports.
 
-        analyzers = chosen_analyzers(kind)
+        analyzers = _chosen_analyzers(kind)
         is_of_a_change = any(analyzer.in_change for analyzer in analyzers.values())
         if change is not None and not is_of_a_change:
             raise InvalidInputError("Only `diff` takes a change.", "Try `ledger analyze diff`.")
@@ -58,3 +60,17 @@ def _checkout(
     elif named is None and find_checkout(Path.cwd()):
         named = "."
     return None if named is None else Checkout(store.home, named)
+
+
+def _chosen_analyzers(kind: str | None) -> dict[str, Analyzer]:
+    if kind is None:
+        return {name: one for name in KINDS if not (one := _analyzer(name)).in_change}
+    if kind not in KINDS:
+        known = ", ".join(KINDS)
+        raise NotFoundError(f"There is no analyzer named {kind!r}.", f"Try: {known}.")
+    return {name: _analyzer(name) for name in (kind, *_analyzer(kind).brings)}
+
+
+def _analyzer(kind: str) -> Analyzer:
+    found: Analyzer = import_module(f"ledger.analysis.analyzers.{kind.replace('-', '_')}").ANALYZER
+    return found

@@ -6,14 +6,11 @@ are cached, so a rule looks only at what it is given, and never at the clock.
 """
 
 from collections.abc import Callable, Iterable
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from ledger.analysis import analyzers
 from ledger.analysis.code.checkout import Checkout
-from ledger.errors import NotFoundError
 from ledger.schemas.base import Evidence
 from ledger.schemas.findings import Severity
 from ledger.store import Store
@@ -85,17 +82,3 @@ class Analyzer(Struct, frozen=True, kw_only=True):
     in_change: Callable[[Context], Iterable[Finding]] | None = None
     needs_checkout: bool = True
     brings: tuple[str, ...] = ()
-
-
-def chosen_analyzers(kind: str | None) -> dict[str, Analyzer]:
-    if kind is None:
-        return {name: one for name in analyzers.KINDS if not (one := _analyzer(name)).in_change}
-    if kind not in analyzers.KINDS:
-        known = ", ".join(analyzers.KINDS)
-        raise NotFoundError(f"There is no analyzer named {kind!r}.", f"Try: {known}.")
-    return {name: _analyzer(name) for name in (kind, *_analyzer(kind).brings)}
-
-
-def _analyzer(kind: str) -> Analyzer:
-    found: Analyzer = import_module(f"{analyzers.__name__}.{kind.replace('-', '_')}").ANALYZER
-    return found

@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ledger.analysis.code.checkout import Checkout
 from ledger.codebase.files import parents
 from ledger.codebase.targets import table_at, value_at
 
@@ -47,13 +46,14 @@ class Manifest:
         return not self.folder or self.folder in parents(path)
 
 
-def read_manifests(code: Checkout) -> list[Manifest]:
+def read_manifests(paths: Iterable[str], text_of: Callable[[str], str]) -> list[Manifest]:
+    """Parse the package manifests among `paths`. One that cannot be parsed has an `error`."""
     found = []
-    for path in filter(_ANY_MANIFEST.search, code.files):
+    for path in filter(_ANY_MANIFEST.search, paths):
         read = next(read for name, read in _READERS.items() if re.search(f"(?:^|/){name}$", path))
         manifest = Manifest(path)
         try:
-            read(manifest, code.text(path))
+            read(manifest, text_of(path))
         except (ValueError, RecursionError, configparser.Error) as error:
             manifest.error = str(error).partition("\n")[0]
         found.append(manifest)

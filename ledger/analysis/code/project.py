@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import Protocol, TypeVar
 
-from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.imports import Resolver
 from ledger.analysis.code.manifests import Manifest, read_manifests
 from ledger.analysis.code.parsers.parse import WORD, read_source
 from ledger.analysis.code.parsers.source import Source
 from ledger.codebase.files import is_test
 from ledger.codebase.symbols import is_source
+from ledger.codebase.trees import Tree
 
 _DOC = re.compile(r"(?i)\.(?:md|mdx|rst|adoc)$|(?:^|/)(?:docs?/.*\.txt|readme)$")
 # These tell of the past or of a plan, so they rightly name what does not exist.
@@ -49,10 +50,29 @@ def is_sample(path: str) -> bool:
     return bool(_SAMPLE.search(path))
 
 
+T = TypeVar("T")
+
+
+class ProjectFiles(Protocol):
+    """What a project reads of the `Checkout` that owns it."""
+
+    @property
+    def tree(self) -> Tree: ...
+
+    @property
+    def files(self) -> list[str]: ...
+
+    def text(self, path: str) -> str: ...
+
+    def each(
+        self, name: str, kind: type[T], paths: Iterable[str], read: Callable[[str, str], T]
+    ) -> dict[str, T]: ...
+
+
 class Project:
     """The analyzers of one run share one, as `code.project`."""
 
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: ProjectFiles) -> None:
         self.checkout = checkout
 
     @cached_property
@@ -62,7 +82,7 @@ class Project:
 
     @cached_property
     def manifests(self) -> list[Manifest]:
-        return read_manifests(self.checkout)
+        return read_manifests(self.checkout.files, self.checkout.text)
 
     @cached_property
     def resolver(self) -> Resolver:

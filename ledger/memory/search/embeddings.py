@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.errors import LedgerError
 from ledger.home import Home
 from ledger.memory.search.candidates import speakers
+from ledger.memory.search.embedding_model import download, is_on, model_folder
 from ledger.memory.search.question import Question
 from ledger.projectors.search.index import Reader
 from ledger.projectors.search.snapshot import SNAPSHOT, IndexPosition
@@ -17,18 +17,7 @@ from ledger.store import Store
 if TYPE_CHECKING:
     from ledger.memory.search.vectors import Similarity
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
-WEIGHTS_FILE = "onnx/model_quantized.onnx"
-TOKENIZER_FILE = "tokenizer.json"
 TEXTS_PER_SEARCH = 4_096
-
-
-def model_folder(home: Home) -> Path:
-    return home.root / "models" / "embeddings"
-
-
-def is_on(home: Home) -> bool:
-    return (model_folder(home) / WEIGHTS_FILE).exists()
 
 
 def switch_embeddings(
@@ -50,7 +39,7 @@ def switch_embeddings(
     from ledger.memory.search.vectors import Vectors
 
     if not is_on(home):
-        _download(home.ensure(model_folder(home)))
+        download(home.ensure(model_folder(home)))
     if not home.exists():
         return 0
     indexed = store.current(SNAPSHOT)
@@ -83,16 +72,3 @@ def _require_extra() -> None:
             "Search by meaning needs the `embeddings` extra.",
             "Install ledger with it, or run `ledger search --embeddings off`.",
         )
-
-
-def _download(folder: Path) -> None:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        for name in (TOKENIZER_FILE, WEIGHTS_FILE):  # The weights come last: they are the switch.
-            hf_hub_download(MODEL, name, local_dir=folder)
-    except Exception as error:  # The hub passes on the errors of whichever client it uses.
-        raise LedgerError(
-            f"Cannot download {MODEL}: {error}",
-            f"Try again, or put its {TOKENIZER_FILE} and {WEIGHTS_FILE} in {folder}.",
-        ) from error

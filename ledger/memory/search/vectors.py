@@ -17,7 +17,7 @@ from tantivy import DocAddress, Query
 from tokenizers import Tokenizer, Truncation
 
 from ledger.home import Home
-from ledger.memory.search.embeddings import TOKENIZER_FILE, WEIGHTS_FILE, model_folder
+from ledger.memory.search.embedding_model import TOKENIZER_FILE, WEIGHTS_FILE, model_folder
 from ledger.projectors.search.index import Reader, within
 from ledger.projectors.search.snapshot import IndexPosition
 
