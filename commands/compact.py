@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from ledger.agents.compaction import loader, report
+from ledger.agents.compaction import report
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import note, present
@@ -43,9 +43,8 @@ def compact(
 
     Example: `ledger compact chat.json --budget 8000 --json`
     """
-    piped = loader.from_json(sys.stdin.buffer.read(), "The input") if conversation == "-" else None
     result = Ledger().compact(
-        conversation if piped is None else piped,
+        sys.stdin.buffer.read() if conversation == "-" else conversation,
         budget=budget,
         context_window=context_window,
         reserve=reserve,

@@ -60,4 +60,5 @@ _IN_ONE_COMMAND: dict[tuple[str, str], Completer] = {
 
 
 def completer(command: str, parameter: str) -> Completer | None:
+    """What the shell offers for a parameter whose values are not fixed by its type."""
     return _IN_ONE_COMMAND.get((command, parameter)) or _EVERYWHERE.get(parameter)

@@ -1,7 +1,7 @@
 """Commands that compare history, undo it and erase from it."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from ledger.api import Ledger
 from ledger.commands import options
@@ -10,14 +10,16 @@ from ledger.commands.output import confirm, note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.read_text import reason_lines
 from ledger.errors import InvalidInputError
-from ledger.memory.audit.diff import ViewChange
-from ledger.memory.audit.erase import Erasure
-from ledger.memory.audit.marks import Mark
-from ledger.memory.audit.revert import Switch
-from ledger.memory.audit.secrets import SecretsErasure
 from ledger.projectors.engine.points import BeforeFirstEventError
 from ledger.projectors.engine.view import all_views
 from ledger.text.formats import counted, minute, one_line, short, table
+
+if TYPE_CHECKING:
+    from ledger.memory.audit.diff import ViewChange
+    from ledger.memory.audit.erase import Erasure
+    from ledger.memory.audit.marks import Mark
+    from ledger.memory.audit.revert import Switch
+    from ledger.memory.audit.secrets import SecretsErasure
 
 CHANGES_IN_PREVIEW = 15
 FILES_IN_PREVIEW = 5
@@ -165,11 +167,11 @@ def erase(
     Example: `ledger erase --matching "the secret text"`
     """
 
-    def ask(plan: Erasure) -> None:
+    def ask(plan: "Erasure") -> None:
         note(_erasure_preview(plan))
         confirm("This cannot be undone. Erase?", yes)
 
-    def ask_about_secrets(plan: SecretsErasure) -> None:
+    def ask_about_secrets(plan: "SecretsErasure") -> None:
         note(_secrets_preview(plan))
         confirm("This cannot be undone. Erase them?", yes)
 
@@ -185,11 +187,11 @@ def erase(
     present(result, as_json, _erased)
 
 
-def render_changes(changes: list[ViewChange]) -> str:
+def render_changes(changes: list["ViewChange"]) -> str:
     return "\n".join(line for change in changes for line in _change(change)) or "No changes."
 
 
-def _change(change: ViewChange) -> Iterator[str]:
+def _change(change: "ViewChange") -> Iterator[str]:
     before, after = change.before, change.after
     item = after or before
     assert item
@@ -202,20 +204,20 @@ def _change(change: ViewChange) -> Iterator[str]:
         yield from (f"    {line}" for line in reason_lines(cause, one_line(item.text)))
 
 
-def _marks(marks: list[Mark]) -> str:
+def _marks(marks: list["Mark"]) -> str:
     rows = ([m.name, minute(m.recorded), f"{sum(m.frontier.values()):,}", m.by] for m in marks)
     return table(["MARK", "MADE (UTC)", "EVENTS", "BY"], rows) if marks else "No marks."
 
 
-def _asking(yes: bool) -> Callable[[Switch], None]:
-    def ask(effect: Switch) -> None:
+def _asking(yes: bool) -> Callable[["Switch"], None]:
+    def ask(effect: "Switch") -> None:
         note(_switch_preview(effect))
         confirm("Go ahead?", yes)
 
     return ask
 
 
-def _switch_preview(effect: Switch) -> str:
+def _switch_preview(effect: "Switch") -> str:
     sides = {"reverts": effect.reverted, "restores": effect.restored}
     lines = [f"This {verb} {_events(counts)}." for verb, counts in sides.items() if counts]
     if effect.facts:
@@ -225,13 +227,13 @@ def _switch_preview(effect: Switch) -> str:
     return "\n".join(lines)
 
 
-def _switched(effect: Switch) -> str:
+def _switched(effect: "Switch") -> str:
     if effect.id:
         return f"Done. `ledger revert {effect.id}` undoes it."
     return _switch_preview(effect) or "Nothing has changed since then."
 
 
-def _erasure_preview(plan: Erasure) -> str:
+def _erasure_preview(plan: "Erasure") -> str:
     lines = [f"This erases {_events(plan.erased)}, such as:", *(f"  {s}" for s in plan.samples)]
     if plan.quarantined:
         lines.append(f"It also deletes {counted(plan.quarantined, 'quarantined file')}.")
@@ -243,13 +245,13 @@ def _erasure_preview(plan: Erasure) -> str:
     return "\n".join([*lines, _OUT_OF_REACH])
 
 
-def _erased(plan: Erasure) -> str:
+def _erased(plan: "Erasure") -> str:
     if plan.id:
         return f"Erased {counted(sum(plan.erased.values()), 'event')} ({plan.id})."
     return _erasure_preview(plan) if plan.erased else "Nothing matches, so nothing was erased."
 
 
-def _secrets_preview(plan: SecretsErasure) -> str:
+def _secrets_preview(plan: "SecretsErasure") -> str:
     rows = ([leak.id, leak.type, ", ".join(leak.kinds)] for leak in plan.leaks[:LEAKS_IN_PREVIEW])
     lines = [
         f"This replaces the secrets in {counted(len(plan.leaks), 'event')} with markers:",
@@ -262,7 +264,7 @@ def _secrets_preview(plan: SecretsErasure) -> str:
     return "\n".join([*lines, "The original transcripts are not changed.", _OUT_OF_REACH])
 
 
-def _secrets_erased(plan: SecretsErasure) -> str:
+def _secrets_erased(plan: "SecretsErasure") -> str:
     if plan.id:
         return f"Erased the secrets in {counted(len(plan.leaks), 'event')} ({plan.id})."
     return _secrets_preview(plan) if plan.leaks else "The rules find no secret in the log."

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from ledger.api import Ledger
 from ledger.commands import options
@@ -11,11 +11,13 @@ from ledger.commands.output import confirm, note, present, say
 from ledger.commands.parameters import Option
 from ledger.errors import InvalidInputError
 from ledger.log.survey import SPARE_SUFFIX, LogProblem
-from ledger.memory.audit.repair import Repair
-from ledger.memory.audit.verify import Verification
 from ledger.schemas.history import Span
 from ledger.schemas.integrity import span_name
 from ledger.text.formats import counted
+
+if TYPE_CHECKING:
+    from ledger.memory.audit.repair import Repair
+    from ledger.memory.audit.verify import Verification
 
 MAX_LISTED = 20
 
@@ -74,13 +76,13 @@ def _kept_head(given: str) -> str:
     return Path(given).read_text("utf-8-sig", "replace")
 
 
-def _ask(found: Verification, yes: bool) -> None:
+def _ask(found: "Verification", yes: bool) -> None:
     places = _listed([*found.problems, *found.unfinished_writes])
     note("\n".join(["To be repaired:", *places, _cost(found)]))
     confirm("Repair the log?", yes)
 
 
-def _render(found: Verification) -> str:
+def _render(found: "Verification") -> str:
     lines = []
     if found.problems:
         lines += [f"The log is damaged in {counted(len(found.problems), 'place')}:"]
@@ -100,7 +102,7 @@ def _render(found: Verification) -> str:
     return "\n".join([*lines, *_remarks(found)])
 
 
-def _remarks(found: Verification) -> Iterator[str]:
+def _remarks(found: "Verification") -> Iterator[str]:
     if found.lost:
         yield f"Lost to damage, and recorded by a repair: {_named(found.lost)}."
     if found.erased:
@@ -112,14 +114,14 @@ def _remarks(found: Verification) -> Iterator[str]:
         yield f"{write.path}, byte {write.offset}: {write.reason}. It does not count."
 
 
-def _render_repair(done: Repair) -> str:
+def _render_repair(done: "Repair") -> str:
     if done.after == done.before and done.after.whole:
         return f"{_render(done.after)}\nThere is nothing to repair."
     kept = [f"The bytes that were taken out are in {path}" for path in done.quarantined]
     return "\n".join([_render(done.after), *kept])
 
 
-def _cost(found: Verification) -> str:
+def _cost(found: "Verification") -> str:
     if not found.would_lose:
         return "A repair loses no event."
     return f"A repair gives up {_named(found.would_lose)}, records that, and keeps all else."

@@ -6,6 +6,7 @@ is what the agent reads. The SDK is imported only once the server starts.
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pkgutil import iter_modules
@@ -18,8 +19,6 @@ from ledger.callers import Actor
 from ledger.commands.output import inert
 from ledger.commands.parameters import Option
 from ledger.errors import LedgerError
-from ledger.log.identity import random_name
-from ledger.store.scopes import HERE
 from ledger.text.formats import one_line
 
 MAX_RESULT_CHARS = 16_000
@@ -53,7 +52,7 @@ class Tool(Struct, frozen=True):
 def mcp(
     repo: Annotated[
         str, Option("--repo", metavar="REPO", help="The repo that the agent works in.")
-    ] = HERE,
+    ] = ".",
     allow: Annotated[
         list[str] | None,
         Option(metavar="REPO", help="Another repo that it may read, `all-repos` or `everything`."),
@@ -74,7 +73,7 @@ def mcp(
         "ledger", instructions=_INSTRUCTIONS, version=version("ledger"), log_level="WARNING"
     )
     ledger = Ledger(caller=Actor("an MCP client", repo, tuple(allow or ())))
-    client = functools.partial(Client, ledger, session=f"mcp-{random_name(12)}", repo=repo)
+    client = functools.partial(Client, ledger, session=f"mcp-{os.urandom(6).hex()}", repo=repo)
     for tool in _tools():
         hints = ToolAnnotations(
             read_only_hint=not tool.writes, destructive_hint=False, open_world_hint=False

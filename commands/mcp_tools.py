@@ -6,13 +6,12 @@ from pydantic import Field
 
 from ledger.agents.hosts.protocol import AGENTS
 from ledger.commands import read_text
+from ledger.commands.checkout import render_related
 from ledger.commands.facts import receipt
 from ledger.commands.history import render_changes
 from ledger.commands.mcp_server import Client, Tool
-from ledger.memory.recall.served import record_brief
 from ledger.memory.search.hit_text import render as render_hits
 from ledger.schemas.facts import Category
-from ledger.store import reach
 
 _TIME = 'A date or a phrase such as "2 days ago"'
 
@@ -45,7 +44,7 @@ def search(
     """
     hits = client.ledger.search(query, limit=limit, repo=repo, kind=kind, since=since, at=at)
     nothing = "Nothing matches. Try other words, or fewer filters."
-    return render_hits(hits) or f"{nothing} {reach.hint(client.ledger)}".strip()
+    return render_hits(hits) or f"{nothing} {client.ledger.access_hint()}".strip()
 
 
 def show(
@@ -81,7 +80,7 @@ def brief(
     agent = next((name for name in AGENTS if client.name.lower().startswith(name)), client.name)
     found = client.ledger.brief(repo=repo or client.repo, agent=agent, max_tokens=max_tokens, at=at)
     if found.lines and at is None:
-        record_brief(client.ledger, found, client.session, agent)
+        client.ledger.record_brief(found, client.session, agent)
     return found.markdown
 
 
@@ -121,4 +120,29 @@ def remember(
     return receipt(client.ledger, id)
 
 
-TOOLS = [Tool(search), Tool(show), Tool(why), Tool(brief), Tool(diff), Tool(remember, writes=True)]
+def related(
+    client: Client,
+    files: Annotated[
+        list[str],
+        Field(min_length=1, max_length=50, description="Absolute, or from the repo's top."),
+    ],
+    repo: Repo = None,
+    limit: Annotated[int, Field(ge=1, le=30)] = 5,
+) -> str:
+    """List the files that usually change with these, by the repo's git history, likeliest first.
+
+    Use it to plan a change, and before you finish one, to find tests, docs and registrations that
+    you may have missed.
+    """
+    return render_related(client.ledger.related(files, repo=repo or client.repo, limit=limit))
+
+
+TOOLS = [
+    Tool(search),
+    Tool(show),
+    Tool(why),
+    Tool(brief),
+    Tool(diff),
+    Tool(remember, writes=True),
+    Tool(related),
+]

@@ -1,6 +1,6 @@
 """Showing, choosing and downloading the model."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Typer
 
@@ -9,8 +9,10 @@ from ledger.commands.model_options import Adapter
 from ledger.commands.options import AsJson, Yes
 from ledger.commands.output import confirm, present, say
 from ledger.commands.parameters import Argument, Option
-from ledger.models.selection import ModelStatus
 from ledger.models.weights import RECOMMENDED, RECOMMENDED_SIZE
+
+if TYPE_CHECKING:
+    from ledger.models.selection import ModelStatus
 
 model = Typer()
 
@@ -97,7 +99,7 @@ def clear() -> None:
     say("No model is set.")
 
 
-def _render(status: ModelStatus | None) -> str:
+def _render(status: "ModelStatus | None") -> str:
     if status is None:
         return _NO_MODEL
     rows = [

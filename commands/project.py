@@ -9,7 +9,6 @@ from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.errors import InvalidInputError
 from ledger.projectors.engine.view import all_views
-from ledger.store import reach
 from ledger.text.formats import table
 
 
@@ -79,4 +78,4 @@ def project(
         )
         present(projection.data, as_json, lambda _: projection.formatted(format))
         if all_repos:
-            note(reach.hint(ledger))
+            note(ledger.access_hint())

@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from textwrap import fill, indent
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from ledger.memory.inspection.events import LogEntry
-from ledger.memory.inspection.show import Shown
-from ledger.memory.inspection.why import Explanation, Reason
 from ledger.projectors.engine.gist import gist, plain
 from ledger.projectors.engine.reader import EventRow
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
-from ledger.status import Status
 from ledger.text.formats import counted, minute, one_line, short, table
+
+if TYPE_CHECKING:
+    from ledger.memory.inspection.events import LogEntry
+    from ledger.memory.inspection.show import Shown
+    from ledger.memory.inspection.why import Explanation, Reason
+    from ledger.status import Status
 
 LINE_CHARS = 110
 NEIGHBOUR_CHARS = 300
@@ -26,8 +28,8 @@ _INNER_WORKINGS = frozenset(
 )
 
 
-def log(entries: list[LogEntry]) -> str:
-    def says(entry: LogEntry) -> str:
+def log(entries: list["LogEntry"]) -> str:
+    def says(entry: "LogEntry") -> str:
         return (f"({entry.state}) " if entry.state else "") + one_line(gist(entry), LINE_CHARS)
 
     if not entries:
@@ -42,7 +44,7 @@ def rows(found: list[dict[str, Any]]) -> str:
     return table(list(found[0]), (list(row.values()) for row in found)) if found else "No rows."
 
 
-def shown(result: Shown) -> str:
+def shown(result: "Shown") -> str:
     if result.kind != "event":
         return "\n\n".join([_item(result.kind, result.details), *map(_turn, result.events)])
     return "\n\n".join(
@@ -51,7 +53,7 @@ def shown(result: Shown) -> str:
     )
 
 
-def explanation(result: Explanation) -> str:
+def explanation(result: "Explanation") -> str:
     parts = [_item(result.kind, result.details)] if result.details else []
     parts += [
         "\n".join(reason_lines(reason, result.details.get("text"))) for reason in result.reasons
@@ -61,7 +63,7 @@ def explanation(result: Explanation) -> str:
     return "\n\n".join(parts)
 
 
-def reason_lines(reason: Reason, known_text: str | None = None) -> Iterator[str]:
+def reason_lines(reason: "Reason", known_text: str | None = None) -> Iterator[str]:
     entry = reason.entry
     author = " ".join(filter(None, (getattr(entry.event, n, "") for n in ("origin", "by"))))
     yield f"{entry.id}  {minute(entry.time)}  {entry.type}" + (f" by {author}" if author else "")
@@ -80,7 +82,7 @@ def reason_lines(reason: Reason, known_text: str | None = None) -> Iterator[str]
         yield f"    and {reason.omitted:,} more"
 
 
-def status(result: Status) -> str:
+def status(result: "Status") -> str:
     capture = result.capture
     failures = "\n".join(map(str, capture.failures))
     unreadable = "\n".join(map(str, result.unreadable_calls))

@@ -1,7 +1,7 @@
 """Listing, joining, splitting and naming repos, and keeping folders out."""
 
 from shlex import join as shell_line
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Typer
 
@@ -10,10 +10,12 @@ from ledger.commands import options
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.errors import InvalidInputError
-from ledger.memory.repo_decisions import RepoChange
-from ledger.memory.repos.catalog import RepoEntry, Repos
-from ledger.memory.repos.exclusions import Exclusion
 from ledger.text.formats import counted, day, one_line, table
+
+if TYPE_CHECKING:
+    from ledger.memory.repo_decisions import RepoChange
+    from ledger.memory.repos.catalog import RepoEntry, Repos
+    from ledger.memory.repos.exclusions import Exclusion
 
 repos = Typer()
 
@@ -101,12 +103,12 @@ def ignore(
         present(Ledger().ignore(folder), as_json, lambda entry: _exclusion(entry, "Ignoring "))
 
 
-def _report(change: RepoChange, as_json: bool, sentence: str) -> None:
+def _report(change: "RepoChange", as_json: bool, sentence: str) -> None:
     undo = f" `ledger revert {change.run}` undoes this."
     present(change, as_json, lambda _: sentence.format(change.name) + undo)
 
 
-def _render(found: Repos, long: bool) -> str:
+def _render(found: "Repos", long: bool) -> str:
     if not found.repos:
         return "No repo is known yet. `ledger init` imports past sessions."
     header = ("repo", "sessions", "facts", "drafts", "last active", "folders")
@@ -127,12 +129,12 @@ def _render(found: Repos, long: bool) -> str:
     return "\n".join(lines)
 
 
-def _folders(entry: RepoEntry) -> str:
+def _folders(entry: "RepoEntry") -> str:
     more = len(entry.folders) - 1
     return min(entry.folders, key=len, default="") + (f" and {more:,} more" if more > 0 else "")
 
 
-def _exclusion(entry: Exclusion, lead: str) -> str:
+def _exclusion(entry: "Exclusion", lead: str) -> str:
     lines = [f"{lead}{entry.folder}{'' if entry.exists else ' (no such folder here now)'}"]
     for held in entry.held:
         what = f"{counted(len(held.sessions), 'session')} and {counted(held.facts, 'fact')}"

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ledger.memory.facts.decisions import DecisionResult
     from ledger.memory.facts.review import Case, Queue
 
-_OTHER_KEYS = {" ": "s", "\x1b[C": "s", "\x1b": "q"}
+_OTHER_KEYS = {"k": "o", " ": "s", "\x1b[C": "s", "\x1b": "q"}
 
 
 class TerminalReview:
@@ -49,7 +49,7 @@ class TerminalReview:
         if self.cases:
             case = self.cases[0]
             say(f"\n[{len(self.steps) + 1}/{len(self.steps) + len(self.cases)}] {card(case)}")
-            keys = _choices(case)
+            keys = {action.key: action.label for action in case.actions} | {"s": "skip"}
         else:
             say("\nThat was the last one.")
         keys |= {"u": "undo"} if self.steps else {}
@@ -59,21 +59,16 @@ class TerminalReview:
 
     def _decide(self, case: "Case", key: str) -> None:
         ledger, reason, outcome = self.ledger, self.reason, None
-        match key:
-            case "a":
-                shown = {case.id: case.rewording or case.text}
-                outcome = ledger.approve(case.id, reason=reason, shown=shown)
-            case "k" | "b":
-                shown = {item.id: item.text for item in (case, *case.against * (key == "b"))}
-                outcome = ledger.approve(*shown, reason=reason, keep_wording=True, shown=shown)
-            case "r":
-                outcome = ledger.reject(case.id, reason=reason)
-            case "d":
-                outcome = ledger.deprecate(case.id, reason=reason)
-            case "e":
-                if not (text := ask_for_text(case.rewording or case.text)):
-                    return
-                outcome = ledger.edit(case.id, text, reason=reason)
+        action = next((action for action in case.actions if action.key == key), None)
+        if action and action.method == "approve":
+            shown, keep = action.shown, action.keep_wording
+            outcome = ledger.approve(*shown, reason=reason, keep_wording=keep, shown=shown)
+        elif action and action.method == "edit":
+            if not (text := ask_for_text(case.rewording or case.text)):
+                return
+            outcome = ledger.edit(case.id, text, reason=reason)
+        elif action:
+            outcome = getattr(ledger, action.method)(case.id, reason=reason)
         self.steps.append((self.cases.pop(0), outcome))
         if outcome:
             say(outcome_text(outcome))
@@ -102,19 +97,6 @@ def ask_for_text(text: str) -> str:
         return ""
     finally:
         readline.set_startup_hook()
-
-
-def _choices(case: "Case") -> dict[str, str]:
-    if case.kind == "run":  # It has no wording of its own to edit or to outgrow.
-        return {"a": "approve", "r": "reject", "s": "skip"}
-    keys = {"a": "approve"}
-    if case.rewording:
-        keys = {"a": "approve new wording", "k": "keep old wording"}
-    if case.against:
-        keys |= {"a": "approve, superseding the other", "b": "both hold"}
-    if case.concern == "stale":
-        keys = {}  # No approval brings it back while the code is gone.
-    return keys | {"r": "reject", "d": "deprecate", "e": "edit", "s": "skip"}
 
 
 def _read_key(keys: dict[str, str]) -> str:

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from ledger.api import Ledger
 from ledger.text.formats import counted, day, one_line, short
 
 if TYPE_CHECKING:
@@ -62,21 +61,6 @@ def summary(item: "ReviewItem") -> str:
     stale = ", but stale" if item.status == "active" and item.freshness == "stale" else ""
     title = item.text[2:].partition("\n")[0] if item.text.startswith("# ") else item.text
     return f"{short(item.id)}  {item.status}{stale}  {one_line(title, SUMMARY_CHARS)}"
-
-
-def displaced(ledger: Ledger, id: str) -> str:
-    """The facts that gave way to this one, or nothing."""
-    rows = ledger.sql(
-        """SELECT id, status, text FROM facts
-            WHERE superseded_by = $id OR status = 'contested' AND list_contains(rivals, $id)
-            ORDER BY id""",
-        id=id,
-    )
-    return "\n".join(
-        f"{'Supersedes' if row['status'] == 'superseded' else 'Holds back, until `ledger review`,'}"
-        f" {short(row['id'])}: {one_line(row['text'], SUMMARY_CHARS)}"
-        for row in rows
-    )
 
 
 def _provenance(case: "Case") -> list[str]:

@@ -9,7 +9,6 @@ from ledger.commands import options
 from ledger.commands.output import inert, note, present, progress_bar
 from ledger.commands.parameters import Argument, Option
 from ledger.memory.search.hit_text import render
-from ledger.store import reach
 from ledger.text.formats import counted
 
 
@@ -71,7 +70,7 @@ def search(
     if not (hits or as_json):
         note("Nothing matches. Try other words, or fewer filters.")
     if not hits:
-        note(reach.hint(ledger))
+        note(ledger.access_hint())
 
 
 def _shows_colour() -> bool:

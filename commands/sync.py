@@ -1,15 +1,22 @@
-"""Commands that carry the whole ledger to a folder or bucket."""
+"""Commands that keep other places up to date: `sync`, `watch` and `export parquet`."""
 
+import signal
+import threading
 from collections.abc import Callable
-from typing import Annotated
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
+from ledger.agents.watcher import SYNC_EVERY_SECONDS
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import confirm, note, present
-from ledger.commands.parameters import Argument
-from ledger.sharing.sync.exchange import Synced
-from ledger.sharing.sync.run import FirstSync
+from ledger.commands.parameters import Argument, Option
 from ledger.text.formats import counted
+
+if TYPE_CHECKING:
+    from ledger.sharing.sync.exchange import Synced
+    from ledger.sharing.sync.run import FirstSync
 
 _PLACE = "A folder, or a bucket as s3://BUCKET/PREFIX."
 
@@ -26,9 +33,9 @@ def sync(
 
     Example: `ledger sync ~/Sync/ledger`
     """
-    report = Ledger().sync(remote, dry_run=dry_run, confirm=asking(yes))
-    present(report, as_json, lambda done: movements(done) or _idle(done))
-    note("\n".join(concerns(report)))
+    report = Ledger().sync(remote, dry_run=dry_run, confirm=_asking(yes))
+    present(report, as_json, lambda done: _movements(done) or _idle(done))
+    note("\n".join(_concerns(report)))
     if report.refused:
         raise SystemExit(1)
 
@@ -55,8 +62,8 @@ def export_parquet(
     )
 
 
-def asking(yes: bool) -> Callable[[FirstSync], None]:
-    def ask(first: FirstSync) -> None:
+def _asking(yes: bool) -> Callable[["FirstSync"], None]:
+    def ask(first: "FirstSync") -> None:
         if first.emptied:
             note(f"{first.remote} has none of the files of earlier syncs. Is it mounted?")
         note(
@@ -69,7 +76,7 @@ def asking(yes: bool) -> Callable[[FirstSync], None]:
     return ask
 
 
-def movements(report: Synced) -> str:
+def _movements(report: "Synced") -> str:
     def events(by_writer: dict[str, int]) -> str:
         total = counted(sum(by_writer.values()), "event")
         return f"{total} of {len(by_writer):,} writers" if len(by_writer) > 1 else total
@@ -90,10 +97,47 @@ def movements(report: Synced) -> str:
     )
 
 
-def concerns(report: Synced) -> list[str]:
+def _concerns(report: "Synced") -> list[str]:
     kinds = {"Warning": report.warnings, "Waiting": report.waiting, "Refused": report.refused}
     return [f"{kind}: {concern}" for kind, found in kinds.items() for concern in found]
 
 
-def _idle(report: Synced) -> str:
+def _idle(report: "Synced") -> str:
     return "Nothing was moved." if report.waiting or report.refused else "Up to date."
+
+
+def watch(
+    paths: Annotated[
+        list[Path] | None, Argument(help="Histories to follow. By default, all that are found.")
+    ] = None,
+    sync: Annotated[
+        str | None, Option(metavar="REMOTE", help="Also sync with this folder or bucket.")
+    ] = None,
+    every: Annotated[
+        int, Option(min=1, metavar="SECONDS", help="The pause between syncs.")
+    ] = SYNC_EVERY_SECONDS,
+    yes: options.Yes = False,
+) -> None:
+    """Follow transcript folders and the log, and keep everything current until Ctrl-C.
+
+    With hooks installed, you need it only to sync on an interval.
+
+    Example: `ledger watch ~/.claude/projects`
+    """
+    stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    passes = Ledger().watch(
+        *paths or (), stop=stop, remote=sync, every_seconds=every, confirm=_asking(yes)
+    )
+    known: list[str] = []
+    for number, report in enumerate(passes):
+        if report.added:
+            note(f"{datetime.now():%H:%M:%S} Added {counted(report.added, 'event')}.")
+        if report.synced:
+            if moved := _movements(report.synced):
+                note(f"{datetime.now():%H:%M:%S} {moved}")
+            note("\n".join(line for line in _concerns(report.synced) if line not in known))
+            known = _concerns(report.synced)
+        note("\n".join(map(str, report.failures)))
+        if not number:
+            note("Watching for more. Ctrl-C stops.")

@@ -5,12 +5,12 @@ from typing import Any
 
 GROUPS = {
     "Record": {
-        "init": "init",
+        "init": "install",
         "append": "record",
         "remember": "facts",
         "ingest": "record",
-        "watch": "live",
-        "hooks": "hosts",
+        "watch": "sync",
+        "hooks": "install",
         "ignore": "repos",
     },
     "Read": {
@@ -20,16 +20,16 @@ GROUPS = {
         "why": "read",
         "log": "read",
         "diff": "history",
-        "related": "skills",
+        "related": "checkout",
         "sql": "read",
         "status": "read",
     },
     "Decide": {
-        "review": "review",
-        "approve": "review",
-        "reject": "review",
-        "deprecate": "review",
-        "edit": "review",
+        "review": "facts",
+        "approve": "facts",
+        "reject": "facts",
+        "deprecate": "facts",
+        "edit": "facts",
         "repos": "repos",
         "mark": "history",
         "revert": "history",
@@ -41,19 +41,24 @@ GROUPS = {
         "replay": "derive",
         "study": "study",
         "compact": "compact",
-        "mine": "skills",
-        "check": "staleness",
+        "mine": "checkout",
+        "check": "checkout",
         "analyze": "analyze",
         "issues": "issues",
     },
     "Share": {
-        "apply": "publish",
+        "apply": "checkout",
         "export": "export",
         "sync": "sync",
         "mcp": "mcp_server",
         "ui": "ui",
     },
-    "Maintain": {"verify": "maintain", "rebuild": "maintain", "doctor": "hosts", "model": "models"},
+    "Maintain": {
+        "verify": "maintain",
+        "rebuild": "maintain",
+        "doctor": "install",
+        "model": "models",
+    },
 }
 
 

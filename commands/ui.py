@@ -30,14 +30,16 @@ def ui(
     """
     if not example:
         Ledger().caller.require_person("ui")
-    from ledger.commands.web.example import example_ledger
     from ledger.commands.web.server import WebServer
+    from ledger.example import reviewed_example_ledger
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the example is removed.
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         if example:
             note("Building the example, which is removed when you stop.")
-        site = WebServer(stack.enter_context(example_ledger()) if example else Ledger(), port)
+        site = WebServer(
+            stack.enter_context(reviewed_example_ledger()) if example else Ledger(), port
+        )
         say(site.address)
         note("Anyone on this machine who has that address can use the ledger. Ctrl-C stops it.")
         if open_browser:  # Some browsers do not return until they are closed.

@@ -13,9 +13,9 @@ from ledger.sources.repos.checkouts import find_checkout
 from ledger.store import Store, reach, scopes
 
 CONFINED = {
-    "append", "append_lines", "brief", "compact", "compare_runs", "compare_studies", "diff",
-    "events", "export_knowledge", "export_pairs", "export_study", "mark", "marks", "project",
-    "recall", "related", "remember", "review", "search", "show", "sql", "status", "why",
+    "access_hint", "append", "append_lines", "brief", "compact", "compare_runs", "compare_studies",
+    "diff", "events", "export_knowledge", "export_pairs", "export_study", "mark", "marks",
+    "project", "recall", "related", "remember", "review", "search", "show", "sql", "status", "why",
 }  # fmt: skip
 """They get the agent's own store, whose readings hold only what it may see."""
 
@@ -26,7 +26,8 @@ ON_A_STUDY = {"study_next", "study_submit", "synthesis_request", "synthesize"}
 """A person opens a study to agents by defining it."""
 
 UPKEEP = {
-    "answer_hook", "catch_up", "doctor", "hook_status", "import_graph", "model_status", "verify",
+    "answer_hook", "catch_up", "doctor", "hook_status", "import_graph", "model_status",
+    "record_brief", "verify",
 }  # fmt: skip
 
 _COMMANDS = {

@@ -14,6 +14,7 @@ from ledger.store import Store
 
 if TYPE_CHECKING:
     import ledger.agents.compaction.compactor
+    import ledger.agents.discovery
     import ledger.agents.doctor
     import ledger.agents.hooks.catch_up
     import ledger.agents.hooks.handler
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     import ledger.memory.intake.ingest
     import ledger.memory.intake.scripts
     import ledger.memory.recall.notes
+    import ledger.memory.recall.served
     import ledger.memory.repo_decisions
     import ledger.memory.repos.catalog
     import ledger.memory.repos.exclusions
@@ -69,6 +71,7 @@ if TYPE_CHECKING:
     import ledger.sharing.sync.run
     import ledger.sharing.training.pairs
     import ledger.status
+    import ledger.store.reach
     from ledger.projectors.engine.reader import Reading
 else:
     ledger = Operation("ledger")
@@ -104,6 +107,9 @@ class Ledger(Store):
     append_lines = ledger.memory.intake.scripts.append_lines
     remember = ledger.memory.facts.remember.remember
     ingest = ledger.memory.intake.ingest.ingest
+    find_histories = ledger.agents.discovery.find_histories
+    find_agents = ledger.agents.discovery.find_agents
+    record_brief = ledger.memory.recall.served.record_brief
     watch = ledger.agents.watcher.watch
     answer_hook = ledger.agents.hooks.handler.answer_hook
     catch_up = ledger.agents.hooks.catch_up.catch_up
@@ -123,6 +129,7 @@ class Ledger(Store):
     related = ledger.analysis.skills.related.related
     sql = ledger.memory.inspection.sql.sql
     status = ledger.status.status
+    access_hint = ledger.store.reach.hint
     marks = ledger.memory.audit.marks.marks
 
     # Decide

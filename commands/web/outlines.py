@@ -1,11 +1,10 @@
 """Any view as rows under headings. A view with no outline of its own shows its items."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from ledger.memory.inspection.project import Projection
 from ledger.projectors.bootstrap import HEADINGS, Brief
 from ledger.projectors.facts import Fact
 from ledger.projectors.findings import FindingRow
@@ -14,6 +13,9 @@ from ledger.projectors.skills import SkillReport as Mined
 from ledger.projectors.studies import Listed, progress
 from ledger.projectors.understanding import Understanding
 from ledger.text.formats import counted, day
+
+if TYPE_CHECKING:
+    from ledger.memory.inspection.project import Projection
 
 
 class Row(Struct, frozen=True):
@@ -24,7 +26,7 @@ class Row(Struct, frozen=True):
     notes: list[str] = []
 
 
-def outline(name: str, projection: Projection) -> list[Row]:
+def outline(name: str, projection: "Projection") -> list[Row]:
     if name in _OUTLINES:
         return list(_OUTLINES[name](projection.data))
     items = projection.view.items(projection.data)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from hashlib import sha256
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
@@ -17,10 +18,13 @@ from ledger.commands.web.shapes import (
     source,
     word_diff,
 )
-from ledger.memory.inspection.project import Filters
 from ledger.projectors.engine.view import all_views, find_view
+from ledger.schemas.base import Frontier
 from ledger.schemas.conversations import MessageRecorded
-from ledger.store import Point, scopes
+from ledger.store import scopes
+
+if TYPE_CHECKING:
+    from ledger.memory.inspection.project import Filters
 
 BEST_HITS = 100
 PAGE_HITS = 20
@@ -31,17 +35,17 @@ KEY_CHARS = 8
 
 class Asked(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     repo: str | None = None
-    at: Point | None = None
+    at: str | Frontier | None = None
     page: PageNumber = 1
 
 
 class OfView(Asked, frozen=True):
     view: str = "bootstrap"
     name: str | None = None
-    start: Point | None = None
+    start: str | Frontier | None = None
     until: str | None = None
 
-    def filters(self) -> Filters:
+    def filters(self) -> "Filters":
         """The page keeps its place on the calendar while it shows a view that has no dates."""
         until = self.until if "until" in find_view(self.view).takes else None
         return {"repo": self.repo, "name": self.name, "until": until}

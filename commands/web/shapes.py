@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Generic, TypeVar
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from msgspec import Meta, Struct
 from rapidfuzz.distance import Indel
 
-from ledger.memory.inspection.why import Reason
 from ledger.projectors.engine.gist import gist
+
+if TYPE_CHECKING:
+    from ledger.memory.inspection.why import Reason
 
 T = TypeVar("T")
 
@@ -124,7 +126,7 @@ class LineageNode(Struct, frozen=True):
     omitted: int
 
 
-def source(reason: Reason, max_chars: int | None = GIST_CHARS) -> LineageNode:
+def source(reason: "Reason", max_chars: int | None = GIST_CHARS) -> LineageNode:
     entry, says = reason.entry, gist(reason.entry)
     return LineageNode(
         entry.id,

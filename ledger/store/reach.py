@@ -57,7 +57,7 @@ def reads_studies(store: Store) -> bool:
 
 
 def hint(store: Store) -> str:
-    """For a refusal or an empty result. It is empty if the caller sees everything."""
+    """Return how the user can let this agent read more, or "" if the caller sees everything."""
     if not is_confined(store):
         return ""
     return (

@@ -55,7 +55,7 @@ class Compaction(Struct, frozen=True):
 
 def compact(
     store: Store,
-    conversation: Sequence[Json] | File,
+    conversation: Sequence[Json] | bytes | File,
     *,
     budget: int | None = None,
     context_window: int | None = None,
@@ -69,6 +69,7 @@ def compact(
 ) -> Compaction:
     """Fit messages, a file or a recorded conversation into `budget` tokens, losing nothing.
 
+    `conversation` is a list of messages, the same as JSON bytes, a path or a conversation's id.
     With a `context_window` instead, the trigger decides whether to compact and how far. The system
     prompt and the last `keep` turns stay as they are. `session` and `agent` say whose conversation
     it is. `model` is True for the configured one, if any, and False for none.
@@ -124,7 +125,9 @@ def _limit(budget: int | None, window: int | None, reserve: int | None, keep: in
     return limit
 
 
-def _load(store: Store, conversation: Sequence[Json] | File) -> loader.Loaded:
+def _load(store: Store, conversation: Sequence[Json] | bytes | File) -> loader.Loaded:
+    if isinstance(conversation, bytes):
+        conversation = loader.from_json(conversation, "The input")
     if not isinstance(conversation, str | os.PathLike):
         return loader.from_messages(conversation)
     if isinstance(conversation, str) and not ("/" in conversation or os.path.exists(conversation)):

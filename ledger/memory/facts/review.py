@@ -1,6 +1,7 @@
 """What is waiting for a person's decision, most valuable first."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
 
@@ -79,10 +80,25 @@ class Decision(Struct, frozen=True):
     reason: str
 
 
+class ReviewAction(Struct, frozen=True):
+    """A decision that a case offers, with the key that takes it and the `Ledger` method to call.
+
+    For `approve`, `shown` and `keep_wording` are its arguments: `shown` maps each id to the words
+    that would be approved.
+    """
+
+    key: str
+    label: str
+    method: Literal["approve", "edit", "reject", "deprecate"]
+    shown: dict[str, str] = {}
+    keep_wording: bool = False
+
+
 class Case(ReviewItem, frozen=True, kw_only=True):
     """An item with what one needs to decide on it.
 
     `against` are the items that it conflicts with, and `decisions` those that stand on it.
+    `actions` are the decisions that make sense for it, in the order in which to offer them.
     """
 
     concern: Concern
@@ -90,6 +106,7 @@ class Case(ReviewItem, frozen=True, kw_only=True):
     evidence: list[Quote] = []
     against: list[ReviewItem] = []
     decisions: list[Decision] = []
+    actions: list[ReviewAction] = []
 
 
 class Queue(Struct, frozen=True):
@@ -140,3 +157,21 @@ def _attach_grounds(reading: Reading, cases: list[Case]) -> None:
     for case in cases:
         case.evidence.extend(evidence[case.id])
         case.against.extend(rival for rival in rivals if rival.id in (case.rivals or ()))
+        case.actions.extend(_actions(case))
+
+
+def _actions(case: Case) -> Iterator[ReviewAction]:
+    if case.concern != "stale":  # No approval brings it back while the code is gone.
+        label = "approve new wording" if case.rewording else "approve"
+        label += ", superseding the other" if case.against else ""
+        yield ReviewAction("a", label, "approve", {case.id: case.rewording or case.text})
+        if case.rewording:
+            shown = {case.id: case.text}
+            yield ReviewAction("o", "keep old wording", "approve", shown, keep_wording=True)
+        if case.against:
+            shown = {item.id: item.text for item in (case, *case.against)}
+            yield ReviewAction("b", "both hold", "approve", shown, keep_wording=True)
+    yield ReviewAction("r", "reject", "reject")
+    if case.kind != "run":  # It has no wording of its own to edit or to outgrow.
+        yield ReviewAction("d", "deprecate", "deprecate")
+        yield ReviewAction("e", "edit", "edit")

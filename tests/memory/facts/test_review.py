@@ -38,3 +38,15 @@ def test_the_queue_takes_one_key_a_case(ledger, derive, statuses, monkeypatch):
         "Three.": "draft",
         "Five.": "active",
     }
+
+
+def test_a_case_offers_the_actions_that_fit_it(ledger, derive, statuses):
+    derive("Seeds load lazily.")
+    derive("Releases go out on Tuesdays.", "instruction")
+    derive("Releases go out on Thursdays.", "instruction")
+    conflict, draft = ledger.review().cases
+    assert [action.key for action in draft.actions] == list("arde")
+    assert [action.key for action in conflict.actions] == list("abrde")
+    both = conflict.actions[1]
+    ledger.approve(*both.shown, shown=both.shown, keep_wording=both.keep_wording)
+    assert [statuses()[text] for text in both.shown.values()] == ["active", "active"]

@@ -61,8 +61,9 @@ function detail(item, rewording) {
     h(item.text.includes("\n") ? "p.text.statement.document" : "p.text.statement",
       rewording ? words(rewording) : inline(item.text)),
     h(".actions",
-      Object.entries(actions(item)).map(([key, [label]]) =>
-        h(key === "a" ? "button.primary" : "button", { onclick: keys[key] }, label, h("kbd", key))),
+      item.actions.map(({ key, label }) =>
+        h(key === "a" ? "button.primary" : "button", { onclick: keys[key] },
+          label[0].toUpperCase() + label.slice(1), h("kbd", key))),
       item.kind === "run" && h("a.button", { href: to("runs", item.id) }, "Compare side by side")),
     ["stale", "drifting"].includes(item.freshness) &&
       section(`Why it is ${item.freshness}`, h("p", inline(item.freshness_reason ?? ""))),
@@ -76,23 +77,15 @@ function detail(item, rewording) {
       !item.evidence.length && h("p.meta", "Nothing is quoted for it.")));
 }
 
-/** Each key that applies, with its label and what it does. */
-function actions(item) {
-  const act = (name, asked, done) => () => decide(name, asked, done, () => leave(item));
-  const approve = (items, keep) => {
-    const shown = items.map(({ id, text, rewording }) => [id, keep ? text : (rewording ?? text)]);
-    return act("approve", { shown: Object.fromEntries(shown), keep_wording: keep }, "Approved.");
-  };
-  const found = {};
-  if (item.concern !== "stale") { // No approval brings it back while the code is gone.
-    found.a = [item.against.length ? "Approve, superseding the other" : "Approve", approve([item], false)];
-    if (item.rewording) found.o = ["Keep the old wording", approve([item], true)];
-    if (item.against.length) found.b = ["Both hold", approve([item, ...item.against], true)];
-  }
-  found.e = ["Edit", () => startEditing(item)];
-  found.r = ["Reject", act("retire", { id: item.id, how: "reject" }, "Rejected.")];
-  found.d = ["Deprecate", act("retire", { id: item.id, how: "deprecate" }, "Deprecated.")];
-  return found;
+const DONE = { approve: "Approved.", reject: "Rejected.", deprecate: "Deprecated." };
+
+/** Takes the action that the case offers under this key, if it has one. */
+function act(item, key) {
+  const { method, shown, keep_wording } = item.actions.find((action) => action.key === key) ?? {};
+  const send = (name, asked) => decide(name, asked, DONE[method], () => leave(item));
+  if (method === "edit") startEditing(item);
+  else if (method === "approve") send("approve", { shown, keep_wording });
+  else if (method) send("retire", { id: item.id, how: method });
 }
 
 /** No key acts until the next case is on the screen. */
@@ -143,6 +136,6 @@ function move(step) {
 }
 
 const onScreen = () => document.querySelector(".queue [aria-current]")?.hash.includes(current.id);
-const press = (key) => [key, () => isIdle() && onScreen() && actions(current)[key]?.[1]()];
+const press = (key) => [key, () => isIdle() && onScreen() && act(current, key)];
 
 export const keys = { j: move(1), k: move(-1), ...Object.fromEntries([..."aoberd"].map(press)) };

@@ -1,4 +1,4 @@
-"""Commands that set up the agents' hooks and check them."""
+"""Commands that set ledger up and check the setup: `init`, `hooks` and `doctor`."""
 
 import sys
 from pathlib import Path
@@ -8,13 +8,71 @@ from typer import Typer
 
 from ledger.api import Ledger
 from ledger.commands import options
-from ledger.commands.output import agrees, note, present
+from ledger.commands.output import agrees, note, present, progress_bar, say
 from ledger.commands.parameters import Argument, Option
+from ledger.commands.record import fail_on_refused_files, report_problems, summary
 from ledger.text.formats import table
 
 if TYPE_CHECKING:
     from ledger.agents.doctor import Diagnosis
     from ledger.agents.hosts.installer import HookStatus, SettingsChange
+
+
+def init(
+    paths: Annotated[
+        list[Path] | None, Argument(help="Histories to import. By default, all that are found.")
+    ] = None,
+    hooks: Annotated[
+        bool | None,
+        Option(help="Install hooks for the agents found. By default, it asks.", show_default=False),
+    ] = None,
+) -> None:
+    """Import your agents' history, show what was learned, and offer to install hooks.
+
+    It finds Claude Code, Codex and Hermes. With no history, it runs on a bundled example and keeps
+    nothing.
+
+    Example: `ledger init`
+    """
+    ledger = Ledger()
+    if not paths:
+        found = ledger.find_histories()
+        note("\n".join(f"Found {agent} history in {path}" for agent, path in found))
+        paths = [path for _, path in found]
+    with progress_bar("Importing") as progress:
+        report = ledger.ingest(*paths, progress=progress)
+    if report.files or ledger.home.exists():
+        note(summary(report))
+        report_problems(report)
+    if ledger.home.exists():
+        _show_what_was_learned(ledger)
+    else:
+        fail_on_refused_files(report)
+        _show_example()
+    if hooks is not False:
+        _offer_hooks(ledger, agreed=bool(hooks))
+    fail_on_refused_files(report)
+
+
+def _show_example() -> None:
+    from ledger.example import example_ledger
+
+    note("No agent history was found, so this is the brief for a bundled example.\n\n")
+    with example_ledger() as example:
+        say(str(example.brief(repo=example.status().repos[0].repo)))
+    note("\nNothing was stored. To import your own history: `ledger init PATH`")
+
+
+def _show_what_was_learned(ledger: Ledger) -> None:
+    repos = [entry.repo for entry in ledger.status().repos if entry.repo]
+    brief = ledger.brief(repo=".")
+    if not brief.sessions and repos:
+        brief = ledger.brief(repo=repos[0])
+    say(f"\n{brief}")
+    if len(repos) > 1:
+        note(f"\nThat is one of {len(repos)} repos; `ledger status` lists them.")
+    note("\n`ledger project bootstrap` prints this brief in a checkout.")
+
 
 hooks = Typer(
     no_args_is_help=True,
@@ -84,12 +142,10 @@ def doctor(project: Checkout = Path(), as_json: options.AsJson = False) -> None:
         raise SystemExit(1)
 
 
-def offer_hooks(ledger: Ledger, agreed: bool) -> None:
+def _offer_hooks(ledger: Ledger, agreed: bool) -> None:
     """The last step of `init`. Without a terminal or a yes, it changes nothing."""
-    from ledger.agents.hosts.config_paths import found_agents
-
     absent = {s.agent for s in ledger.hook_status() if (s.level, s.state) == ("user", "absent")}
-    agents = [agent for agent in found_agents() if agent in absent]
+    agents = [agent for agent in ledger.find_agents() if agent in absent]
     if not agents:
         return
     question = f"\nInstall hooks for {', '.join(agents)}, to capture sessions and brief new ones?"

@@ -1,13 +1,14 @@
-"""The bundled example, with a mark, a study and some decisions to look at."""
+"""Throw-away ledgers of an invented project, to look at before one has any history."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ledger.api import Ledger
 from ledger.callers import PERSON
 from ledger.memory.facts.words import subject_of
-from ledger.memory.intake.example import example_store
+from ledger.memory.intake.example import EXAMPLE_HISTORY
 from ledger.projectors.studies import CARES
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
@@ -27,8 +28,17 @@ _CLAIMS = {
 
 @contextmanager
 def example_ledger() -> Iterator[Ledger]:
-    with example_store() as store:
-        ledger = Ledger(store.home.root, caller=PERSON)
+    """Import the example history into a temporary home, so that it never mixes with real memory."""
+    with TemporaryDirectory(prefix="ledger-example-") as home:
+        ledger = Ledger(home, caller=PERSON)
+        ledger.ingest(EXAMPLE_HISTORY)
+        yield ledger
+
+
+@contextmanager
+def reviewed_example_ledger() -> Iterator[Ledger]:
+    """The example with a mark, a study, drafts and some decisions, as the web page shows it."""
+    with example_ledger() as ledger:
         said = ledger.sql(
             "SELECT turn.*, repo FROM messages AS turn JOIN sessions ON sessions.id = session_id"
         )
