@@ -4,9 +4,9 @@ from posixpath import basename
 from typing import TYPE_CHECKING
 
 import msgspec
-from ledger.projectors.engine.lookups import Lookups, LookupTable
 
 from ledger.home import Home
+from ledger.projectors.engine.lookups import Lookups, LookupTable
 from ledger.projectors.engine.snapshot import Prepared, versioned
 
 if TYPE_CHECKING:

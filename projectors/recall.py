@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 import msgspec
-from ledger.projectors.engine.lookups import Lookups, LookupTable, marks
 from msgspec import Struct
+
+from ledger.projectors.engine.lookups import Lookups, LookupTable, marks
 
 TRIGGERS = LookupTable("recall_triggers", "(key PRIMARY KEY, triggers) WITHOUT ROWID")
 """Under an occasion and a word, a JSON list of each cue's words, fact, repo, agent and rank."""

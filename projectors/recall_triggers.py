@@ -7,11 +7,11 @@ from hashlib import sha256
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from ledger.projectors.engine.lookups import Lookups, LookupTable, TableRows
 from msgspec import Struct, json
 
 from ledger.home import Home
 from ledger.projectors.briefing import repo_names
+from ledger.projectors.engine.lookups import Lookups, LookupTable, TableRows
 from ledger.projectors.engine.snapshot import Prepared, versioned
 from ledger.projectors.recall import NOTES, OVERRIDES, REPO_NAMES, TRIGGERS, words_of
 from ledger.projectors.recall_topics import FILLER, distinctive

@@ -16,7 +16,7 @@ from ledger.home import PRIVATE_FILE, Home
 from ledger.log.format import Sealed
 from ledger.sources.rewinds import Rewind
 from ledger.store import Store
-from ledger.store.erasures import holds_erased
+from ledger.store.log_index import holds_erased
 from ledger.store.state_files import Spool
 
 LOCK = "catch-up"
@@ -36,7 +36,7 @@ class BacklogTask(Struct, frozen=True):
 REQUESTS = Spool("requests", BacklogTask)
 UNWRITTEN = Spool("unwritten", list[Sealed], "pending")
 """Redacted turns that the log could not take in time."""
-_UNWRITTEN_TRAYS = (Spool("unwritten", list[Sealed]), UNWRITTEN)
+_UNWRITTEN_SPOOLS = (Spool("unwritten", list[Sealed]), UNWRITTEN)
 """The first release left them under `views/`."""
 
 
@@ -49,22 +49,22 @@ def set_aside(home: Home, batch: list[Sealed]) -> None:
 
 
 def any_set_aside(home: Home) -> bool:
-    return any(tray.names(home) for tray in _UNWRITTEN_TRAYS)
+    return any(spool.names(home) for spool in _UNWRITTEN_SPOOLS)
 
 
 def write_set_aside(store: Store) -> None:
     """Move the turns that were set aside into the log, unless they were erased since."""
-    for tray in _UNWRITTEN_TRAYS:
-        for name in tray.names(store.home):
-            batch = tray.get(store.home, name) or []
+    for spool in _UNWRITTEN_SPOOLS:
+        for name in spool.names(store.home):
+            batch = spool.get(store.home, name) or []
             if not holds_erased(store.home, batch):
                 store.log.append_sealed(batch)
-            tray.remove(store.home, name)
+            spool.remove(store.home, name)
 
 
 def waiting_since(home: Home) -> list[float]:
     """When each job was left, in seconds since 1970."""
-    return [at for tray in (REQUESTS, *_UNWRITTEN_TRAYS) for at in tray.written(home).values()]
+    return [at for spool in (REQUESTS, *_UNWRITTEN_SPOOLS) for at in spool.written(home).values()]
 
 
 def start_worker(home: Home) -> None:

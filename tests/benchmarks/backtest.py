@@ -18,13 +18,13 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
-from ledger.projectors.engine.lookups import Lookups
 from msgspec.structs import replace
 
 from ledger.memory.harvest.rules import harvest
 from ledger.memory.harvest.trail import FIX_WINDOW_CALLS, CallSequence
 from ledger.memory.recall.matches import fitting
 from ledger.memory.recall.notes import MAX_NOTES
+from ledger.projectors.engine.lookups import Lookups
 from ledger.projectors.recall import RecallIndex
 from ledger.projectors.recall_triggers import Recallable, build
 from ledger.schemas.conversations import ToolCalled

@@ -3,18 +3,15 @@
 It reads the log itself: a host compacts in the middle of a turn, when no snapshot is current.
 """
 
-from collections.abc import Iterator
-
 import msgspec
 
 from ledger.agents.compaction.entries import ArchiveEntry
-from ledger.agents.compaction.log_scan import of_type, opened, segment_paths
 from ledger.agents.compaction.summary import summarise
 from ledger.home import Home
-from ledger.log import appender
+from ledger.log.byte_search import lines_holding, of_type, segment_paths, whole_batches
 from ledger.log.format import Line
+from ledger.projectors.reverted import SNAPSHOT, RevertedEvents
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
-from ledger.schemas.history import EventsErased, EventsSwitched
 from ledger.sources.decoding import embedded_json
 
 MAX_STATE_BYTES = 4_000
@@ -27,15 +24,15 @@ _HEADING = (
     "\n# This conversation before it was compacted\n"
     "From ledger's record of it; `ledger show {session}` prints it all.\n"
 )
+_CHANGES = ("events.switched", "events.erased")
 _TURNS = msgspec.json.Decoder(MessageRecorded | ToolCalled)
-_CHANGES = msgspec.json.Decoder(EventsSwitched | EventsErased)
 
 
 def working_state(home: Home, session: str) -> str:
     """Markdown of at most `MAX_STATE_BYTES`; empty if nothing of the session is recorded."""
     lines = sorted(_lines(home, session), key=lambda line: (line.head.clock, line.head.seq))
     turns: dict[str, tuple[str, MessageRecorded | ToolCalled]] = {}
-    for line in _counting(lines):
+    for line in _counting(home, lines):
         turn = _TURNS.decode(line.body)
         known = turns.get(key := turn.key or line.head.id)
         if not known or turn.revision > known[1].revision:
@@ -57,44 +54,24 @@ def _with_few_prompts(entries: list[ArchiveEntry]) -> list[ArchiveEntry]:
 
 
 def _lines(home: Home, session: str) -> list[Line]:
-    if not home.exists():
-        return []
     needles = (b'"session":%b' % msgspec.json.encode(session), of_type("events."))
     found, left = [], MAX_SCANNED_BYTES
-    with home.lock(appender.LOCK, shared=True):
-        for path in sorted(segment_paths(home), key=lambda path: -path.stat().st_mtime):
-            with opened(path) as segment:
-                start = max(0, segment.end - left)
-                found += [line for needle in needles for _, line in segment.holding(needle, start)]
-            if (left := left - segment.end) <= 0:
-                break
+    for path in sorted(segment_paths(home), key=lambda path: -path.stat().st_mtime):
+        data = whole_batches(path, max(0, path.stat().st_size - left))
+        found += [line for needle in needles for _, line in lines_holding(data, needle)]
+        if (left := left - len(data)) <= 0:
+            break
     return found
 
 
-def _counting(lines: list[Line]) -> Iterator[Line]:
-    """The turns that are neither reverted nor about to be erased."""
-    switches, erasures = [], []
-    for line in lines:
-        if line.head.type in ("events.switched", "events.erased"):
-            try:
-                change = _CHANGES.decode(line.body)
-            except msgspec.ValidationError:  # Like the views, pass over what cannot be read.
-                continue
-            if isinstance(change, EventsErased):
-                erasures += [(span, False) for span in change.erased]
-            else:
-                switches += [(s, False) for s in change.off] + [(s, True) for s in change.on]
-    latest_first = erasures + switches[::-1]
-    for line in lines:
-        head = line.head
-        if head.type in ("message.recorded", "tool.called"):
-            states = (
-                counts
-                for span, counts in latest_first
-                if span.first <= head.seq <= span.last and span.writer == head.writer
-            )
-            if next(states, True):
-                yield line
+def _counting(home: Home, lines: list[Line]) -> list[Line]:
+    """The turns that are not reverted. None, while a revert or erasure awaits its refresh."""
+    reverted = SNAPSHOT.load(home, None) or RevertedEvents()
+    changes = (line.head for line in lines if line.head.type in _CHANGES)
+    if any(head.seq > reverted.frontier.get(head.writer, 0) for head in changes):
+        return []
+    turns = (line for line in lines if line.head.type in ("message.recorded", "tool.called"))
+    return [line for line in turns if not reverted.covers(line.head.writer, line.head.seq)]
 
 
 def _entry(id: str, turn: MessageRecorded | ToolCalled) -> ArchiveEntry:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from ledger.agents.hosts.protocol import TIMEOUT_SECONDS
 from ledger.home import Home
 from ledger.sources import keys
-from ledger.store.state_files import Spool
+from ledger.store.state_files import SessionValue
 from ledger.text.memory_tag import MEMORY_TAG
 
 if TYPE_CHECKING:
     from ledger.projectors.bootstrap import Brief
 
-LAST_BRIEFS = Spool("briefs", tuple[str, float])
+LAST_BRIEFS = SessionValue("brief", tuple[str, float])
 """For each session, a digest of its last brief, and when that was given."""
 
 
@@ -53,9 +53,14 @@ def is_repeat(home: Home, session: str, *occasion: object) -> bool:
     user's.
     """
     digest, now = keys.digest(*occasion), time.time()
-    with suppress(OSError), home.lock("brief"):
-        last, given_at = LAST_BRIEFS.get(home, session) or ("", 0)
-        if last == digest and abs(now - given_at) < TIMEOUT_SECONDS:
-            return True
-        LAST_BRIEFS.put(home, session, (digest, now))
+
+    def is_same(last: tuple[str, float] | None) -> bool:
+        return last is not None and last[0] == digest and abs(now - last[1]) < TIMEOUT_SECONDS
+
+    with suppress(OSError):
+        return is_same(
+            LAST_BRIEFS.update(
+                home, session, lambda last: last if last and is_same(last) else (digest, now)
+            )
+        )
     return False

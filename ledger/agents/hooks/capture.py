@@ -20,8 +20,8 @@ from ledger.sources.records import Turn
 from ledger.sources.text import clean
 from ledger.sources.tools import Call, tool_called
 from ledger.store import Store, backlog
-from ledger.store.erasures import is_erased
-from ledger.store.state_files import Spool
+from ledger.store.log_index import is_erased
+from ledger.store.state_files import SessionValue
 
 
 class SessionState(Struct):
@@ -40,7 +40,7 @@ class SessionState(Struct):
     last_turn: str | None = None
 
 
-SESSIONS = Spool("sessions", SessionState)
+SESSIONS = SessionValue("state", SessionState)
 
 
 def turn_of(agent: str, stage: Stage, hook_event: HookEvent) -> Turn | None:

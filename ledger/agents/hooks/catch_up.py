@@ -1,20 +1,15 @@
 """All that hooks have no time for: transcripts, harvest, staleness, views and briefs."""
 
 import os
-import time
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from msgspec import Struct
 
-from ledger.agents.hooks.briefs import LAST_BRIEFS
-from ledger.agents.hooks.capture import SESSIONS
 from ledger.agents.hooks.rewinds import withdraw_rewound
 from ledger.errors import InvalidInputError
-from ledger.home import Home
 from ledger.memory.intake.ingest import ingest_unasked
 from ledger.memory.intake.reports import IngestReport
-from ledger.memory.recall.served import claims_folder
 from ledger.memory.repos.links import new_links
 from ledger.memory.staleness.check import check
 from ledger.sources.codex.files import related_rollouts
@@ -22,8 +17,7 @@ from ledger.sources.repos.checkouts import GitCheckout, find_checkout
 from ledger.store import Store
 from ledger.store.backlog import LOCK, REQUESTS, BacklogTask, any_set_aside, ask, write_set_aside
 from ledger.store.health import FAILURES, Attempts, Failure
-
-SESSION_STATE_KEPT_SECONDS = 30 * 86_400
+from ledger.store.state_files import forget_old_sessions
 
 
 class CaughtUp(Struct):
@@ -93,7 +87,7 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
             to_retry.remove(request.history)
         else:
             REQUESTS.remove(home, name)
-    _forget_old_sessions(home)
+    forget_old_sessions(home)
     FAILURES.remove(home, "catching up")
     report.failures = attempts.failures
     return set(requests)
@@ -119,11 +113,3 @@ def _checkouts(requests: dict[str, BacklogTask]) -> list[GitCheckout]:
     folders = {Path(request.folder) for request in requests.values() if request.folder}
     found = (find_checkout(folder) for folder in folders if folder.is_absolute())
     return sorted({checkout for checkout in found if checkout}, key=lambda found: found.root)
-
-
-def _forget_old_sessions(home: Home) -> None:
-    for folder in (SESSIONS.folder(home), LAST_BRIEFS.folder(home), claims_folder(home)):
-        for path in folder.glob("*"):
-            with suppress(OSError):
-                if time.time() - path.stat().st_mtime > SESSION_STATE_KEPT_SECONDS:
-                    path.unlink()

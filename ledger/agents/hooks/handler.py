@@ -117,7 +117,7 @@ class _Exchange:
             text = self._speech()
         if self.state != self.known and self.store.home.exists():
             with suppress(OSError):
-                SESSIONS.put(self.store.home, self.name, self.state)
+                SESSIONS.update(self.store.home, self.name, lambda _: self.state)
         if stage in ("start", "reply", "end"):
             with self.attempts.step("starting to catch up"):
                 request = backlog.BacklogTask(

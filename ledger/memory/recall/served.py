@@ -1,18 +1,17 @@
 """The record of what each conversation has been given."""
 
-import fcntl
-import os
 from collections.abc import Sequence
-from hashlib import sha256
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger.home import PRIVATE_FILE, Home
+from ledger.home import Home
 from ledger.store import Store
+from ledger.store.state_files import SessionValue
 
 if TYPE_CHECKING:
     from ledger.projectors.bootstrap import Brief
     from ledger.schemas.recall import Via
+
+_HAD = SessionValue("served", list[str])
 
 
 def record_brief(store: Store, brief: "Brief", session: str, agent: str) -> None:
@@ -39,17 +38,10 @@ def record_served(
     store.log.append([FactsServed(session, via, tuple(facts), size_bytes, agent, repo)])
 
 
-def claims_folder(home: Home) -> Path:
-    return home.views / "recalled"
-
-
 def claim(home: Home, session: str, facts: Sequence[str], most: int) -> list[str]:
     """The first few of `facts` that this conversation has not had. From now on, it has had them."""
-    name = sha256(session.encode(errors="replace")).hexdigest()[:32]
-    path = home.ensure(claims_folder(home)) / name
-    with open(os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE), "r+b") as had:
-        fcntl.flock(had, fcntl.LOCK_EX)  # An agent may run several tools at once.
-        before = had.read().decode().split()
-        new = [fact for fact in facts if fact not in before][:most]
-        had.write("".join(f"{fact}\n" for fact in new).encode())
-    return new
+
+    def unheard(had: list[str] | None) -> list[str]:
+        return [fact for fact in facts if fact not in (had or ())][:most]
+
+    return unheard(_HAD.update(home, session, lambda had: [*(had or ()), *unheard(had)]))

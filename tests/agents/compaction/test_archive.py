@@ -48,7 +48,7 @@ def test_compacting_again_records_nothing_twice_even_with_the_index_lost(ledger)
     first = ledger.compact(chat, budget=2000)
     before = log_of(ledger)
     assert ledger.compact(chat, budget=2000) == first
-    (ledger.home.views / "archive.sqlite").write_bytes(b"not a database" * 100)
+    (ledger.home.views / "lookups.sqlite").write_bytes(b"not a database" * 100)
     assert ledger.compact(chat, budget=2000) == first
     shutil.rmtree(ledger.home.views)
     assert ledger.compact(chat, budget=2000) == first and log_of(ledger) == before

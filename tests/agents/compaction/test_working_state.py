@@ -4,6 +4,7 @@ import re
 import pytest
 
 from ledger.agents.hooks.handler import MAX_CONTEXT_BYTES
+from ledger.schemas.history import EventsSwitched, Span
 from ledger.store import backlog
 
 
@@ -51,3 +52,14 @@ def test_the_last_five_prompts_come_back_though_each_was_recorded_twice(hook):
         hook("UserPromptSubmit", prompt=f"Do step {number}.")
     steps = re.findall(r"Do step (\d)", hook("SessionStart", source="compact"))
     assert steps == list("034567")
+
+
+def test_it_says_nothing_until_the_views_have_seen_a_revert(hook, ledger):
+    hook("UserPromptSubmit", prompt="Tidy the shop.")
+    hook("UserPromptSubmit", prompt="Drop the orders table.")
+    [(writer, seq)] = ledger.log.frontier().items()
+    ledger.log.append([EventsSwitched(off=(Span(writer, seq, seq),))])
+    assert "orders" not in hook("SessionStart", source="compact")
+    ledger.refresh()
+    state = hook("SessionStart", source="compact")
+    assert "Tidy the shop." in state and "orders" not in state

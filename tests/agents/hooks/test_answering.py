@@ -1,12 +1,10 @@
 import json
-import os
 
 import pytest
 
-from ledger.agents.hooks.capture import SESSIONS
 from ledger.agents.hosts.protocol import AGENTS
 from ledger.agents.hosts.sample_payloads import conversation
-from ledger.memory.recall.served import claims_folder
+from ledger.projectors.engine.lookups import Lookups
 from ledger.schemas.facts import FactStated
 from ledger.sources.text import clean
 from tests.transcripts import Transcript
@@ -214,12 +212,11 @@ def test_what_hooks_keep_of_a_conversation_goes_when_it_is_long_over(ledger, hoo
     call = {"tool_name": "Bash", "tool_input": {"command": "make a"}}
 
     def kept():
-        return [*SESSIONS.folder(ledger.home).iterdir(), *claims_folder(ledger.home).iterdir()]
+        return Lookups.open(ledger.home).rows("SELECT session, name FROM session_values")
 
     hook("claude-code", "PreToolUse", **call)
     old = kept()
-    for path in old:
-        os.utime(path, (0, 0))
+    Lookups.open(ledger.home).rows("UPDATE session_values SET written = 0")
     hook("claude-code", "PreToolUse", **call, session_id="s2")
     ledger.catch_up()
     assert len(old) == len(set(kept()) - set(old)) == len(kept()) == 2

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ledger.agents.hooks.capture import SESSIONS
+from ledger.projectors.engine.lookups import Lookups
 
 FACT = "Deploys go through the release branch."
 NEWS = "Staging is rebuilt every night."
@@ -39,8 +39,7 @@ def test_the_transcript_says_whether_an_unknown_conversation_has_a_brief(ledger,
     assert FACT in str(answer)
 
     path.write_text(json.dumps(answer))
-    for name in SESSIONS.names(ledger.home):
-        SESSIONS.remove(ledger.home, name)
+    Lookups.open(ledger.home).rows("DELETE FROM session_values WHERE name = 'state'")
     ledger.remember(NEWS)
     assert hook("claude-code", "SessionStart", **resumed) == {}
 

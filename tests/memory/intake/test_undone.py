@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from ledger.log.format import seal
+from ledger.projectors.engine.lookups import Lookups
 from ledger.schemas.conversations import SessionRecorded
-from ledger.store import backlog, erasures
+from ledger.store import backlog, log_index
 from tests.transcripts import Transcript
 
 SESSION = "10000000-0000-4000-8000-000000000000"
@@ -117,26 +118,27 @@ def test_a_later_subagent_of_an_erased_session_stays_out(ledger, talk, tmp_path)
     catch_up(ledger, path)
 
     assert said(ledger) == []
-    assert erasures.is_erased(ledger.home, "claude-code", "agent-a1", SESSION)
+    assert log_index.is_erased(ledger.home, "claude-code", "agent-a1", SESSION)
 
 
-@pytest.mark.parametrize("rechecked_bytes", [0, erasures.RECHECKED_BYTES])
+@pytest.mark.parametrize("is_index_kept", [True, False])
 def test_the_words_of_an_erased_session_never_reach_the_log(
-    ledger, talk, prompt, tmp_path, monkeypatch, rechecked_bytes
+    ledger, talk, prompt, tmp_path, monkeypatch, is_index_kept
 ):
-    monkeypatch.setattr(erasures, "RECHECKED_BYTES", rechecked_bytes)
     ledger.ingest(talk.save(tmp_path))
     prompt("before the erasure")
     ledger.erase(SESSION)
     head = SessionRecorded(SESSION, "claude-code", title="walrus", key=f"claude-code:s:{SESSION}")
     backlog.set_aside(ledger.home, seal([head])[1])
+    if not is_index_kept:
+        monkeypatch.setattr(Lookups, "open", lambda home, create=False: Lookups())
 
     prompt("the walrus again")
     prompt("and the walrus once more")
     catch_up(ledger)
 
     assert not any(b"walrus" in path.read_bytes() for path in ledger.home.log.glob("*/*"))
-    assert not erasures.is_erased(ledger.home, "claude-code", "another")
+    assert not log_index.is_erased(ledger.home, "claude-code", "another")
 
 
 def test_a_fact_goes_once_its_transcript_shows_the_prompt_was_scripted(ledger, prompt, tmp_path):

@@ -4,10 +4,10 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from ledger.projectors.engine.lookups import Lookups
 
 from ledger.memory.recall.matches import fitting
 from ledger.memory.recall.served import record_served
+from ledger.projectors.engine.lookups import Lookups
 from ledger.projectors.recall import RecallIndex
 from ledger.projectors.recall_triggers import Recallable, build
 from ledger.schemas.facts import Cue, FactStated
