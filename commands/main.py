@@ -12,6 +12,7 @@ EXIT_PIPE_CLOSED = 141
 
 
 def main() -> None:
+    """Run the `ledger` program, and exit with its status."""
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)  # Commands make many objects, and few cycles.
     arguments = _take_home(sys.argv[1:])
     if _is_hook(arguments):

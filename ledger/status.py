@@ -71,7 +71,7 @@ _UNKNOWN_TYPES = """
 
 
 def status(store: Store, *, at: Point | None = None) -> Status:
-    """Totals by source, status and repo."""
+    """Return totals by source, status and repo, and any problems that need attention."""
     with store.read(at) as reading:
         reading.copy("facts")
         counts = reading.execute

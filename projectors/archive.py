@@ -202,6 +202,7 @@ def media_manifest(reading: Reading) -> list[dict[str, object]]:
 
 
 def render(archive: ArchiveSummary) -> str:
+    """Format the archive's tables as text."""
     if not archive.inventory:
         return "There are no posts, conversations or notes to count. See `ledger ingest --help`."
     tables: dict[str, Sequence[Struct]] = {

@@ -78,6 +78,7 @@ class BriefSnapshot(Struct, frozen=True):
 def gather(
     reading: "Reading", since: datetime | None = None, until: datetime | None = None
 ) -> BriefSnapshot:
+    """Query what briefs are made from, for every scope at once."""
     scopes: dict[str, BriefMaterial] = {}
     window = {"since": since, "until": until}
     for row in reading.rows(

@@ -42,6 +42,7 @@ class Fact(Struct, frozen=True):
 
 
 def load(reading: Reading, selection: Selection) -> list[Fact]:
+    """Return the facts that the selection asks for."""
     if selection.status not in (None, *STATUSES):
         raise InvalidInputError(
             f"There is no status {selection.status!r}.", f"Try: {', '.join(STATUSES)}."

@@ -67,6 +67,7 @@ _Kinds = list[tuple[str, list[FindingRow]]]
 
 
 def duration(seconds: float) -> str:
+    """Format seconds as seconds, minutes or hours."""
     if seconds < 90:
         return f"{seconds:.2g} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"

@@ -66,6 +66,7 @@ class BatchGrowth(Struct, frozen=True):
 
 
 def steps(reading: Reading, study: str) -> list[BatchGrowth]:
+    """Return how a study's document grew with each batch."""
     return reading.fetch(BatchGrowth, _GROWTH, study=study)
 
 
@@ -78,10 +79,12 @@ def change(step: BatchGrowth) -> str:
 
 
 def tokens(step: BatchGrowth) -> str:
+    """Format a batch's input and output tokens, with `~` if they are estimates."""
     return f"{'' if step.measured else '~'}{step.input_tokens:,}/{step.output_tokens:,}"
 
 
 def load(reading: Reading, selection: Selection) -> list[BatchGrowth]:
+    """Return the growth of the selected study, over its last `limit` batches."""
     return steps(reading, find_study(reading, selection.name).study)[-(selection.limit or 0) :]
 
 

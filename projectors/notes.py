@@ -21,6 +21,7 @@ class Notes(Struct, frozen=True):
 
 
 def load(reading: Reading, selection: Selection) -> list[Notes]:
+    """Return the reader's notes on the selected study's latest batches."""
     latest = reading.fetch(
         Notes,
         """SELECT study_notes.*, phase, reader FROM study_notes JOIN live.batch_read USING (run)
@@ -33,6 +34,7 @@ def load(reading: Reading, selection: Selection) -> list[Notes]:
 
 
 def render_one(notes: Notes) -> str:
+    """Format one batch's notes as Markdown."""
     parts = {
         "Before reading": notes.assessment,
         "Notes": notes.notes or "Nothing new.",

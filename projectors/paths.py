@@ -17,8 +17,10 @@ def from_repo_root(text: str, cwd: str | None) -> str:
 
 
 def names_a_home(text: str) -> bool:
+    """Return whether the text contains a path in a user's home folder."""
     return re.search(_HOME_FOLDER, text) is not None
 
 
 def is_in_repo(path: str) -> bool:
+    """Return whether the path is relative, and does not start with `..`."""
     return not re.match(r"[/\\~]|[A-Za-z]:|\.\.", path)

@@ -108,6 +108,7 @@ class Ranked(Struct, frozen=True):
 
 
 def open_issues(reading: Reading) -> list[OpenIssue]:
+    """Return the open issues, by project and number."""
     return reading.fetch(OpenIssue, "FROM issues WHERE state = 'open' ORDER BY project, number")
 
 

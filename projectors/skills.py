@@ -74,6 +74,7 @@ class SkillReport(Struct, frozen=True):
 
 
 def listed(reading: "Reading", selection: Selection) -> list[Skill]:
+    """Return the skills that the selection asks for."""
     return reading.fetch(
         Skill,
         """FROM skills
@@ -88,6 +89,7 @@ def listed(reading: "Reading", selection: Selection) -> list[Skill]:
 
 
 def families_of(reading: "Reading", repo: str) -> list[Family]:
+    """Return a repo's families of similar commits."""
     return reading.fetch(Family, "FROM families WHERE repo = $repo", repo=repo)
 
 

@@ -53,6 +53,7 @@ class Standing(Struct, frozen=True):
 
 
 def load(reading: Reading, selection: Selection) -> list[Standing]:
+    """Return the selected items that were checked against the code, with their freshness."""
     reading.copy("freshness")  # The items' views need it too.
     kinds = reading.column("SELECT DISTINCT kind FROM freshness")
     # Each kind's view is expensive to plan, so one that has no verdicts is left out.
@@ -73,6 +74,7 @@ def render(report: list[Standing]) -> str:
 
 
 def sections(report: list[Standing]) -> list[str]:
+    """Format the report as one block of text for each degree of freshness."""
     return [
         "\n".join([heading, *entries])
         for freshness, heading in HEADINGS.items()
@@ -81,6 +83,7 @@ def sections(report: list[Standing]) -> list[str]:
 
 
 def totals(report: list[Standing]) -> str:
+    """Summarize in one sentence how many items have each degree of freshness."""
     counts = Counter(entry.freshness for entry in report)
     kinds = {entry.kind for entry in report}
     total = counted(len(report), f"anchored {kinds.pop() if len(kinds) == 1 else 'item'}")

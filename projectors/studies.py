@@ -57,6 +57,7 @@ class Checkpoint(Struct, frozen=True):
 
 
 def all_studies(reading: Reading) -> list[Study]:
+    """Return every study, oldest first."""
     return reading.fetch(Study, "FROM studies ORDER BY started, study")
 
 
@@ -78,6 +79,7 @@ def find_study(reading: Reading, name: str | None) -> Study:
 
 
 def checkpoint(reading: Reading, study: Study) -> Checkpoint:
+    """Return how far a study has been read."""
     [found] = reading.fetch(
         Checkpoint,
         f"""
@@ -100,6 +102,7 @@ def checkpoint(reading: Reading, study: Study) -> Checkpoint:
 
 
 def progress(point: Checkpoint) -> str:
+    """Format a checkpoint as one line."""
     sure = "" if point.confidence is None else f", confidence {point.confidence:.0%}"
     return (
         f"{point.items_read:,} of {point.items_total:,} items read; "

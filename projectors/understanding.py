@@ -57,10 +57,12 @@ class Understanding(Struct, frozen=True):
 
 
 def study_claims(reading: Reading, study: str) -> list[Claim]:
+    """Return a study's current claims."""
     return reading.fetch(Claim, _CLAIMS, study=study, ranked=CARES)
 
 
 def load(reading: Reading, selection: Selection) -> Understanding:
+    """Return the selected study's document, with its claims in section order."""
     study = find_study(reading, selection.name)
     claims = study_claims(reading, study.study)
     sections = list(dict.fromkeys([*study.sections, *(claim.section for claim in claims)]))
@@ -76,6 +78,7 @@ def load(reading: Reading, selection: Selection) -> Understanding:
 
 
 def render(document: Understanding) -> str:
+    """Format a study's document as Markdown."""
     if not document.checkpoint.batches:
         return "Nothing has been studied yet. Run `ledger study`, or `ledger study next`."
     batches = counted(document.checkpoint.batches, "batch", "batches")

@@ -21,6 +21,7 @@ class EventsLost(Event, frozen=True, tag="events.lost"):
 
 
 def span_name(span: Span) -> str:
+    """Format a range of events as its first and last ids."""
     first = f"{span.writer}:{span.first}"
     return first if span.first == span.last else f"{first} to {span.writer}:{span.last}"
 

@@ -38,7 +38,7 @@ class ImportGraph(Struct, frozen=True):
 
 
 def import_graph(store: Store, *checkouts: str | os.PathLike[str]) -> ImportGraph:
-    """Which modules import which, within and between checkouts. Nothing is recorded."""
+    """Return which modules import which, within and between checkouts. Nothing is recorded."""
     projects: dict[str, Project] = {}
     for code in {c.root: c for c in (Checkout(store.home, f) for f in checkouts or ["."])}.values():
         projects[str(code.root) if code.root.name in projects else code.root.name] = code.project

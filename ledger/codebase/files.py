@@ -25,6 +25,7 @@ def is_test(path: str) -> bool:
 
 
 def is_vendored(path: str) -> bool:
+    """Return whether the path lies in a folder of third-party code."""
     return bool(_VENDORED.search(path))
 
 
@@ -39,5 +40,6 @@ def is_generated(text: str) -> bool:
 
 
 def parents(path: str) -> Iterator[str]:
+    """Yield the folders above a relative path, nearest first."""
     while path := posixpath.dirname(path):
         yield path

@@ -46,6 +46,7 @@ def base(word: str) -> str:
 
 
 def flag_name(word: str) -> str:
+    """Return an option without its value: `--out` for `--out=x`."""
     return word.partition("=")[0]
 
 

@@ -81,6 +81,7 @@ def value_at(document: Any, dotted: str) -> Any:
 
 
 def table_at(document: Any, dotted: str) -> dict[str, Any]:
+    """Return the mapping at a dotted key of a parsed document, or an empty one."""
     table = value_at(document, dotted)
     return {str(key): value for key, value in table.items()} if isinstance(table, dict) else {}
 

@@ -13,6 +13,7 @@ from ledger.log.format import BATCH_END, Line, parse
 
 
 def segment_paths(home: Home) -> list[Path]:
+    """Return the path of every segment of every writer."""
     return [
         segments.segment_path(home, writer, first)
         for writer in segments.writers(home)

@@ -152,6 +152,7 @@ def seal(events: Sequence[Event]) -> tuple[list[Event], list[Sealed]]:
 
 
 def unseal(sealed: Sealed) -> Event:
+    """Decode an event that `seal` encoded."""
     from ledger.schemas.registry import event_types
 
     name, _, content = sealed

@@ -17,6 +17,7 @@ _MACHINE_ID = Path("/etc/machine-id")
 
 
 def random_name(length: int) -> str:
+    """Return a random name of `length` characters, as for a writer or a run."""
     return "".join(_LETTERS[byte % len(_LETTERS)] for byte in os.urandom(length))
 
 

@@ -71,6 +71,7 @@ def first_seqs(home: Home, writer: str) -> list[int]:
 
 
 def segment_path(home: Home, writer: str, first_seq: int) -> Path:
+    """Return the path of the writer's segment that starts at event number `first_seq`."""
     return home.log / writer / f"{first_seq:012}.jsonl"
 
 

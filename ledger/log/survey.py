@@ -81,6 +81,7 @@ def list_files(home: Home) -> Files:
 
 
 def examine(home: Home, files: Files) -> Survey:
+    """Scan the log's files, and return each writer's chain and the damage found."""
     scanned = scan_files(files.sizes)
     by_writer: defaultdict[str, list[Stretch]] = defaultdict(list)
     for stretch in scanned.stretches:

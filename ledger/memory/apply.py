@@ -51,9 +51,10 @@ def apply(
     target: str | Sequence[str] = (),
     dry_run: bool = False,
 ) -> Applied:
-    """Write skills and a managed block for `codex`, `claude`, `cursor`, `copilot` or `all`.
+    """Write approved skills and active facts into a checkout's instruction files for agents.
 
-    With no `target`, those that have a block already. If one file is refused, none is changed.
+    `target` is any of `codex`, `claude`, `cursor`, `copilot` and `all`. With no `target`, those
+    that have a block already. If one file is refused, none is changed.
     """
     root, home = checkout_at(checkout).root, store.home
     targets = targets_named([target] if isinstance(target, str) else target)

@@ -13,4 +13,5 @@ _WORD = re.compile(r"[^\W_]{3,}")
 
 
 def keywords(text: str) -> set[str]:
+    """Return the text's words in lower case, without stop words."""
     return set(_WORD.findall(text.lower())) - STOP_WORDS

@@ -38,7 +38,7 @@ class ModelStatus(Struct, frozen=True):
 def model(
     store: Store, /, spec: Spec | None = None, *, adapter: str | None = None, **settings: object
 ) -> Model | None:
-    """The model that `spec` names, else the one in `config.toml`, else None.
+    """Open and return the model that `spec` names, else the one in `config.toml`, else None.
 
     `settings` override those of the `[model]` table. Nothing is downloaded.
     """
@@ -53,7 +53,7 @@ def model(
 
 
 def model_status(store: Store) -> ModelStatus | None:
-    """What the configured model is and can take, or None if there is none."""
+    """Return the configured model's name and limits, or None if there is none."""
     chosen = _settings(store.home, None, {})
     return _status(_open(store.home, chosen), chosen) if chosen.places else None
 

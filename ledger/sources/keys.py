@@ -9,6 +9,7 @@ _MIN_RANDOM_ID_CHARS = 20
 
 
 def digest(*parts: object) -> str:
+    """Return a stable 24-digit hex hash of the parts."""
     text = "\0".join(map(str, parts))
     return blake2b(text.encode(errors="replace"), digest_size=12).hexdigest()
 
@@ -19,6 +20,7 @@ def is_random(source_id: str) -> bool:
 
 
 def session_key(source: str, session: str) -> str:
+    """Return the key of a session's event, which is the same on every import."""
     return f"{source}:s:{session}"
 
 

@@ -13,6 +13,7 @@ MESSAGE_PART_CHARS = 150_000
 
 
 def in_parts(turn: Turn) -> Sequence[Turn]:
+    """Split a message that is too long for one event. Any other turn is returned whole."""
     if not isinstance(turn, MessageRecorded) or len(turn.text) <= MESSAGE_PART_CHARS:
         return (turn,)
     text = redact(turn.text)  # First, or a cut could hide half of a secret from the rules.

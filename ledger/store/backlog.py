@@ -41,14 +41,17 @@ _UNWRITTEN_SPOOLS = (Spool("unwritten", list[Sealed]), UNWRITTEN)
 
 
 def ask(home: Home, request: BacklogTask) -> None:
+    """Queue a task for the background worker."""
     REQUESTS.put(home, _next_name(), request)
 
 
 def set_aside(home: Home, batch: list[Sealed]) -> None:
+    """Save events that could not be appended in time, for the worker to append."""
     UNWRITTEN.put(home, _next_name(), batch)
 
 
 def any_set_aside(home: Home) -> bool:
+    """Return whether any events are waiting to be appended."""
     return any(spool.names(home) for spool in _UNWRITTEN_SPOOLS)
 
 

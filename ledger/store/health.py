@@ -57,6 +57,7 @@ CAPTURES = Spool("last", bool, "state")
 
 
 def health(home: Home) -> Health:
+    """Return when each agent was last captured, and the failures that still stand."""
     now = time.time()
     waiting = waiting_since(home)
     failures = filter(None, (FAILURES.get(home, name) for name in FAILURES.names(home)))

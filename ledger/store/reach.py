@@ -16,6 +16,7 @@ EVERYTHING = "everything"
 
 
 def is_confined(store: Store) -> bool:
+    """Return whether the caller is an agent that may not read everything."""
     return bool(store.caller.agent) and EVERYTHING not in _allowed(store)
 
 
@@ -53,6 +54,7 @@ def checked(store: Store, repo: scopes.Repo, names: scopes.Names) -> scopes.Repo
 
 
 def reads_studies(store: Store) -> bool:
+    """Return whether the user lets this agent read every study."""
     return not {STUDIES, EVERYTHING}.isdisjoint(_allowed(store))
 
 

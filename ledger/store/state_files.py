@@ -93,6 +93,7 @@ class SessionValue(Generic[T]):
 
 
 def forget_old_sessions(home: Home) -> None:
+    """Delete the hooks' saved state for sessions that have long been idle."""
     oldest = time.time() - SESSION_VALUES_KEPT_SECONDS
     with suppress(OSError):
         Lookups.open(home).rows("DELETE FROM session_values WHERE written < ?", oldest)

@@ -13,6 +13,7 @@ def short(id: str) -> str:
 
 
 def one_line(text: str, max_chars: int | None = None) -> str:
+    """Collapse whitespace, and shorten to `max_chars`, at a word's end if possible."""
     line = " ".join(text.split())
     if max_chars is None or len(line) <= max_chars:
         return line
@@ -21,19 +22,23 @@ def one_line(text: str, max_chars: int | None = None) -> str:
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Return a number with its noun, such as "1 fact" or "1,200 facts"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def first_few(names: Sequence[str], most: int) -> str:
+    """Join the first `most` names, and say how many more there are."""
     more = len(names) - most
     return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def day(time: datetime | None) -> str:
+    """Format a time as its date, or "undated"."""
     return f"{time:%Y-%m-%d}" if time else "undated"
 
 
 def minute(time: datetime | None) -> str:
+    """Format a time to the minute, or "undated"."""
     return f"{time:%Y-%m-%d %H:%M}" if time else "undated"
 
 

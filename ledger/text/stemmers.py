@@ -55,5 +55,6 @@ def of_script(word: str) -> tuple[str, ...]:
 
 @cache
 def stemmer(language: str) -> Callable[[str], str]:
+    """Return a cached function from a word to its Snowball stem in `language`."""
     # A stemmer holds state, and must not be shared between threads.
     return lru_cache(2**15)(lambda word: str(Stemmer(language, 0).stemWord(word)))

@@ -1,1 +1,1 @@
-"""What all projectors stand on: a table for each event type, kept up to date with the log."""
+"""Runs the projectors: keeps a DuckDB table for each event type up to date with the log."""

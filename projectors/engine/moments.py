@@ -42,6 +42,7 @@ def moment(when: When, *, end_of_day: bool = False) -> datetime:
 
 
 def period(since: When | None, until: When | None) -> tuple[datetime | None, datetime | None]:
+    """Parse `since` and `until`. A date given as `until` means the end of that day."""
     return moment(since) if since else None, moment(until, end_of_day=True) if until else None
 
 

@@ -60,10 +60,12 @@ class View(Struct, Generic[T], frozen=True):
 
 
 def all_views() -> dict[str, View[Any]]:
+    """Return every view that `ledger project` can show, by name."""
     return offered("VIEW")
 
 
 def find_view(name: str) -> View[Any]:
+    """Return the view of that name, or raise `NotFoundError`."""
     view: View[Any] | None = offered_by(name.lower(), "VIEW") if name.isidentifier() else None
     if view is None:
         raise NotFoundError(f"There is no view named {name!r}.", f"Try: {', '.join(all_views())}.")

@@ -147,6 +147,7 @@ class Reader:
 
 
 def any_of(queries: Iterable[Query]) -> Query:
+    """Return a query that matches what any of `queries` matches."""
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 

@@ -37,6 +37,7 @@ def _unstemmed() -> TextAnalyzer:
 
 
 def stems(text: str) -> list[str]:
+    """Split text into the stemmed words under which it is indexed."""
     return analyzer().analyze(spaced(text))
 
 
@@ -71,6 +72,7 @@ def spellings(text: str) -> set[str]:
 
 
 def matching(pattern: str, text: str) -> list[str]:
+    """Return the text's stems that match a regular expression in full."""
     return list(filter(re.compile(pattern).fullmatch, stems(text)))
 
 

@@ -9,10 +9,12 @@ from ledger.sources.decoding import text_of
 
 
 def transcript(messages: list[Json]) -> str:
+    """Format messages as plain text, each under its role."""
     return "\n\n".join("\n".join(filter(None, _lines(message))) for message in messages)
 
 
 def report(result: Compaction) -> str:
+    """Summarize a compaction: its problems, its size and how to fetch what it took out."""
     size = f"about {result.tokens:,} of {result.budget:,} tokens"
     outcome = f"Unchanged: {size}."
     if result.id:

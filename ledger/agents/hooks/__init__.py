@@ -1,1 +1,1 @@
-"""Living with the agents: answering their hooks, and catching up afterwards."""
+"""Answers the agents' hook calls, and catches up on slower work in the background."""

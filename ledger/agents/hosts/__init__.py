@@ -1,1 +1,1 @@
-"""The agents that run our hooks: what each says, what it hears, and where its settings are."""
+"""A module for each agent that runs our hooks: its payloads, its replies and its settings."""

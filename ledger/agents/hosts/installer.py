@@ -84,7 +84,10 @@ def install_hooks(
 def uninstall_hooks(
     store: Store, *agents: str, project: Folder | None = None, dry_run: bool = False
 ) -> list[SettingsChange]:
-    """Take out our hooks, and whatever was made only to hold them. The ledger itself stays."""
+    """Remove the hooks from the settings of `agents`, or of all agents. Nothing is erased.
+
+    With `project`, that folder's settings are changed instead of the user's.
+    """
     plans = []
     for site in _sites(agents, AGENTS, project):
         with site.refusing():
@@ -106,7 +109,7 @@ def uninstall_hooks(
 
 
 def hook_status(store: Store, *, project: Folder = ".") -> list[HookStatus]:
-    """Each agent's hooks in the user's settings, and those that `project` has."""
+    """Return the state of each agent's hooks, in the user's settings and in `project`'s."""
     sites = _sites((), AGENTS, None)
     sites += [s for s in _sites((), AGENTS, project) if s.path not in {s.path for s in sites}]
     found = (_status(store, site) for site in sites)

@@ -53,7 +53,7 @@ def push_issues(
     token_env: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Pushed:
-    """Say which pulled issues would be raised or lowered; with `apply`, label and comment on them.
+    """Preview priority changes to pulled issues. With `apply`, label and comment on the forge.
 
     A preview calls no server. A comment holds only numbers and fixed words.
     """

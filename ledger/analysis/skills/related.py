@@ -27,7 +27,7 @@ def related(
     limit: int = DEFAULT_COMPANIONS,
     at: Point | None = None,
 ) -> dict[str, list[Companion]]:
-    """For each file, those that usually change with it, best first, by the history last mined.
+    """Return, for each file, those that usually change with it, by the history that `mine` read.
 
     A path starts at the current folder if that is in the repo, and else at the repo's top.
     `staged` adds the files staged for a commit, and keeps only what that probably lacks.

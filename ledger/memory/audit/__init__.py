@@ -1,1 +1,1 @@
-"""History that can be trusted: compare it, undo it, prove it and erase from it."""
+"""Compares, reverts, verifies, repairs and erases the log's history."""

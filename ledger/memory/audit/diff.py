@@ -52,7 +52,10 @@ class _Cause(EventRow, frozen=True):
 def diff(
     store: Store, view: str, start: Point, end: Point | None = None, **filters: Unpack[Filters]
 ) -> list[ViewChange]:
-    """What a view gained, changed and lost from `start` to `end`, which defaults to now."""
+    """Return what a view gained, changed and lost from `start` to `end`, which defaults to now.
+
+    Each is a mark, event id, run or time. `filters` are those of `project`.
+    """
     found = find_view(view)
     with store.read() as reading:
         selection = select(store, reading, found, filters)

@@ -32,6 +32,6 @@ def mark(store: Store, name: str, *, at: Point | None = None, move: bool = False
 
 
 def marks(store: Store, *, at: Point | None = None) -> list[Mark]:
-    """All marks, oldest first."""
+    """Return all marks, which are named points in the log, oldest first."""
     with store.read(at) as reading:
         return reading.fetch(Mark, "FROM marks ORDER BY recorded, name")

@@ -125,9 +125,10 @@ def review(
     limit: int | None = None,
     at: Point | None = None,
 ) -> Queue:
-    """Contested and conflicting items, re-worded approvals, stale items and drafts, in that order.
+    """Return the items that wait for a decision, each with its evidence and its actions.
 
-    With no `repo` it covers all repos. Global items are always included.
+    They come in this order: contested, conflicting, re-worded, stale, draft. With no `repo` it
+    covers all repos. Global items are always included.
     """
     with store.read(at) as reading:
         names = repo_names(reading)

@@ -1,1 +1,1 @@
-"""The ways to look: views, SQL, single items and their evidence."""
+"""Read-only queries: views, SQL, single items and their evidence."""

@@ -22,7 +22,10 @@ def events(
     since: When | None = None,
     until: When | None = None,
 ) -> list[LogEntry]:
-    """The latest events, oldest first. `type` may be a prefix, and `item` any id."""
+    """Return the latest `limit` events, oldest first.
+
+    `item` keeps those that concern one id, and `type` those whose type starts with it.
+    """
     start, end = period(since, until)
     with store.read(at) as reading:
         reading.execute("CREATE TEMPORARY TABLE uncounted AS FROM hidden")

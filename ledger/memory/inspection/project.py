@@ -47,7 +47,10 @@ class Projection:
 def project(
     store: Store, view: str, *, at: Point | None = None, **filters: Unpack[Filters]
 ) -> Projection:
-    """The view of that name, such as `facts` or `sessions`."""
+    """Return a view by name, such as `facts`. `.data` has its rows, and `str()` its text.
+
+    `filters` narrow it, as `repo`, `status` and `limit` do. `at` reads it as it was at a point.
+    """
     found = find_view(view)
     with store.read() as reading:
         selection = select(store, reading, found, filters)  # The repo may be unknown at `at`.

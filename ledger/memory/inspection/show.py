@@ -33,7 +33,10 @@ class Shown(Struct, frozen=True):
 
 
 def show(store: Store, id: str, *, context: int = 0, at: Point | None = None) -> Shown:
-    """What an id names. For a turn of a conversation, `context` more are shown on each side."""
+    """Return the event, fact, conversation or other item with this id, or this start of an id.
+
+    For a turn of a conversation, `context` more turns are included on each side.
+    """
     try:
         return _show(store, id, context, at)
     except NotFoundError:

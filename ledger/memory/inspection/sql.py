@@ -31,7 +31,10 @@ _HINT = "`SHOW TABLES` lists the views, and `DESCRIBE messages` a view's columns
 def sql(
     store: Store, /, query: str, *, at: Point | None = None, **parameters: object
 ) -> list[dict[str, Any]]:
-    """The rows of one read-only DuckDB query. `$name` in it takes the parameter of that name."""
+    """Run one read-only DuckDB query on the views, and return its rows as dicts.
+
+    `$name` in the query takes the keyword argument of that name.
+    """
     with store.read(at) as reading:
         try:
             statements = reading.connection.extract_statements(query)

@@ -33,4 +33,5 @@ class UnreadableCalls(Struct, frozen=True):
 
 
 def unreadable_calls(reading: Reading) -> list[UnreadableCalls]:
+    """Return counts of the recent tool calls that could not be parsed."""
     return reading.fetch(UnreadableCalls, _RECENT)

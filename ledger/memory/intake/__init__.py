@@ -1,1 +1,1 @@
-"""The ways in: notes, script input and whole histories."""
+"""Appends notes and script input, and imports whole histories."""

@@ -34,6 +34,7 @@ class StoredConversation(Struct):
 
 
 def load_stored(reading: Reading, sessions: Collection[str]) -> dict[str, StoredConversation]:
+    """Load these sessions' conversations as the ledger now holds them."""
     if not sessions:
         return {}
     versions: dict[str | None, int] = {}

@@ -33,7 +33,7 @@ def recall(
     repo: "Repo | None" = None,
     agent: str | None = None,
 ) -> list[Note]:
-    """The facts, at most two, that bear on a prompt, a shell line, a file's path or an error.
+    """Return up to two facts that apply to `text`. `on` is prompt, command, path or error.
 
     A conversation gets each fact once, and what it gets is recorded. The facts are those of the
     last `refresh`: this never waits for the views.

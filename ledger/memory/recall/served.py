@@ -15,6 +15,7 @@ _HAD = SessionValue("served", list[str])
 
 
 def record_brief(store: Store, brief: "Brief", session: str, agent: str) -> None:
+    """Record that `agent` was given this brief in `session`."""
     facts = [line.id for line in brief.lines if line.section != "recent"]
     size = len(brief.markdown.encode())
     record_served(

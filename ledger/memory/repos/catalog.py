@@ -81,7 +81,7 @@ class _Traits(Struct):
 
 
 def repos(store: Store, *, at: Point | None = None) -> Repos:
-    """Every repo, the busiest first, and those that may be one project."""
+    """Return every repo, busiest first, and proposals to join those that seem to be one."""
     with store.read(at) as reading:
         names, totals = repo_names(reading), reading.execute(_TOTALS)
         apart = {frozenset(map(names.get, pair)) for pair in reading.execute(_SPLITS)}

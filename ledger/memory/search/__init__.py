@@ -1,1 +1,1 @@
-"""Finding what was said, done and learnt, from the words that someone asks in."""
+"""Ranked search over conversations, facts and notes, by words and optionally by meaning."""

@@ -12,6 +12,7 @@ Style = Callable[[str, str], str]
 
 
 def render(hits: list[Hit], style: Style = lambda text, _: text) -> str:
+    """Format hits as text, each a heading and an excerpt. `style` may add colour."""
     return "\n\n".join(f"{_heading(hit, style)}\n  {_excerpt(hit, style)}" for hit in hits)
 
 

@@ -1,1 +1,1 @@
-"""Whether what the ledger holds still agrees with the code."""
+"""Checks whether facts still agree with the code that they mention."""

@@ -1,1 +1,1 @@
-"""Sharing one ledger between machines, and exporting it for other engines."""
+"""Syncs one ledger between machines, through a folder or a bucket."""

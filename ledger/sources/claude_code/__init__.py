@@ -1,1 +1,1 @@
-"""Claude Code's transcripts."""
+"""Reads Claude Code's transcripts."""

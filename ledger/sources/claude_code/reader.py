@@ -179,6 +179,7 @@ def read(input: Input) -> Iterator[Record]:
 
 
 def subagent_session(agent_id: str) -> str:
+    """Return the session id under which a subagent's turns are stored."""
     return f"agent-{agent_id}"
 
 

@@ -1,1 +1,1 @@
-"""Codex's rollouts."""
+"""Reads Codex's session files, which it calls rollouts."""

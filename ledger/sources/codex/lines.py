@@ -105,6 +105,7 @@ LINES = Decoder(RolloutLine, strict=False)
 
 
 def parent_of(meta: RolloutPayload) -> str | None:
+    """Return the id of the thread that started this one, if any."""
     spawn = meta.source
     for name in ("subagent", "thread_spawn", "parent_thread_id"):
         spawn = spawn.get(name) if isinstance(spawn, dict) else None

@@ -1,1 +1,1 @@
-"""Hermes's database, logs and exports."""
+"""Reads Hermes's database, logs and exports."""

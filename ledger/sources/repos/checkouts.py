@@ -123,6 +123,7 @@ def unstamped(repo: str) -> str:
 
 
 def has_remote(repo: str) -> bool:
+    """Return whether a repo is identified by its remote, rather than by a commit or folder."""
     return not repo.startswith((COMMIT_PREFIX, FOLDER_PREFIX))
 
 

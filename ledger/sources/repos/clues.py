@@ -214,6 +214,7 @@ def is_shared_folder(folder: str) -> bool:
 
 
 def by_folder(clues: Iterable[Clues]) -> dict[str, Clues]:
+    """Merge the clues of the sessions that ran in each folder."""
     sessions: dict[str, list[Clues]] = defaultdict(list)
     for clue in clues:
         if clue.folder:

@@ -29,5 +29,6 @@ class Visit(NamedTuple):
 
 
 def visits(names: Iterable[str]) -> list[Visit]:
+    """Decode the visits that are stored among a repo's names."""
     rows = ",".join(name.removeprefix(SEEN) for name in names if name.startswith(SEEN))
     return msgspec.json.decode(f"[{rows}]", type=list[Visit])

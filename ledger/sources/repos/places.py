@@ -142,6 +142,7 @@ def folders_of(call: ToolCalled, session_cwd: str | None) -> list[str]:
 
 
 def absolute(path: str, folder: str) -> str:
+    """Return `path` as a normalized absolute path with `/`, starting from `folder`."""
     path = slashed(os.path.expanduser(path) if path.startswith("~/") else path)
     return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(folder, path))
 

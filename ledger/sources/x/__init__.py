@@ -1,1 +1,1 @@
-"""An X archive."""
+"""Reads an X (Twitter) archive."""

@@ -32,6 +32,7 @@ class AppliedPosition(Struct, frozen=True):
 
 
 def receipts(home: Home) -> dict[str, Receipt]:
+    """Return the record of what `apply` wrote into each checkout."""
     with suppress(FileNotFoundError, msgspec.DecodeError):
         return msgspec.json.decode(_receipts_path(home).read_bytes(), type=dict[str, Receipt])
     return {}

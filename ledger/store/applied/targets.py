@@ -38,6 +38,7 @@ CHOICES = f"{', '.join(target.name for target in TARGETS)} or all"
 
 
 def targets_named(names: Iterable[str]) -> list[Target]:
+    """Return the targets with these names, which may be `all` or joined by commas."""
     wanted = {part.strip().lower() for name in names for part in name.split(",")}
     known = {"all", *(name for target in TARGETS for name in (target.name, target.agent))}
     if unknown := sorted(wanted - known):
