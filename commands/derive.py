@@ -8,13 +8,19 @@ from ledger.commands import options
 from ledger.commands.model_options import Adapter, ModelSpec, TokenBudget
 from ledger.commands.output import note, present, progress_bar
 from ledger.commands.parameters import Argument, Option
-from ledger.commands.study_progress import render_replayed, report_batch, report_stop
+from ledger.commands.study_progress import (
+    read_submission,
+    render_replayed,
+    report_batch,
+    report_stop,
+)
 from ledger.errors import InvalidInputError
 from ledger.pipeline.derive import Derived
 from ledger.text.formats import counted, short, table
 
 FAILURES_SHOWN = 5
 STUDY = "study"
+_SEE_HELP = "See `ledger derive --help`."
 
 Steps = Annotated[
     list[str] | None,
@@ -39,14 +45,37 @@ def derive(
     limit: Limit = None,
     token_budget: TokenBudget = None,
     retry: Annotated[bool, Option("--retry", help="Also try what has failed repeatedly.")] = False,
+    repo: Annotated[
+        str | None, Option("--repo", metavar="REPO", help="With `next`: only this repo.")
+    ] = None,
+    reader: Annotated[
+        str | None, Option(metavar="NAME", help="With `submit`: who wrote the reply.")
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Build episodes, rollups and the core, and with a model harvest facts too.
 
     Only what is missing or out of date is built. A stopped run loses no finished model call.
 
+    Any agent can read in a model's place: `ledger derive next [STEP]` prints a request, and
+    `ledger derive submit` takes the reply as JSON on stdin.
+
     Example: `ledger derive --plan`
     """
+    action, *rest = steps or [""]
+    for_builds: dict[str, object] = {
+        "--plan": plan, "--model": model, "--adapter": adapter, "--pipeline": pipeline,
+        "--limit": limit, "--token-budget": token_budget, "--retry": retry,
+    }  # fmt: skip
+    if action == "next":
+        options.refuse("`derive next`", for_builds | {"--reader": reader}, _SEE_HELP)
+        present(Ledger().derive_next(*rest, repo=repo), as_json, str)
+        return
+    if action == "submit":
+        options.refuse("`derive submit`", for_builds | {"--repo": repo, "STEP": rest}, _SEE_HELP)
+        present(Ledger().derive_submit(read_submission(), reader=reader), as_json, str)
+        return
+    options.refuse("`derive`", {"--repo": repo, "--reader": reader}, _SEE_HELP)
     with progress_bar("Deriving") as progress:
         result = Ledger().derive(
             *steps or (),
@@ -147,6 +176,9 @@ def _lines(result: Derived, plan: bool, closing: str) -> Iterator[str]:
     if given_up := sum(step.given_up for step in result.steps):
         left = counted(given_up, "artifact")
         yield f"Left out after failing repeatedly: {left}. `ledger derive --retry` tries again."
+    if outdated := sum(step.outdated for step in result.steps):
+        kept = counted(outdated, "artifact")
+        yield f"Kept as an agent wrote them, though out of date: {kept} (`ledger derive next`)."
     if result.calls:
         yield f"{counted(result.calls, 'model call')} took {counted(result.tokens, 'token')}."
     if result.dropped:

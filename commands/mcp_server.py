@@ -47,6 +47,7 @@ class Client(Struct, frozen=True):
 class Tool(Struct, frozen=True):
     run: Callable[..., str]
     writes: bool = False
+    max_chars: int = MAX_RESULT_CHARS
 
 
 def mcp(
@@ -109,7 +110,8 @@ def _handler(tool: Tool, client: Callable[[str], Client]) -> Callable[..., str]:
         if missing and not tool.writes:
             raise ToolError(missing)
         try:
-            return _bounded(f"{tool.run(caller, **arguments)}\n{missing}".removesuffix("\n"))
+            result = f"{tool.run(caller, **arguments)}\n{missing}".removesuffix("\n")
+            return _bounded(result, tool.max_chars)
         except (LedgerError, OSError) as error:
             raise ToolError(_bounded(str(error))) from None
 
@@ -120,10 +122,10 @@ def _handler(tool: Tool, client: Callable[[str], Client]) -> Callable[..., str]:
     return handle
 
 
-def _bounded(text: str) -> str:
+def _bounded(text: str, max_chars: int = MAX_RESULT_CHARS) -> str:
     text = inert(text)
-    if len(text) <= MAX_RESULT_CHARS:
+    if len(text) <= max_chars:
         return text
-    half = MAX_RESULT_CHARS // 2 - 100
+    half = max_chars // 2 - 100
     gap = f"[{len(text) - 2 * half:,} characters left out. Search, or ask for one id, to see them.]"
     return f"{text[:half]}\n{gap}\n{text[-half:]}"

@@ -1,4 +1,4 @@
-"""The MCP tools with which an agent reads a study."""
+"""The MCP tools with which an agent reads for a study or for the pipeline."""
 
 from typing import Annotated, Any
 
@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ledger.commands.mcp_server import MAX_RESULT_CHARS, Client, Tool
 from ledger.commands.study_progress import render_committed
-from ledger.pipeline.study.batch_context import BYTES_PER_TOKEN
+from ledger.pipeline.agent_reader import BYTES_PER_TOKEN, AgentReader
 from ledger.schemas.studies import Phase, SynthesisKind
 
 # A longer result would lose its middle, and items would count as read that nobody saw.
@@ -66,4 +66,33 @@ def study_synthesize(
     return f"The {kind} is recorded as run {written.run}."
 
 
-TOOLS = [Tool(run, writes=True) for run in (study_next, study_submit, study_synthesize)]
+def derive_next(
+    client: Client,
+    step: Annotated[str | None, Field(description="Such as harvest; else every step.")] = None,
+    repo: Annotated[str | None, Field(description="Else every repo that you may read.")] = None,
+) -> str:
+    """Get the next passages of past sessions to learn from or summarise, with instructions.
+
+    Answer with `derive_submit`, and repeat until nothing is left. Do this only when asked to.
+    """
+    return str(client.ledger.derive_next(*filter(None, [step]), repo=repo))
+
+
+def derive_submit(
+    client: Client,
+    request_id: Annotated[str, Field(description="The id that `derive_next` gave.")],
+    reply: Annotated[dict[str, Any], Field(description="It must fit the request's schema.")],
+) -> str:
+    """Record your reply to a request. If any part is refused, nothing is recorded."""
+    submission = {"request": request_id, "reply": reply}
+    return str(client.ledger.derive_submit(submission, reader=client.name))
+
+
+TOOLS = [
+    *(
+        Tool(run, writes=True)
+        for run in (study_next, study_submit, study_synthesize, derive_submit)
+    ),
+    # The size of a request is part of its artifact's key, so it cannot be smaller here.
+    Tool(derive_next, writes=True, max_chars=2 * AgentReader.context_tokens * BYTES_PER_TOKEN),
+]

@@ -1,6 +1,5 @@
 """Commands that define a study, read it and write it out."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from ledger.commands.model_options import Adapter, ModelSpec, TokenBudget
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.study_progress import (
+    read_submission,
     render_committed,
     render_studied,
     report_batch,
@@ -19,7 +19,6 @@ from ledger.commands.study_progress import (
 )
 from ledger.commands.study_scores import compare, score
 from ledger.errors import InvalidInputError
-from ledger.pipeline.study.submissions import MAX_SUBMISSION_BYTES
 from ledger.schemas.studies import SynthesisKind
 from ledger.text.formats import counted
 
@@ -125,7 +124,7 @@ def submit(name: Name = None, as_json: options.AsJson = False) -> None:
 
     Example: `ledger study submit < answer.json`
     """
-    present(Ledger().study_submit(_stdin(), name), as_json, render_committed)
+    present(Ledger().study_submit(read_submission(), name), as_json, render_committed)
 
 
 @study.command()
@@ -145,7 +144,9 @@ def synthesize(
         options.refuse("--ask", {"--submit": submit, "--model": model}, "Ask first, then submit.")
         present(Ledger().synthesis_request(kind, name), as_json, str)
         return
-    written = Ledger().synthesize(kind, name, draft=_stdin() if submit else None, model=model)
+    written = Ledger().synthesize(
+        kind, name, draft=read_submission() if submit else None, model=model
+    )
     note("\n".join(written.refused))
     where = f"`ledger project {kind} {written.study}`"
     present(written, as_json, lambda w: f"Wrote {counted(w.statements, 'statement')}: {where}.")
@@ -173,7 +174,3 @@ def export_study(
         as_json,
         lambda done: f"Exported {counted(len(done.files), 'file')} to {done.folder}.",
     )
-
-
-def _stdin() -> bytes:
-    return b"" if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_SUBMISSION_BYTES + 1)

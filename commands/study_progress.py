@@ -1,8 +1,10 @@
 """What is printed while a study is read, and when the reading ends."""
 
+import sys
 from typing import TYPE_CHECKING
 
 from ledger.commands.output import note
+from ledger.pipeline.agent_reader import MAX_SUBMISSION_BYTES
 from ledger.projectors.studies import progress
 from ledger.text.formats import counted
 
@@ -10,6 +12,10 @@ if TYPE_CHECKING:
     from ledger.pipeline.study.model_reader import Studied
     from ledger.pipeline.study.protocol import Committed
     from ledger.pipeline.study.replay import Replayed
+
+
+def read_submission() -> bytes:
+    return b"" if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_SUBMISSION_BYTES + 1)
 
 
 def render_committed(done: "Committed") -> str:

@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     import ledger.pipeline.comparison.runs
     import ledger.pipeline.derive
     import ledger.pipeline.replay
+    import ledger.pipeline.requests
     import ledger.pipeline.study.curves
     import ledger.pipeline.study.definition
     import ledger.pipeline.study.export
@@ -155,6 +156,8 @@ class Ledger(Store):
 
     # Derive
     derive = ledger.pipeline.derive.derive
+    derive_next = ledger.pipeline.requests.derive_next
+    derive_submit = ledger.pipeline.requests.derive_submit
     replay = ledger.pipeline.replay.replay
     compare_runs = ledger.pipeline.comparison.runs.compare_runs
     compact = ledger.agents.compaction.compactor.compact

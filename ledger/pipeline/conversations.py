@@ -9,7 +9,8 @@ from msgspec import Struct
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.pipeline import Tally
 
-_HEADS = """
+# An agent that is answering `derive next` would otherwise be handed its own session, for ever.
+_HEADS = r"""
     WITH heads AS (
         SELECT session_heads.*, ref
         FROM session_heads JOIN (SELECT id AS event, ref FROM live.session_recorded) USING (event)
@@ -18,6 +19,15 @@ _HEADS = """
         SELECT id AS session_id,
                if(parent IN (SELECT id FROM heads WHERE parent IS NULL), parent, id) AS conversation
         FROM heads
+    ), as_reader AS (
+        SELECT call.session_id AS reader, call.time AS since, prompt.time AS until
+        FROM (
+            SELECT session_id, time FROM tool_calls
+            WHERE tool LIKE '%derive_next'
+               OR (action = 'run' AND regexp_matches(target, '(^|[\s/])ledger +derive +next'))
+        ) AS call
+        ASOF LEFT JOIN (SELECT session_id, time FROM messages WHERE role = 'user') AS prompt
+            ON prompt.session_id = call.session_id AND prompt.time > call.time
     ), turns AS (
         SELECT conversation, session_id <> conversation AS is_delegated, turn.*
         FROM (
@@ -28,6 +38,8 @@ _HEADS = """
             SELECT session_id, ref, 'tool', target, tool, action, outcome, input, output, time, line
             FROM tool_calls
         ) AS turn JOIN owners USING (session_id)
+        ANTI JOIN as_reader
+            ON reader = session_id AND time >= since AND time < coalesce(until, 'infinity')
     )
 """
 _ORDER = "is_delegated, session_id, time, line, ref"

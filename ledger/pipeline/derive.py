@@ -1,8 +1,8 @@
 """Bringing derived memory up to date with the log."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ledger.errors import InvalidInputError
 from ledger.memory.audit.erase import erase_returned_copies
@@ -50,6 +50,7 @@ def derive(
     pipeline: File | None = None,
     plan: bool = False,
     retry: bool = False,
+    sessions: Collection[str] | None = None,
     limit: int | None = None,
     token_budget: int | None = None,
     progress: Progress | None = None,
@@ -58,9 +59,12 @@ def derive(
 
     `plan` only says what would be built, and why. `limit` bounds the artifacts and the calls, and
     `token_budget` the tokens; the next run goes on from there. `retry` also asks for what the
-    model has failed to make in two runs.
+    model has failed to make in two runs. With `sessions`, only the artifacts of those single
+    conversations are built, and nothing is retired.
     """
     limits = checked_limits(limit, token_budget)
+    if sessions is not None:
+        limits = structs.replace(limits, only=lambda node: node.outline.session in sessions)
     declared = loader.load(store.home, pipeline)
     names = declared.with_sources(set(steps or declared.steps))
     given = selection.model(store, model, adapter=adapter) if model or adapter else None
@@ -80,7 +84,7 @@ def derive(
         walk = prepare()
         recorder = Recorder(store, "derive", walk.graph.setups)
         build = Build(store, walk.graph, walk.stock, recorder, limits, progress)
-        return carry_out(store, build, recorder, names, gone)
+        return carry_out(store, build, recorder, names, gone, retire=sessions is None)
 
 
 def checked_limits(limit: int | None, token_budget: int | None) -> Limits:

@@ -48,13 +48,19 @@ class SampleSpec:
 
 
 class BuildGraph:
-    """A step's nodes appear once its groups are known, and are ready once their inputs settle."""
+    """A step's nodes appear once its groups are known, and are ready once their inputs settle.
+
+    Of the ready nodes, those of later steps come first, and one step's stay together to share a
+    prompt prefix. With `newest_first`, all steps of a conversation come before an older one's.
+    """
 
     def __init__(
         self,
         setups: dict[str, Setup],
         conversations: list[StepInput],
         sample: SampleSpec | None = None,
+        *,
+        newest_first: bool = False,
     ) -> None:
         self.setups = setups
         self.layers = {
@@ -62,13 +68,13 @@ class BuildGraph:
         }
         self.total = 0
         self._sample = sample
+        self._newest_first = newest_first
         self._unsettled = {CONVERSATIONS: 0}
-        self._ready: list[tuple[int, int, Node]] = []
+        self._ready: list[tuple[tuple[float, float], int, Node]] = []
         self._order = count()
         self._expand()
 
     def next_ready(self) -> Node | None:
-        """Later steps come first, and one step's nodes stay together to share a prompt prefix."""
         return heapq.heappop(self._ready)[2] if self._ready else None
 
     def upcoming_conversations(self) -> Iterator[StepInput]:
@@ -97,7 +103,7 @@ class BuildGraph:
             nodes = [node for chain in chains for node in chain]
             self._unsettled[name] = len(nodes)
             self.total += len(nodes)
-            for node in reversed(nodes):  # The latest first, in case the run is cut short.
+            for node in reversed(nodes):
                 self._link(node)
 
     def _sampled(self, step: Step, chains: list[list[Node]]) -> list[list[Node]]:
@@ -117,7 +123,9 @@ class BuildGraph:
     def _offer(self, node: Node) -> None:
         if node.setup and not node.blockers:
             depth = list(self.setups).index(node.setup.step.name)
-            heapq.heappush(self._ready, (-depth, next(self._order), node))
+            age = -instant(node.outline.ended)  # The latest first, in case the run is cut short.
+            rank = (age, depth) if self._newest_first else (-depth, age)
+            heapq.heappush(self._ready, (rank, next(self._order), node))
 
 
 def _chains(setup: Setup, sources: list[Node]) -> Iterator[list[Node]]:

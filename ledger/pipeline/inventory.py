@@ -1,6 +1,6 @@
 """What there is to build from, and what is built already, as of one point in the log."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import msgspec
 from msgspec import Struct, structs
@@ -46,6 +46,14 @@ class Inventory(Struct):
 
     def was_erased(self, key: str) -> bool:
         return key_digest(key) in self.erased
+
+    def of_repos(self, repos: Container[str | None]) -> "Inventory":
+        """The part that belongs to these repos. A build from it leaves the others as they are."""
+        return structs.replace(
+            self,
+            conversations=[one for one in self.conversations if one.repo in repos],
+            in_use={id: key for id, key in self.in_use.items() if self.versions[key].repo in repos},
+        )
 
 
 def take_stock(store: Store, *, retry: bool = False) -> Inventory:

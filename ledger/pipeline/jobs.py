@@ -10,6 +10,7 @@ from msgspec import Struct
 from ledger.models.calling import Answer, Caller, Makes
 from ledger.models.fitting import pack, room
 from ledger.models.protocol import LimitReachedError, Message
+from ledger.pipeline.agent_reader import AgentReader, Check
 from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.passages import Passage
 from ledger.projectors.bootstrap import BYTES_PER_TOKEN
@@ -98,11 +99,20 @@ class Job(Struct, kw_only=True):
         ]
 
     def ask(
-        self, window: Sequence[Passage], kind: type[T], makes: Makes[T] = lambda _: ()
+        self,
+        window: Sequence[Passage],
+        kind: type[T],
+        makes: Makes[T] = lambda _: (),
+        check: Check[T] = lambda _: (),
     ) -> Answer[T]:
-        """Show numbered passages after the prompt, which all calls share as their prefix."""
+        """Show numbered passages after the prompt, which all calls share as their prefix.
+
+        `check` finds fault with an agent's reply, which is then refused and can be corrected.
+        """
         if self.stop and self.stop.is_set():
             raise LimitReachedError("The run was stopped.")
+        if isinstance(self._calling.model, AgentReader):
+            self._calling.model.expect(kind, check)
         shown = "\n\n".join(_headed(n, p.label) + p.text for n, p in enumerate(window, 1))
         answer = self._calling.ask(
             [Message("system", self.prompt), Message("user", shown)],

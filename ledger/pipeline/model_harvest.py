@@ -1,6 +1,7 @@
 """Lessons that a model finds in a conversation, kept only if their evidence is really there."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -43,7 +44,9 @@ def harvest_from(job: Job, shown: Sequence[Passage]) -> Output:
     checked = [
         _supported(claim, window)
         for window in job.windows(shown)
-        for claim in job.ask(window, ExtractedFacts, fact_keys).value.lessons
+        for claim in job.ask(
+            window, ExtractedFacts, fact_keys, partial(_faults, window)
+        ).value.lessons
     ]
     return Output(
         turns_used=[passage.ref for passage in shown],
@@ -53,13 +56,30 @@ def harvest_from(job: Job, shown: Sequence[Passage]) -> Output:
 
 
 def _supported(claim: ExtractedFact, window: Sequence[Passage]) -> Lesson | None:
-    quote, text = one_line(claim.quote), one_line(claim.text)
-    if not (text and 1 <= claim.turn <= len(window) and len(quote) >= MIN_QUOTE_CHARS):
+    if _fault(claim, window):
         return None
-    cited = window[claim.turn - 1]
-    if not any(quote in one_line(part) for part in cited.text.split(passages.CUT.strip())):
-        return None
-    return Lesson(text, claim.category, Evidence(cited.ref, quote), list(_lenders(claim, window)))
+    evidence = Evidence(window[claim.turn - 1].ref, one_line(claim.quote))
+    return Lesson(one_line(claim.text), claim.category, evidence, list(_lenders(claim, window)))
+
+
+def _faults(window: Sequence[Passage], claims: ExtractedFacts) -> Iterator[str]:
+    for number, claim in enumerate(claims.lessons, 1):
+        if fault := _fault(claim, window):
+            yield f"Lesson {number} is refused: {fault}."
+
+
+def _fault(claim: ExtractedFact, window: Sequence[Passage]) -> str | None:
+    quote = one_line(claim.quote)
+    if not one_line(claim.text):
+        return "it has no text"
+    if not 1 <= claim.turn <= len(window):
+        return f"there is no passage {claim.turn}"
+    if len(quote) < MIN_QUOTE_CHARS:
+        return f"its quote has fewer than {MIN_QUOTE_CHARS} characters"
+    parts = window[claim.turn - 1].text.split(passages.CUT.strip())
+    if not any(quote in one_line(part) for part in parts):
+        return f"its quote is not in passage {claim.turn}"
+    return None
 
 
 def _lenders(claim: ExtractedFact, window: Sequence[Passage]) -> Iterator[str]:

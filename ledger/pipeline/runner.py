@@ -18,11 +18,12 @@ from ledger.models.protocol import (
     ModelUnavailableError,
     TransientError,
 )
+from ledger.pipeline.agent_reader import AgentReader
 from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.graph import BuildGraph, Node
 from ledger.pipeline.inventory import Inventory, TurnReader, as_input
 from ledger.pipeline.jobs import Job
-from ledger.pipeline.keys import artifact_key, successor, why_rebuilt
+from ledger.pipeline.keys import artifact_key, digest, successor, why_rebuilt
 from ledger.pipeline.recorder import Built, Recorder, build
 from ledger.pipeline.setups import Setup
 from ledger.pipeline.steps import CONVERSATIONS
@@ -32,6 +33,7 @@ from ledger.store import Store
 from ledger.text.formats import one_line
 
 ERROR_CHARS = 400
+_BY_READER = digest(AgentReader.identity)
 
 Progress = Callable[[int, int], None]
 
@@ -45,7 +47,8 @@ class BuildFailure(Struct, frozen=True):
 class StepReport(Struct):
     """`reasons` says why artifacts were built. `dropped` counts facts that had no evidence, and
     `erased` the artifacts that someone erased, which are not built from the same inputs again.
-    `given_up` are those that the model has failed at repeatedly."""
+    `given_up` are those that the model has failed at repeatedly. `outdated` ones were written by
+    an agent from earlier inputs, and stay in use for want of a model."""
 
     step: str
     model: str | None
@@ -56,13 +59,18 @@ class StepReport(Struct):
     erased: int = 0
     given_up: int = 0
     reasons: dict[str, int] = {}
+    outdated: int = 0
 
 
 class Limits(Struct, frozen=True):
-    """`count` bounds both the artifacts that are built and the calls that are made."""
+    """`count` bounds both the artifacts that are built and the calls that are made.
+
+    With `only`, the other nodes are left unbuilt, and so is all that builds on them.
+    """
 
     count: int | None = None
     tokens: int | None = None
+    only: Callable[[Node], bool] | None = None
 
 
 class _Task(Struct, frozen=True):
@@ -84,6 +92,7 @@ class Walk:
             name: StepReport(name, setup.model.name if setup.model else None)
             for name, setup in graph.setups.items()
         }
+        self._has_readers = any(v.recipe.model == _BY_READER for v in stock.versions.values())
 
     def run(self) -> None:
         while task := self._next_task():
@@ -95,36 +104,65 @@ class Walk:
     def _next_task(self) -> _Task | None:
         """The next node that must be built, settling on the way all that need not be."""
         while node := self.graph.next_ready():
-            setup, outline = node.setup, node.outline
+            setup = node.setup
             assert setup
+            report = self.reports[setup.step.name]
             inputs = [source.result for source in node.sources if source.result]
             state = node.state.result if node.state else None
-            key, recipe = artifact_key(
-                setup.step.name,
-                outline.repo,
-                outline.group_key,
-                setup.recipe,
-                filter(None, (state, *inputs)),
-            )
-            # An erased episode stays so. A summary of others that remain is made anew.
-            while setup.step.shape != "map" and self.stock.was_erased(key):
-                key = successor(key)
+            key, recipe = self._key(node, setup.recipe)
+            key = self._stand_in(node, key, recipe) or key
             if node.state and not state:  # A fold cannot go on past a gap.
                 self._give_up(node)
             elif not inputs:
                 self._use(node, self.stock.versions.get(state.ref) if state else None)
             elif self.stock.was_erased(key):
-                self.reports[setup.step.name].erased += 1
+                report.erased += 1
                 self._use(node, None)
             elif version := self.stock.versions.get(key):
-                self.reports[setup.step.name].cached += 1
+                report.cached += 1
+                report.outdated += version.recipe.inputs != recipe.inputs
                 self._use(node, version)
             elif key in self.stock.hopeless:
-                self.reports[setup.step.name].given_up += 1
+                report.given_up += 1
                 self._give_up(node)
             else:
                 return _Task(node, setup, key, recipe, inputs, state)
         return None
+
+    def _key(self, node: Node, shared: Recipe) -> tuple[str, Recipe]:
+        assert node.setup
+        step, outline = node.setup.step, node.outline
+        inputs = (source.result for source in (node.state, *node.sources) if source)
+        key, recipe = artifact_key(
+            step.name, outline.repo, outline.group_key, shared, filter(None, inputs)
+        )
+        # An erased episode stays so. A summary of others that remain is made anew.
+        while step.shape != "map" and self.stock.was_erased(key):
+            key = successor(key)
+        return key, recipe
+
+    def _stand_in(self, node: Node, key: str, recipe: Recipe) -> str | None:
+        """The key of a version that will do instead of `key`.
+
+        A model and an agent do not repeat each other's work, and no extract replaces an agent's.
+        """
+        assert node.setup
+        model, by_reader = node.setup.model, node.setup.reader_recipe
+        if not (isinstance(model, AgentReader) or (by_reader and self._has_readers)):
+            return None
+        current = self.stock.current(node.artifact) if node.is_final else None
+        if not by_reader:
+            writer = {"model": recipe.model, "decoding": recipe.decoding}
+            is_same = (
+                current and current.model and structs.replace(current.recipe, **writer) == recipe
+            )
+            return current.key if current and is_same else None
+        if model and key in self.stock.versions:
+            return None
+        read, _ = self._key(node, by_reader)
+        if read in self.stock.versions or self.stock.was_erased(read):
+            return read
+        return current.key if not model and current and current.recipe.model == _BY_READER else None
 
     def _use(self, node: Node, version: ArtifactBuilt | None) -> None:
         self.graph.settle(node, as_input(version, node.outline.had_failures) if version else None)
@@ -157,6 +195,7 @@ class Build(Walk):
         super().__init__(graph, stock)
         self.failures: list[BuildFailure] = []
         self.stopped: LedgerError | None = None
+        self.stopped_at: Node | None = None
         self.callers: dict[int, Caller] = {}
         self.settled = 0
         self.has_facts = False
@@ -199,6 +238,8 @@ class Build(Walk):
     def _start_next(self) -> tuple[_Task, Callable[[], Built]] | None:
         """A task and the work that builds it. Once stopped, it only settles what is built."""
         while task := self._next_task():
+            if self._limits.only and not self._limits.only(task.node):
+                continue
             if self._started == self._limits.count and not self.stopped:
                 self.stopped = LimitReachedError(
                     f"The limit of {self._limits.count} is reached.", "Run again to go on."
@@ -211,7 +252,9 @@ class Build(Walk):
     def _job(self, task: _Task) -> Job:
         step, inputs = task.setup.step, task.inputs
         if step.source == CONVERSATIONS:
-            inputs = self._turns.filled(inputs, self.graph.upcoming_conversations())
+            are_few = self._limits.only or isinstance(task.setup.model, AgentReader)
+            upcoming = () if are_few else self.graph.upcoming_conversations()
+            inputs = self._turns.filled(inputs, upcoming)
         return Job(
             step=step.name,
             key=task.key,
@@ -246,7 +289,8 @@ class Build(Walk):
         try:
             built = result()
         except (LimitReachedError, ModelUnavailableError) as error:
-            self.stopped = self.stopped or error
+            if not self.stopped:
+                self.stopped, self.stopped_at = error, task.node
         except WriteError:
             raise
         except Exception as error:  # A user's function may raise anything.

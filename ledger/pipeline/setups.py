@@ -9,6 +9,7 @@ from ledger.errors import LedgerError
 from ledger.log.identity import own_writer
 from ledger.models import selection
 from ledger.models.protocol import Model, ModelUnavailableError
+from ledger.pipeline.agent_reader import AgentReader
 from ledger.pipeline.keys import digest, recipe_of
 from ledger.pipeline.loader import Pipeline
 from ledger.pipeline.steps import CONVERSATIONS, Builder, Step
@@ -25,7 +26,11 @@ _ADOPTED = """
 
 
 class Setup(Struct, frozen=True):
-    """`adopted` cites the approved runs that its prompt or model comes from."""
+    """`adopted` cites the approved runs that its prompt or model comes from.
+
+    `reader_recipe` is that of the versions that agents build, which count as built too. It is None
+    if the step has no prompt, or this run was given its own model or prompt.
+    """
 
     step: Step
     builder: Builder
@@ -33,6 +38,7 @@ class Setup(Struct, frozen=True):
     model: Model | None
     recipe: Recipe
     adopted: list[str]
+    reader_recipe: Recipe | None
 
 
 class Proposal(Struct, frozen=True):
@@ -76,7 +82,10 @@ def set_up(
             cited = [ref for ref, _ in adopted.values()]
             cited += setups[step.source].adopted if step.source in setups else []
             recipe = recipe_of(step, builder, prompt, model)
-            setups[step.name] = Setup(step, builder, prompt, model, recipe, cited)
+            by_reader = None
+            if step.prompt and step.name not in (*models, *prompts):
+                by_reader = recipe_of(step, step.build, prompt, AgentReader())
+            setups[step.name] = Setup(step, builder, prompt, model, recipe, cited, by_reader)
     return setups
 
 

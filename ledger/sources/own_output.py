@@ -26,7 +26,10 @@ _OWN_COMMAND = (
     r"""(?:["'][^"'\n]*[/\\]|[^\s;&|]*[/\\]|["'])?ledger(?:\.exe|@\S+)?["']? +"""
     rf"""(?:-\S+ +(?:\S+ +)?){{0,4}}(?:{_COMMANDS})(?:$|[\s;&|)"'])"""
 )
-_OWN_TOOL = r"(?:^|[_.:/-])ledger(?:-\w+)?[_.:/]+(?:search|show|why|brief|diff|remember)$"
+_OWN_TOOL = (
+    r"(?:^|[_.:/-])ledger(?:-\w+)?[_.:/]+"
+    r"(?:search|show|why|brief|diff|remember|(?:derive|study)_(?:next|submit))$"
+)
 
 _HERE_DOCUMENT_BODY = r"""(?s)(<<-? ?['"\\]?(\w+)[^\n]*)\n.*?(?:\n\t*\2\b|\Z)"""
 _WRITTEN_FILE = r"""(?:>|\btee(?: -a)? |\s(?:-o|--output)[ =]) *["']?([^\s"';&|<>()]+)"""

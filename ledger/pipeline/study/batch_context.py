@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from ledger.errors import InvalidInputError
 from ledger.home import Home
 from ledger.models.prompts import File, find_prompt
+from ledger.pipeline.agent_reader import BYTES_PER_TOKEN
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.studies import Checkpoint, progress
 from ledger.text.formats import one_line
 
-BYTES_PER_TOKEN = 4
 NOTES_SHARE = 0.15
 ITEMS_SHARE = 0.6
 """Of the room that is left: first for the last notes, then for the items. Claims get the rest."""

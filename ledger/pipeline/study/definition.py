@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import asdict, replace
 
 from ledger.errors import InvalidInputError
+from ledger.pipeline.agent_reader import MAX_LABEL_CHARS
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.studies import CORPUS, Study, all_studies
 from ledger.schemas.studies import StudyDefined
@@ -14,7 +15,6 @@ from ledger.text.formats import one_line
 
 LOCK = "study"
 MAX_SECTIONS = 24
-MAX_LABEL_CHARS = 80
 MAX_SUBJECT_CHARS = 300
 MAX_BATCH_ITEMS = 1000
 MIN_TOKENS, MAX_TOKENS = 1500, 1_000_000

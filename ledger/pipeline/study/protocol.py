@@ -8,11 +8,18 @@ from msgspec import Struct
 
 from ledger.errors import ConflictError, InvalidInputError
 from ledger.models.citations import WORD_IN_SQL, keywords
-from ledger.pipeline.study.batch_context import BYTES_PER_TOKEN, StudyBatch, estimate, instructions
+from ledger.pipeline.agent_reader import (
+    ANONYMOUS,
+    BYTES_PER_TOKEN,
+    Given,
+    RefusedError,
+    parse_submission,
+)
+from ledger.pipeline.study.batch_context import StudyBatch, estimate, instructions
 from ledger.pipeline.study.batches import Offer, offer_next, open_offer, resumed
 from ledger.pipeline.study.definition import LOCK
 from ledger.pipeline.study.edits import Editor, RefusedEditError
-from ledger.pipeline.study.submissions import Given, Submission, as_text, parsed
+from ledger.pipeline.study.submissions import Submission, as_text
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.studies import (
     CORPUS,
@@ -26,7 +33,6 @@ from ledger.projectors.studies import (
 from ledger.schemas.base import Evidence
 from ledger.schemas.studies import BatchRead, ClaimEdited, NotesWritten, Op, Phase
 from ledger.store import Store
-from ledger.text.formats import counted
 
 _HANDING_IN = (
     "Add `study` and `batch` as given here, and hand the object to `ledger study submit` on stdin "
@@ -62,17 +68,6 @@ class Committed(Struct, frozen=True):
     checkpoint: Checkpoint
 
 
-class RefusedError(InvalidInputError):
-    """Some edits cannot be made, so none was, and the batch is still open."""
-
-    def __init__(self, batch: int, reasons: list[str]) -> None:
-        super().__init__(
-            "\n  ".join([f"Batch {batch} was not committed:", *reasons]),
-            f"Correct or drop the {counted(len(reasons), 'refused edit')}, and submit all again.",
-        )
-        self.reasons = reasons
-
-
 def study_next(
     store: Store, name: str | None = None, *, max_tokens: int | None = None
 ) -> StudyBatch:
@@ -86,10 +81,10 @@ def study_next(
 
 
 def study_submit(
-    store: Store, submission: Given, name: str | None = None, *, reader: str = "an agent"
+    store: Store, submission: Given, name: str | None = None, *, reader: str = ANONYMOUS
 ) -> Committed:
     """Commit a batch's edits and notes, all or none. `RefusedError` gives each edit's reason."""
-    given = parsed(submission, Submission, _SHAPE)
+    given = parse_submission(submission, Submission, _SHAPE)
     if name and given.study and name.lower() != given.study.lower():
         raise InvalidInputError(f"The submission is for the study {given.study}, not {name}.")
     return commit(store, name or given.study, given, given.reader or reader)
@@ -105,7 +100,7 @@ def commit(
             offer = _offer(reading, study, given.batch)
             edits, refused = _edits(reading, study, offer, given)
             if refused and not lenient:
-                raise RefusedError(given.batch, refused)
+                raise RefusedError(f"Batch {given.batch} was not committed", refused)
             notes = _notes(reading, study, offer, given)
             before = checkpoint(reading, study)
             cost = _cost(reading, offer, given)

@@ -1,25 +1,16 @@
 """What a reader hands in, and how it is read."""
 
-from collections.abc import Mapping
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 
-from ledger.errors import InvalidInputError
-from ledger.pipeline.study.definition import MAX_LABEL_CHARS
+from ledger.pipeline.agent_reader import Label
 from ledger.schemas.studies import Confidence, Op, Phase
 
-T = TypeVar("T")
-
-MAX_SUBMISSION_BYTES = 1_000_000
 MAX_EDITS = 200
 MAX_CITATIONS = 200
-Label = Annotated[str, Meta(max_length=MAX_LABEL_CHARS)]
 Sentence = Annotated[str, Meta(max_length=1000)]
 Prose = Annotated[str, Meta(max_length=20_000)] | Annotated[list[Sentence], Meta(max_length=50)]
-Given = Mapping[str, object] | str | bytes
-"""An object, or its JSON."""
 
 
 class Citation(Struct, frozen=True, forbid_unknown_fields=True):
@@ -58,18 +49,3 @@ class Submission(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
 
 def as_text(prose: Prose | None) -> str:
     return "\n".join(prose) if isinstance(prose, list) else (prose or "").strip()
-
-
-def parsed(given: Given, kind: type[T], hint: str) -> T:
-    try:
-        if isinstance(given, Mapping):
-            return msgspec.convert(given, kind, strict=False)
-        if len(given) > MAX_SUBMISSION_BYTES:
-            raise ValueError(f"It has over {MAX_SUBMISSION_BYTES:,} bytes")
-        text = given if isinstance(given, str) else given.decode("utf-8-sig")
-        if not text.strip():
-            raise ValueError("It is empty")
-        return msgspec.json.decode(text, type=kind, strict=False)
-    except (ValueError, RecursionError) as error:
-        problem = str(error).replace("`$.", "`")
-        raise InvalidInputError(f"The submission cannot be read: {problem}.", hint) from error

@@ -8,10 +8,10 @@ from ledger.errors import InvalidInputError
 from ledger.models import selection
 from ledger.models.calling import Caller
 from ledger.models.protocol import Message
+from ledger.pipeline.agent_reader import ANONYMOUS, Given, Label, RefusedError, parse_submission
 from ledger.pipeline.study import model_reader
 from ledger.pipeline.study.batch_context import Meter, estimate, first_that_fit, instructions, lines
 from ledger.pipeline.study.reply_schemas import draft_type
-from ledger.pipeline.study.submissions import Given, Label, parsed
 from ledger.projectors.studies import CHANGES, PEOPLE, find_study
 from ledger.projectors.understanding import Claim, study_claims
 from ledger.schemas.base import Evidence
@@ -69,14 +69,16 @@ def synthesize(
     name: str | None = None,
     *,
     draft: Given | None = None,
-    by: str = "an agent",
+    by: str = ANONYMOUS,
     model: selection.Spec | None = None,
 ) -> Written:
     """Record an agent's `draft`, whole or not at all, or else have the local model write one."""
     if draft is not None:
         request, wordings = _commission(store, kind, name, estimate, None)
         run = store.run("synthesis", [request.study, kind])
-        return _record(run, request.study, kind, parsed(draft, Draft, _SHAPE), wordings, by)
+        return _record(
+            run, request.study, kind, parse_submission(draft, Draft, _SHAPE), wordings, by
+        )
     writer = model_reader.required_model(store, model, None, f"study synthesize {kind} --ask")
     request, wordings = _commission(
         store, kind, name, model_reader.meter_of(writer), model_reader.room_for_input(writer)
@@ -155,6 +157,6 @@ def _record(
                 SynthesisStated(study, kind, heading, text, by, cited, key=_key(run, number))
             )
     if not events or (refused and not lenient):
-        raise InvalidInputError("\n  ".join([f"The {kind} was not recorded:", *refused]))
+        raise RefusedError(f"The {kind} was not recorded", refused)
     run.append(events)
     return Written(study, run.id, len(events), refused)

@@ -1,0 +1,176 @@
+"""`derive next` and `derive submit`: the pipeline's model calls, answered by any agent.
+
+Nothing is stored about an open request. Both commands run the ordinary build with an
+`AgentReader` as the model, and so arrive at the same request for as long as it has no reply.
+"""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ledger.errors import ConflictError, LedgerError
+from ledger.pipeline import loader
+from ledger.pipeline.agent_reader import (
+    ANONYMOUS,
+    AgentReader,
+    Given,
+    Label,
+    parse_submission,
+    request_digest,
+)
+from ledger.pipeline.derive import Derived, carry_out
+from ledger.pipeline.graph import BuildGraph
+from ledger.pipeline.inventory import Inventory, take_stock
+from ledger.pipeline.recorder import Recorder
+from ledger.pipeline.runner import Build, BuildFailure, Limits
+from ledger.pipeline.setups import set_up
+from ledger.projectors.briefing import repo_names
+from ledger.store import Store, reach, scopes
+from ledger.text.formats import counted, one_line
+
+_SHAPE = 'Send {"request": "ID", "reply": {...}}, with the id and the schema from `derive next`.'
+_HOW_TO_SUBMIT = (
+    'Hand {{"request": "{}", "reply": REPLY}} to `ledger derive submit` on stdin, or to the '
+    "`derive_submit` tool. REPLY is a JSON object that fits the schema. Then ask for the next "
+    "request."
+)
+
+
+class DeriveRequest(Struct, frozen=True):
+    """One model call, for an agent to answer. When none is left, `done` is true.
+
+    `remaining` counts the artifacts that are still to be built, this one included. `failures` are
+    artifacts whose step raised an error.
+    """
+
+    done: bool
+    request: str | None = None
+    step: str | None = None
+    repo: str | None = None
+    session: str | None = None
+    remaining: int = 0
+    instructions: str = ""
+    schema: dict[str, Any] = {}
+    input: str = ""
+    failures: list[BuildFailure] = []
+
+    def __str__(self) -> str:
+        if self.done:
+            failed = (f"Failed: {each.step}: {each.error}" for each in self.failures)
+            return "\n".join(["There is nothing left to read.", *failed])
+        return (
+            f"Step {self.step}, with {counted(self.remaining, 'artifact')} to go.\n\n"
+            f"{self.instructions}\n\n## Schema\n{msgspec.json.encode(self.schema).decode()}\n\n"
+            f"## Input\n{self.input}"
+        )
+
+
+class Submitted(Struct, frozen=True):
+    """`built` is false if the artifact needs more replies, as a long conversation does."""
+
+    request: str
+    step: str
+    run: str | None
+    built: bool
+    tokens: int
+
+    def __str__(self) -> str:
+        state = "is built" if self.built else "needs another reply"
+        return f"Recorded as run {self.run}. The {self.step} artifact {state}."
+
+
+class _Submission(Struct, frozen=True, forbid_unknown_fields=True):
+    request: str
+    reply: dict[str, Any] | str
+    reader: Label | None = None
+
+
+def derive_next(store: Store, *steps: str, repo: scopes.Repo | None = None) -> DeriveRequest:
+    """The next model call that these steps and their sources need, or else that any step needs.
+
+    The newest conversation comes first, and the request stays the same until `derive_submit`
+    answers it. An agent gets requests only from the repos that it may read.
+    """
+    if not store.home.exists():
+        return DeriveRequest(done=True)
+    reader = AgentReader(store.caller.agent or ANONYMOUS)
+    build, derived = _build(store, steps, reader, repo)
+    if not (reader.unanswered and (node := build.stopped_at) and node.setup):
+        return DeriveRequest(done=True, failures=derived.failures)
+    step = node.setup.step.name
+    id = f"{step}:{node.artifact}:{request_digest(reader.unanswered)}"
+    prompt, shown = (message.content for message in reader.unanswered.messages)
+    return DeriveRequest(
+        done=False,
+        request=id,
+        step=step,
+        repo=node.outline.repo,
+        session=node.outline.session,
+        remaining=derived.waiting,
+        instructions=f"{prompt}\n\n{_HOW_TO_SUBMIT.format(id)}",
+        schema=reader.unanswered.schema,
+        input=shown,
+        failures=derived.failures,
+    )
+
+
+def derive_submit(store: Store, submission: Given, *, reader: str | None = None) -> Submitted:
+    """Record `{"request": ID, "reply": {...}}` as a model call, and build what it completes.
+
+    A reply that does not fit the schema, or whose quotes are not in the input, is refused whole,
+    and the request stays open. The call is recorded under the name `reader`.
+    """
+    given = parse_submission(submission, _Submission, _SHAPE)
+    not_open = ConflictError(
+        f"The request {one_line(given.request, 80)!r} is not open, so nothing was recorded.",
+        "It is answered already, or its input has changed. Run `ledger derive next`.",
+    )
+    if given.request.count(":") < 2 or not store.home.exists():
+        raise not_open
+    step, artifact, digest = given.request.rsplit(":", 2)
+    name = one_line(given.reader or "") or reader or store.caller.agent or ANONYMOUS
+    model = AgentReader(name, {digest: given.reply})
+    _, derived = _build(store, (step,), model, artifact=artifact)
+    if model.refusal:
+        raise model.refusal
+    if derived.failures:
+        raise LedgerError(f"The {step} artifact could not be built: {derived.failures[0].error}")
+    if not derived.calls:
+        raise not_open
+    return Submitted(given.request, step, derived.run, not model.unanswered, derived.tokens)
+
+
+def _build(
+    store: Store,
+    steps: tuple[str, ...],
+    reader: AgentReader,
+    repo: scopes.Repo | None = None,
+    artifact: str | None = None,
+) -> tuple[Build, Derived]:
+    """Build as far as the reader's replies go: everything, or only one `artifact`."""
+    declared = loader.load(store.home)
+    names = declared.with_sources(set(steps or declared.steps))
+    whole = store.unconfined()
+    with store.home.lock("derive"):
+        stock = _readable(store, take_stock(whole), repo)
+        setups = set_up(whole, declared, names, stock.proposals, dict.fromkeys(names, reader), {})
+        graph = BuildGraph(setups, stock.conversations, newest_first=True)
+        recorder = Recorder(whole, "derive", setups)
+        limits = Limits(only=(lambda node: node.artifact == artifact) if artifact else None)
+        build = Build(whole, graph, stock, recorder, limits)
+        return build, carry_out(whole, build, recorder, names, retire=not artifact)
+
+
+def _readable(store: Store, stock: Inventory, repo: scopes.Repo | None) -> Inventory:
+    """Personal chats are in no repo, so no agent gets them, whatever else it is allowed."""
+    if not (store.caller.agent or repo):
+        return stock
+    with store.unconfined().read() as reading:
+        names = repo_names(reading)
+    repos = {one.repo for one in stock.conversations if one.repo}
+    if reach.is_confined(store):
+        repos &= reach.readable(store, names)
+    if repo:
+        repos &= {scopes.resolve(repo, names)}
+    return stock.of_repos(repos)
