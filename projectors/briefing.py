@@ -101,7 +101,7 @@ def gather(
 
 
 def repo_names(reading: "Reading") -> dict[str, str]:
-    """Every name with its repo, and the marks that `sources/repo_names.py` describes."""
+    """Map every name to its repo. `ledger/sources/repos/names.py` describes the other keys."""
     return dict(reading.execute("SELECT alias, repo FROM repo_lookup ORDER BY alias"))
 
 

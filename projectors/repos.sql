@@ -111,7 +111,7 @@ FROM visits
 GROUP BY name, folder;
 
 -- All that a checkout is looked up in, as one mapping that snapshots can hold. Beside the names it
--- has the marks that `sources/repo_names.py` reads.
+-- has the marks that `ledger/sources/repos/names.py` reads.
 CREATE VIEW repo_lookup AS
 WITH names AS MATERIALIZED (
     FROM repo_names

@@ -5,7 +5,7 @@ from typing import Literal
 from ledger.schemas.base import Count, Event, Evidence, Text, Value
 
 
-class Step(Value, frozen=True):
+class SkillStep(Value, frozen=True):
     """A `place` is a file, or a pattern in which `*` stands for part of one name.
 
     The `action` is to add a file there, to change one, or to change them all. `share` is the part
@@ -32,7 +32,7 @@ class SkillMined(Event, frozen=True, tag="skill.mined"):
     status: Literal["pattern", "draft"]
     place: Text
     signal: Text
-    steps: tuple[Step, ...] = ()
+    steps: tuple[SkillStep, ...] = ()
     example: str = ""
     commands: tuple[str, ...] = ()
     mined_from: Count = 0

@@ -4,7 +4,7 @@ import pytest
 
 from ledger.errors import LedgerError
 from ledger.schemas.commits import HistoryMined
-from ledger.schemas.skills import SkillMined, Step
+from ledger.schemas.skills import SkillMined, SkillStep
 from tests.analysis.repos import commit
 
 BEFORE = (
@@ -47,7 +47,7 @@ def test_the_facts_and_skills_that_a_change_touches(ledger, shop):
     ledger.remember("Refunds go through `void_charge`.", repo=shop)
     ledger.remember("Deploy `routes/` on Tuesdays, with `deploy.sh`.", repo=shop)
     repo = "example.com/team/shop"
-    steps = (Step("routes/*.py", "add", 1), Step("docs/api.md", "change", 1))
+    steps = (SkillStep("routes/*.py", "add", 1), SkillStep("docs/api.md", "change", 1))
     skill = SkillMined(
         "5" * 16, repo, "# Add a route\n\nUse it.", "draft", "routes/*.py", "x", steps
     )

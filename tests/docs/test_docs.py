@@ -26,3 +26,11 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
 def test_the_readme_shows_what_init_prints(cli):
     [shown] = blocks(PAGES[0], "markdown")
     assert cli("init", "--no-hooks").out.startswith(shown.removesuffix("...\n"))
+
+
+def test_the_architecture_page_names_files_that_exist():
+    root = PAGES[0].parent
+    text = (root / "docs/architecture.md").read_text()
+    paths = re.findall(r"`((?:ledger|commands|projectors|schemas)/[a-z_/.]*)`", text)
+    assert paths
+    assert [path for path in paths if not (root / path).exists()] == []

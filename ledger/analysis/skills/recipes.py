@@ -26,7 +26,7 @@ from ledger.analysis.skills.triggers import (
     triggers,
 )
 from ledger.codebase.files import is_test
-from ledger.schemas.skills import Step
+from ledger.schemas.skills import SkillStep
 
 LATEST_COMMITS = 30
 TRIAL_SHARE = 1 / 3
@@ -52,7 +52,7 @@ class ChangeRecipe(Struct, frozen=True):
     """`steps` start with the trigger's own. Commits are given by their turns, oldest first."""
 
     trigger: Trigger
-    steps: list[Step]
+    steps: list[SkillStep]
     mined: list[int]
     hits: list[int]
     misses: list[int]
@@ -132,7 +132,7 @@ def _steps(
     first: PlaceSignal,
     shares: dict[PlaceSignal, float],
     lifts: dict[PlaceSignal, float],
-) -> list[Step]:
+) -> list[SkillStep]:
     """Of marks that say the same, such as a file and its folder, the most exact is kept."""
 
     def is_optional(mark: PlaceSignal) -> bool:
@@ -155,12 +155,12 @@ def _steps(
         if is_telling and not any(_covers(atlas, mark, other) for other in taken):
             taken.append(mark)
     steps = [
-        Step(mark.place, mark.action, round(shares[mark], 2), is_optional(mark))
+        SkillStep(mark.place, mark.action, round(shares[mark], 2), is_optional(mark))
         for mark in taken[1:]
     ]
     required = [step for step in steps if not step.optional][: MAX_STEPS - 1]
     optional = [step for step in steps if step.optional][:MAX_OPTIONAL_STEPS]
-    return [Step(first.place, first.action, 1.0), *required, *optional]
+    return [SkillStep(first.place, first.action, 1.0), *required, *optional]
 
 
 def _covers(atlas: PlaceIndex, mark: PlaceSignal, taken: PlaceSignal) -> bool:
@@ -174,12 +174,12 @@ def _covers(atlas: PlaceIndex, mark: PlaceSignal, taken: PlaceSignal) -> bool:
     return taken.action == "change all" and group_of(mark.place) == taken.place
 
 
-def _new_habits(atlas: PlaceIndex, later: list[int], steps: list[Step]) -> list[Step]:
+def _new_habits(atlas: PlaceIndex, later: list[int], steps: list[SkillStep]) -> list[SkillStep]:
     """Files that only the later commits changed as a rule. Nothing has tried these steps yet."""
     counts = _counts(atlas, later)
     taken = [PlaceSignal(step.action, step.place) for step in steps if not step.optional]
     return [
-        Step(mark.place, mark.action, round(count / len(later), 2), optional=True, lately=True)
+        SkillStep(mark.place, mark.action, round(count / len(later), 2), optional=True, lately=True)
         for mark, count in sorted(item for item in counts.items() if item[1] >= MIN_MINED_COMMITS)
         if count >= DOMINANT_SHARE * len(later)
         and count / len(later) >= 2 * MIN_LIFT * atlas.count(mark) / len(atlas.commits)

@@ -21,7 +21,7 @@ from ledger.codebase.files import is_test
 from ledger.codebase.symbols import is_source
 from ledger.log.redaction import redact
 from ledger.schemas.base import Evidence
-from ledger.schemas.skills import Family, SkillMined, Step
+from ledger.schemas.skills import Family, SkillMined, SkillStep
 from ledger.text.formats import one_line
 
 USUAL_SHARE = 0.5
@@ -118,7 +118,7 @@ class Writer:
             yield "## Check"
             yield "\n".join(f"- `{check.line}` (from `{check.source}`)" for check in self.checks)
 
-    def _instruction(self, step: Step) -> str:
+    def _instruction(self, step: SkillStep) -> str:
         if step.action == "add":
             return f"Add {self._place(step)}{self._contents(step)}."
         if self.atlas.is_generated(step.place):
@@ -135,7 +135,7 @@ class Writer:
             return f"Add an entry to {self._place(step)}."
         return f"Update {self._place(step)}."
 
-    def _place(self, step: Step) -> str:
+    def _place(self, step: SkillStep) -> str:
         if step.action == "add":
             is_module = step.place[-1] == "*" and ".gitmodules" in (s.place for s in self.required)
             noun = "folder" if step.place[-1] == "/" else "submodule" if is_module else "file"
@@ -148,7 +148,7 @@ class Writer:
         usual = [basename(path) for path, count in counts.most_common(EXAMPLES) if count > 1]
         return f"the fitting `{step.place}`" + (f" (often {_listed(usual, 'or')})" if usual else "")
 
-    def _contents(self, step: Step) -> str:
+    def _contents(self, step: SkillStep) -> str:
         """The files that a new folder usually has, and the shape that its code usually takes."""
         commits = [files for turn in self.recipe.turns if (files := self._files(step, turn))]
         text = ""
@@ -166,7 +166,7 @@ class Writer:
             text += f". Like the others, it {', and '.join(shape[:EXAMPLES])}"
         return text
 
-    def _additions(self, step: Step) -> tuple[str, list[str]]:
+    def _additions(self, step: SkillStep) -> tuple[str, list[str]]:
         """The kind of thing that this step usually adds, with recent names that are still there."""
         by_kind: dict[str, dict[int, tuple[str, str]]] = {}
         turns = [turn for turn in self.recipe.turns if self._files(step, turn)]
@@ -197,7 +197,7 @@ class Writer:
             if (share := everywhere / len(self.atlas.marks)) > step.share / 2:
                 yield f"{step.place} changes in {share:.0%} of all commits anyway"
 
-    def _files(self, step: Step, turn: int) -> list[str]:
+    def _files(self, step: SkillStep, turn: int) -> list[str]:
         return self.atlas.marks[turn].get(PlaceSignal(step.action, step.place), [])
 
     def _typicality(self, turn: int) -> tuple[float, int]:
@@ -208,10 +208,10 @@ class Writer:
         focus_share = focus / len(self.atlas.commits[turn].changes)
         return round(3 * steps + focus_share + turn / len(self.atlas.commits), 2), turn
 
-    def _widens_first(self, step: Step) -> bool:
+    def _widens_first(self, step: SkillStep) -> bool:
         return step.action == "change all" and step.place == group_of(self.first.place)
 
-    def _order(self, step: Step) -> tuple[bool, bool, bool, bool, int, float, str]:
+    def _order(self, step: SkillStep) -> tuple[bool, bool, bool, bool, int, float, str]:
         """git keeps no order within a commit: near code, other code, data, tests, documents."""
         place = step.place
         nearness = len(commonpath([place, self.first.place]))

@@ -7,9 +7,9 @@ from ledger.log.secrets.values import (
     LINE,
     MARGIN,
     URL_STAND_INS,
+    CandidateValue,
     Found,
     Span,
-    Value,
     end_of,
     is_random,
     line_before,
@@ -79,7 +79,7 @@ def tool_password(text: str, start: int, found: Found) -> list[Span] | None:
     command = text[at : _command_end(text, at)]
     spans = []
     for place in re.finditer(TOOLS[tool], command):
-        value = Value(text, at + place.end())
+        value = CandidateValue(text, at + place.end())
         if tool == " login" and not value.is_chosen() and " -u" not in command:
             continue
         if _is_password(value):
@@ -89,7 +89,7 @@ def tool_password(text: str, start: int, found: Found) -> list[Span] | None:
     if spans or tool in (*EVERYDAY_TOOLS, "openssl", "ssh-keygen"):
         return spans
     words = values(text, end_of(r"\S*", text, at - 1), at + len(command), in_prose=False)
-    after_switches = (Value(text, w.at + 1) if w.sample[0] == ">" else w for w in words)
+    after_switches = (CandidateValue(text, w.at + 1) if w.sample[0] == ">" else w for w in words)
     return [
         value.span()
         for value in after_switches
@@ -99,7 +99,7 @@ def tool_password(text: str, start: int, found: Found) -> list[Span] | None:
 
 def option_password(text: str, start: int, found: Found) -> Span | None:
     """`-p` means many things, so the value or a user's name beside it must show which."""
-    value = Value(text, end_of("[ =]?", text, found.start()))
+    value = CandidateValue(text, end_of("[ =]?", text, found.start()))
     line = line_before(text, start) + text[start : _command_end(text, start)]
     if text[found.start()] not in " =\"'\\" and text[start + 2] != "p":
         return None
@@ -107,20 +107,20 @@ def option_password(text: str, start: int, found: Found) -> Span | None:
         return None
     has_user = text[start + 2] in "pP" and re.search(r" (?:-[uU]|--user\w*)[ =]", line)
     if re.match(r"[\w.@-]+:", value.sample):  # A login, of which the name stays.
-        value = Value(text, text.index(":", value.at) + 1)
+        value = CandidateValue(text, text.index(":", value.at) + 1)
     is_spaced = value.at > found.start()
     is_secret = value.is_unmistakable() or (has_user and is_spaced and value.is_chosen())
     return value.span() if is_secret and (is_spaced or has_user) and _is_password(value) else None
 
 
 def login_option(text: str, start: int, found: Found) -> Span | None:
-    value = Value(text, found.start(1))
+    value = CandidateValue(text, found.start(1))
     is_format = "+%" in found[0]
     return value.span() if value.is_chosen() and not (value.quote or is_format) else None
 
 
 def sql_password(text: str, start: int, found: Found) -> Span | None:
-    value = Value(text, found.start(1))
+    value = CandidateValue(text, found.start(1))
     is_statement = bool(re.search(r"(?i)\b(?:user|grant|role)\b|@", line_before(text, start)))
     if text[start] == "I" and text[start + 1] == "D":
         is_secret = value.quote or not value.sample.isupper() or value.is_chosen()
@@ -132,7 +132,7 @@ def sql_password(text: str, start: int, found: Found) -> Span | None:
 def piped(text: str, start: int, found: Found) -> list[Span] | None:
     """What `echo` hands to a command that reads a secret."""
     at = end_of(r"""(?:-[neE]+ +)*(?:\\*["']?%s(?:\\+n)?\\*["']? +)?""", text, found.start())
-    value = Value(text, at)
+    value = CandidateValue(text, at)
     first, end = value.start, value.sample_end
     if not re.compile(r"""\\*["']? *\|(?!\|)""").match(text, end):
         return None
@@ -151,7 +151,7 @@ def piped(text: str, start: int, found: Found) -> list[Span] | None:
     for line in re.compile(r"(?:\\+n)*+(?:[\w.-]+:(?=.))?((?:(?!\\+n).)+)").finditer(
         text, first, end
     ):
-        typed = Value(f"'{line[1]}'", 0)
+        typed = CandidateValue(f"'{line[1]}'", 0)
         if (
             _is_password(typed)
             and line[1][0] not in "{["
@@ -167,10 +167,10 @@ def here_text(text: str, start: int, found: Found) -> Span | None:
     if not re.search(READERS, line.lower()):
         return None
     if text.startswith("<<<", start):
-        value = Value(text, end_of(" *", text, start + 3))
+        value = CandidateValue(text, end_of(" *", text, start + 3))
         return value.span() if _is_password(value) and not value.sample.isdigit() else None
     at = end_of(rf"{LINE}*+{BREAK}{MARGIN}(?:\w+:(?=\S))?", text, start, start + COMMAND_CHARS)
-    value = Value(text, at)
+    value = CandidateValue(text, at)
     return (
         value.span()
         if value.ends_line() and value.is_chosen() and "=" not in value.sample[:-2]
@@ -194,12 +194,12 @@ def argument(text: str, start: int, found: Found) -> Span | None:
     )
     strings = list(re.compile(r"""(\\*["'])(.*?)\1""").finditer(text, opening.end(), end))
     for number, string in enumerate(strings):
-        value = Value(text, string.start())
+        value = CandidateValue(text, string.start())
         lead = text[opening.end() : string.start()].rstrip()
         if re.search(r"\w\\*[\"']? ?[:=]$", lead) or value.next.lstrip("\\\"'").startswith(":"):
             continue  # Its own name says what it is.
         if login := re.fullmatch(r"[\w.@-]+:(?!//)(.+)", value.sample):
-            value = Value(text, string.start(2) + login.start(1))
+            value = CandidateValue(text, string.start(2) + login.start(1))
             if callee.startswith(("btoa", "b64", "basic", "auth")) and value.is_chosen():
                 return value.span()
             continue
@@ -231,7 +231,7 @@ def _command_end(text: str, at: int) -> int:
     return end_of(piece, text, at, at + COMMAND_CHARS)
 
 
-def _is_password(value: Value) -> bool:
+def _is_password(value: CandidateValue) -> bool:
     word = value.sample
     is_ports = ":" in word and re.fullmatch(r"[\d:.]+(?:/\w+)?", word)
     is_help = word.lower() in URL_STAND_INS or (word.isupper() and word.isalpha())

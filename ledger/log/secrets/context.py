@@ -13,9 +13,9 @@ from ledger.log.secrets.values import (
     LINE,
     MARGIN,
     MARKER_START,
+    CandidateValue,
     Found,
     Span,
-    Value,
     end_of,
     is_hash,
     is_place,
@@ -79,7 +79,7 @@ def after_account(text: str, start: int, found: Found) -> Span | None:
     for value in values(text, found.start(), line_end(text, found.start(), 60)):
         gap = text[found.start() : value.at]
         if value.sample.startswith(("/", "%")) and not gap:
-            value = Value(text, value.at + 1, in_prose=True)
+            value = CandidateValue(text, value.at + 1, in_prose=True)
         elif not re.fullmatch(
             r"""(?:name)?\\*["'`]?(?:[:,] ?| / )|.* (?:/|with|using|and) |:? [\w.@-]+:""", gap
         ) or (gap.startswith(",") and not value.quote):
@@ -116,12 +116,12 @@ def after_cue(text: str, start: int, found: Found) -> Span | None:
 
 def in_login(text: str, start: int, found: Found) -> Span | None:
     """`name:…@host` with no scheme before it, or `name@host:…`."""
-    value = Value(f"'{text[found.start(1) : found.end(1)]}'", 0)
+    value = CandidateValue(f"'{text[found.start(1) : found.end(1)]}'", 0)
     is_secret = text[start - 1 : start].isalnum() and value.is_unmistakable()
     return found.span(1) if is_secret and len(value.sample) < 30 else None
 
 
-def _accepts(name: Name, value: Value) -> bool:
+def _accepts(name: Name, value: CandidateValue) -> bool:
     """A value in the place of the secret, with nothing but punctuation before it."""
     if name.is_password():
         return value.is_chosen() and not (value.sample.isupper() and "_" in value.sample)
@@ -140,7 +140,7 @@ def _accepts(name: Name, value: Value) -> bool:
     return value.is_generated()
 
 
-def _is_plain_secret(name: Name, value: Value) -> bool:
+def _is_plain_secret(name: Name, value: CandidateValue) -> bool:
     word = value.sample
     is_word = (
         len(word) > 3
@@ -163,10 +163,10 @@ def _default(text: str, name: Name) -> Span | None:
     if name.lead.endswith("${") and text.startswith((":", "-"), name.end):
         start = end_of(":?[-=]?", text, name.end)
         end = end_of(r"[^}\s$?+\\][^}{\n\\]*(?=\})", text, start, start + NEAR_CHARS)
-        value = Value(f"'{text[start:end]}'", 0)
+        value = CandidateValue(f"'{text[start:end]}'", 0)
         return (start, end) if _is_plain_secret(name, value) or _accepts(name, value) else None
     if name.lead.endswith("<") and text.startswith(">", name.end):
-        value = Value(text, end_of(r">(?:<!\[CDATA\[)?", text, name.end))
+        value = CandidateValue(text, end_of(r">(?:<!\[CDATA\[)?", text, name.end))
         is_content = text.startswith(("</", "]]>"), value.sample_end)
         return value.span() if is_content and _is_plain_secret(name, value) else None
     is_lookup = name.whole.isupper() and re.search(
@@ -183,11 +183,11 @@ def _default(text: str, name: Name) -> Span | None:
         after = end_of(r"\(", text, name.end)
     if after == name.end or "typeof" in name.lead[-12:]:
         return None
-    value = Value(text, after)
+    value = CandidateValue(text, after)
     return value.span() if value.quote.strip("`") and _is_plain_secret(name, value) else None
 
 
-def _may_be_variable(name: Name, gap: str, value: Value) -> bool:
+def _may_be_variable(name: Name, gap: str, value: CandidateValue) -> bool:
     """Code has no blank in a name, and writes `name=value` only among arguments."""
     is_setting = gap == "=" and not name.lead.endswith(("(", ", ", "  "))
     is_phrase = name.whole.lower() == "key" and "=" in gap
@@ -261,7 +261,7 @@ def _in_field(text: str, name: Name) -> Span | None:
         gap,
     ):
         return None
-    value = Value(text, name.end + at.end())
+    value = CandidateValue(text, name.end + at.end())
     is_named = re.search(r"""(?i)(?:name|key|variable)\\*["']?[ :=>]+\\*["']?[\w/]*$""", name.lead)
     is_word = (
         is_named
@@ -288,9 +288,9 @@ def _on_next_line(text: str, name: Name, end: int) -> Span | None:
     at = end_of(opening, text, end, end + NEAR_CHARS)
     if not is_open or at == end or MARKER_START in rest:
         return None
-    value = Value(text, at)
+    value = CandidateValue(text, at)
     if value.quote and value.sample.endswith(("\\r", "\\n")):  # As `expect` types it.
-        value = Value(text, value.start)
+        value = CandidateValue(text, value.start)
         return value.span() if value.is_chosen() else None
     is_alone = value.quote or value.ends_line() or value.next.startswith("</")
     if not is_alone or re.search("[=:].", value.sample.rstrip("=")) or value.sample.endswith(":"):
@@ -314,7 +314,7 @@ def _earlier_on_line(text: str, name: Name, start: int) -> Span | None:
     line = line_before(text, start, 60)
     for value in values(text, start - len(line), start):
         if value.quote and value.sample_end >= start:  # The quote opens the whole sentence.
-            value = Value(text, value.start, in_prose=True)
+            value = CandidateValue(text, value.start, in_prose=True)
         end = value.sample_end
         gap = text[end:start]
         is_remark = re.fullmatch(r"""\\*["'`]? [^=(){}\[\]"]*""", gap) and len(value.sample) < 30
@@ -336,6 +336,6 @@ def _earlier_on_line(text: str, name: Name, start: int) -> Span | None:
         r"""|key)\\*["']?[:=] ?\\*["']?[\w.-]*$""",
         text[max(0, start - NEAR_CHARS) : start],
     ):
-        value = Value(text, max(0, start - NEAR_CHARS) + sibling.start(1))
+        value = CandidateValue(text, max(0, start - NEAR_CHARS) + sibling.start(1))
         return value.span() if value.is_chosen() else None
     return None

@@ -6,9 +6,9 @@ from ledger.log.secrets.names import ABBREVIATIONS, Name
 from ledger.log.secrets.values import (
     MARGIN,
     NAME_PARTS,
+    CandidateValue,
     Found,
     Span,
-    Value,
     end_of,
     is_mixed,
     is_place,
@@ -37,7 +37,7 @@ _PROGRAMS = frozenset(_COMMANDS.split())
 
 
 def assigned_password(text: str, start: int, found: Found) -> Span | None:
-    name, value = Name(text, start, found.start()), Value(text, found.start(1))
+    name, value = Name(text, start, found.start()), CandidateValue(text, found.start(1))
     operator = text[name.end : found.start(1)]
     is_setting = name.is_setting(operator)
     if name.lead.endswith("${"):
@@ -63,7 +63,7 @@ def assigned_key(text: str, start: int, found: Found) -> Span | None:
     name = Name(text, start, found.start())
     if not (name.is_label() and name.may_be_key()) or name.lead.endswith("${"):
         return None
-    value = Value(text, found.start(found.lastindex or 0))
+    value = CandidateValue(text, found.start(found.lastindex or 0))
     word = value.sample
     operator = text[name.end : value.at]
     is_setting = name.is_setting(operator)
@@ -106,7 +106,7 @@ def assigned_key(text: str, start: int, found: Found) -> Span | None:
 
 def spaced_password(text: str, start: int, found: Found) -> Span | None:
     """After a flag, a directive such as `requirepass` or `ENV DB_PASSWORD`, or in `.netrc`."""
-    name, value = Name(text, start, found.start()), Value(text, found.start(1))
+    name, value = Name(text, start, found.start()), CandidateValue(text, found.start(1))
     word = value.sample
     is_help = word.isalpha() and (word.isupper() or word.istitle())
     if is_help or word in _PROSE_WORDS or not (name.is_label() and value.is_literal()):
@@ -128,7 +128,7 @@ def spaced_password(text: str, start: int, found: Found) -> Span | None:
 
 def spaced_auth(text: str, start: int, found: Found) -> Span | None:
     """As Redis takes it."""
-    value = Value(text, found.start(1))
+    value = CandidateValue(text, found.start(1))
     is_command = text.startswith("AUTH", start) or text.endswith("master", 0, start)
     is_secret = value.is_unmistakable() or (is_command and value.is_weak())
     return value.span() if is_secret and value.ends_line() else None
@@ -136,7 +136,10 @@ def spaced_auth(text: str, start: int, found: Found) -> Span | None:
 
 def said_key(text: str, start: int, found: Found) -> Span | None:
     """After a flag, or in a sentence. A hash there is a secret only if the name says so."""
-    name, value = Name(text, start, found.start()), Value(text, found.start(1), in_prose=True)
+    name, value = (
+        Name(text, start, found.start()),
+        CandidateValue(text, found.start(1), in_prose=True),
+    )
     if name.word == "key" and not name.is_credential():
         is_said = name.lead.lower().endswith(("the ", "my ", "this ", "our "))
         return value.span() if is_said and value.is_unmistakable() else None
@@ -145,7 +148,10 @@ def said_key(text: str, start: int, found: Found) -> Span | None:
 
 
 def said_password(text: str, start: int, found: Found) -> Span | None:
-    name, value = Name(text, start, found.start()), Value(text, found.start(1), in_prose=True)
+    name, value = (
+        Name(text, start, found.start()),
+        CandidateValue(text, found.start(1), in_prose=True),
+    )
     link = text[found.start() : found.start(1)].lower().split()
     word = value.sample
     if link == [":"] or name.lead.endswith("/") or is_place(word) or not value.is_literal():
@@ -181,7 +187,7 @@ def word_list(text: str, start: int, found: Found) -> Span | None:
     return None if {"the", "and"} & set(found[1].split()) else found.span(1)
 
 
-def _is_variant(name: Name, value: Value) -> bool:
+def _is_variant(name: Name, value: CandidateValue) -> bool:
     """A plain word counts under a longer name only if that is a variable's, as `DB_PASS_RO` is."""
     is_known = re.fullmatch(
         r"(?i)(?:[_.-]?(?:key|base|value|data|prod\w*|staging|dev|test|old|new|b64|\d+))",
@@ -195,7 +201,7 @@ def _is_variant(name: Name, value: Value) -> bool:
     )
 
 
-def _abbreviates_password(name: Name, value: Value, operator: str) -> bool:
+def _abbreviates_password(name: Name, value: CandidateValue, operator: str) -> bool:
     """`pass` is also in test reports, and `PWD` is the shell's working folder."""
     is_colour = re.fullmatch("#[0-9a-f]{6}", value.sample)
     if is_colour or value.sample.startswith(("/", "~")) or name.lead.endswith(":"):
@@ -208,7 +214,7 @@ def _abbreviates_password(name: Name, value: Value, operator: str) -> bool:
     return is_variable or name.lead.endswith(";") or is_mixed(value.sample) or bool(is_word)
 
 
-def _is_config_word(name: Name, value: Value, operator: str) -> bool:
+def _is_config_word(name: Name, value: CandidateValue, operator: str) -> bool:
     """A plain word is a password in a config file or connection string, and a variable in code."""
     word = value.sample
     is_type = not word.islower() and any(map(word.lower().__contains__, NAME_PARTS + _TYPE_PARTS))
@@ -222,7 +228,7 @@ def _is_config_word(name: Name, value: Value, operator: str) -> bool:
     )
 
 
-def _passphrase(text: str, name: Name, value: Value) -> Span | None:
+def _passphrase(text: str, name: Name, value: CandidateValue) -> Span | None:
     """Unquoted words that fill the rest of a setting."""
     start = value.start
     words = (

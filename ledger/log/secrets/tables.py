@@ -6,9 +6,9 @@ from ledger.log.secrets.names import Name
 from ledger.log.secrets.values import (
     BREAK,
     LINE,
+    CandidateValue,
     Found,
     Span,
-    Value,
     is_random,
     line_before,
     line_end,
@@ -75,14 +75,14 @@ def inserted(text: str, start: int, found: Found) -> list[Span] | None:
             if (
                 item.lastindex
                 and re.search(secret, heading)
-                and Value(f"'{item[item.lastindex]}'", 0).is_literal()
+                and CandidateValue(f"'{item[item.lastindex]}'", 0).is_literal()
             ):
                 spans.append(item.span(item.lastindex))
     return spans
 
 
 def _is_secret(name: Name, word: str) -> bool:
-    value = Value(f"'{word}'", 0)
+    value = CandidateValue(f"'{word}'", 0)
     if not value.is_chosen() or (re.search(r"[(\[{]|^\w+_\w+$", word) and not is_random(word)):
         return False
     return name.is_password() or value.is_unmistakable() or (len(word) >= 16 and is_random(word))

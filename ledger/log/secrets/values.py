@@ -68,7 +68,7 @@ _WORD = r"""\\+[nrt]|(\\*["'`])?[^\0- "'`\\,;|<>()\[\]{}=:\x7f-\xbf]+"""
 _FIRST_CJK = "\u3000"
 
 
-class Value:
+class CandidateValue:
     """The quoted string or bare word at a place in a text, judged by its first characters."""
 
     def __init__(self, text: str, at: int, *, in_prose: bool = False) -> None:
@@ -169,7 +169,7 @@ class Value:
         return start + len(word.rstrip(unopened + (".:?" if self._in_prose else "")))
 
 
-def values(text: str, start: int, end: int, *, in_prose: bool = True) -> Iterator[Value]:
+def values(text: str, start: int, end: int, *, in_prose: bool = True) -> Iterator[CandidateValue]:
     """Each word or string in that range that has a digit or a sign in it."""
     for word in re.compile(_WORD).finditer(text, start, end):
         at, letters = word.start(), word[0].lstrip("\\\"'`")
@@ -178,7 +178,7 @@ def values(text: str, start: int, end: int, *, in_prose: bool = True) -> Iterato
             at += latin.start() if latin and max(letters) >= _FIRST_CJK else 0
         if len(letters) >= 3 and is_mixed(letters + "xx"):
             at += 2 * text.startswith("**", at) + (text[at - 1 : at + 1] == ":-")
-            yield Value(text, at, in_prose=in_prose)
+            yield CandidateValue(text, at, in_prose=in_prose)
 
 
 def line_end(text: str, at: int, most: int = SAMPLE_CHARS) -> int:

@@ -19,7 +19,7 @@ from msgspec import Struct
 from ledger.log.format import Line
 from ledger.log.redaction import Screen, find_secrets, redacted_fields
 from ledger.log.secrets.rules import RULES
-from ledger.log.secrets.values import MARKER_START, Value
+from ledger.log.secrets.values import MARKER_START, CandidateValue
 from ledger.memory.audit.erase import carry_out, prepare
 from ledger.memory.audit.targets import Targets, span_pieces
 from ledger.schemas.base import Event
@@ -147,7 +147,7 @@ def _with_consequences(store: Store, found: list[_Rewrite]) -> list[_Rewrite]:
         for rewrite in found
         for text in _strings(rewrite.old)
         for start, end, kind in find_secrets(text)
-        if Value(f"'{(secret := text[start:end])}'", 0).is_unmistakable()
+        if CandidateValue(f"'{(secret := text[start:end])}'", 0).is_unmistakable()
     }
     rewrites = {rewrite.line.head.id: rewrite for rewrite in found}
     _substitute(store, rewrites, secrets)

@@ -11,7 +11,7 @@ from ledger.analysis.protocol import Context, Finding
 from ledger.codebase.files import is_test
 from ledger.memory.staleness.mentions import Mention, mentions
 from ledger.schemas.base import Evidence
-from ledger.schemas.skills import Step
+from ledger.schemas.skills import SkillStep
 from ledger.text.formats import one_line, short
 
 TITLE_CHARS = 100
@@ -35,7 +35,7 @@ class _Known(Struct, frozen=True):
     text: str
     ref: str
     place: str = ""
-    steps: list[Step] = []
+    steps: list[SkillStep] = []
 
 
 def describe_change(context: Context) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
 from ledger.schemas.publishing import MemoryApplied
 from ledger.store.applied.blocks import BEGIN, END
-from tests.store.applied.test_applying import REPO, ROUTE, ROUTE_FILE, files, mine
+from tests.store.applied.test_apply import REPO, ROUTE, ROUTE_FILE, files, mine
 
 OURS, THEIRS = "Ports start at 9000.", "Marlowe signs each release."
 RULE = ".claude/rules/ledger.md"
