@@ -3,6 +3,8 @@
 import io
 import lzma
 import posixpath
+import shutil
+import sys
 import tarfile
 import zipfile
 import zlib
@@ -13,9 +15,12 @@ from os import getpid
 from pathlib import Path
 from typing import IO, Any
 
-import zstandard
-
 from ledger.errors import InvalidInputError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MAX_EXPANSION = 400
 """Histories shrink by 5 to 30 times; only padding shrinks by this much."""
@@ -23,10 +28,8 @@ HARMLESS_BYTES = 64 * 2**20
 """What may unpack at any ratio."""
 MAX_PACKED_BYTES = 2**30
 """A tar's members wait in memory, compressed."""
-_ZSTD_STEP_BYTES = 1024
-"""Small, since each byte can expand to 32 KB before the limit is checked."""
 
-DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, zstandard.ZstdError)
+DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 Member = tuple[str, int, bytes | None]
 """Its name, its size in bytes, and for a tar its content as Zstandard."""
@@ -51,7 +54,7 @@ def members(path: Path) -> list[Member] | None:
 @contextmanager
 def open_member(path: Path, name: str, packed: bytes | None) -> Iterator[Any]:
     if packed is not None:
-        yield zstandard.ZstdDecompressor().stream_reader(packed)
+        yield zstd.ZstdFile(io.BytesIO(packed))
     elif _is_zip(path):
         archive, entries = _open_zip(path, _version(path))
         with archive.open(entries[name]) as stream:
@@ -70,33 +73,20 @@ class Unzstd(io.RawIOBase):
     """A Zstandard stream, which need not declare its size, held to the limit as it is read."""
 
     def __init__(self, stream: IO[bytes], name: str, size_bytes: int) -> None:
-        self._pieces = self._decompress(stream, name, size_bytes)
-        self._piece = io.BytesIO()
+        self._unpacked = zstd.ZstdFile(stream)
+        self._name, self._size_bytes = name, size_bytes
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        while not (count := self._piece.readinto(buffer)):
-            if (piece := next(self._pieces, None)) is None:
-                break
-            self._piece = io.BytesIO(piece)
+        try:
+            # One step at a time, so that all before a cut is handed on.
+            count = self._unpacked.readinto1(buffer)
+        except EOFError:
+            raise EOFError("it is cut short") from None
+        _check_expansion(self._name, self._size_bytes, self._unpacked.tell())
         return count
-
-    @staticmethod
-    def _decompress(stream: IO[bytes], name: str, size_bytes: int) -> Iterator[bytes]:
-        # Frame by frame, because the library's own reader takes a cut file for a whole one.
-        decompressor, expanded_bytes = zstandard.ZstdDecompressor(), 0
-        frame, data = decompressor.decompressobj(), b""
-        while data := data or stream.read(_ZSTD_STEP_BYTES):
-            frame = decompressor.decompressobj() if frame.eof else frame
-            piece = frame.decompress(data)
-            data = frame.unused_data
-            expanded_bytes += len(piece)
-            _check_expansion(name, size_bytes, expanded_bytes)
-            yield piece
-        if not frame.eof:
-            raise EOFError("it is cut short")
 
 
 def _is_zip(path: Path) -> bool:
@@ -144,14 +134,15 @@ def _zip_members(path: Path) -> list[Member]:
 
 
 def _tar_members(path: Path) -> Iterator[Member]:
-    compressor = zstandard.ZstdCompressor(level=1)
     archive_bytes, packed_bytes = path.stat().st_size, 0
     with tarfile.open(path) as tar:
         for entry in tar:
             _check_expansion(path, archive_bytes, entry.offset_data + entry.size)
             if entry.isfile() and (content := tar.extractfile(entry)):
                 packed = io.BytesIO()
-                packed_bytes += compressor.copy_stream(content, packed)[1]
+                with zstd.ZstdFile(packed, "w", level=1) as packing:
+                    shutil.copyfileobj(content, packing)
+                packed_bytes += packed.tell()
                 if packed_bytes > MAX_PACKED_BYTES:
                     raise InvalidInputError(
                         f"{path} is too large to read in place.", "Unpack it and ingest the folder."

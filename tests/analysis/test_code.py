@@ -240,6 +240,13 @@ def test_complexity_is_counted_alike_in_each_language():
     assert scores == dict.fromkeys(sources, 6)
 
 
+def test_broken_python_is_told_from_python_that_is_newer_than_ours():
+    newer = ["class A[T]: pass", "type X = int", 'f"{a["b"]}"', 't"a"', "try: a\nexcept A, B: b"]
+    assert [text for text in newer if read_source("a.py", text).error] == []
+    broken = ["def f(:", "    b", "print 'x'", "f'{a", "<<<<<<< ours"]
+    assert [read_source("a.py", f"a = 1\n{text}\n").error[0] for text in broken] == [2] * 5
+
+
 def test_neither_prose_nor_a_file_name_hides_a_dead_function(ledger, tmp_path):
     files = {
         "README.md": "A legacy shop. Call `start`.",

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-import zstandard
 
 from ledger.schemas.conversations import SessionRecorded, TokensUsed
 from ledger.sources import tools
+from ledger.sources.archives import zstd
 from tests.sources.examples import EXAMPLES, codex_call, codex_line, codex_message, codex_tokens
 from tests.sources.reading import Reading, jsonl, write
 
@@ -98,7 +98,7 @@ def test_an_early_rollout_has_no_envelope(tmp_path):
 def test_compressing_a_rollout_changes_no_key(tmp_path):
     data = EXAMPLES["codex.jsonl"].encode()
     plain = Reading(write(tmp_path / "a.jsonl", data))
-    packed = Reading(write(tmp_path / "a.jsonl.zst", zstandard.compress(data)))
+    packed = Reading(write(tmp_path / "a.jsonl.zst", zstd.compress(data)))
     assert len(plain.events) == 4
     assert packed.events.keys() == plain.events.keys()
 

@@ -3,10 +3,10 @@ import shutil
 import zipfile
 
 import pytest
-import zstandard
 
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.sources import archives, decoding
+from ledger.sources.archives import zstd
 from ledger.sources.inputs import find_inputs
 from ledger.sources.locations import default_locations
 from ledger.sources.registry import UnknownFormatError, read
@@ -45,7 +45,7 @@ def test_what_expands_absurdly_is_refused(tmp_path, monkeypatch):
     padded = EXAMPLES["chat.jsonl"].encode() + b" " * 2**22
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("chat.jsonl", padded)
-    for path in (tmp_path / "a.zip", write(tmp_path / "a.zst", zstandard.compress(padded))):
+    for path in (tmp_path / "a.zip", write(tmp_path / "a.zst", zstd.compress(padded))):
         with pytest.raises(InvalidInputError, match="expands to over 400 times"):
             Reading(path)
 
@@ -60,7 +60,7 @@ def test_a_damaged_archive_does_not_stop_its_folder(tmp_path):
 
 def test_a_cut_zstandard_file_is_reported(tmp_path):
     lines = jsonl(*(said("user", str(n**9)) for n in range(20_000)))
-    found = Reading(write(tmp_path / "a.zst", zstandard.compress(lines.encode())[:-100]))
+    found = Reading(write(tmp_path / "a.zst", zstd.compress(lines.encode())[:-100]))
     assert found.problems
 
 

@@ -1,7 +1,6 @@
 """What is read from Go, JavaScript, TypeScript, Rust, Java, C# and Ruby."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -84,30 +83,3 @@ def first_error(language: str, node: Node, data: bytes) -> tuple[int, str] | Non
     while inner := next((child for child in node.children if child.has_error), None):
         node = inner
     return line(node), f"expected {node.type}" if node.is_missing else "unexpected text"
-
-
-def complexity(function: Node, found: Captures) -> int:
-    """Cognitive complexity: a branch costs one, and one more for each level that it is nested."""
-
-    def within(sort: str) -> list[Node]:
-        span = (function.start_byte + 1, function.end_byte)
-        first, last = (bisect_left(found[sort], at, key=lambda n: n.start_byte) for at in span)
-        return found[sort][first:last]
-
-    score = sum(not _continues_a_chain(operator) for operator in within("logic"))
-    score += len(within("alternative"))
-    own_value = function.child_by_field_name("value")
-    nesting = [(node, True) for node in within("branch")]
-    nesting += [(node, False) for node in within("closure") if node != own_value]
-    open_ends: list[int] = []
-    for node, is_branch in sorted(nesting, key=lambda pair: pair[0].start_byte):
-        open_ends = [end for end in open_ends if end > node.start_byte]
-        if not (node.prev_sibling and node.prev_sibling.type == "else"):
-            score += is_branch * (1 + len(open_ends))
-            open_ends.append(node.end_byte)
-    return score
-
-
-def _continues_a_chain(operator: Node) -> bool:
-    left = operator.prev_sibling
-    return left is not None and field(left, "operator") == operator.type

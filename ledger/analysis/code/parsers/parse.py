@@ -9,7 +9,7 @@ from typing import Literal
 from tree_sitter import Node
 
 from ledger.analysis.code.parsers import others, python
-from ledger.analysis.code.parsers.nodes import captures, line
+from ledger.analysis.code.parsers.nodes import captures, complexity, line
 from ledger.analysis.code.parsers.sleeps import sleeps
 from ledger.analysis.code.parsers.source import Source, Symbol
 from ledger.codebase import symbols
@@ -51,17 +51,17 @@ def read_source(path: str, content: str) -> Source:
             python.describe(symbol, node)
         else:
             others.describe(symbol, node, language)
-            symbol.complexity = others.complexity(node, found) if symbol.kind == "function" else 0
+        symbol.complexity = complexity(node, found) if symbol.kind == "function" else 0
         source.symbols.append(symbol)
         if symbol.kind != "variable":
             defined.append(node)
     if language == "python":
-        python.measure(source, content)
+        source.error = python.first_error(root, content)
         source.called_classes = sorted(set(_CALLED_CLASS.findall(code.decode())))
         source.imports = [each for node in found["import"] for each in python.imports(node)]
     else:
         source.imports = list(others.imports(language, found, code))
-        source.error = others.first_error(language, root, data)
+    source.error = source.error or others.first_error(language, root, data)
     outside = _blanked(code, defined + found["import"]).decode()
     source.loose = sorted(set(WORD.findall(_LISTED_NAMES.sub("", outside))))
     source.sleeps = list(sleeps(language, root, code, source.symbols))

@@ -1,35 +1,39 @@
-"""What is particular to Python. Both parsers take any version's syntax, whichever runs them."""
+"""What is particular to Python. Any version's syntax is read, whichever runs this."""
 
 import re
+import symtable
+import warnings
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from ledger.analysis.code.parsers.nodes import ancestors, field, line
-from ledger.analysis.code.parsers.source import Import, Source, Symbol
+from ledger.analysis.code.parsers.source import Import, Symbol
 from ledger.codebase.symbols import text_of
 
 _CATCHES_A_MISSING_MODULE = r"ImportError|ModuleNotFoundError|except(?: Exception\b.*)?:"
+_NEWER_SYNTAX = re.compile(
+    r"""^\s*(?:(?:async )?(?:def|class) \w+\[|type \w+ *[\[=]|except\*? [\w.]+, *[\w.]|lazy )"""
+    r"""|\b(?:r?t|tr)["']"""
+)
+"""Type parameters, `except A, B`, lazy imports and template strings."""
 
 
-def measure(source: Source, content: str) -> None:
-    """Adds each function's cognitive complexity, or else why the file does not parse."""
-    from complexipy import code_complexity
-
+def first_error(root: Node, content: str) -> tuple[int, str] | None:
+    """tree-sitter overlooks many errors, and this Python takes newer syntax for one."""
     try:
-        functions = code_complexity(content, no_ignore=True).functions
-    except ValueError as error:
-        message = str(error).removeprefix("Failed to parse code: ")
-        cause, _, span = message.partition(" at byte range ")
-        before = content.encode()[: int(span.partition(".")[0] or 0)]
-        source.error = (min(before.count(b"\n"), content.rstrip().count("\n")) + 1, cause)
-        return
-    scores = {function.line_end: function.complexity for function in functions}
-    for symbol in source.symbols:
-        if symbol.kind == "function":
-            # tree-sitter counts trailing comments to a function.
-            ends = range(symbol.end, symbol.line - 1, -1)
-            symbol.complexity = next((scores[end] for end in ends if end in scores), 0)
+        with warnings.catch_warnings(action="ignore"):
+            # Quicker than `ast.parse`, which makes an object of each node.
+            symtable.symtable(content.removeprefix("\ufeff"), "<source>", "exec")
+    except SyntaxError as error:
+        lines = content.rstrip().split("\n")
+        at = min(error.lineno or 1, len(lines))
+        in_f_string = "f-string" in error.msg or re.search(r"""\b(?:r?f|fr)["']""", lines[at - 1])
+        if not (_NEWER_SYNTAX.search(lines[at - 1]) or (in_f_string and not root.has_error)):
+            return at, error.msg
+    except (ValueError, RecursionError, MemoryError):  # A null byte, or nesting without end.
+        pass
+    return None
 
 
 def describe(symbol: Symbol, node: Node) -> None:
