@@ -1,16 +1,15 @@
 """`ledger mcp`. Its tools are the `TOOLS` of every module here whose name starts with `mcp_tools`.
 
 A tool is a function that takes a `Client` and annotated arguments, and returns text. Its docstring
-is what the agent reads. The SDK is imported only once the server starts.
+is what the agent reads. The protocol is imported only once the server starts.
 """
 
 import functools
-import inspect
 import os
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -65,27 +64,15 @@ def mcp(
 
     Example: `claude mcp add ledger -- ledger mcp`
     """
-    from importlib.metadata import version
+    from ledger.commands.mcp_protocol import Handler, Server
 
-    from mcp.server.mcpserver import MCPServer
-    from mcp.types import ToolAnnotations
-
-    server: MCPServer[Any] = MCPServer(
-        "ledger", instructions=_INSTRUCTIONS, version=version("ledger"), log_level="WARNING"
-    )
     ledger = Ledger(caller=Actor("an MCP client", repo, tuple(allow or ())))
     client = functools.partial(Client, ledger, session=f"mcp-{os.urandom(6).hex()}", repo=repo)
-    for tool in _tools():
-        hints = ToolAnnotations(
-            read_only_hint=not tool.writes, destructive_hint=False, open_world_hint=False
-        )
-        server.add_tool(
-            _handler(tool, client),
-            description=inspect.getdoc(tool.run),
-            annotations=hints,
-            structured_output=False,
-        )
-    server.run("stdio")
+    handlers = (
+        Handler(tool.run, functools.partial(_answer, tool, client), tool.writes)
+        for tool in _tools()
+    )
+    Server("ledger", _INSTRUCTIONS, handlers).serve()
 
 
 def _tools() -> Iterator[Tool]:
@@ -95,31 +82,18 @@ def _tools() -> Iterator[Tool]:
             yield from import_module(f"{package.__name__}.{module.name}").TOOLS
 
 
-def _handler(tool: Tool, client: Callable[[str], Client]) -> Callable[..., str]:
-    """The tool as the SDK calls it: with its own context in the place of the client."""
-    from mcp.server.mcpserver import Context
-    from mcp.server.mcpserver.exceptions import ToolError
-
-    def handle(request: Context[Any, Any], **arguments: object) -> str:
-        introduction = request.session.client_params
-        name = introduction.client_info.name if introduction else ""
-        caller = client(one_line(name, MAX_CLIENT_NAME_CHARS) or "an MCP client")
-        # A client may not pass on `LEDGER_HOME`, and "nothing matches" would hide that.
-        home = caller.ledger.home
-        missing = "" if home.exists() else _NO_LEDGER.format(home.root)
-        if missing and not tool.writes:
-            raise ToolError(missing)
-        try:
-            result = f"{tool.run(caller, **arguments)}\n{missing}".removesuffix("\n")
-            return _bounded(result, tool.max_chars)
-        except (LedgerError, OSError) as error:
-            raise ToolError(_bounded(str(error))) from None
-
-    own = inspect.signature(handle).parameters["request"]
-    _, *arguments = inspect.signature(tool.run).parameters.values()
-    handle.__name__ = tool.run.__name__
-    vars(handle)["__signature__"] = inspect.Signature([own, *arguments], return_annotation=str)
-    return handle
+def _answer(tool: Tool, client: Callable[[str], Client], name: str, /, **arguments: object) -> str:
+    caller = client(one_line(name, MAX_CLIENT_NAME_CHARS) or "an MCP client")
+    # A client may not pass on `LEDGER_HOME`, and "nothing matches" would hide that.
+    home = caller.ledger.home
+    missing = "" if home.exists() else _NO_LEDGER.format(home.root)
+    if missing and not tool.writes:
+        raise LedgerError(missing)
+    try:
+        result = f"{tool.run(caller, **arguments)}\n{missing}".removesuffix("\n")
+        return _bounded(result, tool.max_chars)
+    except (LedgerError, OSError) as error:
+        raise LedgerError(_bounded(str(error))) from None
 
 
 def _bounded(text: str, max_chars: int = MAX_RESULT_CHARS) -> str:

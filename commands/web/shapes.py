@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Generic, TypeVar
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from msgspec import Meta, Struct
-from rapidfuzz.distance import Indel
 
 from ledger.projectors.engine.gist import gist
+from ledger.text.similarity import Matcher
 
 if TYPE_CHECKING:
     from ledger.memory.inspection.why import Reason
@@ -97,17 +98,17 @@ def word_diff(before: str, after: str) -> list[tuple[str, str]]:
     old, new = _WORD.findall(before.rstrip()), _WORD.findall(after.rstrip())
     if max(len(old), len(new)) > MAX_COMPARED_WORDS:
         return [("delete", before), ("insert", after)]
-    parts, gone, come = [], "", ""
-    for step in Indel.opcodes([w.lstrip() for w in old], [w.lstrip() for w in new]):
-        was = "".join(old[step.src_start : step.src_end])
-        now = "".join(new[step.dest_start : step.dest_end])
-        if step.tag == "equal":
-            kept = now if now[0].isspace() else was.removesuffix(was.lstrip()) + now
-            parts += [("delete", gone), ("insert", come), ("equal", kept)]
-            gone = come = ""
-        else:
-            gone, come = gone + was, come + now
-    return [part for part in (*parts, ("delete", gone), ("insert", come)) if part[1]]
+    parts: list[tuple[str, str]] = []
+    old_done = new_done = 0
+    for at_old, at_new in Matcher([w.lstrip() for w in old]).pairs([w.lstrip() for w in new]):
+        parts += (("delete", word) for word in old[old_done:at_old])
+        parts += (("insert", word) for word in new[new_done:at_new])
+        was, now = old[at_old], new[at_new]
+        parts.append(("equal", now if now[0].isspace() else was))
+        old_done, new_done = at_old + 1, at_new + 1
+    parts += (("delete", word) for word in old[old_done:])
+    parts += (("insert", word) for word in new[new_done:])
+    return [(tag, "".join(word for _, word in run)) for tag, run in groupby(parts, lambda p: p[0])]
 
 
 class LineageNode(Struct, frozen=True):

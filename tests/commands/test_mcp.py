@@ -1,6 +1,8 @@
 """The official client against the real process."""
 
+import json
 import os
+import subprocess
 import sys
 
 import anyio
@@ -93,3 +95,33 @@ def test_a_ledger_that_does_not_exist_is_named_and_not_searched(ledger):
         assert "No ledger" not in await call("search", query="quokka")
 
     converse(talk)
+
+
+def test_bad_requests_get_errors_and_the_server_goes_on(history):
+    def request(id, method, **params):
+        return json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+
+    future = {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}
+    lines = [
+        request(1, "initialize", protocolVersion="2024-11-05"),
+        '{"jsonrpc": "2.0", "method": "notifications/initialized"}',
+        "",
+        "not JSON",
+        request(2, "resources/list"),
+        request(3, "tools/call", name="nothing"),
+        request(4, "tools/list", _meta=future),
+        request(5, "tools/call", name="related", arguments={"files": "[]"}),
+        request(6, "tools/call", name="search", arguments={"query": "quokka"}),
+    ]
+    served = subprocess.run(
+        [sys.executable, "-m", "ledger", "mcp", "--repo", "shop"],
+        input="\r\n".join(lines).encode(),
+        capture_output=True,
+        check=True,
+    )
+    replies = {reply["id"]: reply for reply in map(json.loads, served.stdout.splitlines())}
+    codes = {id: reply["error"]["code"] for id, reply in replies.items() if "error" in reply}
+    assert codes == {None: -32700, 2: -32601, 3: -32602, 4: -32022}
+    assert replies[1]["result"]["protocolVersion"] == "2024-11-05"
+    assert "files: List should have at least 1" in replies[5]["result"]["content"][0]["text"]
+    assert "quokka service" in replies[6]["result"]["content"][0]["text"]

@@ -4,13 +4,13 @@ from collections import Counter
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from rapidfuzz.distance import Indel
 
 from ledger.codebase.definitions import Definition
 from ledger.codebase.files import is_borrowed, is_test
 from ledger.codebase.history import History
 from ledger.codebase.trees import CommitTree, Tree
 from ledger.schemas.staleness import Anchor
+from ledger.text.similarity import Matcher
 
 SAME_FILE_SIMILARITY = 0.5
 SAME_BODY_SIMILARITY = 0.85
@@ -97,7 +97,8 @@ def _renamed(anchor: Anchor, change: CodeChange, history: History) -> Definition
     respelled = [d for d in new if _letters(d.name) == _letters(name_of(anchor))]
     if respelled:
         return respelled[0]
-    scores = {d: Indel.normalized_similarity(body, d.body.split()) for d in new}
+    matcher = Matcher(body)
+    scores = {d: matcher.similarity(d.body.split()) for d in new}
     best = max(scores, key=scores.__getitem__, default=None)
     return best if best and scores[best] >= (SAME_BODY_SIMILARITY if is_telling else 1) else None
 
@@ -119,8 +120,9 @@ def _renames(path: str, change: CodeChange, history: History) -> dict[str, str]:
     found = {}
     for old in gone[:MAX_NEW_FILES]:
         own, name = before.text(old).splitlines(), old.rpartition("/")[2]
+        matcher = Matcher(own)
         scores = (
-            (Indel.normalized_similarity(own, theirs), new.endswith(name), new)
+            (matcher.similarity(theirs), new.endswith(name), new)
             for new, theirs in lines.items()
             if own or new.endswith(name)
         )

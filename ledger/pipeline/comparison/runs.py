@@ -1,11 +1,12 @@
 """Sets the outcomes of two runs side by side, whatever their kind."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
-from rapidfuzz import fuzz, process, utils
 
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.pipeline.comparison.claims import study_outcomes
@@ -14,6 +15,7 @@ from ledger.pipeline.comparison.outcomes import RunHead, RunOutcome, RunOutput, 
 from ledger.projectors.engine.names import MIN_PREFIX_CHARS
 from ledger.projectors.engine.reader import Reading
 from ledger.store import Store
+from ledger.text.similarity import Matcher
 
 SIMILAR_PERCENT = 70
 """Two facts of one repo, or two claims, that are so alike count as two wordings of one."""
@@ -129,11 +131,12 @@ def _facts_by_repo(entries: list[RunOutput]) -> dict[str | None, dict[str, str]]
 def _most_alike(entry: RunOutput, texts: dict[str, str]) -> str | None:
     if entry.kind not in _STATEMENTS:
         return None
-    found = process.extractOne(
-        entry.text,
-        texts,
-        scorer=fuzz.token_sort_ratio,
-        processor=utils.default_process,
-        score_cutoff=SIMILAR_PERCENT,
-    )
-    return found[2] if found else None
+    matcher = Matcher(_sorted_words(entry.text))
+    scores = {id: matcher.similarity(_sorted_words(text)) for id, text in texts.items()}
+    best = max(scores, key=scores.__getitem__, default=None)
+    return best if best and 100 * scores[best] >= SIMILAR_PERCENT else None
+
+
+@lru_cache(maxsize=2**14)
+def _sorted_words(text: str) -> str:
+    return " ".join(sorted(re.findall(r"[^\W_]+", text.lower())))
