@@ -44,7 +44,7 @@ class _Kept(Struct, frozen=True):
     read_to: dict[str, Link]
 
 
-class _Turn(Struct):
+class _OfSession(Struct):
     session: str
 
 
@@ -74,6 +74,6 @@ def recall(log: Log, code: Checkout, name: str) -> Analysis | None:
 
 def _may_matter(line: Line, basis: Basis) -> bool:
     if line.head.type in _TURNS:
-        return msgspec.json.decode(line.body, type=_Turn).session in basis.sessions
+        return msgspec.json.decode(line.body, type=_OfSession).session in basis.sessions
     is_own = basis.run is not None and line.head.run == basis.run
     return not is_own and line.head.type not in _UNREAD

@@ -7,6 +7,7 @@ from posixpath import splitext
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.codebase.definitions import Definition
+from ledger.codebase.programs import vocabulary
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
@@ -31,16 +32,12 @@ GRAMMARS = {
 """For each suffix, the function of a `tree_sitter_*` package that gives its grammar."""
 
 
-def _types(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
 # The grammars name their nodes alike, so one table serves them all.
-CONTAINERS = _types("""
+CONTAINERS = vocabulary("""
     class_definition class_declaration abstract_class_declaration interface_declaration class module
     enum_declaration struct_declaration record_declaration annotation_type_declaration type_spec
     type_alias_declaration struct_item enum_item union_item trait_item mod_item""")
-_LEAVES = _types("""
+_LEAVES = vocabulary("""
     function_definition function_declaration generator_function_declaration function_signature
     method_definition method_declaration method_signature abstract_method_signature method_elem
     method singleton_method function_item function_signature_item macro_definition type_item
@@ -48,11 +45,11 @@ _LEAVES = _types("""
     variable_declarator public_field_definition field_definition property_signature enum_constant
     enum_assignment property_declaration delegate_declaration enum_member_declaration assignment""")
 # What is defined in these is local.
-_CLOSURES = _types("""
+_CLOSURES = vocabulary("""
     arrow_function function_expression func_literal lambda lambda_expression closure_expression
     constructor_declaration do_block""")
-_WRAPPERS = _types("decorated_definition field_declaration")
-_LAYOUT = _types(", ;")
+_WRAPPERS = vocabulary("decorated_definition field_declaration")
+_LAYOUT = vocabulary(", ;")
 
 
 class Outline(NamedTuple):

@@ -1,7 +1,6 @@
 """HTTP to one address that the user gave, and to nowhere else."""
 
 import os
-import ssl
 from contextlib import suppress
 from typing import Literal, TypeVar
 
@@ -16,6 +15,7 @@ from ledger.models.protocol import (
     TransientError,
 )
 from ledger.models.settings import Settings
+from ledger.sources.http import TooLargeError, fetch, new_client
 
 T = TypeVar("T")
 
@@ -74,11 +74,8 @@ class Endpoint:
         self.wanted = url.fragment
         self._patience = settings.timeout_seconds
         self._key = _api_key(settings.api_key_env)
-        self._client = httpx.Client(
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
-            follow_redirects=False,
-            trust_env=False,  # No proxy, and no password from .netrc.
-            verify=ssl.create_default_context(),
+        self._client = new_client(
+            {"Authorization": f"Bearer {self._key}"} if self._key else {},
             # A server may close an idle connection just as we use it, which looks like its death.
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
         )
@@ -87,23 +84,22 @@ class Endpoint:
         """GET, or POST if there is a `body`. Only what is `slow` may take the whole timeout."""
         seconds = self._patience if slow else min(QUERY_SECONDS, self._patience)
         timeout = httpx.Timeout(seconds, connect=CONNECT_SECONDS)
-        content = bytearray()
+        method = "GET" if body is None else "POST"
         try:
-            method = "GET" if body is None else "POST"
-            with self._client.stream(method, url, json=body, timeout=timeout) as response:
-                for chunk in response.iter_bytes():
-                    content += chunk
-                    if len(content) > MAX_RESPONSE_BYTES:
-                        raise CallFailedError(f"{url} sent over {MAX_RESPONSE_BYTES >> 20} MB.")
+            response = fetch(
+                self._client, method, url, MAX_RESPONSE_BYTES, json=body, timeout=timeout
+            )
+        except TooLargeError as error:
+            raise CallFailedError(str(error)) from None
         except httpx.RequestError as error:
             raise TransientError(
                 f"{self.root} did not answer: {str(error).rstrip('.') or type(error).__name__}.",
                 "Check that the server is running.",
             ) from error
         if not response.is_success:
-            raise self._refusal(response, content.decode(errors="replace"))
+            raise self._refusal(response, response.content.decode(errors="replace"))
         try:
-            return msgspec.json.decode(content, type=kind)
+            return msgspec.json.decode(response.content, type=kind)
         except (ValueError, RecursionError) as error:
             raise ServerFaultError(f"{url} did not answer as a model server: {error}.") from error
 

@@ -10,13 +10,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from ledger.pipeline.conversations import Turn
+from ledger.text.markdown import replace_code_blocks
 
 COMMAND_CHARS = 300
 ERROR_CHARS = 700
 BRIEFING_CHARS = 1_500
 CUT = " […] "
 
-_LISTING = re.compile(r"^[ \t]*```.*\n(?:(?![ \t]*```).*\n)*+[ \t]*```[ \t\r]*$", re.MULTILINE)
 _SHORT_LISTING_CHARS = 200
 _SENTENCE = re.compile(r"(?=\S).*?(?:[.!?:](?=\s)|\Z)", re.DOTALL)
 _NARRATION = re.compile(
@@ -51,7 +51,7 @@ def choose(turns: Sequence[Turn]) -> Iterator[Passage]:
         elif turn.role != "assistant":
             yield Passage(turn.ref, turn.role, turn.text)
         elif follows_surprise or not is_narration(turn.text):
-            yield Passage(turn.ref, turn.role, _LISTING.sub(_unless_long, turn.text))
+            yield Passage(turn.ref, turn.role, replace_code_blocks(turn.text, _unless_long))
         follows_surprise = went_wrong
 
 
@@ -77,7 +77,7 @@ def is_narration(text: str) -> bool:
 
 
 def without_listings(text: str) -> str:
-    return _LISTING.sub("", text)
+    return replace_code_blocks(text)
 
 
 def _call(turn: Turn, output: str) -> Passage:
@@ -85,8 +85,8 @@ def _call(turn: Turn, output: str) -> Passage:
     return Passage(turn.ref, f"{turn.tool}, {turn.outcome}", text)
 
 
-def _unless_long(listing: re.Match[str]) -> str:
-    return listing[0] if len(listing[0]) <= _SHORT_LISTING_CHARS else CUT.strip()
+def _unless_long(listing: str) -> str:
+    return listing if len(listing) <= _SHORT_LISTING_CHARS else CUT.strip()
 
 
 def _ends(text: str, max_chars: int) -> str:

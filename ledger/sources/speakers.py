@@ -11,10 +11,10 @@ from msgspec import Struct
 
 from ledger.schemas.conversations import Role
 from ledger.sources.text import clean, without_spans
+from ledger.text.markdown import replace_code_blocks
 
 # Hosts name their tags in several words, on a line's start. No HTML element has such a name.
 _HOST_STYLE_TAG = re.compile(r"^<([a-z][a-z\d]*(?:[-_][a-z\d]+)+)(?: [^<>\n]*)?>", re.MULTILINE)
-_CODE_BLOCK = re.compile(r"^```(?s:.*?)^```", re.MULTILINE)
 
 
 class Markup(Struct, frozen=True, kw_only=True):
@@ -60,7 +60,7 @@ def who_spoke(markup: Markup, *blocks: str, role: Role = "user", scripted: bool 
     if "</" in text:
         # A wrapper that no table lists may be a newer host's or the person's own. Its text is kept,
         # and is not trusted as theirs.
-        prose = _CODE_BLOCK.sub("code", text)
+        prose = replace_code_blocks(text, "code")
         outside = without_spans(prose, *dict.fromkeys(_HOST_STYLE_TAG.findall(prose)))
         if outside != prose:
             return Speech("user", text, True) if outside.strip() else Speech("other", text)

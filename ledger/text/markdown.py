@@ -1,10 +1,35 @@
-"""Puts users' text into Markdown so that it stays text."""
+"""Finds Markdown's fenced code, and puts users' text into Markdown so that it stays text."""
 
 import re
+from collections.abc import Callable, Iterator
 
 from ledger.text.formats import one_line
 
 _MARKUP = re.compile(r"[\\<\[|`]|^#")
+_FENCE = re.compile(r"(?m)^[ \t]*+(`{3,}+|~{3,}+)([^`\r\n]*+)(?=\r|$)")
+
+
+def code_blocks(text: str) -> Iterator[tuple[int, int]]:
+    """Where each fenced block starts and ends, with its fences. One that is never closed is none.
+
+    It takes linear time. A fence may be indented by any amount, as it is in a list.
+    """
+    opening = None
+    for fence in _FENCE.finditer(text):
+        if opening is None:
+            opening = fence
+        elif fence[1].startswith(opening[1]) and not fence[2].strip():
+            yield opening.start(), fence.end()
+            opening = None
+
+
+def replace_code_blocks(text: str, new: str | Callable[[str], str] = "") -> str:
+    """With `new`, or what it makes of the block, in the place of each fenced block."""
+    pieces, done = [], 0
+    for start, end in code_blocks(text):
+        pieces += [text[done:start], new if isinstance(new, str) else new(text[start:end])]
+        done = end
+    return "".join(pieces) + text[done:]
 
 
 def escaped(text: str) -> str:

@@ -1,6 +1,5 @@
 """HTTP to one forge's API, and to no other origin."""
 
-import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -13,6 +12,7 @@ import msgspec
 
 from ledger.analysis.forges.addresses import GITHUB, Address, origin, token_hint
 from ledger.errors import LedgerError
+from ledger.sources.http import TooLargeError, fetch, new_client
 from ledger.text.formats import one_line
 
 T = TypeVar("T")
@@ -48,9 +48,7 @@ class Connection:
         if token:
             scheme = "Bearer" if address.forge == "github" else "token"
             headers["Authorization"] = f"{scheme} {token}"
-        self._client = httpx.Client(
-            headers=headers, timeout=TIMEOUT, trust_env=False, verify=ssl.create_default_context()
-        )
+        self._client = new_client(headers, timeout=TIMEOUT)
 
     def __enter__(self) -> Self:
         return self
@@ -111,25 +109,15 @@ class Connection:
                 f"{self.address.server} points to {origin(url)}, which was not called.",
                 "If the forge has moved, give its new address.",
             )
-        content = bytearray()
         try:
-            with self._client.stream(method, url, json=body) as response:
-                for chunk in response.iter_bytes():
-                    content += chunk
-                    if len(content) > MAX_RESPONSE_BYTES:
-                        raise ForgeError(f"{url} sent over {MAX_RESPONSE_BYTES >> 20} MB.")
+            return fetch(self._client, method, url, MAX_RESPONSE_BYTES, json=body)
+        except TooLargeError as error:
+            raise ForgeError(str(error)) from None
         except httpx.RequestError as error:
             cause = self._quoted(str(error)) or type(error).__name__
             raise ForgeError(
                 f"{self.address.server} did not answer: {cause}.", "Check the address."
             ) from error
-        response.headers.pop("content-encoding", None)
-        return httpx.Response(
-            response.status_code,
-            headers=response.headers,
-            content=bytes(content),
-            request=response.request,
-        )
 
     def _decode(self, response: httpx.Response, kind: type[T]) -> T:
         try:

@@ -1,20 +1,26 @@
 """Turns a repo's history into the events that bring its skills up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import sha256
+from posixpath import dirname
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ledger.analysis.skills.freshness import MinedRepo, StoredSkill, judge
-from ledger.analysis.skills.places import PlaceIndex, renamed
-from ledger.analysis.skills.recipes import recipes
-from ledger.analysis.skills.selection import distinct
+from ledger.analysis.skills.places import PlaceIndex, is_changelog, is_pattern, renamed
+from ledger.analysis.skills.recipes import ChangeRecipe, recipes
 from ledger.analysis.skills.skill_text import Writer
-from ledger.analysis.skills.triggers import Trigger
+from ledger.analysis.skills.triggers import NEW, SHARED, VAGUE, Trigger
+from ledger.codebase.files import is_test
 from ledger.schemas.base import Event
 from ledger.schemas.skills import SkillMined
 from ledger.sources.repos.checkouts import COMMIT_PREFIX, repo_name
+
+MAX_DRAFTS = 8
+MAX_PATTERNS = 4
+MAX_OVERLAP = 0.5
+MIN_VAGUE_VALUE = 0.22
 
 
 class Revision(NamedTuple):
@@ -37,7 +43,7 @@ def revise(repo: str, head: MinedRepo, known: Sequence[StoredSkill]) -> Revision
     standing: dict[str, StoredSkill] = {}
     names: set[str] = set()
     project = head.tree.git.root.name if repo.startswith(COMMIT_PREFIX) else repo_name(repo)
-    for recipe in distinct(found.values(), decided, by_trigger):
+    for recipe in _distinct(found.values(), decided, by_trigger):
         old = by_trigger.get(recipe.trigger)
         id = old.latest.skill if old else _id(repo, recipe.trigger)
         skill = Writer(atlas, recipe, head.families, head.checks).skill(id, repo, project, names)
@@ -91,3 +97,57 @@ def _updated(old: StoredSkill | None, skill: SkillMined) -> StoredSkill:
     if old.is_decided:  # A decision binds to its text, so that is what is judged.
         return replace(old, latest=skill, places=old.places + places)
     return replace(new, checked=old.checked)
+
+
+def _distinct(
+    found: Collection[ChangeRecipe], decided: Collection[Trigger], known: Collection[Trigger]
+) -> list[ChangeRecipe]:
+    """The best recipes that differ. Those that were decided on stay, and keep their rivals out."""
+
+    def rank(recipe: ChangeRecipe) -> tuple[bool, bool, bool, float]:
+        incumbency = 1.25 if recipe.trigger in known else 1  # Ids should outlast small shifts.
+        # A vague trigger can flatter a recipe, by leaving out the commits that skipped a step.
+        is_exact = recipe.trigger.kind not in VAGUE
+        return recipe.trigger in decided, recipe.is_proven, is_exact, recipe.value * incumbency
+
+    chosen: list[ChangeRecipe] = []
+    room = {True: MAX_DRAFTS, False: MAX_PATTERNS}
+    worthy = (recipe for recipe in found if _is_worth_reading(recipe) or recipe.trigger in decided)
+    for recipe in sorted(worthy, key=rank, reverse=True):
+        if recipe.trigger in decided:
+            chosen.append(recipe)
+        elif room[recipe.is_proven] and not any(_repeats(recipe, other) for other in chosen):
+            room[recipe.is_proven] -= 1
+            chosen.append(recipe)
+    return chosen
+
+
+def _is_worth_reading(recipe: ChangeRecipe) -> bool:
+    if not recipe.hits:
+        return not recipe.misses
+    is_loose = all(is_pattern(place) for place in recipe.places)
+    return recipe.value >= MIN_VAGUE_VALUE or not (is_loose or recipe.trigger.kind in VAGUE)
+
+
+def _repeats(recipe: ChangeRecipe, chosen: ChangeRecipe) -> bool:
+    """Whether most of its commits, or of its places, are the other's too."""
+    turns, others = recipe.turns, chosen.turns
+    # Each keeps only its latest commits, so they are compared over the time that both cover.
+    mine = {turn for turn in turns if turn >= others[0]} or set(turns)
+    places, theirs = recipe.places, chosen.places
+    # A release is one kind of change, however many files hold the version.
+    adds_steps = recipe.trigger.kind not in (*VAGUE, "version") and len(places - theirs) > 1
+    if len(mine.intersection(others)) > MAX_OVERLAP * len(mine) and not adds_steps:
+        return True
+    if recipe.trigger.kind in VAGUE:
+        # "And its test, and the changelog" needs saying only once.
+        is_routine = chosen.trigger.kind in VAGUE and all(
+            sum(not (is_test(p) or is_changelog(p)) for p in both) == 1 for both in (places, theirs)
+        )
+        return is_routine or recipe.trigger.place == chosen.trigger.place or places <= theirs
+    is_alike = recipe.trigger.thing == chosen.trigger.thing and bool(places & theirs)
+    if recipe.trigger.signal == NEW:
+        return chosen.trigger.kind == NEW and dirname(recipe.trigger.place) == dirname(
+            chosen.trigger.place
+        )
+    return is_alike and (recipe.trigger.kind != SHARED or recipe.trigger.place in theirs)

@@ -12,6 +12,7 @@ from ruamel.yaml.events import AliasEvent, ScalarEvent
 
 from ledger.memory.facts.items import CATEGORIES
 from ledger.memory.folders.layout import MARKDOWN_SUFFIXES
+from ledger.text.markdown import replace_code_blocks
 
 MAX_FILE_BYTES = 16 * 2**20
 
@@ -27,7 +28,7 @@ _OTHER_CATEGORIES = {
     "rule": "pattern",
 }
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_NOT_PROSE = re.compile(r"(?ms)^(```|~~~).*?^\1|<!--(?:(?!<!--|-->).)*+-->")
+_COMMENT = re.compile(r"(?s)<!--(?:(?!<!--|-->).)*+-->")
 _BULLET = re.compile(r" ?(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\] )?(.*)")
 _HASH_IN_A_SENTENCE = re.compile(r"[ \t]*#(?:[^\s#]| \d)")
 
@@ -182,7 +183,7 @@ def _markdown(text: str, around: FactEntry) -> Iterator[FactEntry]:
         yield from _documents(documents, around)
         fields = _fields(documents[0]) if documents and isinstance(documents[0], dict) else {}
         around, text = structs.replace(_with_fields(around, fields), id=None), text[front.end() :]
-    lines = _NOT_PROSE.sub("", text).split("\n")
+    lines = _COMMENT.sub("", replace_code_blocks(text)).split("\n")
     has_bullets = any(map(_BULLET.match, lines))
     category, block = around.category, list[str]()
     for line in [*lines, ""]:

@@ -44,7 +44,7 @@ _TURNS = """
 """
 
 
-class Turn(Struct, frozen=True, gc=False):
+class TurnRow(Struct, frozen=True, gc=False):
     session: str
     id: str
     role: str
@@ -61,8 +61,8 @@ class Turn(Struct, frozen=True, gc=False):
 class PromptWithReply(Struct):
     """What a person typed, and all that the agent did before they typed again."""
 
-    asked: list[Turn]
-    turns: list[Turn] = []
+    asked: list[TurnRow]
+    turns: list[TurnRow] = []
     reaction: reactions.Reaction | None = None
 
     @property
@@ -78,7 +78,7 @@ class PromptWithReply(Struct):
         return "" if last.text.endswith(":") else last.text
 
     @property
-    def calls(self) -> list[Turn]:
+    def calls(self) -> list[TurnRow]:
         return [turn for turn in self.turns if turn.role == "tool"]
 
     @property
@@ -92,11 +92,11 @@ class PromptWithReply(Struct):
         return bool(self.reply) and ran_clean and self.reaction not in ("corrected", "doubted")
 
 
-def read_turns(reading: Reading, repo: str | None) -> list[Turn]:
-    return reading.fetch(Turn, _TURNS, repo=repo)
+def read_turns(reading: Reading, repo: str | None) -> list[TurnRow]:
+    return reading.fetch(TurnRow, _TURNS, repo=repo)
 
 
-def examples(turns: list[Turn]) -> Iterator[Example]:
+def examples(turns: list[TurnRow]) -> Iterator[Example]:
     for _, session in groupby(turns, key=lambda turn: turn.session):
         exchanges = _exchanges(list(session))
         corrected = sum(exchange.reaction == "corrected" for exchange in exchanges)
@@ -108,7 +108,7 @@ def examples(turns: list[Turn]) -> Iterator[Example]:
                 yield _example(earlier, exchange, exchanges[index + 1], "correction")
 
 
-def _exchanges(turns: list[Turn]) -> list[PromptWithReply]:
+def _exchanges(turns: list[TurnRow]) -> list[PromptWithReply]:
     exchanges: list[PromptWithReply] = []
     for turn in turns:
         if turn.role == "user" and (not exchanges or exchanges[-1].turns):
@@ -166,7 +166,7 @@ def _example(
     )
 
 
-def _work_done(calls: list[Turn]) -> list[Message]:
+def _work_done(calls: list[TurnRow]) -> list[Message]:
     """Without this, a reply such as "the tests pass" would teach a model to make things up."""
     lines = [
         f"- {call.tool} {one_line(call.text, CALL_CHARS)}".rstrip() + f" ({call.outcome})"

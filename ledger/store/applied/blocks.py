@@ -7,12 +7,12 @@ import re
 from collections.abc import Collection, Iterable
 
 from ledger.text.formats import one_line
+from ledger.text.markdown import code_blocks
 
 BEGIN = "<!-- ledger:begin -->"
 END = "<!-- ledger:end -->"
 
 _MARKER = re.compile(rb"(?m)(?:^|(?<=\r)|(?<=\A\xef\xbb\xbf))[ \t]*(<!--\s*ledger:[^\r\n]*)")
-_EXAMPLE = re.compile(rb"(?ms)^ {0,3}(`{3,}+|~{3,}+)[^`\n]*\n.*?^ {0,3}\1[`~]*[ \t\r]*$")
 _CONFLICT = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _NOTICE = "<!-- Written by `ledger apply`. Changes between the markers are overwritten. -->"
@@ -26,7 +26,7 @@ def find_block(content: bytes) -> tuple[int, int] | None:
     """The span between the markers. Raises `ValueError` unless there is one sound pair, or none."""
     if b"\0" in content:
         raise ValueError("it is not UTF-8 text")
-    examples = [range(*found.span()) for found in _EXAMPLE.finditer(content)]
+    examples = [range(*span) for span in code_blocks(content.decode("latin-1"))]  # Keeps offsets.
     markers = [m for m in _MARKER.finditer(content) if not any(m.start() in e for e in examples)]
     if not markers:
         return None

@@ -22,6 +22,7 @@ from ledger.codebase.files import is_test, parents
 from ledger.codebase.symbols import is_source
 from ledger.memory.staleness.mentions import mentions
 from ledger.text.formats import one_line
+from ledger.text.markdown import replace_code_blocks
 
 MAX_LINE_CHARS = 2000
 QUOTE_CHARS = 160
@@ -107,14 +108,12 @@ class _Checker:
     def missing(self, doc: str) -> Iterator[tuple[int, str, _Claim]]:
         text = self.code.text(doc)
         own = set(re.findall(r"\b(?:def|class|func|function) (\w+)", text))
-        in_fence = False
+        prose = replace_code_blocks(text, lambda block: "\n" * block.count("\n")).split("\n")
         for number, (above, line) in enumerate(pairwise(["", *text.split("\n")]), 1):
-            if line.lstrip().startswith(("```", "~~~")):
-                in_fence = not in_fence
-            elif len(line) <= MAX_LINE_CHARS:
+            if len(line) <= MAX_LINE_CHARS:
                 claims = [
                     *self._in_code(doc, line),
-                    *(() if in_fence else self._in_prose(doc, line, above[-MAX_LINE_CHARS:])),
+                    *self._in_prose(doc, prose[number - 1], above[-MAX_LINE_CHARS:]),
                 ]
                 for claim in filter(None, claims):
                     is_example = claim.is_doubtful and re.search(rf"(?<!`){claim.name}", text)
