@@ -1,6 +1,8 @@
 """Local, auditable memory for AI coding agents. Start with `ledger.Ledger`."""
 
-TYPE_CHECKING = False  # Importing `typing` would be most of the cost of importing this package.
+# Importing `typing` would be most of the cost of importing this package. The annotation keeps Jedi
+# from skipping the imports below.
+TYPE_CHECKING: bool = False
 if TYPE_CHECKING:
     from ledger.api import Ledger
     from ledger.errors import LedgerError
