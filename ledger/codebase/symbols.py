@@ -60,6 +60,7 @@ class Outline(NamedTuple):
 
 
 def is_source(path: str) -> bool:
+    """Return whether there is a grammar for the file's extension."""
     return splitext(path)[1] in GRAMMARS
 
 
@@ -95,6 +96,7 @@ def _body(node: "Node", name: str) -> str:
 
 @cache
 def parser(grammar: str) -> "Parser":
+    """Return a tree-sitter parser for a grammar in `GRAMMARS`."""
     from tree_sitter import Language, Parser
 
     package, _, function = grammar.partition(".")
@@ -147,4 +149,5 @@ def _tokens(root: "Node") -> Iterator[str]:
 
 
 def text_of(node: "Node | None") -> str:
+    """Return a syntax node's source text, or "" for None."""
     return (node.text or b"").decode(errors="replace") if node else ""

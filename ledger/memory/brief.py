@@ -33,7 +33,7 @@ def brief(
     since: "When | None" = None,
     until: "When | None" = None,
 ) -> Brief:
-    """What an agent should know on starting: the global facts, and those of `repo` and `agent`.
+    """Return the brief for a session: the global facts, and those of `repo` and `agent`.
 
     `str()` of the result is Markdown, of at most 8,000 bytes unless `max_tokens` says otherwise.
     """

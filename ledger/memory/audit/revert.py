@@ -97,7 +97,10 @@ def revert(
     dry_run: bool = False,
     confirm: Approval | None = None,
 ) -> Switch:
-    """Undo an event, a run or an item, with all that was derived from it, or undo an undoing."""
+    """Undo an event, a run or an item, with all that was derived from it, or undo an undo.
+
+    `dry_run` only returns the plan. `confirm` sees the plan first, and raises to stop it.
+    """
     with store.read() as reading:
         reading.travel(reading.head, with_hidden=True)
         named = find(reading, id)
@@ -126,7 +129,10 @@ def rollback(
     dry_run: bool = False,
     confirm: Approval | None = None,
 ) -> Switch:
-    """Make every view as it was at a point. Marks stay, and so do erasures."""
+    """Make every view as it was at `point`: a mark, event id, run or time.
+
+    Marks and erasures stay. `dry_run` and `confirm` are as for `revert`.
+    """
     with store.read() as reading:
         reading.travel(frontier_at(reading, point))
         reading.execute(
