@@ -13,10 +13,10 @@ from ledger.models.protocol import LimitReachedError, Message
 from ledger.pipeline.agent_reader import AgentReader, Check
 from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.passages import Passage
-from ledger.projectors.bootstrap import BYTES_PER_TOKEN
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import Category
 from ledger.schemas.pipeline import Tally
+from ledger.text.tokens import by_size
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class Job(Struct, kw_only=True):
     def tokens(self, text: str) -> int:
         if self.caller:
             return self.caller.model.count_tokens(text)
-        return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
+        return by_size(text)
 
     def fit(self, lines: Sequence[str]) -> list[str]:
         """As many of the first lines as stay within the step's budget."""

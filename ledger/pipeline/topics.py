@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.groups import branch_words, keywords, threads
-from ledger.projectors.recall_topics import FILLER
+from ledger.text.english import FILLER
 
 OTHER = "other"
 MIN_CONVERSATIONS = 3

@@ -1,20 +1,24 @@
-"""A count of tokens for when the tokenizer is not known. It errs on the high side.
+"""Counts of tokens for when the tokenizer is not known.
 
-Each byte costs something that depends on the byte before it. Pairs that are common in English and
+`by_size` suits budgets that are kept in bytes. `estimate` is closer, and errs on the high side:
+each byte costs something that depends on the byte before it. Pairs that are common in English and
 code are nearly free, since vocabularies hold such words whole. Other pairs mark where a word is
 split. `tests/benchmarks/token_costs.py` fits the table.
 """
 
-from string import ascii_lowercase, digits
+from functools import cache
 
+BYTES_PER_TOKEN = 3
+"""For what must fit. Commands, paths and ids tokenize worse than prose."""
+USUAL_BYTES_PER_TOKEN = 4
 PARTS_PER_TOKEN = 8
 
 KINDS = {
-    **{letter: letter.encode() for letter in ascii_lowercase},
+    **{letter: letter.encode() for letter in "abcdefghijklmnopqrstuvwxyz"},
     "AEIOU": b"AEIOU",
     "BCD": b"BCDFGHLMNPRSTW",
     "JKQ": b"JKQVXYZ",
-    "digit": digits.encode(),
+    "digit": b"0123456789",
     "space": b" ",
     "newline": b"\n",
     "stop": b".,:;",
@@ -82,21 +86,30 @@ _TABLE = """
        other 888888888888888888888898888888888898888988888
 """
 
-_KIND_OF = bytes(
-    next(kind for kind, members in enumerate(KINDS.values()) if byte in members)
-    for byte in range(256)
-)
-_ROWS = [[int(digit, 16) for digit in row] for row in _TABLE.split()[1::2]]
 
-
-def kinds_of(text: str) -> bytes:
-    return text.encode(errors="surrogatepass").translate(_KIND_OF)
+def by_size(text: str, bytes_per_token: int = BYTES_PER_TOKEN) -> int:
+    return -(-len(text.encode(errors="replace")) // bytes_per_token)
 
 
 def estimate(text: str) -> int:
     """At least one token a word."""
-    parts, costs = 0, _ROWS[_KIND_OF[ord("\n")]]
+    kind_of, rows = _tables()
+    parts, costs = 0, rows[kind_of[ord("\n")]]
     for kind in kinds_of(text):
         parts += costs[kind]
-        costs = _ROWS[kind]
+        costs = rows[kind]
     return max(-(-parts // PARTS_PER_TOKEN), len(text.split()))
+
+
+def kinds_of(text: str) -> bytes:
+    return text.encode(errors="surrogatepass").translate(_tables()[0])
+
+
+@cache
+def _tables() -> tuple[bytes, list[list[int]]]:
+    """Each byte's kind, and the costs. Hooks import this module, and need neither."""
+    kind_of = bytes(
+        next(kind for kind, members in enumerate(KINDS.values()) if byte in members)
+        for byte in range(256)
+    )
+    return kind_of, [[int(digit, 16) for digit in row] for row in _TABLE.split()[1::2]]

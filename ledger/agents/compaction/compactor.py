@@ -20,7 +20,7 @@ from ledger.agents.compaction.entries import ArchiveEntry, Counter
 from ledger.agents.compaction.stubs import stands_for, stub_id
 from ledger.agents.compaction.summary import ModelNotes
 from ledger.agents.compaction.summary_message import ACKNOWLEDGEMENT, split_summary
-from ledger.agents.compaction.turns import ID_DIGITS, Json, Turn, message_tokens, to_turns
+from ledger.agents.compaction.turns import ID_DIGITS, ChatTurn, Json, message_tokens, to_turns
 from ledger.agents.compaction.window import Window, fit, fixed_tokens
 from ledger.errors import InvalidInputError
 from ledger.models.prompts import File
@@ -136,7 +136,7 @@ def _load(store: Store, conversation: Sequence[Json] | bytes | File) -> loader.L
 
 
 def _restore(
-    archive: CompactionArchive, turns: list[Turn]
+    archive: CompactionArchive, turns: list[ChatTurn]
 ) -> tuple[list[ArchiveEntry], str | None]:
     """Put the archived entries in the place of a former compaction's summary and stubs.
 
@@ -172,7 +172,7 @@ def _restore(
 
 
 def _cite_recorded_calls(
-    agent: str, session: str, earlier: list[ArchiveEntry], turns: list[Turn]
+    agent: str, session: str, earlier: list[ArchiveEntry], turns: list[ChatTurn]
 ) -> None:
     """Name each call as the host's hook and reader do, so that erasing it there erases it here."""
     exchanges = (each for turn in turns for each in turn.exchanges)
@@ -195,7 +195,7 @@ class _Writer:
         spec: "Spec | bool",
         prompt: File | None,
         session: str,
-        turns: Sequence[Turn],
+        turns: Sequence[ChatTurn],
     ) -> None:
         self.store = store
         self.spec = spec

@@ -6,7 +6,7 @@ from typing import Any
 
 from ledger.agents.compaction.entries import ArchiveEntry, telling_lines
 from ledger.agents.compaction.mentions import paths_in
-from ledger.agents.compaction.turns import ID_DIGITS, CallWithResult, Json, Turn, encoded
+from ledger.agents.compaction.turns import ID_DIGITS, CallWithResult, ChatTurn, Json, encoded
 from ledger.text.formats import counted
 
 MIN_REPEAT_CHARS = 120
@@ -32,7 +32,7 @@ def stands_for(stub: ArchiveEntry, entry: ArchiveEntry) -> bool:
     return stub.tool == entry.tool and stub.arguments in forms
 
 
-def stub_needless_reads(turns: Sequence[Turn], old_count: int) -> None:
+def stub_needless_reads(turns: Sequence[ChatTurn], old_count: int) -> None:
     """Of equal reads the last stays, since old turns are the first to be shrunk."""
     later: dict[str, ArchiveEntry] = {}
     edited: set[str] = set()
@@ -53,7 +53,7 @@ def stub_needless_reads(turns: Sequence[Turn], old_count: int) -> None:
                     _replace(turns[place], exchange, _stub("outdated, file changed since", entry))
 
 
-def shrink(turn: Turn) -> None:
+def shrink(turn: ChatTurn) -> None:
     """Cut each bulky result to its outcome and errors, and each bulky argument to its start."""
     for exchange in turn.results:
         entry = exchange.entry
@@ -82,12 +82,12 @@ def _stub(what: str, entry: ArchiveEntry) -> str:
     return f"[{what}: ledger show {entry.id}]"
 
 
-def _replace(turn: Turn, exchange: CallWithResult, text: str) -> None:
+def _replace(turn: ChatTurn, exchange: CallWithResult, text: str) -> None:
     exchange.result = (exchange.result or {}) | {"content": text}
     exchange.stubbed, turn.size = True, None
 
 
-def _shrink_arguments(turn: Turn, exchange: CallWithResult) -> None:
+def _shrink_arguments(turn: ChatTurn, exchange: CallWithResult) -> None:
     entry, call = exchange.entry, exchange.call
     if not (turn.message and call and isinstance(function := call.get("function"), dict)):
         return

@@ -45,7 +45,7 @@ class CallWithResult(Struct, gc=False):
     stubbed: bool = False
 
 
-class Turn(Struct, gc=False):
+class ChatTurn(Struct, gc=False):
     """`pinned`: a system prompt. `message` is None for a result that answers no call."""
 
     message: Json | None
@@ -64,7 +64,7 @@ class Turn(Struct, gc=False):
             return []
         return [self.message, *(each.result for each in self.results if each.result)]
 
-    def copy(self) -> "Turn":
+    def copy(self) -> "ChatTurn":
         copies = {id(exchange): replace(exchange) for exchange in self.exchanges}
         results = [copies[id(exchange)] for exchange in self.results]
         return replace(self, exchanges=list(copies.values()), results=results)
@@ -114,19 +114,19 @@ def to_turns(
     parsed: Sequence[ChatMessage],
     known: Sequence[SourceDetails],
     session: str,
-) -> list[Turn]:
+) -> list[ChatTurn]:
     """Every call but those of the last turn, which may still be running, comes with a result."""
-    turns: list[Turn] = []
-    waiting: dict[str | None, tuple[Turn, list[CallWithResult]]] = {}
+    turns: list[ChatTurn] = []
+    waiting: dict[str | None, tuple[ChatTurn, list[CallWithResult]]] = {}
     for raw, message, about in zip(messages, parsed, known, strict=True):
         if message.role == "tool":
             turn, exchanges = waiting.get(message.tool_call_id) or (None, [])
             if not (turn and exchanges):
                 exchanges = [CallWithResult(_call("unknown", None, None), None)]
-                turns.append(turn := Turn(None, None, exchanges.copy()))
+                turns.append(turn := ChatTurn(None, None, exchanges.copy()))
             _answer(turn, exchanges.pop(0), raw, about.outcome)
             continue
-        turns.append(turn := Turn(raw, None, pinned=message.role in _PINNED))
+        turns.append(turn := ChatTurn(raw, None, pinned=message.role in _PINNED))
         if not turn.pinned and (whole := _whole(raw)):
             role = about.role or {"human": "user", "ai": "assistant"}.get(
                 message.role, message.role
@@ -209,7 +209,7 @@ def _guess(tool: str, arguments: Any) -> tuple[Action, str]:
     return "other", ""
 
 
-def _answer(turn: Turn, exchange: CallWithResult, raw: Json, outcome: Outcome | None) -> None:
+def _answer(turn: ChatTurn, exchange: CallWithResult, raw: Json, outcome: Outcome | None) -> None:
     entry, content = exchange.entry, raw.get("content")
     if isinstance(content, str) and not content.isascii():
         content = content.encode(errors="replace").decode()  # It may hold a lone surrogate.

@@ -9,7 +9,7 @@ from ledger.agents.compaction.mentions import mentions
 from ledger.agents.compaction.stubs import shrink, stub_needless_reads
 from ledger.agents.compaction.summary import ModelNotes, summarise
 from ledger.agents.compaction.summary_message import summary_messages
-from ledger.agents.compaction.turns import ID_DIGITS, Json, Turn, message_tokens
+from ledger.agents.compaction.turns import ID_DIGITS, ChatTurn, Json, message_tokens
 from ledger.errors import InvalidInputError
 
 KEPT_TURNS = 4
@@ -32,7 +32,7 @@ class BudgetTooSmallError(InvalidInputError):
 class Window(Struct):
     """The turns that stay, and the summary of the entries that are `folded`."""
 
-    turns: list[Turn]
+    turns: list[ChatTurn]
     folded: list[ArchiveEntry] = []
     summary: str | None = None
 
@@ -52,7 +52,7 @@ class Window(Struct):
         return _tokens(self.turns, count) + sum(message_tokens(each, count) for each in frame)
 
 
-def fixed_tokens(turns: Sequence[Turn], keep: int | None, count: Counter) -> int:
+def fixed_tokens(turns: Sequence[ChatTurn], keep: int | None, count: Counter) -> int:
     """What no compaction of these turns can go below."""
     start = _start_of_last(turns, 1 if keep is None else keep)
     stay = [turn for place, turn in enumerate(turns) if turn.pinned or place >= start]
@@ -60,7 +60,7 @@ def fixed_tokens(turns: Sequence[Turn], keep: int | None, count: Counter) -> int
 
 
 def fit(
-    turns: list[Turn],
+    turns: list[ChatTurn],
     earlier: list[ArchiveEntry],
     budget: int,
     keep: int | None,
@@ -90,7 +90,7 @@ def fit(
 
 
 def _fold(
-    turns: list[Turn],
+    turns: list[ChatTurn],
     earlier: list[ArchiveEntry],
     start: int,
     budget: int,
@@ -134,9 +134,9 @@ def _fold(
     return window
 
 
-def _shrink_to_fit(old: list[Turn], room: int, count: Counter) -> bool:
+def _shrink_to_fit(old: list[ChatTurn], room: int, count: Counter) -> bool:
     # From the latest, so that a hopeless case shows before all of it has been shrunk.
-    shrunk: list[Turn] = []
+    shrunk: list[ChatTurn] = []
     for turn in reversed(old):
         shrunk.append(small := turn.copy())
         shrink(small)
@@ -152,7 +152,7 @@ def _shrink_to_fit(old: list[Turn], room: int, count: Counter) -> bool:
     return True
 
 
-def _turns_to_keep(turns: Sequence[Turn], budget: int, count: Counter) -> int:
+def _turns_to_keep(turns: Sequence[ChatTurn], budget: int, count: Counter) -> int:
     base = fixed_tokens(turns, 0, count)
     for keep in range(KEPT_TURNS, 1, -1):
         if fixed_tokens(turns, keep, count) - base <= (budget - base) * MAX_KEPT_SHARE:
@@ -160,7 +160,7 @@ def _turns_to_keep(turns: Sequence[Turn], budget: int, count: Counter) -> int:
     return 1
 
 
-def _give_way(turns: Sequence[Turn], budget: int, count: Counter) -> int:
+def _give_way(turns: Sequence[ChatTurn], budget: int, count: Counter) -> int:
     """Shrink a last turn that is too large. Returns 0 if it has to be folded, and else 1.
 
     What the user has just said never gives way: the model would not know what it is asked.
@@ -174,10 +174,10 @@ def _give_way(turns: Sequence[Turn], budget: int, count: Counter) -> int:
     return 1
 
 
-def _start_of_last(turns: Sequence[Turn], keep: int) -> int:
+def _start_of_last(turns: Sequence[ChatTurn], keep: int) -> int:
     places = [place for place, turn in enumerate(turns) if turn.message and not turn.pinned]
     return places[-keep:][0] if keep and places else len(turns)
 
 
-def _tokens(turns: Sequence[Turn], count: Counter) -> int:
+def _tokens(turns: Sequence[ChatTurn], count: Counter) -> int:
     return sum(turn.tokens(count) for turn in turns)

@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 from ledger.codebase.files import parents
 from ledger.codebase.targets import table_at, value_at
+from ledger.text.values import strings_in
 
 _DEVELOPMENT_TABLES = (
     "dependency-groups",
@@ -81,25 +82,17 @@ def _keys(document: Any, dotted: str) -> list[str]:
     return [name for name in table_at(document, dotted) if name != "python"]
 
 
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _strings(part)
-
-
 def _pyproject(manifest: Manifest, text: str) -> None:
     document = tomllib.loads(text)
     manifest.name = str(
         value_at(document, "project.name") or value_at(document, "tool.poetry.name") or ""
     )
-    listed = list(_strings(value_at(document, "project.dependencies")))
+    listed = list(strings_in(value_at(document, "project.dependencies")))
     # One with a marker often stands in for another package, under that one's name.
     manifest.required = _names(line for line in listed if ";" not in line)
     manifest.required += _keys(document, "tool.poetry.dependencies")
     manifest.others = _names(
-        _strings([listed, *(value_at(document, table) for table in _DEVELOPMENT_TABLES)])
+        strings_in([listed, *(value_at(document, table) for table in _DEVELOPMENT_TABLES)])
     )
     manifest.others += _keys(document, "tool.poetry.dev-dependencies")
     for group in _keys(document, "tool.poetry.group"):

@@ -13,6 +13,7 @@ from ledger.analysis.code.parsers.source import Source
 from ledger.codebase.files import is_test
 from ledger.codebase.symbols import is_source
 from ledger.codebase.trees import Tree
+from ledger.text.markdown import code_blocks
 
 _DOC = re.compile(r"(?i)\.(?:md|mdx|rst|adoc)$|(?:^|/)(?:docs?/.*\.txt|readme)$")
 # These tell of the past or of a plan, so they rightly name what does not exist.
@@ -26,9 +27,7 @@ _OPAQUE = re.compile(
     r"(?i)(?:\.(?:lock|sum|svg|map|pot?|mo|png|jpe?g|gif|ico|webp|pdf|woff2?|ttf|gz|zip|bin|csv)"
     r"|lock\.(?:json|yaml)|(?:^|/)(?:coverage|junit)[^/]*)$"
 )
-_SET_AS_CODE = re.compile(
-    r"(?m)^```(?s:.*?)^```|`[^`\n]+`|^(?: {4}|\t|#|\.\. |>>> ).*|\.\w+|\b\w+\(|\bimport .*"
-)
+_SET_AS_CODE = re.compile(r"(?m)`[^`\n]+`|^(?: {4}|\t|#|\.\. |>>> ).*|\.\w+|\b\w+\(|\bimport .*")
 
 
 def is_doc(path: str) -> bool:
@@ -113,7 +112,9 @@ class Project:
         # A plain word may be prose, so it counts only where it is set as code.
         words = {word for path in manual for word in self.texts[path] if not _is_plain(word)}
         for path in manual:
-            words.update(WORD.findall(" ".join(_SET_AS_CODE.findall(self.checkout.text(path)))))
+            text = self.checkout.text(path)
+            blocks = [text[start:end] for start, end in code_blocks(text)]
+            words.update(WORD.findall(" ".join(blocks + _SET_AS_CODE.findall(text))))
         included = {
             module.replace(".", "/")
             for path in manual

@@ -29,6 +29,7 @@ from ledger.schemas.history import EventsErased
 from ledger.schemas.registry import event_types
 from ledger.schemas.staleness import wording_of
 from ledger.store import Store, whoami
+from ledger.text.values import strings_in
 
 SCAN_EVENTS = 2_000
 Fields = dict[str, Any]
@@ -145,7 +146,7 @@ def _with_consequences(store: Store, found: list[_Rewrite]) -> list[_Rewrite]:
     secrets = {
         secret: f"{MARKER_START}{kind}]"
         for rewrite in found
-        for text in _strings(rewrite.old)
+        for text in strings_in(rewrite.old)
         for start, end, kind in find_secrets(text)
         if CandidateValue(f"'{(secret := text[start:end])}'", 0).is_unmistakable()
     }
@@ -201,18 +202,10 @@ def _fact_id(fields: Fields) -> str:
 
 def _leak(rewrite: _Rewrite) -> Leak:
     def markers(fields: Fields) -> Counter[str]:
-        return Counter(re.findall(r"\[redacted:([\w-]+)", " ".join(_strings(fields))))
+        return Counter(re.findall(r"\[redacted:([\w-]+)", " ".join(strings_in(fields))))
 
     head = rewrite.line.head
     kinds = sorted(markers(rewrite.new) - markers(rewrite.old))
     if not kinds and rewrite.new.get("key") != rewrite.old.get("key"):
         kinds = ["digest"]
     return Leak(head.id, head.type, rewrite.new.get("session"), kinds)
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _strings(part)

@@ -28,10 +28,10 @@ from ledger.models.protocol import (
 )
 from ledger.models.settings import Settings
 from ledger.text.formats import one_line
+from ledger.text.tokens import by_size
 
 T = TypeVar("T")
 
-BYTES_PER_TOKEN = 3
 CONTEXT_TOKENS = 32_000
 MAX_CONTEXT_TOKENS = 60_000
 """Text of this size fits the smallest window of these agents, 200,000, at even a token a byte."""
@@ -94,7 +94,7 @@ class AgentModel(ABC):
 
     def count_tokens(self, text: str) -> int:
         """An estimate, for fitting. What a call took is reported by the agent."""
-        return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
+        return by_size(text)
 
     def check(self) -> None:
         """Raise what can be known to be wrong without spending a token."""
