@@ -139,10 +139,6 @@ def _staged(path: Path, content: bytes | Iterable[bytes], mode: int, sync: bool)
         staging.unlink(missing_ok=True)
 
 
-def was_upgraded() -> bool:
-    return os.stat(__file__).st_mtime_ns != INSTALLED_NS
-
-
 def is_read_only(error: OSError) -> bool:
     return error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
 

@@ -52,12 +52,12 @@ def keep(log: Log, code: Checkout, name: str, analysis: Analysis, basis: Basis) 
     lines = (log.get(writer, seq) for writer, seq in basis.frontier.items())
     read_to = {line.head.writer: line.link for line in lines if line}
     repeat = Analysis(analysis.kinds, analysis.checkout, analysis.findings)
-    code.cache.keep(name, _Kept(repeat, basis, read_to), code.stamp)
+    code.cache.put(name, _Kept(repeat, basis, read_to), code.stamp)
 
 
 def recall(log: Log, code: Checkout, name: str) -> Analysis | None:
     """The last result, unless the checkout has changed, or the log has an event that may matter."""
-    if not (kept := code.cache.recall(name, _Kept, code.stamp)):
+    if not (kept := code.cache.get(name, _Kept, code.stamp)):
         return None
     read_to = dict(kept.read_to)
     try:
@@ -68,7 +68,7 @@ def recall(log: Log, code: Checkout, name: str) -> Analysis | None:
     except (DamagedLogError, msgspec.MsgspecError):  # Opening the views will say what is wrong.
         return None
     if read_to != kept.read_to:
-        code.cache.keep(name, _Kept(kept.analysis, kept.basis, read_to), code.stamp)
+        code.cache.put(name, _Kept(kept.analysis, kept.basis, read_to), code.stamp)
     return kept.analysis
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ledger.analysis import cache
+from ledger.analysis.cache import analysis_cache, redacted
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.finding_events import FindingChanges
 from ledger.analysis.history.survey import SessionStamp, read_heads, survey
@@ -37,7 +37,7 @@ def run_analyzers(
             changes.add(reading, context, by_kind)
         shown = [] if changes.events else _open(reading, analyzers, repos, code)
     if reading.generation != start.generation:  # An erasure may have taken what the rules read.
-        cache.clear(store.home)
+        analysis_cache(store.home).clear()
         return run_analyzers(store, analyzers, code, repo, change)
     root, ran = str(code.root) if code else None, None
     if changes.events:
@@ -68,7 +68,9 @@ def _find(
     for kind, analyzer in analyzers.items():
         if analyzer.in_code and (code := context.checkout):
             compute = partial(_in_code, analyzer, code)
-            found[kind] += code.cache.once(f"found-{kind}", list[Finding], code.stamp, compute)
+            found[kind] += code.cache.get_or_compute(
+                f"found-{kind}", list[Finding], code.stamp, compute
+            )
         for rule in analyzer.in_history:
             found[kind] += rule.judge(notes[rule], context)
         if analyzer.in_change:
@@ -77,7 +79,7 @@ def _find(
 
 
 def _in_code(analyzer: Analyzer, code: Checkout) -> list[Finding]:
-    return cache.redacted([found for rule in analyzer.in_code for found in rule(code)], Finding)
+    return redacted([found for rule in analyzer.in_code for found in rule(code)], Finding)
 
 
 def _open(

@@ -10,6 +10,7 @@ from typing import Any
 from ledger.errors import InvalidInputError, NotFoundError
 from ledger.home import Home
 from ledger.models.protocol import ModelUnavailableError
+from ledger.projectors.engine.cache import Cache
 
 RECOMMENDED = "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
 RECOMMENDED_SIZE = "2.5 GB"
@@ -82,14 +83,11 @@ def fingerprint(home: Home, path: Path) -> str:
 def _digest(home: Home, path: Path) -> str:
     found = path.stat()
     stamp = found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-    note = home.state / "weights" / sha256(repr(stamp).encode()).hexdigest()[:32]
-    with home.lock("weights"):
-        if note.exists() and (known := note.read_text()):
-            return known
-        with path.open("rb") as file:
-            digest = file_digest(file, "sha256").hexdigest()[:24]
-        home.publish(note, digest.encode())
-    return digest
+    name = sha256(repr(stamp).encode()).hexdigest()[:32]
+    with home.lock("weights"), path.open("rb") as file:
+        return Cache(home, home.state / "weights", version="").get_or_compute(
+            name, str, "", lambda: file_digest(file, "sha256").hexdigest()[:24]
+        )
 
 
 def _downloaded(name: str) -> Path:

@@ -8,10 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from graphlib import TopologicalSorter
-from hashlib import sha256
 from pathlib import Path
 
-from ledger.home import was_upgraded
+from ledger.projectors.engine.cache import code_version
 from ledger.projectors.engine.tables import Table
 from ledger.schemas.registry import event_types
 
@@ -63,17 +62,12 @@ def schema() -> str:
     return _VIEW_NAME.sub(r"\1 WITH (DEFER_BINDING) AS", script)
 
 
-@cache
 def fingerprint() -> str:
     """Changes with any event type or view, which makes stored views outdated.
 
     It reads their files, since building the schema would add a tenth to every read.
     """
-    package = _ENGINE.parent.parent
-    patterns = ("schemas/*.py", "projectors/*.sql", "projectors/engine/*.*")
-    files = sorted(path for pattern in patterns for path in package.glob(pattern))
-    digest = sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
-    return f"before {digest}" if was_upgraded() else digest  # The files are not what is running.
+    return code_version("schemas/*.py", "projectors/*.sql", "projectors/engine/*.*")
 
 
 def history(kind: str) -> str:

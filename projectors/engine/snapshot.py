@@ -1,13 +1,10 @@
 """Projections kept as plain files, for the callers that cannot wait for DuckDB to start."""
 
 from collections.abc import Callable, Collection
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-import msgspec
-
-from ledger.home import INSTALLED_NS, Home
+from ledger.home import Home
+from ledger.projectors.engine.cache import Cache, code_version
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
@@ -39,41 +36,20 @@ class Snapshot(Prepared, Generic[T]):
 
     def load(self, home: Home, stamp: str | None) -> T | None:
         """The stored value, if it was made at the log's `stamp`. With None, any age will do."""
-        return read_stamped(
-            self._path(home), self.kind, None if stamp is None else versioned(stamp)
-        )
+        return Cache(home, home.views).get(f"{self.name}.json", self.kind, stamp)
 
     def update(self, home: Home, reading: "Reading") -> T:
-        value = self.load(home, reading.stamp)
-        if value is None:
-            value = self.compute(reading)
-            home.publish(self._path(home), stamped(value, versioned(reading.stamp)))
-        return value
+        return Cache(home, home.views).get_or_compute(
+            f"{self.name}.json", self.kind, reading.stamp, lambda: self.compute(reading)
+        )
 
     def discard(self, home: Home) -> None:
-        self._path(home).unlink(missing_ok=True)
-
-    def _path(self, home: Home) -> Path:
-        return home.views / f"{self.name}.json"
+        Cache(home, home.views).remove(f"{self.name}.json")
 
 
-def stamped(value: object, stamp: str) -> bytes:
-    """The content of a file that says, on its first line, what state its value holds for."""
-    return f"{stamp}\n".encode() + msgspec.json.encode(value)
-
-
-def read_stamped(path: Path, kind: type[T], stamp: str | None) -> T | None:
-    """None if the file is absent or spoilt, or if a `stamp` is given and it has another."""
-    with suppress(FileNotFoundError, ValueError):
-        made_at, _, content = path.read_bytes().partition(b"\n")
-        if stamp is None or made_at == stamp.encode():
-            return msgspec.json.decode(content, type=kind)
-    return None
-
-
-def versioned(stamp: str) -> str:
-    """The log's stamp with this installation's, since an upgrade may project differently."""
-    return f"{INSTALLED_NS} {stamp}"
+def versioned(state: str) -> str:
+    """A stamp for what is not kept in a `Cache`, since an upgrade may project differently."""
+    return f"{code_version()} {state}"
 
 
 def update_all(snapshots: Collection[Prepared], home: Home, reading: "Reading") -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ledger.analysis import cache
+from ledger.analysis.cache import analysis_cache
 from ledger.analysis.code import project
 from ledger.analysis.history import survey
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
@@ -43,7 +43,7 @@ def test_only_changed_files_and_sessions_are_read_again(ledger, shop, monkeypatc
 
     ledger.revert(event)
     assert "failed 3 times in 3" in titles(ledger.analyze(None, shop), "repeated-error")[0]
-    cache.clear(ledger.home)
+    analysis_cache(ledger.home).clear()
     assert ledger.analyze(None, shop).run is None
 
 

@@ -73,7 +73,9 @@ def _located(output: str) -> dict[str, str]:
 def _findings(seen: list[FileSighting], context: Context) -> Iterator[Finding]:
     code = context.code
     failures = by_file(code, seen)
-    for each in code.cache.once("complex", list[_Function], code.stamp, lambda: _candidates(code)):
+    for each in code.cache.get_or_compute(
+        "complex", list[_Function], code.stamp, lambda: _candidates(code)
+    ):
         if each.complexity >= COMPLEX or each.commits >= BUSY_COMMITS or each.path in failures:
             yield _finding(each, failures.get(each.path, []))
 

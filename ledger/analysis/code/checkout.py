@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ledger.analysis.cache import Cache, redacted
+from ledger.analysis.cache import analysis_cache, redacted
 from ledger.codebase.files import is_borrowed
 from ledger.codebase.git import Git
 from ledger.codebase.trees import MAX_FOLDER_FILES, UNVISITED, FolderTree, WorkTree, walk
@@ -54,7 +54,7 @@ class Checkout:
             self.root, self.inside, self.git = named, "", None
         self.tree = WorkTree(self.git) if self.git else FolderTree(self.root)
         self.head = self.git.run("rev-parse", "-q", "--verify", "HEAD").strip() if self.git else ""
-        self.cache = Cache(home, str(self.root))
+        self.cache = analysis_cache(home, str(self.root))
 
     @cached_property
     def files(self) -> list[str]:
@@ -116,7 +116,7 @@ class Checkout:
         self, name: str, kind: type[T], paths: Iterable[str], read: Callable[[str, str], T]
     ) -> dict[str, T]:
         """`read(path, text)` of each file, computed only for content that it has not seen."""
-        stored = self.cache.recall(name, dict[str, tuple[str, kind]]) or {}  # type: ignore[valid-type]
+        stored = self.cache.get(name, dict[str, tuple[str, kind]]) or {}  # type: ignore[valid-type]
         current: dict[str, tuple[str, T]] = {}
         for path in paths:
             text = self.text(path)
@@ -126,7 +126,7 @@ class Checkout:
                 known if known and known[0] == digest else (digest, read(path, _masked(text)))
             )
         if current != stored:
-            self.cache.keep(name, current)
+            self.cache.put(name, current)
         return {path: value for path, (_, value) in current.items()}
 
 

@@ -58,7 +58,7 @@ def once_defined(code: Checkout, names: Collection[str]) -> dict[str, str]:
         return {}
     state = digest_of(code.head, sorted(names))
     search = partial(_in_ancestors, code.git, code.head, names)
-    return code.cache.once("once-defined", dict[str, str], state, search)
+    return code.cache.get_or_compute("once-defined", dict[str, str], state, search)
 
 
 def _in_ancestors(git: Git, head: str, names: Collection[str]) -> dict[str, str]:
@@ -87,7 +87,7 @@ def last_changed(code: Checkout, symbols: Sequence[tuple[str, Symbol]]) -> list[
     """For each, the day and commit that `git blame` gives its newest line; empty if none does."""
     if not (code.git and code.head):
         return [""] * len(symbols)
-    known = code.cache.recall("last-changed", dict[str, str]) or {}
+    known = code.cache.get("last-changed", dict[str, str]) or {}
     keys = [f"{path} {symbol.full_name} {symbol.digest}" for path, symbol in symbols]
     undated: dict[str, dict[str, Symbol]] = defaultdict(dict)
     for key, (path, symbol) in zip(keys, symbols, strict=True):
@@ -99,7 +99,7 @@ def last_changed(code: Checkout, symbols: Sequence[tuple[str, Symbol]]) -> list[
     with ThreadPoolExecutor(GIT_PROCESSES) as pool:
         for dates in pool.map(partial(_blame, code.git, code.head), undated, committed):
             known |= dates
-    code.cache.keep("last-changed", {key: known[key] for key in keys if key in known})
+    code.cache.put("last-changed", {key: known[key] for key in keys if key in known})
     return [known.get(key, "") for key in keys]
 
 
@@ -142,4 +142,4 @@ def _log(code: Checkout, name: str, *options: str) -> str:
             log = run("--no-renames", code.head, "--")
         return log.encode(errors="replace").decode()
 
-    return code.cache.once(name, str, code.head, read)
+    return code.cache.get_or_compute(name, str, code.head, read)

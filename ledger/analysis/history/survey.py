@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.analysis.cache import Cache
+from ledger.analysis.cache import analysis_cache
 from ledger.analysis.history.sessions import SessionTurns
 from ledger.analysis.protocol import Context, HistoryRule
 from ledger.projectors.engine.reader import Reading
@@ -75,13 +75,13 @@ def survey(
     context: Context, heads: Sequence[SessionStamp], rules: Sequence[HistoryRule[Any]]
 ) -> dict[HistoryRule[Any], list[Any]]:
     """What each rule notices in these sessions, in the order of their ids."""
-    cache = Cache(context.store.home, "history", context.repo)
+    cache = analysis_cache(context.store.home, "history", context.repo)
     stamps = {head.id: head.stamp for head in heads}
     notes: dict[HistoryRule[Any], dict[str, list[Any]]] = {}
     outdated = []
     for rule in rules:
         kind = dict[str, tuple[str, list[rule.kind]]]  # type: ignore[name-defined]
-        kept = cache.recall(_name(rule), kind) or {}
+        kept = cache.get(_name(rule), kind) or {}
         notes[rule] = {id: seen for id, (stamp, seen) in kept.items() if stamps.get(id) == stamp}
         if not len(kept) == len(notes[rule]) == len(stamps):
             outdated.append(rule)
@@ -90,7 +90,7 @@ def survey(
         for rule in outdated:
             notes[rule][session.id] = list(rule.notice(session))
     for rule in outdated:
-        cache.keep(_name(rule), {id: (stamps[id], seen) for id, seen in notes[rule].items()})
+        cache.put(_name(rule), {id: (stamps[id], seen) for id, seen in notes[rule].items()})
     return {rule: [note for id in sorted(stamps) for note in notes[rule][id]] for rule in rules}
 
 

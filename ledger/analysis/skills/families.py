@@ -2,19 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
-from hashlib import sha256
 from math import log, sqrt
 from posixpath import splitext
-
-import msgspec
 
 from ledger.codebase import shapes, symbols
 from ledger.codebase.files import is_borrowed, is_test
 from ledger.codebase.trees import CommitTree
 from ledger.home import Home
-from ledger.projectors.engine.snapshot import versioned
+from ledger.projectors.engine.cache import Cache
 from ledger.schemas.skills import Family
+from ledger.sources.keys import digest
 
 MAX_FILES = 5_000
 MIN_FILES = 3
@@ -37,16 +34,13 @@ def read_shapes(home: Home, repo: str, tree: CommitTree) -> Shapes:
         for about, _, path in listed
         if symbols.is_source(path) and not (is_test(path) or is_borrowed(path))
     }
-    name = sha256(versioned(repo).encode(errors="replace")).hexdigest()[:16]
-    cache = home.views / "shapes" / f"{name}.json"
-    known: dict[str, frozenset[str]] = {}
-    with suppress(FileNotFoundError, msgspec.MsgspecError):
-        known = msgspec.json.decode(cache.read_bytes(), type=dict[str, frozenset[str]])
+    cache, name = Cache(home, home.views / "shapes"), digest(repo)
+    known = cache.get(name, dict[str, frozenset[str]]) or {}
     found = {
         path: known[blob] if blob in known else shapes.traits(path, tree.text(path))
         for path, blob in list(blobs.items())[:MAX_FILES]
     }
-    home.publish(cache, msgspec.json.encode({blobs[path]: found[path] for path in found}))
+    cache.put(name, {blobs[path]: found[path] for path in found})
     return found
 
 

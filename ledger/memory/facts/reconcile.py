@@ -11,12 +11,12 @@ from datetime import datetime
 from hashlib import sha256
 from itertools import chain, islice
 
-import msgspec
 from msgspec import Struct
 
 from ledger.memory.facts.alternatives import OTHER_NAMES
 from ledger.memory.facts.conflicts import conflict, topics
 from ledger.memory.facts.words import essence, outline
+from ledger.projectors.engine.cache import Cache
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.base import Evidence, Frontier
 from ledger.schemas.facts import ConflictFound, FactsMerged
@@ -103,12 +103,9 @@ def reconcile(store: Store, run: Run | None = None) -> list[str]:
 
     The caller refreshes the views afterwards.
     """
-    progress = store.home.views / "reconciled.json"
+    cache = Cache(store.home, store.home.views, version="")
     with store.home.lock("reconcile"):
-        try:
-            done = msgspec.json.decode(progress.read_bytes(), type=Frontier)
-        except (OSError, msgspec.DecodeError):
-            done = {}
+        done = cache.get("reconciled.json", Frontier) or {}
         with store.read(materialize=True) as reading:
             head = reading.head
             facts, touched = _read(reading, done)
@@ -118,7 +115,7 @@ def reconcile(store: Store, run: Run | None = None) -> list[str]:
                 spent = set(reading.column(_SPENT, keys=[link.key for link in links]))
             links = [link for link in links if link.key not in spent]
         ids = (run or store.run("reconcile")).append(links) if links else []
-        store.home.publish(progress, msgspec.json.encode(head))
+        cache.put("reconciled.json", head)
     return ids
 
 

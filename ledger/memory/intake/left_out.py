@@ -6,7 +6,7 @@ The log notes every other input as read. These are noted in `state/`, by digest 
 from collections.abc import Collection
 
 from ledger.home import Home
-from ledger.projectors.engine.snapshot import read_stamped, stamped
+from ledger.projectors.engine.cache import Cache
 from ledger.sources.inputs import Input
 from ledger.sources.keys import digest
 from ledger.sources.repos.ignored import read_ignored
@@ -16,10 +16,8 @@ class LeftOutInputs:
     """All are forgotten when the list of ignored folders changes."""
 
     def __init__(self, home: Home) -> None:
-        self.home = home
-        self.path = home.state / "left-out"
-        self.stamp = digest(repr(read_ignored(home)))
-        noted = read_stamped(self.path, tuple[dict[str, str], set[str]], self.stamp)
+        self.cache = Cache(home, home.state, version=digest(repr(read_ignored(home))))
+        noted = self.cache.get("left-out", tuple[dict[str, str], set[str]])
         self.versions, self.sessions = noted or ({}, set())
 
     def __contains__(self, input: Input) -> bool:
@@ -29,4 +27,4 @@ class LeftOutInputs:
         """`sessions` are saved too, since their subagents may come later."""
         if inputs:
             self.versions |= {digest(input.name): input.fingerprint for input in inputs}
-            self.home.publish(self.path, stamped((self.versions, self.sessions), self.stamp))
+            self.cache.put("left-out", (self.versions, self.sessions))

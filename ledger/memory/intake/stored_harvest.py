@@ -11,7 +11,7 @@ from ledger.memory.intake.reports import IngestReport
 from ledger.memory.intake.stored import StoredConversation, load_stored
 from ledger.memory.intake.units import seal_valid
 from ledger.projectors.briefing import repo_names
-from ledger.projectors.engine.snapshot import read_stamped, stamped
+from ledger.projectors.engine.cache import Cache
 from ledger.schemas.base import Frontier
 from ledger.schemas.conversations import MessageRecorded
 from ledger.schemas.facts import FactStated
@@ -48,7 +48,11 @@ _UNDONE_CORRECTIONS = """
 
 def last_harvested(store: Store) -> Frontier:
     """How far today's rules have been through the log here. Empty just after an upgrade."""
-    return read_stamped(store.home.state / _MARK, Frontier, RULES_FINGERPRINT) or {}
+    return _marks(store).get(_MARK, Frontier) or {}
+
+
+def _marks(store: Store) -> Cache:
+    return Cache(store.home, store.home.state, version=RULES_FINGERPRINT)
 
 
 def harvest_due(store: Store, report: IngestReport, done: Collection[str], by_person: bool) -> Run:
@@ -65,7 +69,7 @@ def harvest_due(store: Store, report: IngestReport, done: Collection[str], by_pe
         sieve = DuplicateFilter(store, restores=restores)
         harvest_stored(sieve, run, sessions - {*done, None}, report, rereads=True)
     if head != harvested:
-        store.home.publish(store.home.state / _MARK, stamped(head, RULES_FINGERPRINT))
+        _marks(store).put(_MARK, head)
     return run
 
 

@@ -18,6 +18,7 @@ from tokenizers import Tokenizer, Truncation
 
 from ledger.home import Home
 from ledger.memory.search.embedding_model import TOKENIZER_FILE, WEIGHTS_FILE, model_folder
+from ledger.projectors.engine.cache import Cache
 from ledger.projectors.search.index import Reader, within
 from ledger.projectors.search.snapshot import IndexPosition
 
@@ -105,7 +106,7 @@ class Vectors:
         self.home = home
         self.model = _loaded(model_folder(home))
         self.path = home.views / "vectors" / "rows"
-        self.stamp_path = self.path.with_name("stamp")
+        self.cache = Cache(home, self.path.parent)
 
     def compare(self, question: str) -> Similarity:
         return Similarity(self.model, self._rows(), question)
@@ -118,7 +119,7 @@ class Vectors:
         progress: Callable[[int, int], None] | None = None,
     ) -> int:
         """Embed up to `most` of the texts that lack a vector, latest first. Returns how many."""
-        if self.stamp_path.exists() and self.stamp_path.read_bytes() == self._stamped(indexed):
+        if self.cache.get("complete", bool, self._state(indexed)):
             return 0
         calls = reader.tagged("kind", ["tool_call", "error"])
         addresses = reader.every(Query.all_query().and_must_not_match(calls))
@@ -141,11 +142,11 @@ class Vectors:
                     progress(start + len(rows), len(chosen))
         if len(chosen) == len(lacking):
             with self.home.lock("vectors"):
-                self.home.publish(self.stamp_path, self._stamped(indexed))
+                self.cache.put("complete", True, self._state(indexed))
         return len(chosen)
 
-    def _stamped(self, indexed: IndexPosition) -> bytes:
-        return f"{len(self._rows())} {indexed.origin} {indexed.frontier}".encode()
+    def _state(self, indexed: IndexPosition) -> str:
+        return f"{len(self._rows())} {indexed.origin} {indexed.frontier}"
 
     def _stored(self, text: str) -> NDArray[np.int8]:
         return np.clip(np.rint(self.model.embed(text) * SCALE), -127, 127).astype(np.int8)

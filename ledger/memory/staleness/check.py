@@ -2,11 +2,9 @@
 
 import os
 from collections import Counter
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -17,8 +15,8 @@ from ledger.memory.staleness.drift import AnchorChecker, AnchorState
 from ledger.memory.staleness.verdicts import CheckedItem, Judge, Verdict, substance
 from ledger.projectors import staleness
 from ledger.projectors.briefing import repo_names
+from ledger.projectors.engine.cache import Cache
 from ledger.projectors.engine.reader import Reading
-from ledger.projectors.engine.snapshot import versioned
 from ledger.projectors.engine.view import Selection
 from ledger.schemas.findings import digest_of
 from ledger.schemas.staleness import Anchor, FreshnessChecked
@@ -119,13 +117,9 @@ def _judge(
 ) -> list[FreshnessChecked]:
     work = WorkTree(history.git)
     shared = has_clones or len(history.worktrees) > 1
-    path = store.home.views / "checks" / f"{digest_of(str(history.git.root))}.json"
-    memo = _Memo()
-    with suppress(FileNotFoundError, msgspec.MsgspecError):
-        memo = msgspec.json.decode(path.read_bytes(), type=_Memo)
-    state = digest_of(
-        versioned(work.stamp()), history.head, history.git.run("for-each-ref"), shared
-    )
+    cache, name = Cache(store.home, store.home.views / "checks"), digest_of(str(history.git.root))
+    memo = cache.get(name, _Memo) or _Memo()
+    state = digest_of(work.stamp(), history.head, history.git.run("for-each-ref"), shared)
     digests = {claim: _claim_digest(claim, claim.last) for claim in claims}
     settled = memo.settled & set(digests.values()) if memo.state == state else set()
     unanchored = memo.unanchored & set(digests.values())
@@ -147,7 +141,7 @@ def _judge(
             unanchored.add(outcome)
     if pending:
         findings = [pair for pair in (earlier | comparison.findings).items() if pair[1].commit]
-        store.home.publish(path, msgspec.json.encode(_Memo(state, settled, unanchored, findings)))
+        cache.put(name, _Memo(state, settled, unanchored, findings))
     return events
 
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from operator import itemgetter
 
-import msgspec
 from msgspec import Struct
 
 from ledger.errors import DamagedLogError
@@ -17,6 +16,7 @@ from ledger.log import reader
 from ledger.log.format import Link
 from ledger.log.log import Log
 from ledger.log.notices import NOTICE_TYPES, RemovalNotice, notice_in
+from ledger.projectors.engine.cache import Cache
 from ledger.schemas.base import Frontier
 from ledger.schemas.history import Span
 
@@ -55,10 +55,8 @@ class _Chain(Struct, array_like=True):
 class Holdings:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._path = log.home.state / "sync" / "holdings.json"
-        self._chains: dict[str, _Chain] = {}
-        with suppress(FileNotFoundError, ValueError):
-            self._chains = msgspec.json.decode(self._path.read_bytes(), type=dict[str, _Chain])
+        self._cache = Cache(log.home, log.home.state / "sync", version="")
+        self._chains = self._cache.get("holdings.json", dict[str, _Chain]) or {}
         self.update()
 
     def update(self) -> None:
@@ -73,7 +71,7 @@ class Holdings:
         self._chains.pop(writer, None)
 
     def save(self) -> None:
-        self._log.home.publish(self._path, msgspec.json.encode(self._chains))
+        self._cache.put("holdings.json", self._chains)
 
     def end(self, writer: str) -> Link:
         return self._chains[writer].end if writer in self._chains else Link()
