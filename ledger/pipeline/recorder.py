@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ledger.errors import LedgerError
 from ledger.log.format import Sealed, seal
-from ledger.memory.audit.targets import ITEMS_PER_EVENT, in_pieces
+from ledger.memory.audit.targets import ITEMS_PER_EVENT, chunked
 from ledger.pipeline.extracts import most_edited
 from ledger.pipeline.graph import outline_of
 from ledger.pipeline.jobs import Job, Output
@@ -71,7 +71,7 @@ class Recorder(Run):
         for step, choices in self._choices.items():
             adopted = self._setups[step].adopted if step in self._setups else []
             cited = tuple(map(Evidence, dict.fromkeys(adopted)))
-            chosen += [VersionsChosen(piece, cited) for piece in in_pieces(choices)]
+            chosen += [VersionsChosen(piece, cited) for piece in chunked(choices)]
         self.append(chosen)
         self._choices, self._flushed = {}, time.monotonic()
 
@@ -128,7 +128,7 @@ def _within_limit(refs: list[str], key: str) -> tuple[tuple[Evidence, ...], list
     evidence = tuple(map(Evidence, dict.fromkeys(refs)))
     if len(evidence) <= ITEMS_PER_EVENT:
         return evidence, []
-    parts = {f"{key}/{n}": piece for n, piece in enumerate(in_pieces(evidence))}
+    parts = {f"{key}/{n}": piece for n, piece in enumerate(chunked(evidence))}
     return tuple(map(Evidence, parts)), [InputsCited(p, key=name) for name, p in parts.items()]
 
 

@@ -12,7 +12,7 @@ MESSAGE_PART_CHARS = 150_000
 """At six bytes a character at worst, a part stays under the limit on an event's size."""
 
 
-def in_parts(turn: Turn) -> Sequence[Turn]:
+def split_long_message(turn: Turn) -> Sequence[Turn]:
     """Split a message that is too long for one event. Any other turn is returned whole."""
     if not isinstance(turn, MessageRecorded) or len(turn.text) <= MESSAGE_PART_CHARS:
         return (turn,)

@@ -15,7 +15,7 @@ from ledger.schemas.base import Event
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources import keys
 from ledger.sources.keys import captured_call_key
-from ledger.sources.long_messages import in_parts
+from ledger.sources.long_messages import split_long_message
 from ledger.sources.records import Turn
 from ledger.sources.text import clean
 from ledger.sources.tools import Call, tool_called
@@ -67,7 +67,9 @@ def capture(
     state.last_turn = turn.key
     if is_erased(store.home, agent, hook_event.session, hook_event.parent):
         return
-    events: list[Event] = [*in_parts(turn)] if isinstance(turn, MessageRecorded) else [turn]
+    events: list[Event] = (
+        [*split_long_message(turn)] if isinstance(turn, MessageRecorded) else [turn]
+    )
     # Again with each prompt, in case the first was rolled back.
     if not state.recorded or (isinstance(turn, MessageRecorded) and turn.role == "user"):
         head = SessionRecorded(

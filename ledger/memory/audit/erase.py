@@ -17,7 +17,7 @@ from ledger.memory.audit.copies import (
     captured_words,
     untitle_notes,
 )
-from ledger.memory.audit.targets import Targets, count_by_type, in_pieces, span_pieces
+from ledger.memory.audit.targets import Targets, chunked, count_by_type, span_pieces
 from ledger.memory.facts.reconcile import reconcile
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.gist import gist
@@ -202,7 +202,7 @@ def _plan(
         ],
         kept=[event.key for event in (*heads, *notes)],
     )
-    pieces = zip_longest(span_pieces(reading, "targets"), in_pieces(digests), fillvalue=())
+    pieces = zip_longest(span_pieces(reading, "targets"), chunked(digests), fillvalue=())
     events: list[Event] = [EventsErased(part, keys, whoami()) for part, keys in pieces]
     return _describe(store, reading), [*events, *heads, *notes, *_refusals_to_keep(reading)]
 

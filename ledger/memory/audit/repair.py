@@ -11,7 +11,7 @@ from ledger.log import appender
 from ledger.log.repair import mend
 from ledger.log.survey import examine, list_files, survey
 from ledger.memory.audit.missing_bodies import Account, spans_of
-from ledger.memory.audit.targets import in_pieces
+from ledger.memory.audit.targets import chunked
 from ledger.memory.audit.verify import Verification, assess, verify
 from ledger.schemas.integrity import EventsLost
 from ledger.store import Store, whoami
@@ -61,5 +61,5 @@ def _losses(account: Account) -> Iterator[EventsLost]:
     places = account.unexplained
     spans = spans_of(places)
     before = [hash for place, hash in account.before_gaps.items() if place in places]
-    for lost, hashes in zip_longest(in_pieces(spans), in_pieces(before), fillvalue=()):
+    for lost, hashes in zip_longest(chunked(spans), chunked(before), fillvalue=()):
         yield EventsLost(lost, hashes, whoami())

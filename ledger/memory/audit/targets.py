@@ -83,7 +83,7 @@ def count_by_type(reading: Reading, table: str) -> dict[str, int]:
     )
 
 
-def in_pieces(items: Sequence[T]) -> Iterator[tuple[T, ...]]:
+def chunked(items: Sequence[T]) -> Iterator[tuple[T, ...]]:
     """Split items into tuples that each fit one event."""
     for start in range(0, len(items), ITEMS_PER_EVENT):
         yield tuple(items[start : start + ITEMS_PER_EVENT])

@@ -14,7 +14,7 @@ from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.repos import RepoLinked
 from ledger.sources.inputs import Input
 from ledger.sources.keys import session_key, words_key
-from ledger.sources.long_messages import in_parts
+from ledger.sources.long_messages import split_long_message
 from ledger.sources.records import Conversation, Ignored, Problem, Turn
 from ledger.sources.registry import UnknownFormatError, read
 from ledger.sources.repos.checkouts import FOLDER_PREFIX, GitCheckout
@@ -110,7 +110,7 @@ def _conversation(conversation: Conversation, options: Options) -> Iterator[Resu
     # Naming the repo of a conversation that names none outranks an earlier import of it.
     revision = session.revision + bool(options.repo and not found_repo)
     session = replace(session, repo=options.repo or found_repo, revision=revision)
-    turns = [part for turn in conversation.turns for part in in_parts(turn)]
+    turns = [part for turn in conversation.turns for part in split_long_message(turn)]
     problems: list[Problem] = []
     stored, sealed = seal_valid([session, *turns, *conversation.usage], problems)
     yield from problems
