@@ -140,6 +140,7 @@ def _staged(path: Path, content: bytes | Iterable[bytes], mode: int, sync: bool)
 
 
 def is_read_only(error: OSError) -> bool:
+    """Return whether the error means that writing is not permitted."""
     return error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
 
 

@@ -41,6 +41,7 @@ _CONTENT = {"item": "VARCHAR", "text": "VARCHAR", "source": "VARCHAR", "path": "
 
 @cache
 def tables() -> dict[str, Table]:
+    """Return the history table of each event type, by the type's tag."""
     return {name: Table(kind) for name, kind in event_types().items()}
 
 
