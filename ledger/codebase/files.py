@@ -29,7 +29,7 @@ def is_vendored(path: str) -> bool:
     return bool(_VENDORED.search(path))
 
 
-def is_borrowed(path: str) -> bool:
+def is_vendored_or_sample(path: str) -> bool:
     """Whether a file is another project's code or a test's sample, and not the repo's own."""
     return is_vendored(path) or bool(_TEST_SAMPLE.search(path))
 

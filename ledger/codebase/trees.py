@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ledger.codebase import symbols, targets
 from ledger.codebase.definitions import Definition
-from ledger.codebase.files import is_borrowed, parents
+from ledger.codebase.files import is_vendored_or_sample, parents
 from ledger.codebase.git import Git
 from ledger.errors import NotFoundError
 
@@ -60,7 +60,9 @@ class Tree(ABC):
     def ending_in(self, tail: str) -> list[str]:
         """The repo's own files and folders whose last parts are `tail`."""
         named = self._by_name.get(posixpath.basename(tail), [])
-        return sorted(p for p in named if f"/{p}".endswith(f"/{tail}") and not is_borrowed(p))
+        return sorted(
+            p for p in named if f"/{p}".endswith(f"/{tail}") and not is_vendored_or_sample(p)
+        )
 
     def outline(self, path: str, only: str = "") -> symbols.Outline:
         if (path, only) not in self._symbols:
@@ -77,12 +79,14 @@ class Tree(ABC):
 
     @cached_property
     def targets(self) -> list[Definition]:
-        manifests = sorted(p for p in self.files if targets.is_manifest(p) and not is_borrowed(p))
+        manifests = sorted(
+            p for p in self.files if targets.is_manifest(p) and not is_vendored_or_sample(p)
+        )
         return [target for path in manifests for target in self.targets_in(path) or ()]
 
     def symbols_named(self, name: str) -> list[Definition]:
         self.search([name])
-        paths = sorted(path for path in self._uses[name] if not is_borrowed(path))
+        paths = sorted(path for path in self._uses[name] if not is_vendored_or_sample(path))
         return [d for path in paths for d in self.outline(path, name).definitions]
 
     def search(self, words: Iterable[str]) -> None:

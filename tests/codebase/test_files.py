@@ -1,6 +1,6 @@
 import pytest
 
-from ledger.codebase.files import is_borrowed, is_generated, is_test
+from ledger.codebase.files import is_generated, is_test, is_vendored_or_sample
 
 
 def test_tests_and_their_helpers_are_told_from_the_product():
@@ -12,7 +12,7 @@ def test_tests_and_their_helpers_are_told_from_the_product():
 def test_vendored_code_and_samples_are_not_the_repos_own():
     borrowed = ["src/shop/_vendor/six.py", "third-party/a.c", "ios/Pods/A/a.m", "a/testdata/b.go"]
     own = ["shop/vendors/list.py", "vendor.py", "pods/list.go"]
-    assert list(filter(is_borrowed, borrowed + own)) == borrowed
+    assert list(filter(is_vendored_or_sample, borrowed + own)) == borrowed
 
 
 @pytest.mark.parametrize(

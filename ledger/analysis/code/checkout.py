@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from ledger.analysis.cache import analysis_cache, redacted
-from ledger.codebase.files import is_borrowed
+from ledger.codebase.files import is_vendored_or_sample
 from ledger.codebase.git import Git
 from ledger.codebase.trees import MAX_FOLDER_FILES, UNVISITED, FolderTree, WorkTree, walk
 from ledger.errors import NotFoundError
@@ -63,7 +63,7 @@ class Checkout:
             path
             for path in self.tree.files
             if path.isprintable()
-            and not is_borrowed(path)
+            and not is_vendored_or_sample(path)
             and UNVISITED.isdisjoint(path.split("/"))
         )
 

@@ -12,7 +12,7 @@ from itertools import pairwise
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.parsers.parse import read_source
 from ledger.analysis.code.parsers.source import Symbol
-from ledger.codebase.files import is_borrowed
+from ledger.codebase.files import is_vendored_or_sample
 from ledger.codebase.git import Git, GitError
 from ledger.codebase.history import History
 from ledger.codebase.symbols import is_source, outline
@@ -75,7 +75,7 @@ def _in_ancestors(git: Git, head: str, names: Collection[str]) -> dict[str, str]
         # What a later commit has in common with an earlier one has been searched already.
         for later, commit in pairwise(sampled):
             for path in history.changed(later, commit):
-                if is_source(path) and not is_borrowed(path):
+                if is_source(path) and not is_vendored_or_sample(path):
                     text = history.tree(commit).text(path)
                     for name in names:
                         if name not in found and outline(path, text, name).definitions:

@@ -6,7 +6,7 @@ from posixpath import basename, dirname
 from typing import NamedTuple
 
 from ledger.codebase.definitions import Definition
-from ledger.codebase.files import is_borrowed
+from ledger.codebase.files import is_vendored_or_sample
 from ledger.codebase.trees import Tree
 
 _TARGETS = {
@@ -114,7 +114,7 @@ def _from_toolchains(tree: Tree) -> Iterator[Check]:
     manifests = re.compile("|".join(f"({name})" for name in _TOOLCHAINS))
     for path in sorted(tree.files):
         name, folder = basename(path), dirname(path)
-        if (match := manifests.fullmatch(name)) and not is_borrowed(path):
+        if (match := manifests.fullmatch(name)) and not is_vendored_or_sample(path):
             command = list(_TOOLCHAINS.values())[(match.lastindex or 1) - 1]
             wrapper = _WRAPPERS.get(command.split()[0], "")
             if wrapper in tree.files:

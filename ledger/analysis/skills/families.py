@@ -6,7 +6,7 @@ from math import log, sqrt
 from posixpath import splitext
 
 from ledger.codebase import shapes, symbols
-from ledger.codebase.files import is_borrowed, is_test
+from ledger.codebase.files import is_test, is_vendored_or_sample
 from ledger.codebase.trees import CommitTree
 from ledger.home import Home
 from ledger.projectors.engine.cache import Cache
@@ -32,7 +32,7 @@ def read_shapes(home: Home, repo: str, tree: CommitTree) -> Shapes:
     blobs = {
         path: about.rpartition(" ")[2]
         for about, _, path in listed
-        if symbols.is_source(path) and not (is_test(path) or is_borrowed(path))
+        if symbols.is_source(path) and not (is_test(path) or is_vendored_or_sample(path))
     }
     cache, name = Cache(home, home.views / "shapes"), digest(repo)
     known = cache.get(name, dict[str, frozenset[str]]) or {}

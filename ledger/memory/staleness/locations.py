@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ledger.codebase.definitions import Definition
-from ledger.codebase.files import is_borrowed, is_test
+from ledger.codebase.files import is_test, is_vendored_or_sample
 from ledger.codebase.history import History
 from ledger.codebase.trees import CommitTree, Tree
 from ledger.schemas.staleness import Anchor
@@ -115,7 +115,7 @@ def _renames(path: str, change: CodeChange, history: History) -> dict[str, str]:
         renames = history.renames(before.commit, change.commit)
         return {old: renames[old] for old in gone if old in renames}
     # git would have to run the repo's filters to compare with the working tree.
-    added = sorted(new for new in after.files - before.files if not is_borrowed(new))
+    added = sorted(new for new in after.files - before.files if not is_vendored_or_sample(new))
     lines = {new: after.text(new).splitlines() for new in (added[:MAX_NEW_FILES] if gone else ())}
     found = {}
     for old in gone[:MAX_NEW_FILES]:
