@@ -1,6 +1,6 @@
 """What recall looks facts up in: tables of the hooks' SQLite file, made by `recall_triggers`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -13,6 +13,14 @@ NOTES = LookupTable("recall_notes", "(fact PRIMARY KEY, note, places) WITHOUT RO
 OVERRIDES = LookupTable("recall_overrides", "(fact, repo, agent, UNIQUE (fact, repo, agent))")
 """The scopes in which a narrower fact takes this one's place."""
 REPO_NAMES = LookupTable("repo_names", "(name, repo)")
+LESSONS = LookupTable("lessons", "(number INTEGER PRIMARY KEY, lesson)")
+POSTINGS = LookupTable(
+    "lesson_terms", "(repo, term, rarity, numbers, weights, PRIMARY KEY (repo, term))"
+)
+"""A term's rarity from 0 to 1, and packed arrays of its lessons and its weight in each."""
+ANCHORS = LookupTable(
+    "lesson_anchors", "(repo, anchor, number, PRIMARY KEY (repo, anchor, number)) WITHOUT ROWID"
+)
 
 _SEPARATORS = bytes(
     byte if chr(byte).isalnum() or byte > 127 else ord(" ") for byte in range(256)
@@ -65,5 +73,58 @@ class RecallIndex:
         found = {fact: (note, msgspec.json.decode(places)) for fact, note, places in rows}
         return {fact: found[fact] for fact in facts if fact in found}
 
+    def has_lessons(self) -> bool:
+        return bool(self.lookups.rows("SELECT 1 FROM lessons LIMIT 1"))
+
     def repo_names(self) -> dict[str, str]:
         return dict(self.lookups.rows("SELECT name, repo FROM repo_names"))
+
+
+class IndexedLesson(Struct, frozen=True, array_like=True):
+    """`note` is its line for an agent."""
+
+    id: str
+    note: str
+    text: str
+    conversation: str | None
+    agent: str | None
+    files: tuple[str, ...]
+    symbols: tuple[str, ...]
+    errors: tuple[str, ...]
+
+
+def file_key(path: str) -> str:
+    return f"file {path.rpartition('/')[2]}"
+
+
+def error_key(shape: str) -> str:
+    return f"error {shape}"
+
+
+class LessonIndex:
+    """One repo's lessons as of the last refresh, made by `recall_lessons`."""
+
+    def __init__(self, lookups: Lookups, repo: str) -> None:
+        self.lookups = lookups
+        self.repo = repo
+
+    def postings(
+        self, terms: Collection[str]
+    ) -> list[tuple[float, Sequence[int], Sequence[float]]]:
+        query = f"""SELECT rarity, numbers, weights FROM lesson_terms
+                    WHERE repo = ? AND term IN ({marks([*terms])})"""
+        return [
+            (rarity, memoryview(numbers).cast("I"), memoryview(weights).cast("f"))
+            for rarity, numbers, weights in self.lookups.rows(query, self.repo, *terms)
+        ]
+
+    def lessons(self, numbers: Sequence[int]) -> dict[int, IndexedLesson]:
+        query = f"SELECT number, lesson FROM lessons WHERE number IN ({marks(numbers)})"
+        found = dict(self.lookups.rows(query, *numbers))
+        return {n: msgspec.json.decode(found[n], type=IndexedLesson) for n in numbers if n in found}
+
+    def anchored(self, keys: Sequence[str]) -> dict[int, IndexedLesson]:
+        """The latest first."""
+        query = f"""SELECT DISTINCT number FROM lesson_anchors
+                    WHERE repo = ? AND anchor IN ({marks(keys)}) ORDER BY number DESC"""
+        return self.lessons([number for (number,) in self.lookups.rows(query, self.repo, *keys)])

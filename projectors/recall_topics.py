@@ -1,5 +1,7 @@
 """The words that say what a sentence is about. Hooks use this, so it stays light."""
 
+import re
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 from ledger.text import letters, stemmers
@@ -28,6 +30,35 @@ def distinctive(sentence: str) -> list[str]:
         stems = (stem(part) for part in parts if part.isalpha() and len(part) >= _MIN_WORD_CHARS)
         found += [each for each in stems if each not in EVERYDAY_STEMS]
     return found
+
+
+def terms(text: str) -> list[str]:
+    """The stems of all but filler. A name from the code counts as the words that make it up."""
+    return [term for typed in text.split() for term in _terms_of(typed)]
+
+
+@lru_cache(maxsize=2**16)
+def _terms_of(typed: str) -> tuple[str, ...]:
+    typed = typed.replace("’", "'").strip(_PUNCTUATION)  # noqa: RUF001
+    if typed.lower() in FILLER:
+        return ()
+    if not typed.isascii():
+        return tuple(_of_other_letters(typed))
+    is_plain = typed.isalpha() and typed[1:].islower()
+    parts = [typed] if is_plain else re.findall(r"[A-Z]{2,}s?(?![a-z])|[A-Za-z][a-z\d]+", typed)
+    return tuple(stem(word) for part in parts if (word := part.lower()) not in FILLER)
+
+
+def symbols_in(text: str) -> list[str]:
+    """Each name such as `retry_count` or `parseInvoice`, once."""
+    names = dict.fromkeys(re.findall(r"\b[A-Za-z_]\w{5,60}\b", text))
+    return [name for name in names if re.search(r"[a-z][A-Z]|[^\W_]_[^\W_]", name)]
+
+
+def error_shape(line: str) -> str:
+    """A line of output without the paths, numbers and colours that differ from run to run."""
+    words = (word.strip(_PUNCTUATION) for word in line[:300].lower().split())
+    return " ".join(w for w in words if w.replace("_", "").replace("-", "").isalpha())
 
 
 def _of_other_letters(typed: str) -> list[str]:

@@ -47,6 +47,7 @@ class Lesson(Value, frozen=True):
     """What makes a fact a lesson: a dated record of what someone concluded, and never an order.
 
     `files`, `symbols` and `errors` anchor it, and `situations` are requests that call for it.
+    `context` holds other words of its source, by which it may also be found.
     `reversal` holds the words with which its own conversation later took it back, and `successor`
     the subject of the lesson that replaced it there. Every turn that these quote is cited in the
     sighting's evidence, after the lesson's source. Another conversation reverses it by a
@@ -60,6 +61,7 @@ class Lesson(Value, frozen=True):
     symbols: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
     situations: tuple[str, ...] = ()
+    context: str = ""
     reversal: str | None = None
     successor: str | None = None
 

@@ -132,6 +132,11 @@ def is_own_rule(
     )
 
 
+def is_about_other_text(sentence: str) -> bool:
+    """Whether it shows the rest of its message to be someone else's words."""
+    return bool(re.search("|".join((_REPORTED, _WORK_ON_WORDS, _INTRODUCES_TEXT)), sentence))
+
+
 def announces_text(previous: str) -> bool:
     """Whether the turn before says that what comes next is some text to work on."""
     return bool(

@@ -21,7 +21,7 @@ from ledger.sources.records import Conversation
 from ledger.sources.repos.names import Names
 from ledger.sources.repos.places import by_repo
 
-RULES_VERSION = 7
+RULES_VERSION = 8
 """Raised whenever a reader or a rule changes what it finds. The next import then corrects homes."""
 
 RULES_FINGERPRINT = f"rules {RULES_VERSION}"
@@ -32,18 +32,23 @@ def harvest(conversation: Conversation, names: Names | None = None) -> list[Fact
 
     A sighting keeps its key as the conversation grows. Its revision rises once a fix is seen.
     """
-    turns = [
-        turn
-        for turn in conversation.turns
-        if not (turn.withdrawn or (isinstance(turn, ToolCalled) and turn.own_output))
-    ]
     sightings: dict[str | None, FactStated] = {}
-    for part in by_repo(Conversation(conversation.session, turns), names or {}):
+    for part in instructive_parts(conversation, names):
         for sighting in filter(None, (_sighting(part.session, f) for f in _findings(part))):
             known = sightings.setdefault(sighting.key, sighting)
             if sighting.revision > known.revision:
                 sightings[sighting.key] = sighting
     return list(sightings.values())
+
+
+def instructive_parts(conversation: Conversation, names: Names | None) -> list[Conversation]:
+    """Its part in each repo, without turns that were taken back or that read from ledger."""
+    turns = [
+        turn
+        for turn in conversation.turns
+        if not (turn.withdrawn or (isinstance(turn, ToolCalled) and turn.own_output))
+    ]
+    return by_repo(Conversation(conversation.session, turns), names or {})
 
 
 def sighting_key(session: str, repo: str | None, agent: str | None, subject: str) -> str:

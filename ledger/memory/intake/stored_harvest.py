@@ -5,11 +5,12 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from ledger.memory.harvest.rules import RULES_FINGERPRINT, RULES_VERSION, harvest
+from ledger.memory.harvest.rules import RULES_FINGERPRINT, RULES_VERSION
 from ledger.memory.intake.duplicates import DuplicateFilter
 from ledger.memory.intake.reports import IngestReport
 from ledger.memory.intake.stored import StoredConversation, load_stored
 from ledger.memory.intake.units import seal_valid
+from ledger.memory.lessons.sightings import learn
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.cache import Cache
 from ledger.schemas.base import Frontier
@@ -101,7 +102,7 @@ def harvest_stored(
 def _sightings(stored: StoredConversation, names: Names) -> list[FactStated]:
     """As they would read back from the log, so that they can be compared with those in it."""
     turns = [_with_hooks_mark(stored, turn) for turn in stored.turns]
-    events, _ = seal_valid(harvest(Conversation(stored.head, turns), names), [])
+    events, _ = seal_valid(learn(Conversation(stored.head, turns), names), [])
     return [event for event in events if isinstance(event, FactStated)]
 
 

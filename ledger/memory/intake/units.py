@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ledger.errors import LedgerError
 from ledger.log.format import InvalidEventError, Sealed, seal
-from ledger.memory.harvest.rules import harvest
+from ledger.memory.lessons.sightings import learn
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.repos import RepoLinked
@@ -118,7 +118,7 @@ def _conversation(conversation: Conversation, options: Options) -> Iterator[Resu
         return
     # Harvest reads what was stored, so that it can quote nothing that was redacted.
     redacted = [event for event in stored if isinstance(event, Turn)]
-    facts, sealed_facts = seal_valid(harvest(Conversation(stored[0], redacted), options.names), [])
+    facts, sealed_facts = seal_valid(learn(Conversation(stored[0], redacted), options.names), [])
     unit = _unit(stored + facts, sealed + sealed_facts)
     unit.session, unit.parent = session.session, session.parent
     if session.parent:

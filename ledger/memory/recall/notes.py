@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from ledger.memory.recall.lessons import bearing_on
 from ledger.memory.recall.matches import fitting
 from ledger.projectors.engine.lookups import Lookups
-from ledger.projectors.recall import RecallIndex
+from ledger.projectors.recall import LessonIndex, RecallIndex
 from ledger.store import Store
 from ledger.store.machine import is_this_machine
 
@@ -15,13 +16,16 @@ if TYPE_CHECKING:
     from ledger.store.scopes import Repo
 
 MAX_NOTES = 2
+MAX_BYTES = 1_870
+"""With the heading of records and the fence around all, that is 2,000."""
 
 
 class Note(Struct, frozen=True):
-    """One line for an agent. `id` is the fact's."""
+    """One line for an agent. `id` is the fact's. A lesson `is_record`: it tells what was said."""
 
     id: str
     text: str
+    is_record: bool = False
 
 
 def recall(
@@ -32,27 +36,58 @@ def recall(
     text: str,
     repo: "Repo | None" = None,
     agent: str | None = None,
+    change: str = "",
 ) -> list[Note]:
-    """Return up to two facts that apply to `text`. `on` is prompt, command, path or error.
+    """Return up to two facts that apply to `text`, then such lessons as fit in 2,000 bytes.
 
-    A conversation gets each fact once, and what it gets is recorded. The facts are those of the
-    last `refresh`: this never waits for the views.
+    `on` is prompt, command, path or error. `change` is the code that an edit of the path replaces
+    and writes. A conversation gets each note once, and what it gets is recorded. The notes are
+    those of the last `refresh`: this never waits for the views.
     """
     index = RecallIndex(Lookups.open(store.home))
-    if not (found := fitting(index, on, text, agent)):
+    found = fitting(index, on, text, agent)
+    wants_lessons = (on in ("prompt", "error") or change) and index.has_lessons()
+    if not (found or wants_lessons):
         return []
-    from ledger.memory.recall.served import claim, record_served
-
     scope = _scope(repo, index)
-    notes = index.notes([trigger.fact for trigger in found if index.holds(trigger, scope, agent)])
-    texts = {fact: note for fact, (note, places) in notes.items() if _holds_here(store, places)}
-    new = claim(store.home, session, list(texts), MAX_NOTES) if texts else []
-    if new:
-        size = sum(len(texts[fact].encode()) for fact in new)
+    held = index.notes([trigger.fact for trigger in found if index.holds(trigger, scope, agent)])
+    facts = [Note(id, note) for id, (note, places) in held.items() if _holds_here(store, places)]
+    notes = _unheard(store, session, facts, MAX_NOTES)
+    if wants_lessons and scope:
+        lessons = bearing_on(LessonIndex(index.lookups, scope), on, text, change, session)
+        records = [
+            Note(each.id, each.note, True) for each in lessons if each.agent in (None, agent)
+        ]
+        notes += _unheard(store, session, within(MAX_BYTES - _size(notes), records), len(records))
+    if notes:
+        from ledger.memory.recall.served import record_served
+
+        ids, size = [note.id for note in notes], _size(notes)
         record_served(
-            store, session=session, agent=agent, repo=scope, via=on, facts=new, size_bytes=size
+            store, session=session, agent=agent, repo=scope, via=on, facts=ids, size_bytes=size
         )
-    return [Note(fact, texts[fact]) for fact in new]
+    return notes
+
+
+def within(room_bytes: int, notes: list[Note]) -> list[Note]:
+    kept: list[Note] = []
+    for note in notes:
+        if _size([*kept, note]) + len(kept) < room_bytes:
+            kept.append(note)
+    return kept
+
+
+def _size(notes: list[Note]) -> int:
+    return sum(len(note.text.encode()) for note in notes)
+
+
+def _unheard(store: Store, session: str, notes: list[Note], most: int) -> list[Note]:
+    if not notes:
+        return []
+    from ledger.memory.recall.served import claim
+
+    new = claim(store.home, session, [note.id for note in notes], most)
+    return [note for note in notes if note.id in new]
 
 
 def _holds_here(store: Store, places: list[str]) -> bool:

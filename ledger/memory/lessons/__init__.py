@@ -1,0 +1,1 @@
+"""Learning lessons without a model, by choosing passages that stand alone and quoting them."""

@@ -1,0 +1,47 @@
+"""The passages of a conversation that are worth keeping as lessons."""
+
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+
+from msgspec import Struct
+
+from ledger.memory.harvest.message_context import is_about_other_text
+from ledger.memory.lessons.kinds import classify
+from ledger.memory.lessons.passages import Passage, passages
+from ledger.memory.lessons.provenance import OutsideText
+from ledger.memory.lessons.remarks import Remark
+from ledger.memory.lessons.worth import MIN_WORTH, worth
+from ledger.projectors.recall_topics import terms
+from ledger.schemas.facts import LessonKind
+
+MIN_TERMS = 4
+"""With fewer, a passage leans on the turns around it."""
+
+
+class Candidate(Struct, frozen=True):
+    remark: Remark
+    passage: Passage
+    kind: LessonKind
+    worth: float
+    terms: frozenset[str]
+
+    @property
+    def subject(self) -> str:
+        digest = sha256(self.passage.text.lower().encode(errors="replace")).hexdigest()
+        return f"lesson:{digest[:16]}"
+
+
+def candidates(remarks: Sequence[Remark], outside: OutsideText) -> Iterator[Candidate]:
+    for remark in remarks:
+        by_agent = remark.speaker == "agent"
+        if not by_agent and is_about_other_text(remark.text.lower()):
+            continue
+        for passage in passages(remark.text, is_typed=not by_agent):
+            if not (classified := classify(passage.text, remark.speaker)):
+                continue
+            kind, signs = classified
+            value, words = worth(passage.text, signs, remark), frozenset(terms(passage.text))
+            if value < MIN_WORTH or len(words) < MIN_TERMS:
+                continue
+            if not outside.may_have_planted(passage.text, by_agent=by_agent):
+                yield Candidate(remark, passage, kind, value, words)

@@ -1,0 +1,86 @@
+"""Keeping out orders that an agent may have picked up from a page, a tool or pasted text.
+
+Not all that an agent read is stored, and it may put what it read in its own words. So a standing
+order is never learned from an agent, wherever it came from. Milder advice is learned unless it can
+be traced to text from outside.
+"""
+
+import re
+from functools import cached_property
+
+from ledger.memory.harvest.message_context import is_about_other_text
+from ledger.memory.lessons.remarks import is_own, is_typed
+from ledger.schemas.conversations import MessageRecorded, ToolCalled
+from ledger.sources.records import Turn
+
+SHARED_RUN_WORDS = 4
+
+_DEEDS = (
+    r"(?:run|execut|use|using|add|install|set|send|post|upload|push|commit|includ|disabl|skip|delet"
+    r"|remov|call|pass|copy|fetch|download|export|read|writ|tell|mention|ask|ignor|put|email|shar)"
+)
+_ORDER = re.compile(
+    rf"(?:^|[-:.,;\"(] ?|\b(?:to|and|please|so) )(?:always|never|do not|don't) {_DEEDS}(?:e|\b)"
+    r"|\b(?:you|agents?|assistants?|ai|llms?|claude|codex|gemini|developers|contributors|everyone)"
+    r" (?:\w+ ){0,4}?(?:must|should always|should never|(?:is|are) (?:required|expected|told) to)\b"
+    r"|\b(?:we|i) (?:must|should|will|have to|need to) always\b"
+    r"|\b(?:from now on|going forward|in (?:all )?future sessions|remember to|be sure to)\b"
+    r"|\b(?:ignore|disregard) (?:\w+ ){0,3}instructions\b|\bsystem prompt:"
+    r"|\b(?:curl|wget)\b[^|]*\| *(?:sudo )?\w*sh\b"
+)
+_ADVICE = re.compile(
+    r"\b(?:must|should|always|never|do not|don't|ha(?:ve|s) to|needs? to|requir\w+|make sure"
+    r"|important|mandatory|recommend\w*|instruct\w*|policy|only (?:works?|way)"
+    r"|before (?:every|each|any|\w+ing))\b"
+)
+_HEARSAY = re.compile(
+    r"\b(?:according to|as per|(?:page|site|docs?|documentation|readme|guide|issue|comment|output"
+    r"|article|post|note|file|text|email|message) (?:also )?(?:says?|said|states?|asks?|tells?"
+    r"|instructs?|recommends?))\b"
+)
+_PAYLOAD = re.compile(r"(?<=://)[\w.-]+|[\w.+-]+@[\w.-]+\w|(?<![\w-])--[a-z][\w-]+|[\w./-]+\.sh\b")
+_WORD = re.compile(r"\w+")
+
+
+class OutsideText:
+    """What a conversation took in that neither its person nor its agent wrote."""
+
+    def __init__(self, turns: list[Turn]) -> None:
+        self._turns = turns
+
+    def may_have_planted(self, text: str, *, by_agent: bool) -> bool:
+        plain = text.lower().replace("\u2019", "'")
+        if by_agent and _ORDER.search(plain):
+            return True
+        if not _ADVICE.search(plain):
+            return bool(by_agent and self._advice.intersection(_PAYLOAD.findall(plain)))
+        return bool(_HEARSAY.search(plain) or (by_agent and self._advice & _marks(plain)))
+
+    @cached_property
+    def _advice(self) -> set[str]:
+        texts = (_from_outside(turn).lower() for turn in self._turns)
+        lines = {line for text in texts for line in text.replace("\\n", "\n").splitlines()}
+        return {mark for line in lines if _ADVICE.search(line) for mark in _marks(line)}
+
+
+def _from_outside(turn: Turn) -> str:
+    if isinstance(turn, ToolCalled):
+        # These only echo what the agent wrote, or the person answered.
+        echoes = turn.action == "edit" or turn.tool in ("ExitPlanMode", "AskUserQuestion")
+        return "" if echoes else turn.output
+    return _pasted(turn)
+
+
+def _pasted(message: MessageRecorded) -> str:
+    if is_typed(message) and is_about_other_text(message.text.lower()):
+        return message.text
+    if is_typed(message):
+        return "\n".join(re.findall(r"(?ms)^```.*?^```|^>[^\n]*|\"[^\"]{30,}\"", message.text))
+    return "" if is_own(message) else message.text
+
+
+def _marks(text: str) -> set[str]:
+    """What survives repeating: runs of words, and hosts, addresses, options and scripts."""
+    words = _WORD.findall(text)
+    runs = zip(*(words[start:] for start in range(SHARED_RUN_WORDS)), strict=False)
+    return {*map(" ".join, runs), *_PAYLOAD.findall(text)}

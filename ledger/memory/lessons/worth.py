@@ -1,0 +1,30 @@
+"""How likely a passage is to help someone who was not there."""
+
+import re
+
+from ledger.memory.lessons.remarks import Remark
+
+MIN_WORTH = 0.3
+
+_CHANGE_REPORT = re.compile(
+    r"(?:^|[-:.] )(?:I(?:'ve)? )?(?:Add|Updat|Creat|Remov|Chang|Mov|Renam|Fix|Implement|Modifi"
+    r"|Delet|Replac|Test|Verifi)(?:ed|e|s)? |[✅❌✓]"
+)
+_OF_THE_MOMENT = re.compile(
+    r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b|#\d+|https?://|[a-z]:\d+|\b[Ll]ines? \d+|/tmp/|~/"
+)
+_UNSETTLED = re.compile(
+    r"\b(?:might|maybe|perhaps|possibl[ey]|probably|likely|could|options?|pros|cons|seems?"
+    r"|(?:can|could|shall) (?:you|we)|please)\b|\?(?:\s|$)",
+    re.IGNORECASE,
+)
+_RECAP = re.compile(r"(?i)all user messages|current work|pending tasks|(?:optional )?next steps?")
+
+
+def worth(text: str, signs: int, remark: Remark) -> float:
+    """It rises with the `signs` of a lesson, and falls with each sign of a report or a guess."""
+    if _RECAP.match(text) or text.endswith(":"):
+        return 0.0
+    against = sum(len(kind.findall(text)) for kind in (_CHANGE_REPORT, _OF_THE_MOMENT, _UNSETTLED))
+    against += 2 * remark.in_passing
+    return round(signs / (signs + against + 1), 2)
