@@ -31,7 +31,7 @@ def test_only_changed_files_and_sessions_are_read_again(ledger, shop, monkeypatc
     monkeypatch.setattr(survey, "BATCH_EVENTS", 1)
     ledger.analyze(None, shop)
     parsed = calls_of(monkeypatch, project, "read_source")
-    read = calls_of(monkeypatch, survey, "Session")
+    read = calls_of(monkeypatch, survey, "SessionTurns")
     write(shop, {"other.py": "y = 2\n"})
     again = ToolCalled(
         "session-2", "Bash", "run", "failed", "./seed", output="Error: zebra is down"

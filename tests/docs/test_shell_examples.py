@@ -40,6 +40,11 @@ GIVEN = {
     "ledger erase chatgpt": ["ledger ingest ~/Downloads/conversations.json"],
     'ledger erase --matching "the text"': ['ledger append "This is the text"'],
     'ledger erase --matching "the secret text"': ['ledger append "This is the secret text"'],
+    "ledger repos join": ["mkdir -p ~/old/shop", 'ledger remember "Ship it" --repo ~/old/shop'],
+    "ledger repos split": [
+        "git clone ~/src/shop ~/src/shop-fork",
+        'ledger remember "Ship it" --repo ~/src/shop-fork',
+    ],
     "ledger hooks uninstall": ["ledger hooks install claude-code --project ."],
     "ledger apply --check": ["ledger apply --target all"],
     "ledger issues push --apply --limit": [PULL],

@@ -26,9 +26,13 @@ def texts(ledger):
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_every_host_is_briefed_once_captured_and_harvested(agent, ledger, hook):
+def test_every_host_is_briefed_once_captured_and_harvested(agent, ledger, hook, tmp_path):
     ledger.remember(FACT)
     payloads = conversation(agent, "s1", "/work/shop", RULE, "make test", "Understood.")
+    if agent == "codex":  # Only its rollout says that a person is typing.
+        rollout = tmp_path / "rollout.jsonl"
+        rollout.write_text('{"type": "session_meta", "payload": {"id": "s1", "source": "cli"}}\n')
+        payloads["UserPromptSubmit"]["transcript_path"] = str(rollout)
     [brief] = filter(None, (context(hook(agent, **payload)) for payload in payloads.values()))
     assert FACT in brief
     assert clean(brief) == ""
