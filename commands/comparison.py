@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from ledger.text.formats import one_line, short, table
 
 if TYPE_CHECKING:
-    from ledger.pipeline.comparison.outcomes import RunOutput, Side
-    from ledger.pipeline.comparison.runs import RunComparison
+    from ledger.pipeline.comparison import RunComparison
+    from ledger.pipeline.outcomes import RunOutput, Side
 
 CHANGES_SHOWN = 20
 LINE_CHARS = 200

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from ledger.api import Ledger
 from ledger.commands import options
-from ledger.commands.model_options import Adapter, ModelSpec, TokenBudget
 from ledger.commands.output import note, present, progress_bar
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.study_progress import (
@@ -15,7 +14,7 @@ from ledger.commands.study_progress import (
     report_stop,
 )
 from ledger.errors import InvalidInputError
-from ledger.pipeline.derive import Derived
+from ledger.pipeline.build import Derived
 from ledger.text.formats import counted, short, table
 
 FAILURES_SHOWN = 5
@@ -39,11 +38,11 @@ def derive(
     plan: Annotated[
         bool, Option("--plan", "--dry-run", help="Only say what would be built, and why.")
     ] = False,
-    model: ModelSpec = None,
-    adapter: Adapter = None,
+    model: options.ModelSpec = None,
+    adapter: options.Adapter = None,
     pipeline: PipelineFile = None,
     limit: Limit = None,
-    token_budget: TokenBudget = None,
+    token_budget: options.TokenBudget = None,
     retry: Annotated[bool, Option("--retry", help="Also try what has failed repeatedly.")] = False,
     repo: Annotated[
         str | None, Option("--repo", metavar="REPO", help="With `next`: only this repo.")
@@ -94,8 +93,8 @@ def derive(
 
 def replay(
     steps: Steps = None,
-    model: ModelSpec = None,
-    adapter: Adapter = None,
+    model: options.ModelSpec = None,
+    adapter: options.Adapter = None,
     prompt: Annotated[str | None, Option(metavar="FILE", help="A prompt for one step.")] = None,
     sample: Annotated[
         int | None, Option(min=1, metavar="N", help="Only so many, over time, repo and outcome.")
@@ -103,7 +102,7 @@ def replay(
     seed: Annotated[int, Option(metavar="N", help="Another seed draws another sample.")] = 0,
     pipeline: PipelineFile = None,
     limit: Limit = None,
-    token_budget: TokenBudget = None,
+    token_budget: options.TokenBudget = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Try another model or prompt, in a run that changes nothing until you approve it.

@@ -6,11 +6,12 @@ from pydantic import Field
 
 from ledger.commands.mcp_server import MAX_RESULT_CHARS, Client, Tool
 from ledger.commands.study_progress import render_committed
-from ledger.pipeline.agent_reader import BYTES_PER_TOKEN, AgentReader
+from ledger.pipeline.agent_reader import AgentReader
 from ledger.schemas.studies import Phase, SynthesisKind
+from ledger.text.tokens import USUAL_BYTES_PER_TOKEN
 
 # A longer result would lose its middle, and items would count as read that nobody saw.
-MAX_TOKENS = MAX_RESULT_CHARS // BYTES_PER_TOKEN
+MAX_TOKENS = MAX_RESULT_CHARS // USUAL_BYTES_PER_TOKEN
 
 Study = Annotated[str | None, Field(description="The study's name, if not the default one.")]
 
@@ -94,5 +95,7 @@ TOOLS = [
         for run in (study_next, study_submit, study_synthesize, derive_submit)
     ),
     # The size of a request is part of its artifact's key, so it cannot be smaller here.
-    Tool(derive_next, writes=True, max_chars=2 * AgentReader.context_tokens * BYTES_PER_TOKEN),
+    Tool(
+        derive_next, writes=True, max_chars=2 * AgentReader.context_tokens * USUAL_BYTES_PER_TOKEN
+    ),
 ]

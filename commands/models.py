@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Context, Typer
 
 from ledger.api import Ledger
-from ledger.commands.model_options import Adapter
+from ledger.commands import options
 from ledger.commands.options import AsJson, Yes
 from ledger.commands.output import confirm, present, say
 from ledger.commands.parameters import Argument, Option
@@ -39,7 +39,7 @@ def use(
         list[str],
         Argument(metavar="MODEL...", help="A GGUF file, a hub name, or one or more URLs."),
     ],
-    adapter: Adapter = None,
+    adapter: options.Adapter = None,
     context_tokens: Annotated[
         int | None, Option(metavar="N", help="The window for one request and its reply.")
     ] = None,

@@ -23,6 +23,13 @@ Global = Annotated[bool, Option("--global", help="What holds everywhere, not thi
 AllRepos = Annotated[bool, Option("--all", help="Every repo, not only this folder's.")]
 Limit = Annotated[int | None, Option(min=1, metavar="N", help="At most this many.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would happen, and change nothing.")]
+ModelSpec = Annotated[
+    str | None, Option("--model", metavar="MODEL", help="A GGUF file, a hub name or a URL.")
+]
+Adapter = Annotated[str | None, Option(metavar="FILE", help="A LoRA adapter, as a GGUF file.")]
+TokenBudget = Annotated[
+    int | None, Option(min=1, metavar="N", help="Stop before the model has used more tokens.")
+]
 Yes = Annotated[bool, Option("--yes", "-y", help="Go ahead without asking.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the record.", show_default=False)]
 

@@ -1,5 +1,6 @@
-"""Commands that define a study, read it and write it out."""
+"""Commands that define a study, read it, judge its readers and write it out."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +8,7 @@ from typer import Context, Typer
 
 from ledger.api import Ledger
 from ledger.commands import options
-from ledger.commands.model_options import Adapter, ModelSpec, TokenBudget
-from ledger.commands.output import note, present
+from ledger.commands.output import note, present, say
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.study_progress import (
     read_submission,
@@ -17,10 +17,11 @@ from ledger.commands.study_progress import (
     report_batch,
     report_stop,
 )
-from ledger.commands.study_scores import compare, score
 from ledger.errors import InvalidInputError
 from ledger.schemas.studies import SynthesisKind
-from ledger.text.formats import counted
+from ledger.text.formats import counted, one_line
+
+ITEM_CHARS = 200
 
 Name = Annotated[str | None, Argument(help="Which study, if not the default one.")]
 MaxTokens = Annotated[
@@ -36,15 +37,15 @@ def read(
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="Which study, if not the default one.")
     ] = None,
-    model: ModelSpec = None,
-    adapter: Adapter = None,
+    model: options.ModelSpec = None,
+    adapter: options.Adapter = None,
     prompt: Annotated[
         str | None, Option(metavar="FILE", help="Other instructions for the reader.")
     ] = None,
     batches: Annotated[
         int | None, Option(min=1, metavar="N", help="Stop after so many batches.")
     ] = None,
-    token_budget: TokenBudget = None,
+    token_budget: options.TokenBudget = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Have the local model read an archive, batch by batch, into a document of cited claims.
@@ -131,7 +132,7 @@ def submit(name: Name = None, as_json: options.AsJson = False) -> None:
 def synthesize(
     kind: Annotated[SynthesisKind, Argument(help="What to write.")],
     name: Name = None,
-    model: ModelSpec = None,
+    model: options.ModelSpec = None,
     ask: Annotated[bool, Option("--ask", help="Print the request, for an agent.")] = False,
     submit: Annotated[bool, Option("--submit", help="Record an agent's JSON on stdin.")] = False,
     as_json: options.AsJson = False,
@@ -152,10 +153,6 @@ def synthesize(
     present(written, as_json, lambda w: f"Wrote {counted(w.statements, 'statement')}: {where}.")
 
 
-study.command()(compare)
-study.command()(score)
-
-
 def export_study(
     folder: Annotated[Path, Argument(help="A new folder, or an earlier export.")],
     name: Name = None,
@@ -174,3 +171,59 @@ def export_study(
         as_json,
         lambda done: f"Exported {counted(len(done.files), 'file')} to {done.folder}.",
     )
+
+
+@study.command()
+def compare(
+    first: Name = None,
+    second: Annotated[str | None, Argument(help="Else the first one's latest replay.")] = None,
+    at: options.At = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Set two studies' growth and blind scores side by side.
+
+    Example: `ledger study compare`
+    """
+    present(Ledger().compare_studies(first, second, at=at), as_json, str)
+
+
+@study.command()
+def score(
+    names: Annotated[list[str] | None, Argument(help="Else a study and its replays.")] = None,
+    sample: Annotated[int, Option(min=1, metavar="N", help="How many notes.")] = 10,
+    give: Annotated[
+        tuple[str, int] | None, Option(metavar="TICKET SCORE", help="Record one score.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the sample, and ask nothing.")] = False,
+) -> None:
+    """Score a random sample of notes from 1 to 5, blind to who wrote them.
+
+    Example: `ledger study score --sample 20`
+    """
+    ledger = Ledger()
+    if give:
+        id = ledger.score_notes(*give)
+        present({"id": id}, as_json, lambda _: id)
+        return
+    drawn = ledger.sample_notes(*names or (), size=sample)
+    if as_json or not drawn:
+        present(drawn, as_json, lambda _: "There are no notes left for you to score.")
+        return
+    scored = 0
+    for number, blind in enumerate(drawn, 1):
+        items = "\n".join(f"  {one_line(item, ITEM_CHARS)}" for item in blind.items)
+        say(f"\n{number} of {len(drawn)}. The batch:\n{items}\n\nThe notes:\n{blind.notes}")
+        if (answer := _ask_score()) == "q":
+            break
+        if answer != "s":
+            ledger.score_notes(blind.ticket, int(answer))
+            scored += 1
+    say(f"Recorded {counted(scored, 'score')}. `ledger study compare` shows them.")
+
+
+def _ask_score() -> str:
+    while True:
+        note("Score from 1 (useless) to 5 (insightful and true), s to skip, q to stop:")
+        answer = (sys.stdin.readline() or "q").strip().lower()
+        if answer in ("1", "2", "3", "4", "5", "s", "q"):
+            return answer

@@ -9,9 +9,9 @@ from ledger.projectors.studies import progress
 from ledger.text.formats import counted
 
 if TYPE_CHECKING:
+    from ledger.pipeline.replay import Replayed
     from ledger.pipeline.study.model_reader import Studied
     from ledger.pipeline.study.protocol import Committed
-    from ledger.pipeline.study.replay import Replayed
 
 
 def read_submission() -> bytes:

@@ -56,16 +56,14 @@ if TYPE_CHECKING:
     import ledger.memory.search.search
     import ledger.memory.staleness.check
     import ledger.models.selection
-    import ledger.pipeline.comparison.runs
+    import ledger.pipeline.comparison
     import ledger.pipeline.derive
     import ledger.pipeline.replay
     import ledger.pipeline.requests
-    import ledger.pipeline.study.curves
     import ledger.pipeline.study.definition
     import ledger.pipeline.study.export
     import ledger.pipeline.study.model_reader
     import ledger.pipeline.study.protocol
-    import ledger.pipeline.study.replay
     import ledger.pipeline.study.scores
     import ledger.pipeline.study.synthesis
     import ledger.sharing.parquet
@@ -159,7 +157,7 @@ class Ledger(Store):
     derive_next = ledger.pipeline.requests.derive_next
     derive_submit = ledger.pipeline.requests.derive_submit
     replay = ledger.pipeline.replay.replay
-    compare_runs = ledger.pipeline.comparison.runs.compare_runs
+    compare_runs = ledger.pipeline.comparison.compare_runs
     compact = ledger.agents.compaction.compactor.compact
     mine = ledger.analysis.skills.miner.mine
     check = ledger.memory.staleness.check.check
@@ -175,8 +173,8 @@ class Ledger(Store):
     study_submit = ledger.pipeline.study.protocol.study_submit
     synthesize = ledger.pipeline.study.synthesis.synthesize
     synthesis_request = ledger.pipeline.study.synthesis.synthesis_request
-    replay_study = ledger.pipeline.study.replay.replay_study
-    compare_studies = ledger.pipeline.study.curves.compare_studies
+    replay_study = ledger.pipeline.replay.replay_study
+    compare_studies = ledger.pipeline.comparison.compare_studies
     sample_notes = ledger.pipeline.study.scores.sample_notes
     score_notes = ledger.pipeline.study.scores.score_notes
 

@@ -9,11 +9,11 @@ from msgspec import Meta
 
 from ledger.errors import InvalidInputError
 from ledger.models.protocol import Completion, Decoding, LimitReachedError, Request
+from ledger.text.tokens import USUAL_BYTES_PER_TOKEN, by_size
 
 T = TypeVar("T")
 
 ANONYMOUS = "an agent"
-BYTES_PER_TOKEN = 4
 MAX_SUBMISSION_BYTES = 1_000_000
 MAX_LABEL_CHARS = 80
 
@@ -82,7 +82,7 @@ class AgentReader:
         self._check: Check[Any] = check
 
     def count_tokens(self, text: str) -> int:
-        return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
+        return by_size(text, USUAL_BYTES_PER_TOKEN)
 
     def complete(self, request: Request) -> Completion:
         if (given := self._replies.get(request_digest(request))) is not None:

@@ -67,7 +67,7 @@ class BuildGraph:
             CONVERSATIONS: [Node(None, one, result=one, is_settled=True) for one in conversations]
         }
         self.total = 0
-        self._sample = sample
+        self.sample = sample
         self._newest_first = newest_first
         self._unsettled = {CONVERSATIONS: 0}
         self._ready: list[tuple[tuple[float, float], int, Node]] = []
@@ -107,7 +107,7 @@ class BuildGraph:
                 self._link(node)
 
     def _sampled(self, step: Step, chains: list[list[Node]]) -> list[list[Node]]:
-        wanted = self._sample
+        wanted = self.sample
         if not wanted or step.name not in wanted.steps:
             return chains
         outlines = [chain[-1].outline for chain in chains]

@@ -17,7 +17,7 @@ TURNS_IN_MEMORY = 30_000
 MAX_FAILED_RUNS = 2
 """After so many runs in which a model could not make a version, it is asked only on request."""
 
-_HOPELESS = """
+_GIVEN_UP = """
     SELECT version FROM live.artifact_failed WHERE version IS NOT NULL
     GROUP BY version HAVING count(*) >= $most
 """
@@ -39,7 +39,7 @@ class Inventory(Struct):
     in_use: dict[str, str]
     proposals: list[Proposal]
     erased: set[str]
-    hopeless: set[str]
+    given_up: set[str]
 
     def current(self, artifact: str) -> ArtifactBuilt | None:
         return self.versions.get(self.in_use.get(artifact, ""))
@@ -56,7 +56,7 @@ class Inventory(Struct):
         )
 
 
-def take_stock(store: Store, *, retry: bool = False) -> Inventory:
+def read_inventory(store: Store, *, retry: bool = False) -> Inventory:
     decode = msgspec.json.Decoder(ArtifactBuilt).decode
     with store.read() as reading:
         versions = (decode(row) for (row,) in reading.execute(_VERSIONS))
@@ -67,7 +67,7 @@ def take_stock(store: Store, *, retry: bool = False) -> Inventory:
             dict(reading.execute("SELECT id, key FROM artifacts")),
             adopted_proposals(reading),
             set(reading.column("FROM erased_keys")),
-            set() if retry else set(reading.column(_HOPELESS, most=MAX_FAILED_RUNS)),
+            set() if retry else set(reading.column(_GIVEN_UP, most=MAX_FAILED_RUNS)),
         )
 
 
@@ -91,7 +91,7 @@ def as_input(version: ArtifactBuilt, had_failures: bool) -> StepInput:
 
 
 class TurnReader:
-    """Reads conversations ahead, many at a time, as they were when the stock was taken."""
+    """Reads conversations ahead, many at a time, as they were when the inventory was read."""
 
     def __init__(self, store: Store, frontier: Frontier) -> None:
         self._store = store

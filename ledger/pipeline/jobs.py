@@ -24,7 +24,7 @@ REPLY_SHARE = 4
 """A reply takes at most one part in so many of the window, so that two always fit the next call."""
 
 
-class Lesson(Struct, frozen=True):
+class DraftFact(Struct, frozen=True):
     """A fact that a step found. It is recorded as a draft.
 
     It goes with its evidence, and with the other turns that it `draws_on`.
@@ -46,7 +46,7 @@ class Output(Struct, frozen=True):
     title: str = ""
     turns_used: Sequence[str] | None = None
     files: tuple[Tally, ...] | None = None
-    lessons: Sequence[Lesson] = ()
+    lessons: Sequence[DraftFact] = ()
     dropped: int = 0
 
 

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from ledger.models.citations import keywords
 from ledger.pipeline import passages
-from ledger.pipeline.jobs import Job, Lesson, Output
+from ledger.pipeline.jobs import DraftFact, Job, Output
 from ledger.pipeline.keys import fact_key
 from ledger.pipeline.passages import Passage
 from ledger.schemas.base import Evidence
@@ -55,11 +55,11 @@ def harvest_from(job: Job, shown: Sequence[Passage]) -> Output:
     )
 
 
-def _supported(claim: ExtractedFact, window: Sequence[Passage]) -> Lesson | None:
+def _supported(claim: ExtractedFact, window: Sequence[Passage]) -> DraftFact | None:
     if _fault(claim, window):
         return None
     evidence = Evidence(window[claim.turn - 1].ref, one_line(claim.quote))
-    return Lesson(one_line(claim.text), claim.category, evidence, list(_lenders(claim, window)))
+    return DraftFact(one_line(claim.text), claim.category, evidence, list(_lenders(claim, window)))
 
 
 def _faults(window: Sequence[Passage], claims: ExtractedFacts) -> Iterator[str]:

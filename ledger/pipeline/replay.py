@@ -1,10 +1,13 @@
-"""Trying another prompt or model in a candidate run."""
+"""Trying another prompt or model: on steps in a candidate run, or on a copy of a study."""
 
 import os
 from collections.abc import Iterator
+from hashlib import sha256
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.errors import InvalidInputError
 from ledger.log.redaction import redact
@@ -12,12 +15,16 @@ from ledger.models import selection
 from ledger.models.prompts import File, read_prompt
 from ledger.models.protocol import Model
 from ledger.pipeline import loader
-from ledger.pipeline.derive import Derived, carry_out, checked_limits
+from ledger.pipeline.build import Build, Derived, Progress
+from ledger.pipeline.comparison import StudyComparison, compare_studies
 from ledger.pipeline.graph import BuildGraph, SampleSpec
-from ledger.pipeline.inventory import take_stock
-from ledger.pipeline.recorder import Recorder
-from ledger.pipeline.runner import Build, Progress
+from ledger.pipeline.inventory import read_inventory
+from ledger.pipeline.runner import Limits
 from ledger.pipeline.setups import baseline, set_up
+from ledger.pipeline.study import definition, model_reader
+from ledger.pipeline.study.batches import instructions
+from ledger.projectors import growth
+from ledger.projectors.studies import all_studies, find_study
 from ledger.schemas.pipeline import Override, RunProposed
 from ledger.store import Store
 
@@ -39,9 +46,8 @@ def replay(
 
     What builds on them is built too, unless only a `sample` of their artifacts is asked for.
     """
-    limits = checked_limits(limit, token_budget)
-    if not (model or adapter or prompt):
-        raise InvalidInputError("Say what to try.", "Give --model, --adapter or --prompt.")
+    limits = Limits(limit, token_budget)
+    _require_a_change(model, adapter, prompt)
     if sample is not None and sample < 1:
         raise InvalidInputError("A sample has at least 1 item.")
     declared = loader.load(store.home, pipeline)
@@ -52,31 +58,79 @@ def replay(
     models = dict.fromkeys(tried, given) if given else {}
     prompts = dict.fromkeys(tried, text) if text else {}
     with store.home.lock("derive"):
-        stock = take_stock(store, retry=True)
-        setups = set_up(store, declared, names, stock.proposals, models, prompts)
+        inventory = read_inventory(store, retry=True)
+        setups = set_up(store, declared, names, inventory.proposals, models, prompts)
         if not all(name in setups and setups[name].model for name in tried):
             raise InvalidInputError(
                 "No model is set up, so a prompt would change nothing.",
                 "Add --model, or see `ledger model --help`.",
             )
-        if not stock.conversations:
+        if not inventory.conversations:
             raise InvalidInputError("There is nothing to replay.", "Run `ledger ingest` first.")
         graph = BuildGraph(
-            setups, stock.conversations, SampleSpec(tried, sample, seed) if sample else None
+            setups, inventory.conversations, SampleSpec(tried, sample, seed) if sample else None
         )
         ordered = [name for name in setups if name in tried]
         values = {"model": _stored(model, adapter) if given else None, "prompt": text}
-        recorder = Recorder(store, "replay", setups)
-        recorder.append(
-            [
-                RunProposed(
-                    _description(ordered, given, prompt, sample),
-                    tuple(_overrides(store, declared, ordered, values)),
-                )
-            ]
+        build = Build(
+            store, "replay", graph, inventory, limits, progress, choose_all=frozenset(tried)
         )
-        build = Build(store, graph, stock, recorder, limits, progress, frozenset(tried))
-        return carry_out(store, build, recorder, names, retire=not sample)
+        overrides = tuple(_overrides(store, declared, ordered, values))
+        build.recorder.append(
+            [RunProposed(_description(ordered, given, prompt, sample), overrides)]
+        )
+        return build.run(names)
+
+
+class Replayed(Struct, frozen=True):
+    outcome: model_reader.Studied
+    comparison: StudyComparison
+
+
+def replay_study(
+    store: Store,
+    name: str | None = None,
+    *,
+    model: selection.Spec | None = None,
+    adapter: str | None = None,
+    prompt: File | None = None,
+    batches: int | None = None,
+    token_budget: int | None = None,
+    progress: model_reader.Progress | None = None,
+) -> Replayed:
+    """Read the same batches into a study of its own, leaving the original as it is.
+
+    The replay is named after its model and prompt, so the same call resumes it.
+    """
+    _require_a_change(model, adapter, prompt)
+    reader = model_reader.required_model(store, model, adapter)
+    setup = f"{reader.identity} {reader.decoding} {instructions(store.home, 'study', prompt)}"
+    with store.home.lock(definition.LOCK):
+        with store.read() as reading:
+            original = find_study(reading, name)
+            if not growth.steps(reading, original.study):
+                raise InvalidInputError(
+                    f"The study {original.study} has no batch to replay.", "Run `ledger study`."
+                )
+            names = [study.study for study in all_studies(reading)]
+        copy = f"{original.study}.{sha256(setup.encode()).hexdigest()[:6]}"
+        if copy not in names:
+            definition.record(store, replace(original, study=copy, replays=original.study))
+    outcome = model_reader.study(
+        store,
+        copy,
+        model=reader,
+        prompt=prompt,
+        batches=batches,
+        token_budget=token_budget,
+        progress=progress,
+    )
+    return Replayed(outcome, compare_studies(store, original.study, copy))
+
+
+def _require_a_change(*changes: object) -> None:
+    if not any(changes):
+        raise InvalidInputError("Say what to try.", "Give --model, --adapter or --prompt.")
 
 
 def _steps_to_try(

@@ -19,11 +19,10 @@ from ledger.pipeline.agent_reader import (
     parse_submission,
     request_digest,
 )
-from ledger.pipeline.derive import Derived, carry_out
+from ledger.pipeline.build import Build, BuildFailure, Derived
 from ledger.pipeline.graph import BuildGraph
-from ledger.pipeline.inventory import Inventory, take_stock
-from ledger.pipeline.recorder import Recorder
-from ledger.pipeline.runner import Build, BuildFailure, Limits
+from ledger.pipeline.inventory import Inventory, read_inventory
+from ledger.pipeline.runner import Limits
 from ledger.pipeline.setups import set_up
 from ledger.projectors.briefing import repo_names
 from ledger.store import Store, reach, scopes
@@ -96,9 +95,9 @@ def derive_next(store: Store, *steps: str, repo: scopes.Repo | None = None) -> D
         return DeriveRequest(done=True)
     reader = AgentReader(store.caller.agent or ANONYMOUS)
     build, derived = _build(store, steps, reader, repo)
-    if not (reader.unanswered and (node := build.stopped_at) and node.setup):
+    if not (reader.unanswered and (task := build.runner.stopped_at)):
         return DeriveRequest(done=True, failures=derived.failures)
-    step = node.setup.step.name
+    step, node = task.setup.step.name, task.node
     id = f"{step}:{node.artifact}:{request_digest(reader.unanswered)}"
     prompt, shown = (message.content for message in reader.unanswered.messages)
     return DeriveRequest(
@@ -153,24 +152,25 @@ def _build(
     names = declared.with_sources(set(steps or declared.steps))
     whole = store.unconfined()
     with store.home.lock("derive"):
-        stock = _readable(store, take_stock(whole), repo)
-        setups = set_up(whole, declared, names, stock.proposals, dict.fromkeys(names, reader), {})
-        graph = BuildGraph(setups, stock.conversations, newest_first=True)
-        recorder = Recorder(whole, "derive", setups)
-        limits = Limits(only=(lambda node: node.artifact == artifact) if artifact else None)
-        build = Build(whole, graph, stock, recorder, limits)
-        return build, carry_out(whole, build, recorder, names, retire=not artifact)
+        inventory = _readable(store, read_inventory(whole), repo)
+        setups = set_up(
+            whole, declared, names, inventory.proposals, dict.fromkeys(names, reader), {}
+        )
+        graph = BuildGraph(setups, inventory.conversations, newest_first=True)
+        only = (lambda node: node.artifact == artifact) if artifact else None
+        build = Build(whole, "derive", graph, inventory, Limits(), only=only)
+        return build, build.run(names)
 
 
-def _readable(store: Store, stock: Inventory, repo: scopes.Repo | None) -> Inventory:
+def _readable(store: Store, inventory: Inventory, repo: scopes.Repo | None) -> Inventory:
     """Personal chats are in no repo, so no agent gets them, whatever else it is allowed."""
     if not (store.caller.agent or repo):
-        return stock
+        return inventory
     with store.unconfined().read() as reading:
         names = repo_names(reading)
-    repos = {one.repo for one in stock.conversations if one.repo}
+    repos = {one.repo for one in inventory.conversations if one.repo}
     if reach.is_confined(store):
         repos &= reach.readable(store, names)
     if repo:
         repos &= {scopes.resolve(repo, names)}
-    return stock.of_repos(repos)
+    return inventory.of_repos(repos)

@@ -8,6 +8,7 @@ from ledger.errors import ConflictError, InvalidInputError
 from tests.commands.test_mcp import converse
 from tests.pipeline import history
 from tests.pipeline.history import built, facts, in_use, lesson
+from tests.transcripts import Transcript
 
 WARM = "Warm the cache first."
 
@@ -114,3 +115,16 @@ def test_a_long_conversation_is_read_in_parts_and_reaches_an_mcp_client_whole(le
 
     converse(talk)
     assert ledger.sql("SELECT model FROM artifacts") == [{"model": "codex-mcp-client"}]
+
+
+def test_a_reader_is_not_handed_the_turns_in_which_it_reads(ledger, tmp_path):
+    session = Transcript("5e55-0001").user("Work through the open requests, please.")
+    ledger.ingest(session.save(tmp_path))
+    request = ledger.derive_next("harvest")
+    session.run("ledger derive next --json", "{}").assistant("That passage holds no lesson at all.")
+    ledger.ingest(session.save(tmp_path))
+    assert ledger.derive_next("harvest") == request
+    ledger.ingest(session.user("Now mend the basket page.").save(tmp_path))
+    shown = ledger.derive_next("harvest").input
+    assert "basket" in shown
+    assert "no lesson" not in shown

@@ -1,7 +1,8 @@
-"""The local model as a study's reader."""
+"""A model as a study's reader."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,14 +13,13 @@ from ledger.models import selection
 from ledger.models.calling import Caller
 from ledger.models.fitting import TEMPLATE_TOKENS, TOKENS_PER_MESSAGE
 from ledger.models.prompts import File
-from ledger.models.protocol import CallFailedError, LimitReachedError, Message, Model
+from ledger.models.protocol import CallFailedError, Message, Model
 from ledger.models.replies import BadReplyError
-from ledger.pipeline.study.batch_context import Meter, instructions
-from ledger.pipeline.study.batches import BatchContext, offer_next
+from ledger.pipeline.runner import Limits, Runner
+from ledger.pipeline.study.batches import BatchContext, TokenCounter, instructions, offer_next
 from ledger.pipeline.study.edits import edit_key
 from ledger.pipeline.study.protocol import Committed, commit
-from ledger.pipeline.study.reply_schemas import reply_type
-from ledger.pipeline.study.submissions import Submission
+from ledger.pipeline.study.submissions import Submission, reply_type
 from ledger.projectors.studies import DEFAULT, Checkpoint
 from ledger.store import Store
 
@@ -51,38 +51,75 @@ def study(
     token_budget: int | None = None,
     progress: Progress | None = None,
 ) -> Studied:
-    """Have the local model read a study's batches, until none is left or a limit is reached.
+    """Have a model read a study's batches, until none is left or a limit is reached.
 
     Stopped at any point, it goes on from there next time, and asks nothing twice.
     """
     reader = required_model(store, model, adapter)
     text = instructions(store.home, "study", prompt)
     name = (name or DEFAULT).lower()
-    done: list[Committed] = []
-    spent, stopped, failed = 0, None, False
-    with _alone(store, name):
-        while True:
-            sitting = offer_next(store, name, text, meter_of(reader), room_for_input(reader))
-            point = sitting.briefing.checkpoint
-            if sitting.briefing.done:
-                break
-            left = None if token_budget is None else token_budget - spent
-            caller = Caller(store, reader, sitting.run, token_budget=left)
-            try:
-                answer = _read(caller, sitting)
-            except (LimitReachedError, CallFailedError) as error:
-                stopped = f"Stopped at batch {sitting.briefing.batch}. {error}"
-                failed = isinstance(error, CallFailedError)
-                break
-            spent += caller.usage.tokens
-            done.append(commit(store, name, answer, reader.name, lenient=True))
-            point = done[-1].checkpoint
-            if progress:
-                progress(done[-1])
-            if batches is not None and len(done) >= batches:
-                break
-    edits, refused = sum(len(c.claims) for c in done), sum(len(c.refused) for c in done)
-    return Studied(name, len(done), edits, refused, point, stopped, failed)
+    with _only_reader(store, name):
+        work = _StudyWork(store, name, reader, text, Limits(batches, token_budget), progress)
+        work.runner.run(work)
+    work.runner.raise_if_unavailable()
+    done, stopped = work.committed, work.runner.stopped
+    return Studied(
+        name,
+        len(done),
+        sum(len(batch.claims) for batch in done),
+        sum(len(batch.refused) for batch in done),
+        work.checkpoint,
+        f"Stopped at batch {work.batch}. {stopped}" if stopped else None,
+        isinstance(stopped, CallFailedError),
+    )
+
+
+class _StudyWork:
+    """A study's work for the runner. Each batch builds on the last, so a failure ends it."""
+
+    checkpoint: Checkpoint
+    batch: int | None
+
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        model: Model,
+        prompt: str,
+        limits: Limits,
+        progress: Progress | None,
+    ) -> None:
+        self.committed: list[Committed] = []
+        self._store, self._name, self._model, self._prompt = store, name, model, prompt
+        self._max_batches = limits.count
+        self._progress = progress
+        self._run = store.run("study")
+        self.runner = Runner[BatchContext](store, self._run, [model], Limits(tokens=limits.tokens))
+
+    def next_task(self) -> BatchContext | None:
+        # Offering a batch fixes its size, so none is offered that this model will not read.
+        if self.runner.stopped or len(self.committed) == self._max_batches:
+            return None
+        count_tokens, room = token_counter(self._model), room_for_input(self._model)
+        offered = offer_next(self._store, self._name, self._prompt, count_tokens, room)
+        self.checkpoint, self.batch = offered.request.checkpoint, offered.request.batch
+        return None if offered.request.done else offered
+
+    def prepare(self, task: BatchContext) -> Callable[[], Submission]:
+        self._run.id, self._run.started = task.run, True  # A call belongs to its batch's run.
+        return partial(_read, self.runner.caller(self._model), task)
+
+    def keep(self, task: BatchContext, result: Submission) -> None:
+        done = commit(self._store, self._name, result, self._model.name, lenient=True)
+        self.committed.append(done)
+        self.checkpoint = done.checkpoint
+        if self._progress:
+            self._progress(done)
+
+    def fail(self, task: BatchContext, error: Exception) -> None:
+        if not isinstance(error, CallFailedError):
+            raise error
+        self.runner.stopped = error
 
 
 def required_model(
@@ -96,7 +133,7 @@ def required_model(
     return found
 
 
-def meter_of(model: Model) -> Meter:
+def token_counter(model: Model) -> TokenCounter:
     return lambda part: model.count_tokens(str(part)) + 2
 
 
@@ -109,7 +146,7 @@ def room_for_input(model: Model) -> int:
 
 
 @contextmanager
-def _alone(store: Store, name: str) -> Iterator[None]:
+def _only_reader(store: Store, name: str) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             stack.enter_context(store.home.lock(f"study-{name.encode().hex()[:200]}", wait=False))
@@ -120,21 +157,20 @@ def _alone(store: Store, name: str) -> Iterator[None]:
         yield
 
 
-def _read(caller: Caller, sitting: BatchContext) -> Submission:
-    briefing = sitting.briefing
-    messages = [Message("system", briefing.instructions), Message("user", briefing.material())]
+def _read(caller: Caller, context: BatchContext) -> Submission:
+    request = context.request
+    messages = [Message("system", request.instructions), Message("user", request.material())]
     most = reply_tokens(caller.model)
 
     def edit_keys(reply: Any) -> list[str]:
-        assert sitting.run
-        return [edit_key(sitting.run.id, position) for position in range(len(reply.edits))]
+        return [edit_key(context.run, position) for position in range(len(reply.edits))]
 
     def ask(edits: int, chars: int) -> Submission:
-        shape = reply_type(briefing, edits, chars)
+        shape = reply_type(request, edits, chars)
         reply = caller.ask(
             messages,
             shape,
-            evidence=sitting.refs,
+            evidence=context.refs,
             max_tokens=most,
             purpose="study",
             makes=edit_keys,
@@ -142,7 +178,7 @@ def _read(caller: Caller, sitting: BatchContext) -> Submission:
         fields = msgspec.to_builtins(reply.value)
         if not 0 <= fields["confidence"] <= 1:  # A grammar cannot bound a fraction.
             del fields["confidence"]
-        return msgspec.convert(fields | {"batch": briefing.batch}, Submission)
+        return msgspec.convert(fields | {"batch": request.batch}, Submission)
 
     try:
         return ask(max(1, most // TOKENS_PER_EDIT - 1), most // 3)

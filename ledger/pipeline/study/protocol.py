@@ -10,13 +10,19 @@ from ledger.errors import ConflictError, InvalidInputError
 from ledger.models.citations import WORD_IN_SQL, keywords
 from ledger.pipeline.agent_reader import (
     ANONYMOUS,
-    BYTES_PER_TOKEN,
     Given,
     RefusedError,
     parse_submission,
 )
-from ledger.pipeline.study.batch_context import StudyBatch, estimate, instructions
-from ledger.pipeline.study.batches import Offer, offer_next, open_offer, resumed
+from ledger.pipeline.study.batches import (
+    Offer,
+    StudyBatch,
+    estimate,
+    instructions,
+    offer_next,
+    open_offer,
+    resumed,
+)
 from ledger.pipeline.study.definition import LOCK
 from ledger.pipeline.study.edits import Editor, RefusedEditError
 from ledger.pipeline.study.submissions import Submission, as_text
@@ -33,8 +39,9 @@ from ledger.projectors.studies import (
 from ledger.schemas.base import Evidence
 from ledger.schemas.studies import BatchRead, ClaimEdited, NotesWritten, Op, Phase
 from ledger.store import Store
+from ledger.text.tokens import USUAL_BYTES_PER_TOKEN
 
-_HANDING_IN = (
+_HOW_TO_SUBMIT = (
     "Add `study` and `batch` as given here, and hand the object to `ledger study submit` on stdin "
     "or to the `study_submit` tool. A bare id also does as evidence. Then ask for the next batch."
 )
@@ -45,15 +52,15 @@ _SHAPE = (
 )
 
 # For each word of the notes that the batch lacks, the latest item read before it that has the word.
-_LENDERS = f"""
-    SELECT DISTINCT arg_max(ref, (time, line, ref)) AS lender
+_WORD_SOURCES = f"""
+    SELECT DISTINCT arg_max(ref, (time, line, ref)) AS source
     FROM (
         SELECT ref, time, line, list_contains($items, digest) AS is_in_batch,
                unnest(regexp_extract_all(lower(text), '{WORD_IN_SQL}')) AS word
         FROM ({CORPUS}) WHERE is_in_batch OR digest IN ({READ})
     )
     WHERE word IN (SELECT unnest($words::VARCHAR[]))
-    GROUP BY word HAVING NOT bool_or(is_in_batch) ORDER BY lender
+    GROUP BY word HAVING NOT bool_or(is_in_batch) ORDER BY source
 """
 
 
@@ -76,8 +83,8 @@ def study_next(
     With no name, it is the default study of all conversations and posts. `max_tokens` lowers the
     study's budget for this batch.
     """
-    text = f"{instructions(store.home, 'study')}\n\n{_HANDING_IN}"
-    return offer_next(store, name, text, estimate, max_tokens).briefing
+    text = f"{instructions(store.home, 'study')}\n\n{_HOW_TO_SUBMIT}"
+    return offer_next(store, name, text, estimate, max_tokens).request
 
 
 def study_submit(
@@ -178,7 +185,9 @@ def _notes(reading: Reading, study: Study, offer: Offer, given: Submission) -> N
     texts = map(as_text, (given.notes, given.assessment, given.reflection, given.next_focus))
     notes, assessment, reflection, focus = texts
     if words := keywords(f"{notes} {assessment} {reflection} {focus}"):
-        refs += reading.column(_LENDERS, words=list(words), items=offer.items, **study.parameters())
+        refs += reading.column(
+            _WORD_SOURCES, words=list(words), items=offer.items, **study.parameters()
+        )
     cited = tuple(map(Evidence, refs))
     return NotesWritten(study.study, offer.batch, notes, assessment, reflection, focus, cited)
 
@@ -193,4 +202,4 @@ def _cost(reading: Reading, offer: Offer, given: Submission) -> tuple[int, int, 
     if input_tokens:
         return input_tokens, output_tokens, True, duration_ms
     waited_ms = max(0, (datetime.now(UTC) - offer.recorded) // timedelta(milliseconds=1))
-    return offer.tokens, len(msgspec.json.encode(given)) // BYTES_PER_TOKEN, False, waited_ms
+    return offer.tokens, len(msgspec.json.encode(given)) // USUAL_BYTES_PER_TOKEN, False, waited_ms

@@ -10,8 +10,14 @@ from ledger.models.calling import Caller
 from ledger.models.protocol import Message
 from ledger.pipeline.agent_reader import ANONYMOUS, Given, Label, RefusedError, parse_submission
 from ledger.pipeline.study import model_reader
-from ledger.pipeline.study.batch_context import Meter, estimate, first_that_fit, instructions, lines
-from ledger.pipeline.study.reply_schemas import draft_type
+from ledger.pipeline.study.batches import (
+    TokenCounter,
+    estimate,
+    first_that_fit,
+    instructions,
+    lines,
+)
+from ledger.pipeline.study.submissions import draft_type
 from ledger.projectors.studies import CHANGES, PEOPLE, find_study
 from ledger.projectors.understanding import Claim, study_claims
 from ledger.schemas.base import Evidence
@@ -24,14 +30,14 @@ _FIRST_SECTION = {"relationships": PEOPLE, "timeline": CHANGES}
 _SHAPE = 'Send {"statements": [{"heading": "...", "text": "...", "claims": ["ID"]}]}.'
 
 
-class Said(Struct, frozen=True, forbid_unknown_fields=True):
+class Statement(Struct, frozen=True, forbid_unknown_fields=True):
     heading: Label
     text: Annotated[str, Meta(max_length=800)]
     claims: Annotated[list[Label], Meta(max_length=20)]
 
 
 class Draft(Struct, frozen=True, forbid_unknown_fields=True):
-    statements: Annotated[list[Said], Meta(min_length=1, max_length=MAX_STATEMENTS)]
+    statements: Annotated[list[Statement], Meta(min_length=1, max_length=MAX_STATEMENTS)]
 
 
 class SynthesisRequest(Struct, frozen=True):
@@ -60,7 +66,7 @@ def synthesis_request(
     store: Store, kind: SynthesisKind, name: str | None = None, *, max_tokens: int | None = None
 ) -> SynthesisRequest:
     """The instructions and claims from which an agent can write a synthesis."""
-    return _commission(store, kind, name, estimate, max_tokens)[0]
+    return _prepare_request(store, kind, name, estimate, max_tokens)[0]
 
 
 def synthesize(
@@ -74,14 +80,14 @@ def synthesize(
 ) -> Written:
     """Record an agent's `draft`, whole or not at all, or else have the local model write one."""
     if draft is not None:
-        request, wordings = _commission(store, kind, name, estimate, None)
+        request, wordings = _prepare_request(store, kind, name, estimate, None)
         run = store.run("synthesis", [request.study, kind])
         return _record(
             run, request.study, kind, parse_submission(draft, Draft, _SHAPE), wordings, by
         )
     writer = model_reader.required_model(store, model, None, f"study synthesize {kind} --ask")
-    request, wordings = _commission(
-        store, kind, name, model_reader.meter_of(writer), model_reader.room_for_input(writer)
+    request, wordings = _prepare_request(
+        store, kind, name, model_reader.token_counter(writer), model_reader.room_for_input(writer)
     )
     run = store.run("synthesis", [request.study, kind])
     most = model_reader.reply_tokens(writer)
@@ -95,12 +101,16 @@ def synthesize(
         purpose=f"study {kind}",
         makes=lambda draft: [_key(run, n) for n, _ in enumerate(draft.statements, 1)],
     )
-    written = Draft([Said(s.heading, s.text, s.claims) for s in reply.value.statements])
+    written = Draft([Statement(s.heading, s.text, s.claims) for s in reply.value.statements])
     return _record(run, request.study, kind, written, wordings, writer.name, lenient=True)
 
 
-def _commission(
-    store: Store, kind: SynthesisKind, name: str | None, meter: Meter, max_tokens: int | None
+def _prepare_request(
+    store: Store,
+    kind: SynthesisKind,
+    name: str | None,
+    count_tokens: TokenCounter,
+    max_tokens: int | None,
 ) -> tuple[SynthesisRequest, dict[str, str]]:
     """Also gives the ref of the wording of each standing claim."""
     if kind not in (kinds := get_args(SynthesisKind)):
@@ -115,13 +125,13 @@ def _commission(
             f"The study {study.study} has no claims yet.", "Run `ledger study`."
         )
     claims.sort(key=lambda c: (c.section != _FIRST_SECTION.get(kind), -len(c.evidence)))
-    bare = SynthesisRequest(
+    empty = SynthesisRequest(
         study.study, instructions(store.home, f"study-{kind}"), study.subject, []
     )
-    room = min(max_tokens or study.max_tokens, study.max_tokens) - meter(bare)
-    if not (shown := first_that_fit([_line(claim) for claim in claims], room, meter)):
+    room = min(max_tokens or study.max_tokens, study.max_tokens) - count_tokens(empty)
+    if not (shown := first_that_fit([_line(claim) for claim in claims], room, count_tokens)):
         raise InvalidInputError("The instructions leave no room for claims.", "Shorten the prompt.")
-    return SynthesisRequest(study.study, bare.instructions, study.subject, shown), wordings
+    return SynthesisRequest(study.study, empty.instructions, study.subject, shown), wordings
 
 
 def _line(claim: Claim) -> str:

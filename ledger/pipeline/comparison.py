@@ -1,4 +1,4 @@
-"""Sets the outcomes of two runs side by side, whatever their kind."""
+"""Two runs or two studies side by side: what was gained, lost and reworded, and at what cost."""
 
 import re
 from collections import defaultdict
@@ -9,12 +9,21 @@ from typing import Any
 from msgspec import Struct
 
 from ledger.errors import InvalidInputError, NotFoundError
-from ledger.pipeline.comparison.claims import study_outcomes
-from ledger.pipeline.comparison.layers import pipeline_outcomes
-from ledger.pipeline.comparison.outcomes import RunHead, RunOutcome, RunOutput, Side
+from ledger.pipeline.outcomes import (
+    RunHead,
+    RunOutcome,
+    RunOutput,
+    Side,
+    pipeline_outcomes,
+    study_cost,
+    study_outcomes,
+)
+from ledger.projectors import growth
 from ledger.projectors.engine.names import MIN_PREFIX_CHARS
 from ledger.projectors.engine.reader import Reading
-from ledger.store import Store
+from ledger.projectors.studies import all_studies, find_study
+from ledger.store import Point, Store
+from ledger.text.formats import counted, table
 from ledger.text.similarity import Matcher
 
 SIMILAR_PERCENT = 70
@@ -140,3 +149,73 @@ def _most_alike(entry: RunOutput, texts: dict[str, str]) -> str | None:
 @lru_cache(maxsize=2**14)
 def _sorted_words(text: str) -> str:
     return " ".join(sorted(re.findall(r"[^\W_]+", text.lower())))
+
+
+class Curve(Struct, frozen=True):
+    """`scores` are the blind scores that people gave the study's notes."""
+
+    study: str
+    steps: list[growth.BatchGrowth]
+    scores: list[int]
+
+
+class StudyComparison(Struct, frozen=True):
+    first: Curve
+    second: Curve
+
+    def __str__(self) -> str:
+        sides = (self.first, self.second)
+        totals = zip(*map(_totals, sides), strict=True)
+        summary = table(["", *(s.study for s in sides)], ([a[0], a[1], b[1]] for a, b in totals))
+        one, other = ({step.batch: step for step in side.steps} for side in sides)
+        columns = ["PHASE", "TOKENS IN/OUT", "CLAIMS", "NEW THEMES", "CHANGE"]
+        rows = ([n, *_cells(one.get(n)), "|", *_cells(other.get(n))] for n in sorted(one | other))
+        return f"{summary}\n\n{table(['BATCH', *columns, '|', *columns], rows)}"
+
+
+def compare_studies(
+    store: Store, first: str | None = None, second: str | None = None, *, at: Point | None = None
+) -> StudyComparison:
+    """Two growth curves side by side. With one study, the other is its latest replay."""
+    with store.read(at) as reading:
+        original = find_study(reading, first).study
+        replays = [study.study for study in all_studies(reading) if study.replays == original]
+        if not (second or replays):
+            raise InvalidInputError(
+                f"The study {original} has no replay to compare it with.",
+                f"Name a second study, or run `ledger replay study {original} --model MODEL`.",
+            )
+        other = find_study(reading, second or replays[-1]).study
+        return StudyComparison(_curve(reading, original), _curve(reading, other))
+
+
+def _curve(reading: Reading, study: str) -> Curve:
+    scores = reading.column(
+        """SELECT arg_max(score, (clock, writer, seq)) FROM live.notes_scored
+           WHERE study = $study AND evidence[1].ref IN (SELECT id FROM study_notes)
+           GROUP BY evidence[1].ref, "by" ORDER BY 1""",
+        study=study,
+    )
+    return Curve(study, growth.steps(reading, study), scores)
+
+
+def _totals(curve: Curve) -> list[tuple[str, object]]:
+    steps, scores, cost = curve.steps, curve.scores, study_cost(curve.steps)
+    about = "" if all(step.measured for step in steps) else "~"
+    mean = f"{sum(scores) / len(scores):.1f} ({counted(len(scores), 'score')})" if scores else ""
+    return [
+        ("reader", ", ".join(cost.models)),
+        ("batches", len(steps)),
+        ("claims", steps[-1].claims if steps else 0),
+        ("themes", sum(len(step.new_themes) for step in steps)),
+        ("refused edits", cost.dropped),
+        ("tokens", f"{about}{cost.input_tokens + cost.output_tokens:,}"),
+        ("time", f"{cost.duration_ms / 1000:,.1f} s"),
+        ("blind score", mean or "none yet"),
+    ]
+
+
+def _cells(step: growth.BatchGrowth | None) -> list[object]:
+    if step is None:
+        return [""] * 5
+    return [step.phase, growth.tokens(step), step.claims, len(step.new_themes), growth.change(step)]

@@ -181,7 +181,7 @@ def test_a_reverted_input_takes_its_descendants_and_the_earlier_versions_return(
 
 @pytest.mark.parametrize("most_cited", [5_000, 2])
 def test_erasing_a_turn_erases_all_that_was_written_from_it(ledger, monkeypatch, most_cited):
-    for module in ("audit.targets", "pipeline.recording"):
+    for module in ("memory.audit.targets", "pipeline.recorder"):
         monkeypatch.setattr(f"ledger.{module}.ITEMS_PER_EVENT", most_cited)
 
     def script(request):
