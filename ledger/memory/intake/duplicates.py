@@ -7,12 +7,14 @@ its whole run, stays out unless a person asks for it.
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.log.format import Sealed, seal, unseal
 from ledger.memory.harvest.rules import RULES_VERSION, sighting_key
+from ledger.memory.intake.erased_phrases import erased_phrases, phrases_in
 from ledger.memory.intake.revisions import Corrections, compare, differs, retraction, revised_head
 from ledger.memory.intake.stored import StoredConversation, load_stored
 from ledger.memory.intake.stored_turns import reread
@@ -35,11 +37,15 @@ _RETIRED_FACTS = """
 
 
 class FilterResult(Struct):
-    """`corrections` replace or retract stored events. `held_back`: a person would have got more."""
+    """`corrections` replace or retract stored events. `held_back`: a person would have got more.
+
+    A conversation that was erased or reverted `is_barred`, however it grows.
+    """
 
     new: list[Sealed] = []
     corrections: list[Sealed] = []
     held_back: bool = False
+    is_barred: bool = False
 
 
 class _Undone(Struct):
@@ -84,6 +90,7 @@ class DuplicateFilter:
         self._undone: dict[str, _Undone] = {}
         self._undone_words: dict[str, datetime] = {}
         self._stretches: dict[str, list[_Stretch]] | None = None
+        self._erased_stretches: dict[str, list[_Stretch]] = {}
 
     def sift(self, units: list[Unit], *, only_known: bool = False) -> list[FilterResult]:
         stored: dict[str, StoredConversation] = {}
@@ -188,6 +195,8 @@ class DuplicateFilter:
                 restores=self.restores,
             ):
                 self._stretches[stretch.session].append(stretch)
+                if stretch.is_erased:
+                    self._erased_stretches.setdefault(stretch.session, []).append(stretch)
         if not self.restores:
             for entry in reading.entries(
                 EventRow,
@@ -201,9 +210,7 @@ class DuplicateFilter:
 
     def _sift(self, unit: Unit, stored: StoredConversation | None) -> FilterResult:
         if not unit.keys or self._is_barred(unit, 0):
-            return (
-                FilterResult()
-            )  # A conversation that was erased or reverted stays out as it grows.
+            return FilterResult(is_barred=True)
         undone = self._undone and not self._undone.keys().isdisjoint(unit.keys)
         if unit.session and (unit.keys[0] in self.spent or undone or self._undone_words):
             return self._sift_again(unit, stored)
@@ -228,8 +235,8 @@ class DuplicateFilter:
         """A conversation of which the ledger holds, or once held, some part."""
         head, *rest = map(unseal, unit.sealed)
         assert isinstance(head, SessionRecorded) and unit.input
-        if stored and any(s.is_erased for s in (self._stretches or {}).get(head.session, ())):
-            rest = _cut_as_before(stored, rest)
+        if stored and self._erased_stretches:
+            rest = self._cut_as_before(stored, rest)
         read = [event for event in rest if not isinstance(event, FactStated)]
         allowed = [
             event
@@ -262,6 +269,32 @@ class DuplicateFilter:
             sifted.new += self._admitted(event for event in rest if isinstance(event, FactStated))
         self.to_harvest.add(head.session)
         return sifted
+
+    def _cut_as_before(self, stored: StoredConversation, read: list[Event]) -> list[Event]:
+        """What an older reader cut from a call may hold the very words that were erased."""
+        older = {
+            turn.key: turn
+            for turn in stored.turns
+            if isinstance(turn, ToolCalled) and 0 < stored.versions[turn.key] < RULES_VERSION
+        }
+
+        def cut(new: Event) -> Event:
+            old = older.get(new.key)
+            if not (isinstance(new, ToolCalled) and old and old.revision and differs(old, new)):
+                return new
+            if new.session in self._erased_stretches or self._erased_phrases & phrases_in(new):
+                return replace(new, input=old.input, output=new.output and old.output)
+            return new
+
+        return [*map(cut, read)]
+
+    @cached_property
+    def _erased_phrases(self) -> set[str]:
+        def was_erased(turn: Turn) -> bool:
+            return any(each.holds(turn) for each in self._erased_stretches.get(turn.session, ()))
+
+        with self.store.read() as reading:
+            return erased_phrases(reading, self._erased_stretches, was_erased)
 
     def _stays_out(self, key: str) -> bool:
         return key in self._undone or self.spent.get(key) == _NEVER
@@ -307,21 +340,6 @@ class DuplicateFilter:
         key = event.key or ""
         self.spent[key] = max(event.revision, self.spent.get(key, -1) + 1)
         return seal([replace(event, revision=self.spent[key])])[1][0]
-
-
-def _cut_as_before(stored: StoredConversation, read: list[Event]) -> list[Event]:
-    """What an older reader cut from a call may hold the very words that were erased beside it."""
-    older = {
-        turn.key: turn
-        for turn in stored.turns
-        if isinstance(turn, ToolCalled) and 0 < stored.versions[turn.key] < RULES_VERSION
-    }
-    return [
-        replace(event, input=old.input, output=event.output and old.output)
-        if isinstance(event, ToolCalled) and (old := older.get(event.key)) and old.revision
-        else event
-        for event in read
-    ]
 
 
 def _in_former_repos(stored: StoredConversation, sighting: FactStated) -> dict[str, str]:

@@ -17,6 +17,7 @@ from ledger.schemas.runs import EventRetracted
 from ledger.sources import chat
 from ledger.sources.claude_code import reader
 from ledger.sources.codex import reader as codex
+from ledger.sources.hermes import reader as hermes
 from ledger.sources.inputs import Input
 from ledger.sources.keys import digest
 from ledger.sources.records import Turn
@@ -52,6 +53,9 @@ def revised_head(
     known = stored.head
     if known.revision >= FINAL_REVISION:
         head = replace(known, repo=head.repo, revision=0)
+    if head.source == hermes.SOURCE and known.cwd and not head.cwd and _is_older(stored, known):
+        # A messenger chat, which an older reader put in the folder that Hermes ran in.
+        return replace(head, revision=max(head.revision, known.revision + 1))
     settled = known.path and known.repo and not known.repo.startswith(FOLDER_PREFIX)
     if settled and not is_named:
         return replace(head, repo=known.repo)

@@ -139,6 +139,8 @@ class Sink:
         for unit, sifted in zip(self.units, outcomes, strict=True):
             batch += sifted.new + sifted.corrections
             self.report.count_sifted(sifted.new, sifted.corrections)
+            if not sifted.is_barred:  # Its folder and remote may have been erased with it.
+                self._note_places(unit)
             if sifted.held_back and unit.input and not self.only_known:
                 self.held_back.add(unit.input.name)
             if sifted.new and self.remaining:
@@ -154,13 +156,15 @@ class Sink:
             self.left_out.add(digest(session))
             self.report.left_out_sessions += 1
 
-    def _queue(self, unit: Unit) -> None:
-        self.units.append(unit)
-        self.waiting_events += len(unit.keys)
+    def _note_places(self, unit: Unit) -> None:
         if unit.link:
             self.links[unit.link] = None
         if unit.clues:
             self.clues.append(unit.clues)
         self.checkouts.update(unit.checkouts)
+
+    def _queue(self, unit: Unit) -> None:
+        self.units.append(unit)
+        self.waiting_events += len(unit.keys)
         if self.waiting_events >= BATCH_EVENTS or len(self.units) == self.remaining:
             self.flush()

@@ -168,3 +168,16 @@ def test_a_captured_turn_that_was_erased_goes_from_a_peer_that_read_its_transcri
     for each in (ledger, peer, ledger):
         each.sync(tmp_path / "remote")
     assert traces(ledger) == traces(peer) == set()
+
+
+def test_reading_an_erased_repos_history_again_does_not_name_its_checkout(ledger, git, tmp_path):
+    root, history = tmp_path.resolve() / "vault", tmp_path / "history"
+    git(root, "init")
+    git(root, "commit", "--allow-empty", "-m", "Begin")
+    Transcript("11111111", cwd=str(root)).user("A private question").save(history)
+    ledger.ingest(history)
+    ledger.erase(repo=root)
+
+    ledger.ingest(history)
+
+    assert not ledger.sql("FROM history.checkout_seen")

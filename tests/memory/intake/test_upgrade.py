@@ -1,17 +1,21 @@
 """A home that release 0.1.0 wrote, and what its next import makes of it."""
 
+import json
 import shutil
 from pathlib import Path
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
-from ledger.schemas.conversations import SessionRecorded
+from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.schemas.registry import event_types
 from ledger.schemas.runs import InputRead
+from ledger.sources.inputs import find_inputs
+from ledger.sources.registry import read
 from ledger.store import Store
 from tests.memory.intake import released_history
-from tests.memory.intake.released_history import CODEX, EDIT
+from tests.memory.intake.released_history import CODEX, EDIT, session
 
 MEANT = {"From now on, use pnpm."}
 APPROVED = {"Always squash commits.", "Never skip the changelog entry."}
@@ -129,3 +133,68 @@ def test_a_peer_on_the_old_release_brings_no_wrong_instruction_back(old, history
 
     assert active(old) == MEANT | APPROVED
     assert column(old, "SELECT target FROM tool_calls ORDER BY 1") == calls
+
+
+def store_as_released(path, change):
+    """Store a transcript with each event as `change` says that release 0.1.0 read it."""
+    (conversation,) = (record for input in find_inputs([path]) for record in read(input))
+    events = [change(event) for event in (conversation.session, *conversation.turns)]
+    Store().run("ingest", fingerprint="rules 6").append([*events, InputRead(str(path), "rules 6")])
+
+
+@pytest.mark.parametrize("erased", ["numbat", "Total Price"])
+def test_a_whole_edit_brings_back_nothing_erased_from_another_conversation(
+    ledger, tmp_path, erased
+):
+    def cut(event):
+        return replace(event, input=event.input[:300]) if isinstance(event, ToolCalled) else event
+
+    asked = session(1).user("Look at the cart").user(f"We call it {erased}").assistant("Noted.")
+    wrote = session(2).user("Write it down")
+    for name, end in (("a", erased), ("b", "quoll")):
+        wrote.call("Write", file_path=f"/work/shop/{name}", content="price, or total? " * 30 + end)
+        wrote.result("Done.")
+    for talk in (asked, wrote):
+        store_as_released(talk.save(tmp_path), cut)
+    ledger.erase(matching=erased)
+
+    ledger.catch_up()
+
+    assert erased not in log_text(ledger)
+    assert "quoll" in log_text(ledger)
+    assert ledger.search("quoll")
+
+
+@pytest.mark.parametrize("outcome", ["ok", "failed"])
+def test_a_stored_script_gives_way_to_its_call_though_that_printed_less(ledger, tmp_path, outcome):
+    def as_script(event):
+        if not isinstance(event, ToolCalled):
+            return event
+        script = {"tool": "exec", "action": "other", "target": "", "outcome": outcome}
+        return replace(event, **script, output="x" * 900, output_chars=900)
+
+    store_as_released(released_history.save(tmp_path)["codex"], as_script)
+
+    ledger.catch_up()
+
+    assert column(ledger, "SELECT target FROM tool_calls ORDER BY 1") == [
+        "cargo test",
+        "login axolotl",
+    ]
+
+
+@pytest.mark.parametrize("repo", ["example.com/acme/shop", "dir:/work/shop"])
+def test_a_messenger_chat_leaves_the_repo_that_hermes_ran_in(ledger, tmp_path, repo):
+    def in_repo(event):
+        is_turn = isinstance(event, MessageRecorded)
+        return event if is_turn else replace(event, cwd="/work/shop", repo=repo)
+
+    said = [{"role": "user", "content": "From now on, never mention the surprise party."}]
+    chat = {"id": "s", "started_at": 1.7e9, "source": "telegram", "cwd": "/work/shop"}
+    (path := tmp_path / "export.jsonl").write_text(json.dumps(chat | {"messages": said}) + "\n")
+    store_as_released(path, in_repo)
+
+    ledger.catch_up()
+
+    assert column(ledger, "SELECT repo FROM sessions") == [None]
+    assert column(ledger, "SELECT status FROM facts") == ["draft"]
