@@ -26,6 +26,12 @@ MAX_DESCRIPTION_CHARS = 1_024
 LISTED_CHARS = 200
 
 _HEADINGS = bootstrap.HEADINGS | {"instruction": "Standing instructions"}
+_NEVER_PUBLISHED_WORDS = """
+    SELECT id FROM facts
+    WHERE subject ^@ 'said:' AND origin <> 'person' AND verdict IS DISTINCT FROM 'approved'
+    EXCEPT SELECT id FROM (SELECT id, unnest(aliases) AS alias FROM facts)
+    WHERE alias IN (SELECT unnest(facts) FROM history.memory_applied)
+"""
 _OWNER = re.compile(
     rb'\A(?:\xef\xbb\xbf)?---\r?\n(?:(?!---).*\n)*?  ledger-skill: "(.+)"\r?\n'
     rb'(?:  ledger-author: "(.+)"\r?\n)?'
@@ -60,10 +66,16 @@ class Guidance(Struct, frozen=True):
     drafts: int
 
 
-def gather(home: Home, reading: Reading, repo: str, root: Path) -> Guidance:
-    """The facts are those that the brief chooses, had it only this repo's to choose from."""
+def gather(
+    home: Home, reading: Reading, repo: str, root: Path, *, unasked: bool = False
+) -> Guidance:
+    """The facts are those that the brief chooses, had it only this repo's to choose from.
+
+    Words typed to an agent were not written for the team, so they are not published `unasked`.
+    """
     stored = briefing.SNAPSHOT.load(home, reading.stamp) or briefing.gather(reading)
-    candidates = stored.material(repo).candidates
+    withheld = set(reading.column(_NEVER_PUBLISHED_WORDS) if unasked else ())
+    candidates = [fact for fact in stored.material(repo).candidates if fact.id not in withheld]
     own = BriefSnapshot({}, {repo: msgspec.Raw(msgspec.json.encode(BriefMaterial(candidates)))})
     texts = {fact.id: fact.text.replace(f"{root}/", "") for fact in candidates}
     ranks = {id: rank for rank, id in enumerate(texts)}

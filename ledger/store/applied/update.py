@@ -38,7 +38,7 @@ def _update(home: Home, reading: Reading, root: Path, receipt: Receipt, identity
     if receipt.repo != identity and known != repo:
         _warn(LedgerError(f"{root} is no longer {receipt.repo}."))
         return
-    planner = Planner(root, gather(home, reading, repo, root), receipt.skills)
+    planner = Planner(root, gather(home, reading, repo, root, unasked=True), receipt.skills)
     for target in targets_named(receipt.targets):
         try:
             for edit in needed(planner.update(target)):

@@ -42,13 +42,28 @@ def test_what_a_peer_erased_goes_when_watch_syncs(ledger, shop, fact, tmp_path):
 def test_direct_calls_catching_up_and_appends_reach_the_files(ledger, shop, fact, tmp_path):
     deprecate(Store(), fact)
     assert "Marlowe" not in published(shop)
-    talk = Transcript("11111111", cwd=str(shop)).user("From now on, always use tabs in this repo.")
-    catch_up(Store(), talk.save(tmp_path / "history"))
-    assert "tabs" in published(shop)
+    for session in ("11111111", "22222222"):
+        talk = Transcript(session, cwd=str(shop)).user("Test it").run("cargo test", "ok")
+        catch_up(Store(), talk.save(tmp_path / "history"))
+    assert "cargo test" in published(shop)
     ledger.append(
         FactStated("s", "Ports start at 9000.", "fact", "person", repo="example.com/acme/shop")
     )
     assert "9000" in published(shop)
+
+
+def test_words_typed_to_an_agent_are_published_only_when_asked(ledger, shop, fact, tmp_path):
+    def typed(session, text):
+        catch_up(Store(), Transcript(session, cwd=str(shop)).user(text).save(tmp_path / "history"))
+
+    typed("11111111", "From now on, always use tabs in this repo.")
+    assert "tabs" not in published(shop)
+    ledger.apply(shop)
+    typed("22222222", "Never use emojis in this repo.")
+    assert "tabs" in published(shop)
+    assert "emojis" not in published(shop)
+    ledger.approve(ledger.sql("SELECT id FROM facts WHERE text LIKE '%emojis%'")[0]["id"])
+    assert "emojis" in published(shop)
 
 
 @pytest.mark.parametrize("write", ["erase", "deprecate", "revert"])
