@@ -28,12 +28,12 @@ UNION ALL SELECT writer, seq, key, search_stretch(writer, seq) FROM history.obse
 CREATE MACRO search_ends(text, most) AS
     CASE WHEN length(text) <= most THEN text ELSE text[:most // 2] || ' … ' || text[-most // 2:] END;
 
--- All that was kept of an output is searched, unless the checkout has it. So is an input's start.
+-- All that was kept of an input is searched, and of an output unless the checkout has it.
 CREATE MACRO search_call_text(tool, action, outcome, target, input, output) AS
     concat_ws(
         chr(10),
         trim(tool || ' ' || search_ends(target, 2000)),
-        nullif(trim(regexp_replace(input[:400], '["\]}]*[{,]"[\w-]+":["\[]*|\\[nt]|"?}$', ' ', 'g')), ''),
+        nullif(trim(regexp_replace(input, '["\]}]*[{,]"[\w-]+":["\[]*|\\[nt]|"?}$', ' ', 'g')), ''),
         nullif(CASE
             WHEN outcome <> 'ok' THEN output
             WHEN action = 'edit' THEN ''

@@ -20,17 +20,23 @@ if TYPE_CHECKING:
 
 
 class IndexPosition(Struct, frozen=True):
-    """`origin` tells the installation, and the log read up to `frontier`, from any other."""
+    """`origin` tells the installation, and the log read up to `frontier`, from any other.
+
+    `machine_facts` gives the places of each fact that holds on some machines only.
+    """
 
     origin: str
     frontier: Frontier
     repo_names: dict[str, str]
+    machine_facts: dict[str, list[str]]
 
 
 def _progress(reading: "Reading") -> IndexPosition:
     from ledger.projectors.briefing import repo_names
 
-    return IndexPosition(versioned(reading.generation), reading.frontier, repo_names(reading))
+    places = dict(reading.execute("SELECT id, places FROM machine_facts"))
+    origin = versioned(reading.generation)
+    return IndexPosition(origin, reading.frontier, repo_names(reading), places)
 
 
 class SearchIndex(Snapshot[IndexPosition]):

@@ -1,6 +1,7 @@
 import pytest
 
 from ledger import Ledger
+from ledger.callers import Actor
 from tests.transcripts import Transcript
 
 
@@ -57,3 +58,12 @@ def test_quirks_do_not_travel_by_sync(ledger, shop, tmp_path):
     laptop.derive()
     assert not any(told(laptop, shop))
     assert all(told(ledger, shop))
+
+
+@pytest.mark.parametrize("is_here", [True, False])
+def test_an_agent_looks_up_only_this_machines_quirks(ledger, shop, is_here):
+    learn(ledger, shop, str(shop) if is_here else "/Users/nobody-here/shop")
+    agent = Ledger(caller=Actor("codex", str(shop)))
+    assert bool(agent.search("zsh glob", kind="fact")) == is_here
+    assert agent.search("push", kind="fact")
+    assert ledger.search("zsh glob", kind="fact")

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from tantivy import Query
+from tantivy import Occur, Query
 
 from ledger.errors import InvalidInputError
 from ledger.memory.search import embeddings, inflections, question, ranker
@@ -12,6 +12,7 @@ from ledger.memory.search.hits import Hit, Presenter
 from ledger.projectors.search.index import Reader, any_of, is_damage
 from ledger.projectors.search.snapshot import PAST, SNAPSHOT, IndexPosition
 from ledger.store import Point, Store, reach
+from ledger.store.machine import of_other_machines
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.moments import When
@@ -114,7 +115,9 @@ def _bounds(store: Store, reader: Reader, progress: IndexPosition) -> list[Query
     if not reach.is_confined(store):
         return []
     repos = reach.readable(store, progress.repo_names)
-    return [any_of([reader.tagged("repo", repos), reader.tagged("shared", ["yes"])])]
+    own = any_of([reader.tagged("repo", repos), reader.tagged("shared", ["yes"])])
+    foreign = reader.tagged("id", of_other_machines(store.home, progress.machine_facts))
+    return [Query.boolean_query([(Occur.Must, own), (Occur.MustNot, foreign)])]
 
 
 def _conditions(reader: Reader, filters: _Filters, progress: IndexPosition) -> list[Query]:
