@@ -81,7 +81,8 @@ def _entry(folder: str) -> IgnoredFolder:
         return IgnoredFolder(folder)
     within = Path(os.path.realpath(folder)).relative_to(checkout.root)
     repos = (checkout.repo, *filter(has_remote, checkout.aliases))
-    return IgnoredFolder(folder, repos, str(within) if within.parts else "")
+    part = str(within) if within.parts else ""
+    return IgnoredFolder(folder, repos, part, checkout.first_commit(), checkout.created_ns)
 
 
 def _save(store: Store, entries: Iterable[IgnoredFolder]) -> None:

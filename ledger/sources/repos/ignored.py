@@ -31,11 +31,16 @@ _WORD = r""""([^"\n]+)"|'([^'\n]+)'|((?:\\ |[^\s;&|()<>=,'"`])+)"""
 
 
 class IgnoredFolder(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """`repos` find its other clones. If it is only a part of a checkout, `within` says which."""
+    """`repos` find its other clones. If it is only a part of a checkout, `within` says which.
+
+    Its `first_commit` and when it was `created_ns` find the checkout again after it has moved.
+    """
 
     folder: str
     repos: tuple[str, ...] = ()
     within: str = ""
+    first_commit: str | None = None
+    created_ns: int = 0
 
 
 def read_ignored(home: Home) -> list[IgnoredFolder]:
@@ -61,6 +66,7 @@ class IgnoreList:
         self.folders: set[str] = set()
         self.parts: set[tuple[str, str]] = set()
         self.answers: dict[str, bool] = {}
+        self.checkouts = [entry for entry in entries if entry.repos and entry.created_ns]
         for entry in entries:
             folder = os.path.expanduser(entry.folder)
             self.folders |= {_comparable(folder), _comparable(os.path.realpath(folder))}
@@ -124,7 +130,10 @@ class IgnoreList:
         if self._holds(path) or self._holds(real):
             return True
         checkout = _checkout_at(real)
-        if checkout and (self._holds(str(checkout.main_folder)) or self.covers_repo(checkout.repo)):
+        if checkout and (
+            self._holds(str(checkout.main_folder))
+            or any(map(self.covers_repo, self._names(checkout)))
+        ):
             return True
         parent = os.path.dirname(real)
         if parent != real and self.covers(parent):
@@ -132,9 +141,18 @@ class IgnoreList:
         parts = (part for part in self.parts if part[1] and real.endswith(f"/{part[1]}"))
         for repo, within in parts:
             checkout = _checkout_at(real.removesuffix(f"/{within}"))
-            if checkout and checkout.repo == repo:
+            if checkout and repo in self._names(checkout):
                 return True
         return False
+
+    def _names(self, checkout: GitCheckout) -> list[str]:
+        """Its identity now, and the one that it had when it was ignored."""
+        return [checkout.repo] + [
+            entry.repos[0]
+            for entry in self.checkouts
+            if entry.created_ns == checkout.created_ns
+            and entry.first_commit in (None, checkout.first_commit())
+        ]
 
     def _holds(self, path: str) -> bool:
         return _comparable(path).startswith(tuple(self.folders))

@@ -33,6 +33,19 @@ def test_every_way_into_an_ignored_checkout_is_left_out(
     assert traces(ledger, "zebra") == traces(ledger, f"{vault}/") == []
 
 
+@pytest.mark.parametrize("part", ["", "hr"])
+def test_an_ignored_checkout_stays_out_when_it_moves_and_gains_a_remote(
+    ledger, make, git, hook, tmp_path, part
+):
+    (make("vault") / "hr").mkdir()
+    ledger.ignore(tmp_path / "vault" / part)
+    moved = (tmp_path / "vault").rename(tmp_path / "safe")
+    hook("UserPromptSubmit", moved / "hr", session="first", prompt="About the zebra")
+    git(moved, "remote", "add", "origin", "https://example.com/acme/safe.git")
+    hook("UserPromptSubmit", moved / "hr", session="second", prompt="More on the zebra")
+    assert traces(ledger, "zebra") == []
+
+
 def test_a_part_of_a_checkout_is_ignored_in_its_clones_too(ledger, make, tmp_path):
     mono, other = make("mono", "acme/mono"), make("other", "acme/mono")
     (mono / "hr").mkdir()
