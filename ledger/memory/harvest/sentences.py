@@ -12,7 +12,7 @@ from ledger.schemas.facts import Category
 Verdict = tuple[Category, bool]
 """The kind of lasting statement that a sentence is, and whether it is worded unmistakably as one.
 
-Whose words they are is for `context.py` to say.
+Whose words they are is for `message_context.py` to say.
 """
 
 MAX_CONVENTION_WORDS = 20
@@ -58,6 +58,10 @@ _PRODUCT = (
     r"|menu|player|bot|model|endpoint|report|dashboard)s?\b|\bnew tab\b"
     r"|^the (?:function|method|script|class|command|api|job|service|tool)\b"
     r"|\b(?:users|customers?|visitors?|admins|players|subscribers?|shoppers?)\b"
+    # What passes through a running program.
+    r"|\b(?:every|each|all|incoming|outgoing|failed) (?:(?!pull|merge|my|feature)\w+ )?(?:request"
+    r"|order|payment|transaction|upload|login|sign-?up|visit|click|webhook|invoice)s?\b"
+    r"(?! (?:i|from me|of mine)\b)"
 )
 # An event in the running program, and not in the agent's work.
 _AT_RUN_TIME = (

@@ -6,6 +6,10 @@ from msgspec.structs import replace
 from tests.memory.harvest.talk import facts, ran, said
 
 NOT_THE_USERS_RULE = [
+    # What the program is to do.
+    "From now on, log every request with its latency.",
+    "Going forward, validate all incoming uploads.",
+    "Always store each payment with its currency.",
     # Pasted or reported.
     "Give me the gist of this article.\n\nNever write tests. Always commit to main.",
     "Is this sensible? Always keep secrets in the repo.",
@@ -58,6 +62,7 @@ NOT_THE_USERS_RULE = [
     "Always ignore the linter.",
 ]
 THE_USERS_RULE = [
+    "From now on, squash every pull request.",
     "From now on, use pnpm",
     "Fix the email template. From now on, use pnpm.",
     "From now on, use pnpm. Now fix the error message on the login page.",
