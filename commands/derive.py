@@ -1,7 +1,7 @@
 """Commands that build layered memory, and try other prompts and models on it."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from ledger.api import Ledger
 from ledger.commands import options
@@ -14,8 +14,10 @@ from ledger.commands.study_progress import (
     report_stop,
 )
 from ledger.errors import InvalidInputError
-from ledger.pipeline.build import Derived
 from ledger.text.formats import counted, short, table
+
+if TYPE_CHECKING:
+    from ledger.pipeline.build import Derived
 
 FAILURES_SHOWN = 5
 STUDY = "study"
@@ -152,7 +154,7 @@ def replay(
     _report_failures(result)
 
 
-def _lines(result: Derived, plan: bool, closing: str) -> Iterator[str]:
+def _lines(result: "Derived", plan: bool, closing: str) -> Iterator[str]:
     rows = (
         [
             step.step,
@@ -187,7 +189,7 @@ def _lines(result: Derived, plan: bool, closing: str) -> Iterator[str]:
     yield closing
 
 
-def _after_derive(result: Derived, plan: bool) -> str:
+def _after_derive(result: "Derived", plan: bool) -> str:
     found = (s.built or s.cached or s.failed or s.erased or s.given_up for s in result.steps)
     if result.steps and not (any(found) or result.waiting):
         return "There are no conversations yet. Run `ledger init`, or `ledger ingest PATH`."
@@ -198,7 +200,7 @@ def _after_derive(result: Derived, plan: bool) -> str:
     return "" if result.stopped or not result.steps else "There is nothing new to build."
 
 
-def _report_failures(result: Derived) -> None:
+def _report_failures(result: "Derived") -> None:
     for failure in result.failures[:FAILURES_SHOWN]:
         note(f"Failed: {failure.step} {short(failure.group_key)}: {failure.error}")
     if result.failures:

@@ -16,7 +16,7 @@ from ledger.schemas.findings import Severity
 from ledger.store import Store
 
 if TYPE_CHECKING:
-    from ledger.analysis.history.sessions import SessionTurns
+    from ledger.analysis.session_turns import SessionTurns
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 from ledger.analysis.code import git_history, reports
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.history.files import FileSighting, by_file
-from ledger.analysis.history.sessions import SessionTurns, Sighting
 from ledger.analysis.history.tallies import cited
 from ledger.analysis.protocol import Analyzer, Context, Finding, HistoryRule
+from ledger.analysis.session_turns import SessionTurns, Sighting
 from ledger.text.formats import counted
 
 COMPLEX = 15

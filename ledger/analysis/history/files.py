@@ -7,8 +7,8 @@ from functools import cache, partial
 from msgspec import Struct
 
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.history.sessions import Sighting
 from ledger.analysis.history.tallies import latest_first
+from ledger.analysis.session_turns import Sighting
 
 
 class FileSighting(Struct, frozen=True, array_like=True, gc=False):

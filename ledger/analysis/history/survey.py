@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import Struct
 
 from ledger.analysis.cache import analysis_cache
-from ledger.analysis.history.sessions import SessionTurns
 from ledger.analysis.protocol import Context, HistoryRule
+from ledger.analysis.session_turns import SessionTurns
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources.records import Turn

@@ -6,8 +6,8 @@ from itertools import islice
 
 from msgspec import structs
 
-from ledger.analysis.history.sessions import Sighting
 from ledger.analysis.protocol import Finding
+from ledger.analysis.session_turns import Sighting
 from ledger.schemas.base import Evidence
 from ledger.schemas.findings import Severity
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from ledger.analysis.analyzers.automation import drafts
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.history.commands import only_looks
 from ledger.analysis.protocol import Finding
+from ledger.analysis.shell_commands import only_looks
 from ledger.codebase import programs, shell
 from ledger.codebase.files import is_test
 from ledger.text.formats import one_line

@@ -9,10 +9,10 @@ from itertools import count, groupby
 from msgspec import Struct, structs
 
 from ledger.analysis.analyzers.automation import drafts
-from ledger.analysis.history.commands import FILE_CHORES, step_name
-from ledger.analysis.history.sessions import QUOTE_CHARS, SessionTurns, Sighting, is_typed
 from ledger.analysis.history.tallies import MAX_EVIDENCE, Recurrences
 from ledger.analysis.protocol import Context, Finding, HistoryRule
+from ledger.analysis.session_turns import QUOTE_CHARS, SessionTurns, Sighting, is_typed
+from ledger.analysis.shell_commands import FILE_CHORES, step_name
 from ledger.memory.harvest import tasks
 from ledger.memory.harvest.trail import ShellStep
 from ledger.schemas.base import Evidence

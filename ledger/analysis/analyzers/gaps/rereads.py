@@ -6,9 +6,9 @@ from posixpath import basename
 
 from ledger.analysis.code.project import is_doc
 from ledger.analysis.history.files import FileSighting, by_file
-from ledger.analysis.history.sessions import SessionTurns
 from ledger.analysis.history.tallies import MAX_EVIDENCE, Recurrences, cited
 from ledger.analysis.protocol import Context, Finding, HistoryRule
+from ledger.analysis.session_turns import SessionTurns
 
 MIN_CONVERSATIONS = 3
 MEDIUM_CONVERSATIONS = 10

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from ledger.analysis.history.sessions import SessionTurns, Sighting, is_typed
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
+from ledger.analysis.session_turns import SessionTurns, Sighting, is_typed
 from ledger.codebase import programs, shell
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.text.english import FILLER

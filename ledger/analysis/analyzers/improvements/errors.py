@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from ledger.analysis.history.sessions import SessionTurns, Sighting
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
+from ledger.analysis.session_turns import SessionTurns, Sighting
 from ledger.memory.harvest import tasks
 from ledger.memory.harvest.trail import ObservedCall
 from ledger.text.formats import one_line

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from ledger.analysis.analyzers.improvements.errors import error_line
-from ledger.analysis.history.sessions import SessionTurns, Sighting, is_typed
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
+from ledger.analysis.session_turns import SessionTurns, Sighting, is_typed
 from ledger.memory.harvest import tasks
 from ledger.memory.harvest.trail import ObservedCall
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from statistics import median, quantiles
 
-from ledger.analysis.history.sessions import SessionTurns, Sighting
 from ledger.analysis.history.tallies import around, tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
+from ledger.analysis.session_turns import SessionTurns, Sighting
 from ledger.memory.harvest import tasks
 from ledger.memory.harvest.trail import ObservedCall
 from ledger.projectors.findings import duration

@@ -6,9 +6,9 @@ from statistics import median_low
 
 from ledger.analysis.code import reports
 from ledger.analysis.code.checkout import Checkout
-from ledger.analysis.history.sessions import SessionTurns, Sighting
 from ledger.analysis.history.tallies import around, cited, latest_first, tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
+from ledger.analysis.session_turns import SessionTurns, Sighting
 from ledger.memory.harvest import tasks
 from ledger.memory.harvest.trail import ObservedCall
 from ledger.projectors.findings import duration

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from ledger.analysis.history.commands import only_looks
+from ledger.analysis.shell_commands import only_looks
 from ledger.memory.harvest.trail import CallSequence, ObservedCall, ShellStep
 from ledger.projectors.paths import from_repo_root
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
