@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from zlib import crc32
 
@@ -17,7 +16,7 @@ from msgspec import Struct
 
 from ledger.errors import ConflictError, InvalidInputError
 from ledger.projectors.engine import catalog
-from ledger.projectors.engine.memory import with_memory_limit
+from ledger.projectors.engine.memory import memory_limit
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.tables import Table
 from ledger.schemas.base import Frontier
@@ -99,8 +98,8 @@ def export_parquet(
                     stale = [v for v in digests if current.get(table.file(v)) != digests[v]]
                     if stale and not dry_run:
                         folder = store.home.ensure(staging)
-                        stage = partial(_stage, reading, table, stale, folder, rows[table.name])
-                        with_memory_limit(reading.connection, stage)
+                        with memory_limit(reading.connection, store.home):
+                            _stage(reading, table, stale, folder, rows[table.name])
             kept, gone = dict(current.items() & new.files.items()), present - new.files.keys()
             if not dry_run and (kept != new.files or gone or old.frontier != new.frontier):
                 _publish(storage, staging, new, kept, gone)

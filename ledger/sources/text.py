@@ -1,7 +1,6 @@
 """Cleans text and cuts it to a bound."""
 
 import re
-import string
 
 from ledger.log.redaction import redact, redact_spans
 from ledger.text.memory_tag import MEMORY_TAG
@@ -13,7 +12,7 @@ ERROR_WORDS = (
     *("cannot", "undefined", "no such"),
 )
 _MAX_ERROR_LINE_CHARS = 240
-_WORD_CHARS = string.ascii_letters + string.digits + string.punctuation
+_WORD_CHARS = bytes(range(ord("!"), ord("~") + 1)).decode()  # All of ASCII that is visible.
 
 
 def without_spans(text: str, *tags: str) -> str:

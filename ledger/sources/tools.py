@@ -1,7 +1,6 @@
 """Tool calls in one vocabulary, whichever agent made them."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -47,18 +46,18 @@ _TARGETS: dict[Action, tuple[str, ...]] = {
     "other": (),
 }
 _OTHERS_WITH_COMMANDS = ("monitor", "slashcommand", "skill", "skill_manage")
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: *(.+)", re.MULTILINE)
+# Compiled on first use, since most hooks need none of them.
+_PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: *(.+)"
 
-_DECLINED = re.compile(
-    r"(?:<tool_use_error>|Error: )?(?:"
+_DECLINED = (
+    r"(?s)(?:<tool_use_error>|Error: )?(?:"
     r"The user doesn't want to|User (?:rejected|denied)"
     r"|Permission (?:to|for) .* (?:was|been) denied"
     r"|Claude requested permissions|This (?:\w+ )?command (?:requires approval|contains multiple)"
     r"|(?:Hook )?PreToolUse:|Blocked:|BLOCKED|Command denied|Tool execution denied"
-    r"|[\w ]{0,30}(?:rejected by (?:the )?user|rejected: )|.{0,80}Rejected\()",
-    re.DOTALL,
+    r"|[\w ]{0,30}(?:rejected by (?:the )?user|rejected: )|.{0,80}Rejected\()"
 )
-_CANCELLED = re.compile(
+_CANCELLED = (
     r"\[Request interrupted|Sibling tool call errored|Cancelled: parallel|Command was aborted"
     r"|aborted by user|^aborted$|Interrupted by user|\[Command interrupted"
     r"|\[Tool execution (?:cancelled|skipped)"
@@ -109,7 +108,7 @@ def describe(tool: str, arguments: Any) -> tuple[Action, str, dict[str, Any]]:
             return action, target if isinstance(target, str) else _joined(action, target), rest
     if action == "edit":
         patches = (value for value in arguments.values() if isinstance(value, str))
-        if patched := _PATCHED_FILE.search("\n".join(patches)):
+        if patched := re.search(_PATCHED_FILE, "\n".join(patches)):
             return action, patched[1].strip(), arguments
     return action, "", arguments
 
@@ -132,10 +131,10 @@ def exit_code_of(value: Any) -> int | None:
 
 def failure_outcome(output: str) -> Outcome:
     """Tells a call that was refused or stopped from one that failed, by its host's notice."""
-    if _DECLINED.match(output[:MAX_TARGET_CHARS]):
+    if re.match(_DECLINED, output[:MAX_TARGET_CHARS]):
         return "declined"
-    stopped = _CANCELLED.search(output[:_NOTICE_CHARS]) or _CANCELLED.search(
-        output[-_NOTICE_CHARS:]
+    stopped = re.search(_CANCELLED, output[:_NOTICE_CHARS]) or re.search(
+        _CANCELLED, output[-_NOTICE_CHARS:]
     )
     return "cancelled" if stopped else "failed"
 
@@ -199,6 +198,8 @@ def _joined(action: Action, target: Any) -> str:
         return " ".join(words)
     if len(words) == 3 and words[1] in ("-c", "-lc") and words[0].endswith("sh"):
         return words[2]
+    import shlex
+
     return shlex.join(words)
 
 

@@ -106,10 +106,14 @@ class Store:
         return self._prepare(partial(snapshot.update, self.home))
 
     def _prepare(self, work: Callable[["Reading"], T]) -> T:
-        from ledger.projectors.engine.memory import with_memory_limit
+        from ledger.projectors.engine.memory import memory_limit
 
-        with self.home.lock("refresh"), self.unconfined().read(materialize=True) as reading:
-            return with_memory_limit(reading.connection, partial(work, reading))
+        with (
+            self.home.lock("refresh"),
+            self.unconfined().read(materialize=True) as reading,
+            memory_limit(reading.connection, self.home),
+        ):
+            return work(reading)
 
     def _has_unpublished_decisions(self, reading: "Reading") -> bool:
         """As after a process died between its write and its refresh."""

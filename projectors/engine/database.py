@@ -23,7 +23,7 @@ from ledger.log.log import Log
 from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.connections import connect
 from ledger.projectors.engine.loader import Links, PendingErasureError, load
-from ledger.projectors.engine.memory import with_memory_limit
+from ledger.projectors.engine.memory import memory_limit
 from ledger.projectors.engine.reader import Reading
 
 # Small row groups bound what one more event rewrites. A journal would write it all twice, to guard
@@ -104,19 +104,22 @@ class Database:
             yield
         except PendingErasureError as pending:
             with self.home.lock("views"):
-                shutil.rmtree(self.home.views)
+                # A hook's journal may come or go meanwhile. A second failure is a real one.
+                try:
+                    shutil.rmtree(self.home.views)
+                except OSError:
+                    shutil.rmtree(self.home.views)
             blank(self.log, pending.spans)
             with self._finishing_erasures(connection):
                 self._replay(connection)
 
     def _catch_up(self, connection: DuckDBPyConnection, materialize: bool) -> bool:
         """Add the new events. False if the file cannot be brought up to date that way."""
-        with suppress(duckdb.Error, DamagedLogError):
-            return with_memory_limit(connection, lambda: self._amend(connection, materialize))
-        return False
-
-    def _amend(self, connection: DuckDBPyConnection, materialize: bool) -> bool:
-        with self._opened(connection, _WRITING) as progress:
+        with (
+            suppress(duckdb.Error, DamagedLogError),
+            memory_limit(connection, self.home),
+            self._opened(connection, _WRITING) as progress,
+        ):
             if progress is None:
                 return False
             with _transaction(connection):
@@ -124,16 +127,14 @@ class Database:
                 current = materialized.unaffected(progress.materialized, changed)
                 connection.execute("UPDATE progress SET materialized = ?", [current])
             _finish(connection, current, materialize)
-        return True
+            return True
+        return False
 
     def _replay(self, connection: DuckDBPyConnection, materialize: bool = False) -> None:
-        with_memory_limit(connection, lambda: self._build_aside(connection, materialize))
-
-    def _build_aside(self, connection: DuckDBPyConnection, materialize: bool) -> None:
         staging = self.home.ensure(self.home.views) / "rebuilding.duckdb"
         _remove(staging)
         try:
-            with _attached(connection, staging, _WRITING):
+            with memory_limit(connection, self.home), _attached(connection, staging, _WRITING):
                 with _transaction(connection):
                     connection.execute(catalog.schema())
                     load(connection, self.log, {})

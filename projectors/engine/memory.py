@@ -1,35 +1,35 @@
-"""Bulk work on little memory. Left alone, DuckDB caches all that it writes or reads."""
+"""Bulk work on bounded memory. Left alone, DuckDB caches all that it writes or reads."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import duckdb
 
-T = TypeVar("T")
+from ledger.errors import InvalidInputError, LedgerError
+from ledger.home import Home
 
-BULK_MEMORY_MB = (200, 800, 3200)
-"""The limits to try, before none."""
-BULK_THREADS = 2
+MEMORY_LIMIT_MB = 1000
+"""Unless `memory_mb` is set under `[views]`. Only very long texts need more."""
+THREADS = 2
 """Each holds thousands of texts, and two keep up with the Python that takes their rows."""
 
 
-def with_memory_limit(connection: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
-    """`work` must be safe to start over: with very long texts it needs more, and then gets it."""
-    with _setting(connection, "threads", BULK_THREADS):
-        for limit in BULK_MEMORY_MB:
-            with (
-                suppress(duckdb.OutOfMemoryException, duckdb.TransactionException),
-                _setting(connection, "memory_limit", f"{limit}MB"),
-            ):
-                return work()
-        return work()
-
-
 @contextmanager
-def _setting(connection: duckdb.DuckDBPyConnection, name: str, value: object) -> Iterator[None]:
-    connection.execute(f"SET {name} = '{value}'")
+def memory_limit(connection: duckdb.DuckDBPyConnection, home: Home) -> Iterator[None]:
+    """Past the limit DuckDB spills to disk. Work that cannot is refused, and changes nothing."""
+    limit = home.settings("views").get("memory_mb", MEMORY_LIMIT_MB)
+    if type(limit) is not int or limit < 1:
+        raise InvalidInputError(f"{home.config}: `memory_mb` must be a whole number above 0.")
     try:
+        connection.execute(f"SET threads = {THREADS}; SET memory_limit = '{limit}MB'")
         yield
+    except (duckdb.OutOfMemoryException, duckdb.TransactionException) as error:
+        # A commit that runs out of memory fails as a transaction, and ends with what was in use.
+        if isinstance(error, duckdb.TransactionException) and " used)" not in str(error):
+            raise
+        raise LedgerError(
+            f"Updating the views needs more than {limit:,} MB of memory. The log is unharmed.",
+            f"Set `memory_mb = {limit * 4}` under `[views]` in {home.config}.",
+        ) from error
     finally:
-        connection.execute(f"RESET {name}")
+        connection.execute("RESET threads; RESET memory_limit")

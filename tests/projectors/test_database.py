@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger import Ledger
+from ledger import Ledger, LedgerError
 from ledger.memory.intake.example import EXAMPLE_HISTORY
-from ledger.projectors.engine import catalog, loader, materialized, memory
+from ledger.projectors.engine import catalog, loader, materialized
 from ledger.schemas.base import Event
 from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsSwitched, Span
@@ -122,9 +122,15 @@ sys.exit(child and os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
     assert subprocess.run([sys.executable, "-c", forks], timeout=60).returncode == 0
 
 
-def test_a_rebuild_that_outgrows_its_memory_bound_still_finishes(ledger, monkeypatch):
-    monkeypatch.setattr(memory, "BULK_MEMORY_MB", (2, 4))
+@pytest.mark.parametrize("too_little", [2, 20])
+def test_a_rebuild_that_outgrows_its_memory_names_the_setting_that_lets_it_finish(
+    ledger, too_little
+):
     ledger.append([f"note {number} " + "word " * 100_000 for number in range(20)])
+    ledger.home.config.write_text(f"[views]\nmemory_mb = {too_little}")
+    with pytest.raises(LedgerError, match=f"more than {too_little} MB"):
+        ledger.rebuild()
+    ledger.home.config.unlink()
     ledger.rebuild()
     assert ledger.sql("SELECT count(*) AS n FROM observations") == [{"n": 20}]
     assert ledger.search("note")
