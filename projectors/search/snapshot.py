@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec import Struct
 
 from ledger.home import Home
+from ledger.projectors.engine.cache import Cache
 from ledger.projectors.engine.snapshot import Snapshot, versioned
 from ledger.schemas.base import Frontier
 
@@ -87,17 +87,11 @@ class PastIndex(SearchIndex):
         held = self.load(home, stamp)
         if held is None or point == held.frontier:
             return held
-        with suppress(FileNotFoundError):
-            if self._name_path(home).read_bytes() == msgspec.json.encode(point):
-                return held
-        return None
+        return held if Cache(home, self.folder(home)).get("point.json", str) == point else None
 
     def name_point(self, home: Home, name: str) -> None:
         """`name` must mean this point for as long as the log stays as it is."""
-        home.publish(self._name_path(home), msgspec.json.encode(name))
-
-    def _name_path(self, home: Home) -> Path:
-        return self.folder(home) / "point.json"
+        Cache(home, self.folder(home)).put("point.json", name)
 
     def _link_to_head(self, home: Home) -> IndexPosition | None:
         """Links will do for a copy, since tantivy never changes a file."""

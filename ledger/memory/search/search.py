@@ -97,11 +97,11 @@ def _open(store: Store, at: Point | None) -> tuple[Reader, IndexPosition]:
 
 
 def _travel(store: Store, at: Point) -> IndexPosition:
-    from ledger.projectors.engine.memory import with_memory_limit
+    from ledger.projectors.engine.memory import memory_limit
     from ledger.projectors.engine.moments import moment
 
-    with store.unconfined().read(at) as reading:
-        progress = with_memory_limit(reading.connection, lambda: PAST.update(store.home, reading))
+    with store.unconfined().read(at) as reading, memory_limit(reading.connection, store.home):
+        progress = PAST.update(store.home, reading)
     if isinstance(at, str):
         try:
             moment(at)
