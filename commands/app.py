@@ -1,6 +1,6 @@
 """The commands as a typer application, for help, completion and all but the plainest calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from inspect import Parameter, signature
 from typing import Annotated, Any
@@ -8,9 +8,11 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from ledger.commands.completion import completer
+from ledger.api import Ledger
 from ledger.commands.parameters import declaration
 from ledger.commands.table import GROUPS, load
+from ledger.errors import LedgerError
+from ledger.projectors.engine.view import all_views
 
 
 class _PlainHelp:
@@ -76,7 +78,7 @@ def _translated(command: str, parameter: Parameter) -> Parameter:
     if (found := declaration(parameter)) is None:
         return parameter
     kind, declared = found
-    settings = {"autocompletion": completer(command, parameter.name), **declared.settings}
+    settings = {"autocompletion": _completer(command, parameter.name), **declared.settings}
     info = getattr(typer, type(declared).__name__)(*declared.names, **settings)
     return parameter.replace(annotation=Annotated[kind, info])
 
@@ -99,3 +101,61 @@ def _ledger(
     ] = False,
 ) -> None:
     """Local, auditable memory for AI coding agents. Start with `ledger init`."""
+
+
+Completer = Callable[[], Iterable[str]]
+
+
+def _views() -> list[str]:
+    return list(all_views())
+
+
+def _marks() -> list[str]:
+    try:
+        return [mark.name for mark in Ledger().marks()]
+    except (LedgerError, OSError):  # The shell would print it in the middle of the line.
+        return []
+
+
+def _agents() -> list[str]:
+    from ledger.agents.hosts.protocol import AGENTS
+
+    return list(AGENTS)
+
+
+def _hook_sites() -> list[str]:
+    from ledger.agents.hosts.protocol import AGENTS, GIT
+
+    return [*AGENTS, GIT]
+
+
+def _analyzers() -> list[str]:
+    from ledger.analysis.analyzers import KINDS
+
+    return list(KINDS)
+
+
+def _targets() -> list[str]:
+    from ledger.store.applied.targets import TARGETS
+
+    return [*(target.name for target in TARGETS), "all"]
+
+
+_EVERYWHERE: dict[str, Completer] = {
+    "view": _views,
+    "at": _marks,
+    "agent": _agents,
+    "agents": _hook_sites,
+}
+_IN_ONE_COMMAND: dict[tuple[str, str], Completer] = {
+    ("diff", "start"): _marks,
+    ("diff", "end"): _marks,
+    ("rollback", "point"): _marks,
+    ("analyze", "kind"): _analyzers,
+    ("apply", "target"): _targets,
+}
+
+
+def _completer(command: str, parameter: str) -> Completer | None:
+    """What the shell offers for a parameter whose values are not fixed by its type."""
+    return _IN_ONE_COMMAND.get((command, parameter)) or _EVERYWHERE.get(parameter)
