@@ -64,7 +64,7 @@ def unignore(store: Store, folder: str | os.PathLike[str]) -> None:
 
 
 def ignored(store: Store) -> list[Exclusion]:
-    """The ignored folders, each with what the ledger still holds of it."""
+    """Return the ignored folders, each with what the ledger still holds of it."""
     return [_exclusion(store, entry) for entry in read_ignored(store.home)]
 
 
