@@ -9,7 +9,7 @@ from ledger.schemas.conversations import MessageRecorded, SessionRecorded
 from ledger.schemas.facts import FactStated
 from ledger.schemas.findings import FindingReported
 from ledger.schemas.observations import ObservationRecorded
-from tests.memory.audit.test_erasing import CANARY, traces
+from tests.memory.audit.test_erase import CANARY, traces
 from tests.transcripts import Transcript
 
 RULE = "From now on, always deploy with the {} profile in this repo."
