@@ -77,7 +77,7 @@ class ParquetExport(Struct):
 def export_parquet(
     store: Store, destination: str | os.PathLike[str], *, dry_run: bool = False
 ) -> ParquetExport:
-    """Make a folder or `s3://BUCKET/PREFIX` hold the events and public views as they now stand.
+    """Write the events and public views as Parquet, to a folder or `s3://BUCKET/PREFIX`.
 
     Only partitions that changed are written. What was reverted or erased leaves the export too.
     """

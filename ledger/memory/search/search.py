@@ -46,7 +46,7 @@ def search(
     until: "When | None" = None,
     at: Point | None = None,
 ) -> list[Hit]:
-    """What best answers `text`, over all repos that the caller may read unless `repo` names one.
+    """Return the best matches for `text`, in `repo` or in all repos that the caller may read.
 
     `text` is words or a question; only a phrase in double quotes must occur as written. `kind` is
     a kind such as `message`, `error` or `fact`, or a layer such as `raw`, or several with commas.
