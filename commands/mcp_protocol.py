@@ -106,7 +106,7 @@ class Handler:
         raise LedgerError(" ".join(causes))
 
 
-class Server:
+class McpServer:
     """Answers one client, several requests at a time."""
 
     def __init__(self, name: str, instructions: str, handlers: Iterable[Handler]) -> None:

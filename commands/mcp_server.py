@@ -64,7 +64,7 @@ def mcp(
 
     Example: `claude mcp add ledger -- ledger mcp`
     """
-    from ledger.commands.mcp_protocol import Handler, Server
+    from ledger.commands.mcp_protocol import Handler, McpServer
 
     ledger = Ledger(caller=Actor("an MCP client", repo, tuple(allow or ())))
     client = functools.partial(Client, ledger, session=f"mcp-{os.urandom(6).hex()}", repo=repo)
@@ -72,7 +72,7 @@ def mcp(
         Handler(tool.run, functools.partial(_answer, tool, client), tool.writes)
         for tool in _tools()
     )
-    Server("ledger", _INSTRUCTIONS, handlers).serve()
+    McpServer("ledger", _INSTRUCTIONS, handlers).serve()
 
 
 def _tools() -> Iterator[Tool]:

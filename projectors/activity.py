@@ -61,7 +61,7 @@ _SO_FAR = """
 """
 
 
-class Work(Struct, frozen=True):
+class ActivitySpan(Struct, frozen=True):
     start: datetime
     prompts: int
     replies: int
@@ -91,7 +91,7 @@ class Series(Struct, Generic[T], frozen=True):
 class Activity(Struct, frozen=True):
     """Each has its own span: a fact stated today must not squeeze an old history into a corner."""
 
-    work: Series[Work]
+    work: Series[ActivitySpan]
     knowledge: Series[Knowledge]
 
 
@@ -103,7 +103,7 @@ def load(reading: Reading, selection: Selection) -> Activity:
         periods = reading.fetch(kind, _PERIODS.format(columns=columns), unit=unit)
         return Series(unit, periods[-(selection.limit or 0) :])
 
-    return Activity(series(Work, _WORK, "*"), series(Knowledge, _LEARNING, _SO_FAR))
+    return Activity(series(ActivitySpan, _WORK, "*"), series(Knowledge, _LEARNING, _SO_FAR))
 
 
 def render(activity: Activity) -> str:
