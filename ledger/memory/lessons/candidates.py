@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ledger.memory.harvest.message_context import is_about_other_text
 from ledger.memory.lessons.kinds import classify
-from ledger.memory.lessons.passages import Passage, passages
+from ledger.memory.lessons.passages import LessonPassage, passages
 from ledger.memory.lessons.provenance import OutsideText
 from ledger.memory.lessons.remarks import Remark
 from ledger.memory.lessons.worth import MIN_WORTH, worth
@@ -18,9 +18,9 @@ MIN_TERMS = 4
 """With fewer, a passage leans on the turns around it."""
 
 
-class Candidate(Struct, frozen=True):
+class LessonCandidate(Struct, frozen=True):
     remark: Remark
-    passage: Passage
+    passage: LessonPassage
     kind: LessonKind
     worth: float
     terms: frozenset[str]
@@ -31,7 +31,7 @@ class Candidate(Struct, frozen=True):
         return f"lesson:{digest[:16]}"
 
 
-def candidates(remarks: Sequence[Remark], outside: OutsideText) -> Iterator[Candidate]:
+def candidates(remarks: Sequence[Remark], outside: OutsideText) -> Iterator[LessonCandidate]:
     for remark in remarks:
         by_agent = remark.speaker == "agent"
         if not by_agent and is_about_other_text(remark.text.lower()):
@@ -44,4 +44,4 @@ def candidates(remarks: Sequence[Remark], outside: OutsideText) -> Iterator[Cand
             if value < MIN_WORTH or len(words) < MIN_TERMS:
                 continue
             if not outside.may_have_planted(passage.text, by_agent=by_agent):
-                yield Candidate(remark, passage, kind, value, words)
+                yield LessonCandidate(remark, passage, kind, value, words)

@@ -30,14 +30,14 @@ _NARRATION = re.compile(
 )
 
 
-class Passage(Struct, frozen=True):
+class LessonPassage(Struct, frozen=True):
     """`text` leaves out markup and marks what else it skips. `quote` is its start, verbatim."""
 
     text: str
     quote: str
 
 
-def passages(markdown: str, *, is_typed: bool = False) -> Iterator[Passage]:
+def passages(markdown: str, *, is_typed: bool = False) -> Iterator[LessonPassage]:
     """What a person typed is kept whole, as they neither narrate nor report."""
     for heading, blocks in _sections(markdown):
         opening = f"{heading}: " if heading else ""
@@ -60,11 +60,11 @@ def _length(sentences: list[str]) -> int:
     return sum(len(sentence) + 1 for sentence in sentences)
 
 
-def _passage(opening: str, sentences: list[str]) -> Iterator[Passage]:
+def _passage(opening: str, sentences: list[str]) -> Iterator[LessonPassage]:
     if said := [sentence for sentence in sentences if sentence != GAP]:
         text = re.sub(rf"{GAP}(?: {GAP})+", GAP, " ".join(sentences)).strip(f"{GAP} ")
         text = one_line(opening + text.replace("**", ""), MAX_PASSAGE_CHARS + MAX_HEADING_CHARS)
-        yield Passage(text, max(said, key=len).partition("\n")[0][:MAX_QUOTE_CHARS])
+        yield LessonPassage(text, max(said, key=len).partition("\n")[0][:MAX_QUOTE_CHARS])
 
 
 def _sections(markdown: str) -> Iterator[tuple[str, list[list[str]]]]:

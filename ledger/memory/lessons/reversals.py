@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from ledger.memory.lessons.candidates import Candidate
+from ledger.memory.lessons.candidates import LessonCandidate
 from ledger.memory.lessons.remarks import Remark
 from ledger.projectors.recall_topics import terms
 from ledger.text.english import EVERYDAY_STEMS
@@ -35,10 +35,10 @@ class Reversal(Struct, frozen=True):
 
     remark: Remark
     words: str
-    successor: Candidate | None
+    successor: LessonCandidate | None
 
 
-def reversals(remarks: Sequence[Remark], found: Sequence[Candidate]) -> dict[str, Reversal]:
+def reversals(remarks: Sequence[Remark], found: Sequence[LessonCandidate]) -> dict[str, Reversal]:
     """By the subject of each candidate that did not stand."""
     places = {id(remark): place for place, remark in enumerate(remarks)}
     taken_back: dict[str, Reversal] = {}

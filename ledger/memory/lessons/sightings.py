@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ledger.memory.harvest.rules import harvest, instructive_parts, sighting_key
 from ledger.memory.lessons import anchors
-from ledger.memory.lessons.candidates import Candidate, candidates
+from ledger.memory.lessons.candidates import LessonCandidate, candidates
 from ledger.memory.lessons.passages import MAX_QUOTE_CHARS
 from ledger.memory.lessons.provenance import OutsideText
 from ledger.memory.lessons.remarks import is_attended, remarks
@@ -53,7 +53,10 @@ def lessons(conversation: Conversation) -> Iterator[FactStated]:
 
 
 def _sighting(
-    session: SessionRecorded, candidate: Candidate, context: list[str], reversal: Reversal | None
+    session: SessionRecorded,
+    candidate: LessonCandidate,
+    context: list[str],
+    reversal: Reversal | None,
 ) -> FactStated:
     remark, text = candidate.remark, candidate.passage.text
     request = remark.request.text if remark.request else ""
