@@ -30,14 +30,14 @@ _FIRST_SECTION = {"relationships": PEOPLE, "timeline": CHANGES}
 _SHAPE = 'Send {"statements": [{"heading": "...", "text": "...", "claims": ["ID"]}]}.'
 
 
-class ProposedStatement(Struct, frozen=True, forbid_unknown_fields=True):
+class Statement(Struct, frozen=True, forbid_unknown_fields=True):
     heading: Label
     text: Annotated[str, Meta(max_length=800)]
     claims: Annotated[list[Label], Meta(max_length=20)]
 
 
 class Draft(Struct, frozen=True, forbid_unknown_fields=True):
-    statements: Annotated[list[ProposedStatement], Meta(min_length=1, max_length=MAX_STATEMENTS)]
+    statements: Annotated[list[Statement], Meta(min_length=1, max_length=MAX_STATEMENTS)]
 
 
 class SynthesisRequest(Struct, frozen=True):
@@ -101,9 +101,7 @@ def synthesize(
         purpose=f"study {kind}",
         makes=lambda draft: [_key(run, n) for n, _ in enumerate(draft.statements, 1)],
     )
-    written = Draft(
-        [ProposedStatement(s.heading, s.text, s.claims) for s in reply.value.statements]
-    )
+    written = Draft([Statement(s.heading, s.text, s.claims) for s in reply.value.statements])
     return _record(run, request.study, kind, written, wordings, writer.name, lenient=True)
 
 
