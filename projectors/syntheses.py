@@ -35,7 +35,7 @@ Arrangement = Callable[[list[Claim]], Iterable[tuple[str, Claim]]]
 """Chooses claims, and gives each a heading."""
 
 
-class Statement(Struct, frozen=True):
+class SynthesisStatement(Struct, frozen=True):
     """It is `outdated` once one of its claims has been revised or retired."""
 
     id: str
@@ -50,7 +50,7 @@ class Synthesis(Struct, frozen=True):
     study: str
     kind: SynthesisKind
     title: str
-    statements: list[Statement]
+    statements: list[SynthesisStatement]
 
 
 def view(kind: SynthesisKind, title: str, summary: str, arrange: Arrangement) -> View[Synthesis]:
@@ -70,10 +70,12 @@ def _load(
     kind: SynthesisKind, title: str, arrange: Arrangement, reading: Reading, selection: Selection
 ) -> Synthesis:
     study = find_study(reading, selection.name)
-    statements = reading.fetch(Statement, _WRITTEN, study=study.study, of=kind)
+    statements = reading.fetch(SynthesisStatement, _WRITTEN, study=study.study, of=kind)
     if not statements:
         standing = [c for c in study_claims(reading, study.study) if c.status != "retired"]
-        statements = [Statement(c.id, heading, c.text, [c.id]) for heading, c in arrange(standing)]
+        statements = [
+            SynthesisStatement(c.id, heading, c.text, [c.id]) for heading, c in arrange(standing)
+        ]
     return Synthesis(study.study, kind, f"{title} of {study.subject}", statements)
 
 
