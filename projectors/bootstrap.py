@@ -22,12 +22,12 @@ from ledger.projectors.engine.view import Item, Selection, View
 from ledger.projectors.paths import from_repo_root, is_in_repo
 from ledger.sources.repos.checkouts import repo_label
 from ledger.text.formats import counted, day, one_line, short
+from ledger.text.tokens import BYTES_PER_TOKEN
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
 
 DEFAULT_BUDGET_BYTES = 8_000
-BYTES_PER_TOKEN = 3  # Commands, paths and ids tokenize worse than prose.
 MIN_TOKENS = 30
 RIVAL_COMMAND_SHARE = 0.5
 RECENT_WORK_SHARE = 0.2

@@ -7,11 +7,11 @@ from itertools import groupby
 
 from msgspec import Struct, structs
 
-from ledger.projectors.bootstrap import BYTES_PER_TOKEN
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.projectors.recall_triggers import named_in
 from ledger.text.formats import counted, day, one_line, short, table
+from ledger.text.tokens import BYTES_PER_TOKEN
 
 DEFAULT_ROWS = 15
 TEXT_CHARS = 80

@@ -5,8 +5,7 @@ from functools import lru_cache
 from itertools import groupby, pairwise
 
 from ledger.text import letters, stemmers
-from ledger.text.english import EVERYDAY_STEMS, stem
-from ledger.text.english import FILLER as FILLER
+from ledger.text.english import EVERYDAY_STEMS, FILLER, stem
 
 _MIN_WORD_CHARS = 3
 _PUNCTUATION = "\"'`*()[]{}<>.,;:!?“”‘’…"  # noqa: RUF001

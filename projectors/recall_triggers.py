@@ -14,8 +14,9 @@ from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.lookups import Lookups, LookupTable, TableRows
 from ledger.projectors.engine.snapshot import Prepared, versioned
 from ledger.projectors.recall import NOTES, OVERRIDES, REPO_NAMES, TRIGGERS, words_of
-from ledger.projectors.recall_topics import FILLER, distinctive
+from ledger.projectors.recall_topics import distinctive
 from ledger.schemas.facts import Cue
+from ledger.text.english import FILLER
 from ledger.text.formats import one_line, short
 
 if TYPE_CHECKING:

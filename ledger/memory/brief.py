@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger.projectors.bootstrap import BYTES_PER_TOKEN, Brief, compose
+from ledger.projectors.bootstrap import Brief, compose
 from ledger.projectors.briefing import SNAPSHOT, gather
 from ledger.projectors.engine.view import Selection
 from ledger.sources.repos.checkouts import (
@@ -18,6 +18,7 @@ from ledger.sources.repos.names import NAME
 from ledger.store import Point, Store, scopes
 from ledger.store.health import health
 from ledger.store.machine import is_this_machine
+from ledger.text.tokens import BYTES_PER_TOKEN
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.moments import When

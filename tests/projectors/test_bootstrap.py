@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.memory.intake.example import EXAMPLE_HISTORY
-from ledger.projectors.bootstrap import BYTES_PER_TOKEN, HEADINGS, MIN_TOKENS, compose
+from ledger.projectors.bootstrap import HEADINGS, MIN_TOKENS, compose
 from ledger.projectors.briefing import BriefMaterial, BriefSnapshot, Candidate, RecentWork
 from ledger.projectors.engine.view import Selection
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
+from ledger.text.tokens import BYTES_PER_TOKEN
 from tests.transcripts import Transcript
 
 

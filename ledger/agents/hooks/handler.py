@@ -21,6 +21,7 @@ from ledger.sources.tools import describe
 from ledger.store import Store, backlog
 from ledger.store.health import CAPTURES, MAX_WARNING_BYTES, Attempts, Failure, health
 from ledger.text.memory_tag import fenced
+from ledger.text.tokens import BYTES_PER_TOKEN
 
 if TYPE_CHECKING:
     from ledger.projectors.bootstrap import Brief
@@ -222,7 +223,7 @@ class _Exchange:
         selection = Selection(
             repo=repo,
             agent=self.host.name,
-            max_tokens=room // bootstrap.BYTES_PER_TOKEN,
+            max_tokens=room // BYTES_PER_TOKEN,
             is_here=partial(is_this_machine, self.store.home),
         )
         brief = bootstrap.compose(stored, selection)

@@ -9,10 +9,10 @@ from ledger.analysis.history.files import FileSighting, by_file
 from ledger.analysis.history.tallies import MAX_EVIDENCE, Recurrences, cited
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.analysis.session_turns import SessionTurns
+from ledger.text.tokens import USUAL_BYTES_PER_TOKEN
 
 MIN_CONVERSATIONS = 3
 MEDIUM_CONVERSATIONS = 10
-CHARS_PER_TOKEN = 4
 
 _FACTS = "SELECT text FROM facts WHERE repo = $repo AND status IN ('active', 'draft', 'contested')"
 
@@ -22,7 +22,7 @@ def _reads(session: SessionTurns) -> Iterator[FileSighting]:
         turn = call.turn
         if turn.action == "read" and turn.outcome == "ok":
             quote = session.portable(call, f"read {turn.target}")
-            tokens = turn.output_chars // CHARS_PER_TOKEN
+            tokens = turn.output_chars // USUAL_BYTES_PER_TOKEN
             sighting = session.sighting(turn.target, turn, quote, tokens=tokens)
             yield FileSighting(sighting, session.folder(call))
 
