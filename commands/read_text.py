@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ledger.memory.inspection.events import LogEntry
     from ledger.memory.inspection.show import Shown
     from ledger.memory.inspection.why import Explanation, Reason
+    from ledger.pipeline.background.report import LearningStatus
     from ledger.status import Status
 
 LINE_CHARS = 110
@@ -100,6 +101,7 @@ def status(result: "Status") -> str:
         ),
         "hooks": "\n".join(result.incomplete_hooks),
         "backlog": counted(capture.backlog, "job") if capture.backlog else None,
+        "learning": result.learning and _learning(result.learning),
         "failures": failures and f"{failures}\n`ledger doctor` says what to do.",
         "warning": unreadable and f"{unreadable}\n`ledger doctor` says what to do.",
         "broken source lines": result.broken_source_lines or None,
@@ -113,6 +115,16 @@ def status(result: "Status") -> str:
     if layers := [[x.layer, x.artifacts, x.made_by, minute(x.last_built)] for x in result.layers]:
         parts.append(table(["LAYER", "ARTIFACTS", "MADE BY", "LAST BUILT (UTC)"], layers))
     return "\n\n".join(parts)
+
+
+def _learning(state: "LearningStatus") -> str:
+    lines = [f"{state.model}, {state.spent_tokens:,} of {state.daily_tokens:,} tokens spent today"]
+    if state.waiting_sessions:
+        sessions = counted(state.waiting_sessions, "session")
+        lines.append(f"{sessions} waiting, about {state.waiting_tokens:,} tokens")
+    if state.paused_until:
+        lines.append(f"paused until {minute(state.paused_until)} UTC. {state.reason}")
+    return "\n".join(lines)
 
 
 def fields(values: Mapping[str, Any]) -> str:

@@ -1,16 +1,19 @@
 """How much the ledger holds, and whether anything needs attention."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from msgspec import Struct, structs
 
 from ledger.agents.hosts.installer import incomplete_hooks
+from ledger.errors import InvalidInputError
 from ledger.memory.inspection.unreadable import UnreadableCalls, unreadable_calls
+from ledger.pipeline.background.report import LearningStatus
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.base import Frontier
 from ledger.sources.repos.checkouts import repo_label
-from ledger.store import Point, Store
+from ledger.store import Point, Store, reach
 from ledger.store.health import Health, health
 
 
@@ -53,6 +56,7 @@ class Status(Struct, frozen=True):
     unknown_types: dict[str, int]
     capture: Health
     incomplete_hooks: list[str] = []
+    learning: LearningStatus | None = None
 
 
 _REPOS = """
@@ -92,7 +96,18 @@ def status(store: Store, *, at: Point | None = None) -> Status:
             unknown_types=dict(counts(_UNKNOWN_TYPES)),
             capture=health(store.home) if at is None else Health(),
             incomplete_hooks=incomplete_hooks(store) if at is None else [],
+            learning=_learning(store, reading) if at is None else None,
         )
+
+
+def _learning(store: Store, reading: Reading) -> LearningStatus | None:
+    """It covers every repo, so a confined agent is not told."""
+    with suppress(InvalidInputError):  # Catching up reports a bad setting.
+        if store.home.settings("model").get("use") and not reach.is_confined(store):
+            from ledger.pipeline.background.schedule import learning_status
+
+            return learning_status(store.home, reading)
+    return None
 
 
 def _repos(reading: Reading) -> list[RepoStatus]:

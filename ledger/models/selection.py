@@ -10,6 +10,7 @@ from ledger.errors import InvalidInputError
 from ledger.home import Home, rewrite_file
 from ledger.models import weights
 from ledger.models.agents.base import AgentModel
+from ledger.models.agents.provider_variables import save_provider_variables
 from ledger.models.agents.registry import agent_named
 from ledger.models.local import LocalModel
 from ledger.models.protocol import Model
@@ -23,7 +24,7 @@ AGENT_DAILY_TOKENS = 500_000
 
 
 class ModelStatus(Struct, frozen=True):
-    """`problems` names the servers that did not answer. `daily_tokens` is as `daily_tokens()`."""
+    """`problems` names the servers that did not answer. `daily_tokens` caps background work."""
 
     name: str
     use: tuple[str, ...]
@@ -66,6 +67,8 @@ def choose_model(
     opened = _open(store.home, chosen)
     if isinstance(opened, LocalModel | AgentModel):
         opened.check()
+    if isinstance(opened, AgentModel):
+        save_provider_variables(store.home)
     _save(
         store.home, {name: getattr(chosen, name) for name in (*OWN_TO_A_MODEL, *_given(settings))}
     )

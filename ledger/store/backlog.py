@@ -9,6 +9,7 @@ import os
 import sys
 import time
 from contextlib import suppress
+from io import BufferedReader
 
 from msgspec import Struct
 
@@ -21,16 +22,20 @@ from ledger.store.state_files import Spool
 
 LOCK = "catch-up"
 LOCK_DESCRIPTOR = 3
+_MAX_DESCRIPTOR = 4096
 NICENESS = 10
 """Not the lowest priority: the worker takes locks that commands wait for, also during a build."""
 
 
 class BacklogTask(Struct, frozen=True):
-    """A history to import, a folder whose code may have changed, and turns to withdraw."""
+    """A history to import, a folder whose code may have changed, turns to withdraw, and the id of
+    a session that has `ended`.
+    """
 
     history: str | None = None
     folder: str | None = None
     rewinds: list[Rewind] = []
+    ended: str | None = None
 
 
 REQUESTS = Spool("requests", BacklogTask)
@@ -70,19 +75,27 @@ def waiting_since(home: Home) -> list[float]:
     return [at for spool in (REQUESTS, *_UNWRITTEN_SPOOLS) for at in spool.written(home).values()]
 
 
-def start_worker(home: Home) -> None:
-    """Start catching up in a process that outlives this one, unless one is running."""
-    lock = os.open(home.ensure(home.state / "locks") / LOCK, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
+def start_worker(home: Home, module: str = "ledger.agents.hooks.worker", name: str = LOCK) -> None:
+    """Run a module in a process that outlives this one, unless the lock of that name is held."""
+    lock = os.open(home.ensure(home.state / "locks") / name, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        _spawn(home, lock)
+        _spawn(home, module, lock)
     except BlockingIOError:
         pass
     finally:
         os.close(lock)
 
 
-def _spawn(home: Home, lock: int) -> None:
+def inherited_lock() -> BufferedReader:
+    """What a worker does first: let go of its parent's files and folder. Closing frees the lock."""
+    os.closerange(LOCK_DESCRIPTOR + 1, _MAX_DESCRIPTOR)  # The host may wait on any that it passed.
+    os.set_inheritable(LOCK_DESCRIPTOR, False)
+    os.chdir("/")
+    return open(LOCK_DESCRIPTOR, "rb")
+
+
+def _spawn(home: Home, module: str, lock: int) -> None:
     """The child is born holding the lock, so that hooks in a burst start only one."""
     # A descriptor that is "moved" onto itself is not inherited on every system.
     spare = fcntl.fcntl(lock, fcntl.F_DUPFD_CLOEXEC, LOCK_DESCRIPTOR + 1)
@@ -90,7 +103,7 @@ def _spawn(home: Home, lock: int) -> None:
         worker = os.posix_spawn(
             sys.executable,
             # -P: the agent's folder must not be searched for modules.
-            [sys.executable, "-P", "-m", "ledger.agents.hooks.worker", str(home.root)],
+            [sys.executable, "-P", "-m", module, str(home.root)],
             # A git hook's variables would point every later git command at its repository.
             {name: value for name, value in os.environ.items() if not name.startswith("GIT_")},
             file_actions=[

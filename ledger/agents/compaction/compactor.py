@@ -96,8 +96,9 @@ def compact(
     if budget is None:
         budget = trigger.target(limit, fixed_tokens(turns, keep, count_tokens))
     # A host compacts unasked, from the folder that it works in. A model's calls are recorded too.
-    is_ignored = agent and session and IgnoreList(read_ignored(store.home)).covers(os.getcwd())
-    writer = _Writer(store, False if is_ignored else model, prompt, head.session, turns)
+    is_unasked = bool(agent and session)
+    is_ignored = is_unasked and IgnoreList(read_ignored(store.home)).covers(os.getcwd())
+    writer = _Writer(store, False if is_ignored else model, prompt, head.session, turns, is_unasked)
     window = fit(turns, earlier, budget, keep, count_tokens, writer.notes_on)
     event = _event(window, head.session, budget, window.tokens(count_tokens), writer.name)
     if not is_ignored:
@@ -196,8 +197,10 @@ class _Writer:
         prompt: File | None,
         session: str,
         turns: Sequence[ChatTurn],
+        is_unasked: bool,
     ) -> None:
         self.store = store
+        self.is_unasked = is_unasked
         self.spec = spec
         self.session = session
         self.prompt = prompt
@@ -211,7 +214,7 @@ class _Writer:
         if spec is False or (spec is True and not store.home.settings("model")):
             return ModelNotes()
         from ledger.agents.compaction.model_notes import prompt_of, write_notes
-        from ledger.models.protocol import CallFailedError, ModelUnavailableError
+        from ledger.models.protocol import CallFailedError, ModelUnavailableError, is_agent
         from ledger.models.selection import model
 
         try:
@@ -219,7 +222,7 @@ class _Writer:
         except (CallFailedError, ModelUnavailableError) as error:
             self.problems.append(error.message)
             chosen = None
-        if chosen is None:
+        if chosen is None or (is_agent(chosen) and self._may_be_personal()):
             return ModelNotes()
         with open_archive(store) as archive:  # Its replies are recorded, and may quote.
             entries = archive.not_erased(entries, self.session)
@@ -227,6 +230,14 @@ class _Writer:
         notes, self.problems = write_notes(store, chosen, prompt, self.system, entries)
         self.name = chosen.name
         return notes
+
+    def _may_be_personal(self) -> bool:
+        """Whether a host is compacting what is not on record as a coding session."""
+        if not (self.is_unasked and self.spec is True):
+            return False
+        with self.store.read() as reading:
+            coding = "FROM session_heads WHERE id = $id AND id NOT IN (FROM personal_sessions)"
+            return not reading.execute(coding, id=self.session)
 
 
 def _event(

@@ -82,6 +82,10 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
                 check(store, checkout.root)
         with attempts.step("updating the views"):
             store.refresh()
+        with attempts.step("starting to learn"):
+            _start_learning(
+                store, [request.ended for request in requests.values() if request.ended]
+            )
     for name, request in requests.items():
         if request.history in to_retry:
             to_retry.remove(request.history)
@@ -97,6 +101,13 @@ def _import(store: Store, history: Path) -> int:
     subagents = history.parent / history.stem / "subagents"
     paths = [path for path in (history, subagents, *related_rollouts(history)) if path.exists()]
     return _count(ingest_unasked(store, *paths)) if paths else 0
+
+
+def _start_learning(store: Store, ended: list[str]) -> None:
+    if store.home.settings("model").get("use"):  # Most have none, and are spared the imports.
+        from ledger.pipeline.background.schedule import start_learning
+
+        start_learning(store, ended)
 
 
 def _count(report: IngestReport) -> int:

@@ -9,8 +9,10 @@ from typing import Annotated
 import pytest
 from msgspec import Meta, Struct
 
+from ledger.models.agents import codex
 from ledger.models.protocol import Message, ModelUnavailableError, ProviderLimitError, Request
 from ledger.models.replies import schema_of
+from ledger.pipeline.background import schedule
 from tests.agents.real.harness import Refusal
 from tests.agents.real.readers import (
     PRIVATE,
@@ -20,6 +22,7 @@ from tests.agents.real.readers import (
     CodexReader,
     GeminiReader,
 )
+from tests.pipeline import history
 
 
 class Title(Struct):
@@ -41,6 +44,8 @@ def reader(request, machine, model, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(tempfile, "tempdir", machine.environment["TMPDIR"])
     monkeypatch.chdir(machine.project)
+    # As if the user had trusted their hooks. Codex would skip them anyway if not.
+    monkeypatch.setattr(codex, "_OPTIONS", (*codex._OPTIONS, "--dangerously-bypass-hook-trust"))
     return reader
 
 
@@ -108,3 +113,18 @@ def test_a_missing_log_in_is_named(reader, ledger, monkeypatch):
     monkeypatch.delenv(reader.key)
     with pytest.raises(ModelUnavailableError, match="not logged in"):
         ask(ledger, reader.name)
+
+
+@pytest.mark.parametrize("reader", [ClaudeReader], indirect=True)
+def test_the_end_of_a_session_leads_to_a_draft_fact(reader, machine, model, ledger):
+    fact = "The kiln cracks pots unless its vent is open."
+    reader.replies = [{"lessons": [history.lesson(fact, quote="the vent was shut")]}]
+    ledger.choose_model("claude-code")
+    reader.agent.headless("The pots cracked because the vent was shut.")
+    machine.caught_up()
+    with ledger.home.lock(schedule.LOCK):
+        pass
+
+    assert history.facts(ledger) == {fact: "draft"}, ledger.status().learning
+    assert ledger.status().sessions == {"claude-code": 1}
+    assert ledger.status().learning.spent_tokens == sum(reader.tokens)
