@@ -33,6 +33,9 @@ PipelineFile = Annotated[
 Limit = Annotated[
     int | None, Option(min=1, metavar="N", help="Stop after this many artifacts, or model calls.")
 ]
+Personal = Annotated[
+    bool, Option("--personal", help="Also send personal chats, if the model is your agent.")
+]
 
 
 def derive(
@@ -46,6 +49,7 @@ def derive(
     limit: Limit = None,
     token_budget: options.TokenBudget = None,
     retry: Annotated[bool, Option("--retry", help="Also try what has failed repeatedly.")] = False,
+    personal: Personal = False,
     repo: Annotated[
         str | None, Option("--repo", metavar="REPO", help="With `next`: only this repo.")
     ] = None,
@@ -67,6 +71,7 @@ def derive(
     for_builds: dict[str, object] = {
         "--plan": plan, "--model": model, "--adapter": adapter, "--pipeline": pipeline,
         "--limit": limit, "--token-budget": token_budget, "--retry": retry,
+        "--personal": personal,
     }  # fmt: skip
     if action == "next":
         options.refuse("`derive next`", for_builds | {"--reader": reader}, _SEE_HELP)
@@ -85,6 +90,7 @@ def derive(
             pipeline=pipeline,
             plan=plan,
             retry=retry,
+            personal=personal,
             limit=limit,
             token_budget=token_budget,
             progress=progress,
@@ -102,6 +108,7 @@ def replay(
         int | None, Option(min=1, metavar="N", help="Only so many, over time, repo and outcome.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Another seed draws another sample.")] = 0,
+    personal: Personal = False,
     pipeline: PipelineFile = None,
     limit: Limit = None,
     token_budget: options.TokenBudget = None,
@@ -140,6 +147,7 @@ def replay(
             prompt=prompt,
             sample=sample,
             seed=seed,
+            personal=personal,
             pipeline=pipeline,
             limit=limit,
             token_budget=token_budget,
@@ -170,6 +178,9 @@ def _lines(result: "Derived", plan: bool, closing: str) -> Iterator[str]:
     yield table(["STEP", *counts, "MADE BY", "WHY"], rows)
     if result.skipped:
         yield f"Skipped for want of a model: {', '.join(result.skipped)} (`ledger model --help`)."
+    if result.withheld:
+        chats = counted(result.withheld, "personal chat")
+        yield f"Not sent to your agent: {chats}. `--personal` sends them."
     if result.retired:
         yield f"{'To retire' if plan else 'Retired'}: {counted(result.retired, 'artifact')}."
     if erased := sum(step.erased for step in result.steps):
@@ -191,7 +202,7 @@ def _lines(result: "Derived", plan: bool, closing: str) -> Iterator[str]:
 
 def _after_derive(result: "Derived", plan: bool) -> str:
     found = (s.built or s.cached or s.failed or s.erased or s.given_up for s in result.steps)
-    if result.steps and not (any(found) or result.waiting):
+    if result.steps and not (any(found) or result.waiting or result.withheld):
         return "There are no conversations yet. Run `ledger init`, or `ledger ingest PATH`."
     if plan:
         return "Nothing was changed."

@@ -11,7 +11,8 @@ from ledger.commands import options
 from ledger.commands.output import agrees, note, present, progress_bar, say
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.record import fail_on_refused_files, report_problems, summary
-from ledger.text.formats import table
+from ledger.errors import LedgerError
+from ledger.text.formats import counted, table
 
 if TYPE_CHECKING:
     from ledger.agents.doctor import Diagnosis
@@ -27,7 +28,7 @@ def init(
         Option(help="Install hooks for the agents found. By default, it asks.", show_default=False),
     ] = None,
 ) -> None:
-    """Import your agents' history, show what was learned, and offer to install hooks.
+    """Import your agents' history, show what was learned, and offer hooks and a model.
 
     It finds Claude Code, Codex and Hermes. With no history, it runs on a bundled example and keeps
     nothing.
@@ -51,7 +52,32 @@ def init(
         _show_example()
     if hooks is not False:
         _offer_hooks(ledger, agreed=bool(hooks))
+    _offer_model(ledger)
     fail_on_refused_files(report)
+
+
+def _offer_model(ledger: Ledger) -> None:
+    """Only a yes that is typed here spends tokens."""
+    if not (offer := ledger.model_offer()):
+        return
+    note(
+        f"\n{offer.agent} can read your coding sessions for decisions, causes and corrections.\n"
+        f"They would go to its provider, on your own plan: about {offer.tokens:,} tokens for "
+        f"{counted(offer.sessions, 'session')} so far,\n"
+        f"in the background, newest first, at most {offer.daily_tokens:,} a day."
+    )
+    command = f"`ledger model use {offer.agent}`"
+    if not sys.stdin.isatty():
+        note(f"{command} switches that on.")
+        return
+    accept = agrees(f"Use {offer.agent} for that?")
+    try:
+        ledger.answer_model_offer(offer, accept=accept)
+    except LedgerError as error:
+        note(f"{error} Then run {command}.")
+    else:
+        started = "It has begun. `ledger status` shows progress; `ledger model clear` stops it."
+        note(started if accept else f"You will not be asked again. {command} switches it on.")
 
 
 def _show_example() -> None:

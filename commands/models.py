@@ -18,6 +18,7 @@ model = Typer()
 
 _NO_MODEL = f"""No model is set. Everything that can work without one does.
 
+  ledger model use claude-code             use your own agent (or codex, or gemini)
   ledger model download                    fetch the recommended one ({RECOMMENDED_SIZE})
   ledger model use FILE.gguf               use one that you have
   ledger model use http://localhost:8080   use a llama-server, Ollama or the like"""
@@ -37,7 +38,7 @@ def _show(context: Context, as_json: AsJson = False) -> None:
 def use(
     places: Annotated[
         list[str],
-        Argument(metavar="MODEL...", help="A GGUF file, a hub name, or one or more URLs."),
+        Argument(metavar="MODEL...", help="An agent, a GGUF file, a hub name, or URLs."),
     ],
     adapter: options.Adapter = None,
     context_tokens: Annotated[
@@ -49,9 +50,16 @@ def use(
     api_key_env: Annotated[
         str | None, Option(metavar="NAME", help="The environment variable with the server's key.")
     ] = None,
+    daily_tokens: Annotated[
+        int | None,
+        Option(metavar="N", help="The most to spend a day on learning in the background."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check a model and use it from now on. A URL may end in `#NAME` to pick one of several.
+    """Check a model and use it from now on. An agent or URL may end in `#NAME` to pick a model.
+
+    An agent (claude-code, codex or gemini) also reads your coding sessions in the background,
+    unless `--daily-tokens` is 0.
 
     Example: `ledger model use http://localhost:11434#qwen3:4b-instruct`
     """
@@ -61,6 +69,7 @@ def use(
         context_tokens=context_tokens,
         parallelism=parallelism,
         api_key_env=api_key_env,
+        daily_tokens=daily_tokens,
     )
     present(status, as_json, _render)
 
@@ -102,6 +111,10 @@ def clear() -> None:
 def _render(status: "ModelStatus | None") -> str:
     if status is None:
         return _NO_MODEL
+    learning = (
+        f"from coding sessions, in the background, up to {status.daily_tokens:,} tokens a day "
+        "(--daily-tokens)"
+    )
     rows = [
         ("Model", status.name),
         *(("From", place) for place in status.use),
@@ -109,6 +122,7 @@ def _render(status: "ModelStatus | None") -> str:
         ("Identity", status.identity),
         ("Context", f"{status.context_tokens:,} tokens"),
         ("At once", str(status.parallelism)),
+        *([("Learning", learning)] if status.daily_tokens else []),
         *(("Down", problem) for problem in status.problems),
     ]
     return "\n".join(f"{label:<9} {value}" for label, value in rows)

@@ -32,12 +32,14 @@ UPKEEP = {
 }  # fmt: skip
 
 _COMMANDS = {
+    "answer_model_offer": "init",
     "choose_model": "model",
     "clear_model": "model",
     "define_study": "study new",
     "download_model": "model",
     "export_parquet": "export parquet",
     "install_hooks": "hooks install",
+    "model_offer": "init",
     "pull_issues": "issues pull",
     "push_issues": "issues push",
     "replay_study": "study replay",

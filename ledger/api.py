@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     import ledger.memory.search.search
     import ledger.memory.staleness.check
     import ledger.models.selection
+    import ledger.pipeline.background.offer
     import ledger.pipeline.comparison
     import ledger.pipeline.derive
     import ledger.pipeline.replay
@@ -195,4 +196,6 @@ class Ledger(Store):
     choose_model = ledger.models.selection.choose_model
     clear_model = ledger.models.selection.clear_model
     download_model = ledger.models.selection.download_model
+    model_offer = ledger.pipeline.background.offer.model_offer
+    answer_model_offer = ledger.pipeline.background.offer.answer_model_offer
     switch_embeddings = ledger.memory.search.embeddings.switch_embeddings

@@ -64,7 +64,7 @@ class Derived(Struct):
     """Counts of artifacts: in a plan, of what would be. `run` is None if nothing was written.
 
     `stopped` says why the run ended early, and `waiting` how much it left. `skipped` steps need a
-    model.
+    model. `withheld` counts the personal chats that were kept from the user's agent.
     """
 
     built: int
@@ -80,6 +80,7 @@ class Derived(Struct):
     failures: list[BuildFailure] = []
     stopped: str | None = None
     run: str | None = None
+    withheld: int = 0
 
 
 class _Task(Struct, frozen=True):
@@ -209,6 +210,7 @@ class Plan:
             sorted(names - self.reports.keys()),
             retired,
             sum(step.dropped for step in steps),
+            withheld=self.inventory.withheld,
         )
 
 

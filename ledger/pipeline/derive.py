@@ -21,6 +21,7 @@ def derive(
     pipeline: File | None = None,
     plan: bool = False,
     retry: bool = False,
+    personal: bool = False,
     sessions: Collection[str] | None = None,
     limit: int | None = None,
     token_budget: int | None = None,
@@ -31,7 +32,8 @@ def derive(
     `plan` only says what would be built, and why. `limit` bounds the artifacts and the calls, and
     `token_budget` the tokens; the next run goes on from there. `retry` also asks for what the
     model has failed to make in two runs. With `sessions`, only the artifacts of those single
-    conversations are built, and nothing is retired.
+    conversations are built, and nothing is retired. Your own agent is shown personal chats only
+    with `personal`.
     """
     limits = Limits(limit, token_budget)
     declared = loader.load(store.home, pipeline)
@@ -42,6 +44,7 @@ def derive(
     def prepare() -> tuple[BuildGraph, Inventory]:
         inventory = read_inventory(store, retry=retry)
         setups = set_up(store, declared, names, inventory.proposals, models, {})
+        inventory = inventory.shown_to(setups.values(), personal=personal)
         return BuildGraph(setups, inventory.conversations), inventory
 
     whole = None if steps else declared

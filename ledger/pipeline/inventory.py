@@ -5,9 +5,10 @@ from collections.abc import Container, Iterable
 import msgspec
 from msgspec import Struct, structs
 
+from ledger.models.protocol import is_agent
 from ledger.pipeline.conversations import StepInput, Turn, list_conversations, read_turns
 from ledger.pipeline.keys import digest
-from ledger.pipeline.setups import Proposal, adopted_proposals
+from ledger.pipeline.setups import Proposal, Setup, adopted_proposals
 from ledger.schemas.base import Frontier
 from ledger.schemas.history import key_digest
 from ledger.schemas.pipeline import ArtifactBuilt
@@ -31,7 +32,10 @@ _VERSIONS = """
 
 
 class Inventory(Struct):
-    """`versions` are by key, without their evidence. `in_use` maps artifacts to their keys."""
+    """`versions` are by key, without their evidence. `in_use` maps artifacts to their keys.
+
+    `withheld` counts the personal chats that were left out.
+    """
 
     frontier: Frontier
     conversations: list[StepInput]
@@ -40,6 +44,7 @@ class Inventory(Struct):
     proposals: list[Proposal]
     erased: set[str]
     given_up: set[str]
+    withheld: int = 0
 
     def current(self, artifact: str) -> ArtifactBuilt | None:
         return self.versions.get(self.in_use.get(artifact, ""))
@@ -54,6 +59,15 @@ class Inventory(Struct):
             conversations=[one for one in self.conversations if one.repo in repos],
             in_use={id: key for id, key in self.in_use.items() if self.versions[key].repo in repos},
         )
+
+    def shown_to(self, setups: Iterable[Setup], *, personal: bool) -> "Inventory":
+        """What is in no repo goes to the user's agent only if they ask for `personal` chats."""
+        if personal or not any(is_agent(setup.model) for setup in setups):
+            return self
+        repos = {one.repo for one in self.conversations}
+        repos |= {version.repo for version in self.versions.values()}
+        shown = self.of_repos(repos - {None})
+        return structs.replace(shown, withheld=len(self.conversations) - len(shown.conversations))
 
 
 def read_inventory(store: Store, *, retry: bool = False) -> Inventory:

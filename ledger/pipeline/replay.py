@@ -37,6 +37,7 @@ def replay(
     prompt: File | None = None,
     sample: int | None = None,
     seed: int = 0,
+    personal: bool = False,
     pipeline: File | None = None,
     limit: int | None = None,
     token_budget: int | None = None,
@@ -45,6 +46,7 @@ def replay(
     """Build steps with another model or prompt, in a run that changes nothing until approved.
 
     What builds on them is built too, unless only a `sample` of their artifacts is asked for.
+    Your own agent is shown personal chats only with `personal`.
     """
     limits = Limits(limit, token_budget)
     _require_a_change(model, adapter, prompt)
@@ -60,13 +62,15 @@ def replay(
     with store.home.lock("derive"):
         inventory = read_inventory(store, retry=True)
         setups = set_up(store, declared, names, inventory.proposals, models, prompts)
+        inventory = inventory.shown_to(setups.values(), personal=personal)
         if not all(name in setups and setups[name].model for name in tried):
             raise InvalidInputError(
                 "No model is set up, so a prompt would change nothing.",
                 "Add --model, or see `ledger model --help`.",
             )
         if not inventory.conversations:
-            raise InvalidInputError("There is nothing to replay.", "Run `ledger ingest` first.")
+            hint = "Add --personal." if inventory.withheld else "Run `ledger ingest` first."
+            raise InvalidInputError("There is nothing to replay.", hint)
         graph = BuildGraph(
             setups, inventory.conversations, SampleSpec(tried, sample, seed) if sample else None
         )

@@ -126,8 +126,9 @@ class _Exchange:
                 SESSIONS.update(self.store.home, self.name, lambda _: self.state)
         if stage in ("start", "reply", "end"):
             with self.attempts.step("starting to catch up"):
+                ended = self.hook_event.session if stage == "end" else None
                 request = backlog.BacklogTask(
-                    self._transcript(), self.hook_event.cwd, self.hook_event.rewinds
+                    self._transcript(), self.hook_event.cwd, self.hook_event.rewinds, ended
                 )
                 _catch_up_soon(self.store, request)
         return text

@@ -40,7 +40,7 @@ _UNREAD = f"""
     SELECT id, repo, cwd, coalesce(last_turn, time) AS ended, size_bytes,
            read.id IS NOT NULL AS was_read
     FROM session_heads JOIN totals USING (id) LEFT JOIN read USING (id)
-    WHERE id NOT IN (FROM personal_sessions) AND (read.id IS NULL OR read_until < last_turn)
+    WHERE repo IS NOT NULL AND (read.id IS NULL OR read_until < last_turn)
     ORDER BY ended DESC NULLS LAST, id
 """
 # From the history, since reverting a run gives no tokens back.
