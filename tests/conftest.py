@@ -26,7 +26,7 @@ for variable in AGENT_VARIABLES:  # Tests act as a person, whoever runs them.
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch):
-    """No test sees this machine's home, agent settings or current repo."""
+    """No test sees this machine's home, agents or current repo."""
     user = tmp_path_factory.mktemp("user")
     homes = ("XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME")
     for name in (*homes, "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ATTENDED"):
@@ -34,6 +34,7 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.setenv("LEDGER_HOME", str(user / "memory"))
     monkeypatch.setenv("LOGNAME", "tester")
+    monkeypatch.setattr("ledger.pipeline.background.offer.installed_agents", list)
     monkeypatch.chdir(user)
     return user
 
