@@ -84,8 +84,8 @@ class ClaudeCodeModel(AgentModel):
             raise self._failure(printed.last_words)
         # The subtypes `error_max_*` mean that the model gave no reply that fits, at a cost.
         if end.is_error and not end.subtype.startswith("error_max"):
-            said, status = " ".join([end.result, *end.errors]), end.api_error_status
-            raise self._failure(f"{said} ({status})" if status else said, _resets(events))
+            said, status = " ".join([end.result, *end.errors]), str(end.api_error_status or "")
+            raise self._failure(said if status in said else f"{said} ({status})", _resets(events))
         usage = end.usage or _Usage()
         return Completion(
             "" if end.structured_output is None else json.dumps(end.structured_output),
