@@ -17,7 +17,6 @@ LESSONS = LookupTable("lessons", "(number INTEGER PRIMARY KEY, lesson)")
 POSTINGS = LookupTable(
     "lesson_terms", "(repo, term, rarity, numbers, weights, PRIMARY KEY (repo, term))"
 )
-"""A term's rarity from 0 to 1, and packed arrays of its lessons and its weight in each."""
 ANCHORS = LookupTable(
     "lesson_anchors", "(repo, anchor, number, PRIMARY KEY (repo, anchor, number)) WITHOUT ROWID"
 )
@@ -85,12 +84,19 @@ class IndexedLesson(Struct, frozen=True, array_like=True):
 
     id: str
     note: str
-    text: str
+    terms: tuple[str, ...]
     conversation: str | None
     agent: str | None
     files: tuple[str, ...]
     symbols: tuple[str, ...]
-    errors: tuple[str, ...]
+
+
+class Posting(Struct, frozen=True):
+    """A term's rarity from 0 to 1, the lessons that have it, and its weight in each."""
+
+    rarity: float
+    numbers: Sequence[int]
+    weights: Sequence[float]
 
 
 def file_key(path: str) -> str:
@@ -108,15 +114,13 @@ class LessonIndex:
         self.lookups = lookups
         self.repo = repo
 
-    def postings(
-        self, terms: Collection[str]
-    ) -> list[tuple[float, Sequence[int], Sequence[float]]]:
-        query = f"""SELECT rarity, numbers, weights FROM lesson_terms
+    def postings(self, terms: Collection[str]) -> dict[str, Posting]:
+        query = f"""SELECT term, rarity, numbers, weights FROM lesson_terms
                     WHERE repo = ? AND term IN ({marks([*terms])})"""
-        return [
-            (rarity, memoryview(numbers).cast("I"), memoryview(weights).cast("f"))
-            for rarity, numbers, weights in self.lookups.rows(query, self.repo, *terms)
-        ]
+        return {
+            term: Posting(rarity, memoryview(numbers).cast("I"), memoryview(weights).cast("f"))
+            for term, rarity, numbers, weights in self.lookups.rows(query, self.repo, *terms)
+        }
 
     def lessons(self, numbers: Sequence[int]) -> dict[int, IndexedLesson]:
         query = f"SELECT number, lesson FROM lessons WHERE number IN ({marks(numbers)})"

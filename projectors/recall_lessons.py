@@ -35,9 +35,11 @@ if TYPE_CHECKING:
 
 MAX_LESSONS_PER_TERM = 300
 MAX_LESSONS_PER_ANCHOR = 50
+FEW_LESSONS = 200
+"""Fewer than this tell little of how rare a word is."""
 MAX_TEXT_CHARS = 480
 MAX_DROPPED_CHARS = 140
-SATURATION, LENGTH_EFFECT, RARITY_EFFECT = 0.8, 0.6, 1.4
+SATURATION, LENGTH_EFFECT, RARITY_EFFECT = 0.8, 0.6, 1.2
 CONTEXT_WEIGHT = 0.3
 """What a word counts for that is near a lesson and not in it."""
 WORTH_EFFECT = 0.3
@@ -121,32 +123,48 @@ def build(lessons: Sequence[ServableLesson]) -> TableRows:
 def _postings(
     numbered: list[tuple[int, ServableLesson]],
 ) -> Iterator[tuple[str, float, bytes, bytes]]:
-    own = [Counter(terms(each.text)) for _, each in numbered]
+    own = [Counter(_terms(each)) for _, each in numbered]
     mean_length = sum(counts.total() for counts in own) / len(own) or 1
     holders = Counter(term for counts in own for term in counts)
+    # Words of asking, such as "please", are rare in lessons and still single out none.
+    requests = {text for _, each in numbered for text in each.lesson.situations}
+    asked = Counter(term for request in requests for term in set(terms(request)))
     found = defaultdict(list)
     for (number, each), counts in zip(numbered, own, strict=True):
         norm = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * counts.total() / mean_length)
         prior = each.weight**WORTH_EFFECT * (DROPPED_WEIGHT if each.status == "superseded" else 1)
-        # A model writes situations to be matched. A rule has only the request of the time.
-        situated = CONTEXT_WEIGHT if each.origin == "rule" else 1
         weights = dict.fromkeys(terms(each.lesson.context), CONTEXT_WEIGHT)
         for term in set(terms(" ".join(each.lesson.situations))):
-            weights[term] = weights.get(term, 0) + situated
+            weights[term] = weights.get(term, 0) + CONTEXT_WEIGHT
         for term, count in counts.items():
             weights[term] = weights.get(term, 0) + count + CONTEXT_WEIGHT
         for term, weight in weights.items():
             found[term].append((prior * weight * (SATURATION + 1) / (weight + norm), number))
+    many = max(len(own), FEW_LESSONS)
     for term, weighted in found.items():
-        rarity = (log(1 + len(own) / max(holders[term], 1)) / log(1 + len(own))) ** RARITY_EFFECT
+        share = max(holders[term] / many, asked[term] / max(len(requests), FEW_LESSONS), 1 / many)
+        rarity = (log(1 + 1 / share) / log(1 + many)) ** RARITY_EFFECT
         best, numbers = zip(*nlargest(MAX_LESSONS_PER_TERM, weighted), strict=True)
         yield term, rarity, array("I", numbers).tobytes(), array("f", best).tobytes()
 
 
 def _indexed(each: ServableLesson) -> IndexedLesson:
     lesson = each.lesson
-    anchors = (lesson.files, lesson.symbols, lesson.errors)
-    return IndexedLesson(each.id, _note(each), each.text, each.conversation, each.agent, *anchors)
+    return IndexedLesson(
+        each.id,
+        _note(each),
+        _terms(each),
+        each.conversation,
+        each.agent,
+        lesson.files,
+        lesson.symbols,
+    )
+
+
+def _terms(each: ServableLesson) -> tuple[str, ...]:
+    """A model writes situations to be matched. A rule has only the request of the time."""
+    situations = () if each.origin == "rule" else each.lesson.situations
+    return tuple(terms(" ".join((each.text, *situations))))
 
 
 def _note(each: ServableLesson) -> str:

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from ledger.memory.facts.alternatives import OTHER_NAMES
 from ledger.memory.facts.conflicts import conflict, topics
+from ledger.memory.facts.overruled import overruled
 from ledger.memory.facts.words import essence, outline
 from ledger.projectors.engine.cache import Cache
 from ledger.projectors.engine.reader import Reading
@@ -44,6 +45,10 @@ _TOUCHED = """
         ) AS link ON link.writer = span.writer AND link.seq BETWEEN span.first AND span.last
     )
     WHERE is_past(writer, seq, $writers, $seqs)
+"""
+_NEW_LESSON = """
+    SELECT 1 FROM history.fact_stated
+    WHERE lesson IS NOT NULL AND is_past(writer, seq, $writers, $seqs) LIMIT 1
 """
 _COMPARABLE = """
     SELECT id, text, proposed, own_status, origin, subject, repo, agent, verdict, first_seen,
@@ -109,7 +114,9 @@ def reconcile(store: Store, run: Run | None = None) -> list[str]:
         with store.read(materialize=True) as reading:
             head = reading.head
             facts, touched = _read(reading, done)
-        links = _links(facts, touched)
+            has_lessons = reading.column(_NEW_LESSON, writers=list(done), seqs=list(done.values()))
+            reversals = list(overruled(reading)) if has_lessons else []
+        links = [*_links(facts, touched), *reversals]
         if links:
             with store.read() as reading:
                 spent = set(reading.column(_SPENT, keys=[link.key for link in links]))

@@ -13,6 +13,7 @@ from ledger.memory.lessons.remarks import Remark
 from ledger.memory.lessons.worth import MIN_WORTH, worth
 from ledger.projectors.recall_topics import terms
 from ledger.schemas.facts import LessonKind
+from ledger.text.english import EVERYDAY_STEMS
 
 MIN_TERMS = 4
 """With fewer, a passage leans on the turns around it."""
@@ -37,11 +38,9 @@ def candidates(remarks: Sequence[Remark], outside: OutsideText) -> Iterator[Less
         if not by_agent and is_about_other_text(remark.text.lower()):
             continue
         for passage in passages(remark.text, is_typed=not by_agent):
-            if not (classified := classify(passage.text, remark.speaker)):
-                continue
-            kind, signs = classified
+            kind, signs = classify(passage.text, remark.speaker)
             value, words = worth(passage.text, signs, remark), frozenset(terms(passage.text))
-            if value < MIN_WORTH or len(words) < MIN_TERMS:
+            if value < MIN_WORTH or len(words - EVERYDAY_STEMS) < MIN_TERMS:
                 continue
             if not outside.may_have_planted(passage.text, by_agent=by_agent):
                 yield LessonCandidate(remark, passage, kind, value, words)

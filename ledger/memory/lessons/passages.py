@@ -28,6 +28,7 @@ _NARRATION = re.compile(
     r".{0,30}$|.{0,30}\b(?:committed|pushed) (?:and|to|as)\b|.*\?\W*$",
     re.IGNORECASE,
 )
+_REQUEST = re.compile(r"(?:\w+,? ){0,3}(?:can|could|would) you\b|/\w", re.IGNORECASE)
 
 
 class LessonPassage(Struct, frozen=True):
@@ -39,12 +40,16 @@ class LessonPassage(Struct, frozen=True):
 
 def passages(markdown: str, *, is_typed: bool = False) -> Iterator[LessonPassage]:
     """What a person typed is kept whole, as they neither narrate nor report."""
+
+
+def passages(markdown: str, *, is_typed: bool = False) -> Iterator[Passage]:
+    """An agent's narration is left out, and so are a person's requests."""
+    skipped = _REQUEST if is_typed else _NARRATION
     for heading, blocks in _sections(markdown):
-        opening = f"{heading}: " if heading else ""
+        opening = "" if heading.lower() in ("", "summary") else f"{heading}: "
         held: list[str] = []
         for block in blocks:
-            if not is_typed:
-                block = [GAP if _NARRATION.match(sentence) else sentence for sentence in block]
+            block = [GAP if skipped.match(sentence) else sentence for sentence in block]
             # A paragraph is split only if it does not fit in a passage of its own.
             fits = _length(block) <= MAX_PASSAGE_CHARS
             for part in [block] if fits else ([sentence] for sentence in block):

@@ -94,7 +94,8 @@ def _of_message(turn: MessageRecorded) -> Remark | None:
     if turn.role == "delegator" and turn.text.startswith(_PLAN_HANDOVER):
         return Remark(turn=turn, text=turn.text.removeprefix(_PLAN_HANDOVER), medium="plan")
     if (turn.role, turn.name) == ("other", SUMMARY):
-        return Remark(turn=turn, text=turn.text, medium="summary")
+        # The host has the agent go through the conversation once before it sums up.
+        return Remark(turn=turn, text=turn.text.rpartition("\nSummary:\n")[2], medium="summary")
     return None
 
 

@@ -4,7 +4,7 @@ import re
 
 from ledger.memory.lessons.remarks import Remark
 
-MIN_WORTH = 0.3
+MIN_WORTH = 0.35
 
 _CHANGE_REPORT = re.compile(
     r"(?:^|[-:.] )(?:I(?:'ve)? )?(?:Add|Updat|Creat|Remov|Chang|Mov|Renam|Fix|Implement|Modifi"
@@ -15,16 +15,18 @@ _OF_THE_MOMENT = re.compile(
 )
 _UNSETTLED = re.compile(
     r"\b(?:might|maybe|perhaps|possibl[ey]|probably|likely|could|options?|pros|cons|seems?"
-    r"|(?:can|could|shall) (?:you|we)|please)\b|\?(?:\s|$)",
+    r"|(?:can|could|shall) (?:you|we)|please|let'?s|hm+|wonder\w*|guess|not sure|right now|just now"
+    r"|(?:this|that|the|current) (?:pr|branch)|users? (?:asked|said|reported))\b|\?(?:\s|$)",
     re.IGNORECASE,
 )
 _RECAP = re.compile(r"(?i)all user messages|current work|pending tasks|(?:optional )?next steps?")
+_MID_LIST = re.compile(r"(?:[^:]{1,70}: )?(?:[2-9]|\d\d)\. ")
 
 
-def worth(text: str, signs: int, remark: Remark) -> float:
+def worth(text: str, signs: float, remark: Remark) -> float:
     """It rises with the `signs` of a lesson, and falls with each sign of a report or a guess."""
     if _RECAP.match(text) or text.endswith(":"):
         return 0.0
     against = sum(len(kind.findall(text)) for kind in (_CHANGE_REPORT, _OF_THE_MOMENT, _UNSETTLED))
-    against += 2 * remark.in_passing
+    against += 2 * remark.in_passing + bool(_MID_LIST.match(text))
     return round(signs / (signs + against + 1), 2)

@@ -3,60 +3,84 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from heapq import nlargest
+from itertools import pairwise
+
+from msgspec import Struct
 
 from ledger.projectors.recall import IndexedLesson, LessonIndex, error_key, file_key
 from ledger.projectors.recall_topics import error_shape, symbols_in, terms
+from ledger.text.english import EVERYDAY_STEMS
 
 MAX_QUERY_CHARS = 2_000
 MAX_CHANGE_CHARS = 8_000
-MAX_CANDIDATES = 20
+MAX_CANDIDATES = 25
 MAX_ANCHORED = 2
-MIN_SCORE = 1.0
-MIN_FIT = 0.8
-MARGIN = 0.6
-"""A lesson must score this share of the best one."""
+MIN_SUBJECT_TERMS = 2
+"""A prompt with fewer, such as "yes, commit it", names no subject."""
+PHRASE_WEIGHT = 0.7
 SAME_POINT = 0.6
 """Two lessons make the same point if this share of the shorter one's terms is in the other."""
 
 
-def bearing_on(
-    index: LessonIndex, on: str, text: str, change: str, session: str
-) -> list[IndexedLesson]:
-    if on == "prompt":
-        return _for_prompt(index, text, session)
-    if on == "error":
-        return _for_error(index, text[:MAX_QUERY_CHARS], session)
-    return _for_edit(index, text, change[:MAX_CHANGE_CHARS], session)
+class Bar(Struct, frozen=True):
+    """What the best lesson must reach for any to be served, and the `margin` within which others
+    join it. `fit` is its score over the prompt's own weight, and `shared` counts telling terms."""
+
+    fit: float
+    shared: int
+    margin: float
 
 
-def _for_prompt(index: LessonIndex, prompt: str, session: str) -> list[IndexedLesson]:
-    postings = index.postings(set(terms(prompt[:MAX_QUERY_CHARS])))
+OPENING = Bar(fit=0.8, shared=2, margin=0.6)
+UNDER_WAY = Bar(fit=1.3, shared=3, margin=0.85)
+"""Later prompts lean on what was just said, and the agent has read the code by then."""
+
+
+def names_a_subject(prompt: str) -> bool:
+    return len(set(terms(prompt[:MAX_QUERY_CHARS])) - EVERYDAY_STEMS) >= MIN_SUBJECT_TERMS
+
+
+def for_prompt(index: LessonIndex, prompt: str, session: str, bar: Bar) -> list[IndexedLesson]:
+    asked = terms(prompt[:MAX_QUERY_CHARS])
+    postings = index.postings(set(asked))
+    rarity = {term: posting.rarity for term, posting in postings.items()}
     scores: dict[int, float] = defaultdict(float)
-    for rarity, numbers, weights in postings:
-        for number, weight in zip(numbers, weights, strict=True):
-            scores[number] += rarity * weight
-    best = nlargest(MAX_CANDIDATES, scores, key=scores.__getitem__)
-    size = sum(rarity**2 for rarity, _, _ in postings) ** 0.5
-    if not best or scores[best[0]] < max(MIN_SCORE, MIN_FIT * size):
+    for posting in postings.values():
+        for number, weight in zip(posting.numbers, posting.weights, strict=True):
+            scores[number] += posting.rarity * weight
+    lessons = index.lessons(nlargest(MAX_CANDIDATES, scores, key=scores.__getitem__))
+    phrases = set(pairwise(asked))
+    for number, lesson in lessons.items():
+        for pair in phrases.intersection(pairwise(lesson.terms)):
+            scores[number] += PHRASE_WEIGHT * min(rarity.get(term, 0) for term in pair)
+    ranked = sorted(lessons, key=scores.__getitem__, reverse=True)
+    if not ranked:
         return []
-    close = [number for number in best if scores[number] >= MARGIN * scores[best[0]]]
-    return list(_distinct(index.lessons(close), session))
+    best, telling = scores[ranked[0]], set(asked) - EVERYDAY_STEMS
+    close = {n: lessons[n] for n in ranked if scores[n] >= bar.margin * best}
+    shared = {n: len(telling.intersection(lesson.terms)) for n, lesson in close.items()}
+    weight = sum(each**2 for each in rarity.values()) ** 0.5
+    if best < bar.fit * weight or max(shared.values()) < bar.shared:
+        return []
+    return list(_distinct({n: close[n] for n in close if shared[n] >= bar.shared - 1}, session))
 
 
-def _for_edit(index: LessonIndex, path: str, change: str, session: str) -> list[IndexedLesson]:
+def for_edit(index: LessonIndex, path: str, change: str, session: str) -> list[IndexedLesson]:
     """A busy file has many lessons, so one must also name a symbol that the edit touches."""
-    path, touched = "/" + path.replace("\\", "/"), set(symbols_in(change))
+    path = "/" + path.replace("\\", "/")
+    anchored = index.anchored([file_key(path)])
+    touched = set(symbols_in(change[:MAX_CHANGE_CHARS])) if anchored else set()
     found = {
         number: lesson
-        for number, lesson in index.anchored([file_key(path)]).items()
+        for number, lesson in anchored.items()
         if any(path.endswith(f"/{file}") for file in lesson.files)
         and touched.intersection(lesson.symbols)
     }
     return list(_distinct(found, session))[:MAX_ANCHORED]
 
 
-def _for_error(index: LessonIndex, output: str, session: str) -> list[IndexedLesson]:
-    keys = [error_key(error_shape(line)) for line in output.splitlines()]
+def for_error(index: LessonIndex, output: str, session: str) -> list[IndexedLesson]:
+    keys = [error_key(error_shape(line)) for line in output[:MAX_QUERY_CHARS].splitlines()]
     return list(_distinct(index.anchored(keys), session))[:MAX_ANCHORED]
 
 
@@ -64,7 +88,7 @@ def _distinct(ranked: dict[int, IndexedLesson], session: str) -> Iterator[Indexe
     """Each point once, in its latest words, unless this conversation has made it itself."""
     points: list[tuple[set[str], list[int]]] = []
     for number, lesson in ranked.items():
-        own = set(terms(lesson.text))
+        own = set(lesson.terms)
         for words, numbers in points:
             if len(own & words) > SAME_POINT * min(len(own), len(words)):
                 numbers.append(number)

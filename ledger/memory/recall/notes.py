@@ -4,10 +4,18 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from ledger.memory.recall.lessons import bearing_on
+from ledger.memory.recall.lessons import (
+    OPENING,
+    UNDER_WAY,
+    for_edit,
+    for_error,
+    for_prompt,
+    names_a_subject,
+)
 from ledger.memory.recall.matches import fitting
+from ledger.memory.recall.served import claim, record_served
 from ledger.projectors.engine.lookups import Lookups
-from ledger.projectors.recall import LessonIndex, RecallIndex
+from ledger.projectors.recall import IndexedLesson, LessonIndex, RecallIndex
 from ledger.store import Store
 from ledger.store.machine import is_this_machine
 
@@ -18,6 +26,8 @@ if TYPE_CHECKING:
 MAX_NOTES = 2
 MAX_BYTES = 1_870
 """With the heading of records and the fence around all, that is 2,000."""
+_OPENED = "opened"
+"""Claimed like a fact, by the first prompt of a conversation that names a subject."""
 
 
 class Note(Struct, frozen=True):
@@ -54,19 +64,28 @@ def recall(
     facts = [Note(id, note) for id, (note, places) in held.items() if _holds_here(store, places)]
     notes = _unheard(store, session, facts, MAX_NOTES)
     if wants_lessons and scope:
-        lessons = bearing_on(LessonIndex(index.lookups, scope), on, text, change, session)
-        records = [
-            Note(each.id, each.note, True) for each in lessons if each.agent in (None, agent)
-        ]
+        lessons = _lessons(store, LessonIndex(index.lookups, scope), session, on, text, change)
+        records = [Note(it.id, it.note, True) for it in lessons if it.agent in (None, agent)]
         notes += _unheard(store, session, within(MAX_BYTES - _size(notes), records), len(records))
     if notes:
-        from ledger.memory.recall.served import record_served
-
         ids, size = [note.id for note in notes], _size(notes)
         record_served(
             store, session=session, agent=agent, repo=scope, via=on, facts=ids, size_bytes=size
         )
     return notes
+
+
+def _lessons(
+    store: Store, index: LessonIndex, session: str, on: "Occasion", text: str, change: str
+) -> list[IndexedLesson]:
+    if on == "error":
+        return for_error(index, text, session)
+    if on == "path":
+        return for_edit(index, text, change, session)
+    if not names_a_subject(text):
+        return []
+    is_opening = claim(store.home, session, [_OPENED], 1)
+    return for_prompt(index, text, session, OPENING if is_opening else UNDER_WAY)
 
 
 def within(room_bytes: int, notes: list[Note]) -> list[Note]:
@@ -84,8 +103,6 @@ def _size(notes: list[Note]) -> int:
 def _unheard(store: Store, session: str, notes: list[Note], most: int) -> list[Note]:
     if not notes:
         return []
-    from ledger.memory.recall.served import claim
-
     new = claim(store.home, session, [note.id for note in notes], most)
     return [note for note in notes if note.id in new]
 

@@ -9,7 +9,7 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from ledger.schemas.base import Count
-from ledger.schemas.conversations import TokensUsed
+from ledger.schemas.conversations import SUMMARY, TokensUsed
 from ledger.sources import keys
 from ledger.sources.claude_code import prompts, results
 from ledger.sources.claude_code.prompts import Sender
@@ -331,6 +331,10 @@ class _Reader:
                 self._other_block(number, line, block)
         for text in texts:
             self._end_tasks(text)
+        if line.is_compact_summary and not self.transcript.input.whole:
+            self.transcript.say(
+                "other", "\n\n".join(texts), self.time, number, line.uuid, name=SUMMARY
+            )
         if line.is_meta or line.is_compact_summary or not texts:
             return False
         if any(block.tool_use_id for block in blocks):
