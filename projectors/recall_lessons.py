@@ -44,6 +44,7 @@ CONTEXT_WEIGHT = 0.3
 """What a word counts for that is near a lesson and not in it."""
 WORTH_EFFECT = 0.3
 DROPPED_WEIGHT = 0.8
+TAKEN_BACK = "Taken back since"
 
 _STAMP = LookupTable("lesson_stamp", "(stamp)")
 _MEDIA = {
@@ -172,7 +173,7 @@ def _note(each: ServableLesson) -> str:
     said = f"the {who} {_MEDIA[each.lesson.medium]}"
     if each.status == "superseded":
         record = (
-            f"Dropped since: on {day(each.time)} {said} {_quoted(each.text, MAX_DROPPED_CHARS)}"
+            f"{TAKEN_BACK}: on {day(each.time)} {said} {_quoted(each.text, MAX_DROPPED_CHARS)}"
             f" The later word: {_quoted(each.last_word or '', MAX_TEXT_CHARS - MAX_DROPPED_CHARS)}"
         )
     elif each.status == "active":

@@ -32,15 +32,20 @@ def distinctive(sentence: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    """The stems of all but filler. A name from the code counts as the words that make it up."""
+    """The stems of all but filler, addresses, slash commands and the folders of a path.
+
+    A name from the code counts as the words that make it up.
+    """
     return [term for typed in text.split() for term in _terms_of(typed)]
 
 
 @lru_cache(maxsize=2**16)
 def _terms_of(typed: str) -> tuple[str, ...]:
     typed = typed.replace("’", "'").strip(_PUNCTUATION)  # noqa: RUF001
-    if typed.lower() in FILLER:
+    if typed.lower() in FILLER or "://" in typed or re.fullmatch(r"/[\w:-]+", typed):
         return ()
+    if typed.count("/") > 1:
+        typed = typed.rstrip("/").rpartition("/")[2]
     if not typed.isascii():
         return tuple(_of_other_letters(typed))
     is_plain = typed.isalpha() and typed[1:].islower()

@@ -11,7 +11,7 @@ from ledger.text.english import FILLER
 MAX_ANCHORS = 6
 MAX_EDITED_FILES = 3
 """A change to more files than this says little of which one a passage concerns."""
-MAX_CONTEXT_WORDS = 40
+MAX_CONTEXT_WORDS = 120
 ERROR_EDGE_LINES = 40
 MIN_ERROR_WORDS = 4
 

@@ -39,10 +39,6 @@ class LessonPassage(Struct, frozen=True):
 
 
 def passages(markdown: str, *, is_typed: bool = False) -> Iterator[LessonPassage]:
-    """What a person typed is kept whole, as they neither narrate nor report."""
-
-
-def passages(markdown: str, *, is_typed: bool = False) -> Iterator[Passage]:
     """An agent's narration is left out, and so are a person's requests."""
     skipped = _REQUEST if is_typed else _NARRATION
     for heading, blocks in _sections(markdown):

@@ -23,7 +23,9 @@ _OBJECTION = re.compile(
 )
 _ADMISSION = re.compile(
     r"\b(?:i was (?:wrong|mistaken)|my (?:mistake|bad)|i mis(?:read|understood|diagnosed)"
-    r"|i apologi[sz]e|red herring|you(?:'re| are) (?:absolutely )?right"
+    r"|i apologi[sz]e|red herring"
+    r"|you(?:'re| are) (?:absolutely )?right\b.{0,80}"
+    r"\b(?:wrong|incorrect|bug|mistake|missed|broken?|(?:does|did|is|wo|should)n't)"
     r"|(?:actual|real|true) (?:root )?(?:cause|bug|issue|problem|culprit)"
     r"|(?:earlier|previous|original) (?:\w+ )?(?:was|is) (?:wrong|incorrect))\b",
     re.IGNORECASE,
@@ -48,7 +50,8 @@ def reversals(remarks: Sequence[Remark], found: Sequence[LessonCandidate]) -> di
         for old in found:
             if places[id(old.remark)] >= place or not _is_near(remark, old.remark):
                 continue
-            if old.remark.speaker == "person":
+            # A summary retells much that the objection is not about.
+            if old.remark.speaker == "person" or old.remark.medium == "summary":
                 continue
             own = old.terms - EVERYDAY_STEMS
             is_bare = remark.speaker == "person" and len(about) <= MIN_SHARED_TERMS

@@ -71,6 +71,7 @@ def _sighting(
     if reversal:
         cited.append((reversal.remark.turn, reversal.words[:MAX_QUOTE_CHARS]))
     situation = one_line(from_repo_root(request, session.root or session.cwd), MAX_SITUATION_CHARS)
+    lowered = text.lower()
     lesson = Lesson(
         candidate.kind,
         remark.speaker,
@@ -79,7 +80,7 @@ def _sighting(
         symbols=anchors.symbols(text),
         errors=errors,
         situations=(situation,) if situation else (),
-        context=" ".join(word for word in context if word not in text.lower()),
+        context=" ".join(word for word in context if word not in lowered),
         reversal=one_line(reversal.words) if reversal else None,
         successor=reversal.successor.subject if reversal and reversal.successor else None,
     )

@@ -17,7 +17,7 @@ MAX_CANDIDATES = 25
 MAX_ANCHORED = 2
 MIN_SUBJECT_TERMS = 2
 """A prompt with fewer, such as "yes, commit it", names no subject."""
-PHRASE_WEIGHT = 0.7
+PHRASE_WEIGHT = 0.4
 SAME_POINT = 0.6
 """Two lessons make the same point if this share of the shorter one's terms is in the other."""
 
@@ -31,8 +31,8 @@ class Bar(Struct, frozen=True):
     margin: float
 
 
-OPENING = Bar(fit=0.8, shared=2, margin=0.6)
-UNDER_WAY = Bar(fit=1.3, shared=3, margin=0.85)
+OPENING = Bar(fit=0.7, shared=2, margin=0.5)
+UNDER_WAY = Bar(fit=1.4, shared=3, margin=0.85)
 """Later prompts lean on what was just said, and the agent has read the code by then."""
 
 
@@ -58,11 +58,11 @@ def for_prompt(index: LessonIndex, prompt: str, session: str, bar: Bar) -> list[
         return []
     best, telling = scores[ranked[0]], set(asked) - EVERYDAY_STEMS
     close = {n: lessons[n] for n in ranked if scores[n] >= bar.margin * best}
-    shared = {n: len(telling.intersection(lesson.terms)) for n, lesson in close.items()}
+    shared = max(len(telling.intersection(lesson.terms)) for lesson in close.values())
     weight = sum(each**2 for each in rarity.values()) ** 0.5
-    if best < bar.fit * weight or max(shared.values()) < bar.shared:
+    if best < bar.fit * weight or shared < bar.shared:
         return []
-    return list(_distinct({n: close[n] for n in close if shared[n] >= bar.shared - 1}, session))
+    return list(_distinct(close, session))
 
 
 def for_edit(index: LessonIndex, path: str, change: str, session: str) -> list[IndexedLesson]:

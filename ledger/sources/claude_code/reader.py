@@ -332,9 +332,9 @@ class _Reader:
         for text in texts:
             self._end_tasks(text)
         if line.is_compact_summary and not self.transcript.input.whole:
-            self.transcript.say(
-                "other", "\n\n".join(texts), self.time, number, line.uuid, name=SUMMARY
-            )
+            key = line.uuid and keys.message_key(SOURCE, self.transcript.session, line.uuid)
+            said = ("\n\n".join(texts), self.time, number, line.uuid)
+            self.transcript.say("other", *said, key=key, name=SUMMARY)
         if line.is_meta or line.is_compact_summary or not texts:
             return False
         if any(block.tool_use_id for block in blocks):
