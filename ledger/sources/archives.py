@@ -54,7 +54,7 @@ def members(path: Path) -> list[Member] | None:
 @contextmanager
 def open_member(path: Path, name: str, packed: bytes | None) -> Iterator[Any]:
     if packed is not None:
-        yield zstd.ZstdFile(io.BytesIO(packed))
+        yield zstd.ZstdFile(io.BytesIO(packed)) if packed else io.BytesIO()  # Empty has no frame.
     elif _is_zip(path):
         archive, entries = _open_zip(path, _version(path))
         with archive.open(entries[name]) as stream:
