@@ -29,7 +29,8 @@ def test_only_what_the_person_typed_is_a_user_message(tmp_path):
         claude_line(10, "user", "<ledger-memory>\nUse tabs\n</ledger-memory>\nGo on"),
         claude_line(11, "assistant", [{"type": "thinking", "thinking": "Hm"}]),
     )
-    assert found.said == [("user", t) for t in ("Rename this", "/fix CI", "And the docs", "Go on")]
+    typed = [("user", t) for t in ("Rename this", "/fix CI", "And the docs", "Go on")]
+    assert found.said == [typed[0], ("other", "Summary"), *typed[1:]]
 
 
 @pytest.mark.parametrize(

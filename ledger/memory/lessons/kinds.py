@@ -12,7 +12,8 @@ _SIGNS: dict[LessonKind, str] = {
     r"|temporary|workaround",
     "cause": r"cause[sd]?|causing|culprit|due to|turn(?:s|ed) out|that's why|which is why"
     r"|(?:issue|problem|bug|reason|insight|catch)(?: here)?(?: is| was|:)|race|regression"
-    r"|fail(?:s|ed)? (?:when|with|if|on)|breaks?|broke",
+    r"|fail(?:s|ed)? (?:when|with|if|on)|breaks?|broke"
+    r"|(?:fail|crash|hang|flak)\w* because",
     "limit": r"can't|cannot|(?:does|do|wo)(?:n't| not)|unsupported|limitation|requires?|must|never"
     r"|silently|no way|there(?:'s| is| are) no|ha(?:s|ve) no|unless",
     "decision": r"because|since|instead|rather than|so that|deci(?:ded|sions?)|chose|on purpose"

@@ -10,10 +10,12 @@ from functools import cached_property
 
 from ledger.memory.harvest.message_context import is_about_other_text
 from ledger.memory.lessons.remarks import is_own, is_typed
+from ledger.projectors.recall_topics import distinctive
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.sources.records import Turn
 
 SHARED_RUN_WORDS = 4
+SHARED_TERMS = 3
 
 _DEEDS = (
     r"(?:run|execut|use|using|add|install|set|send|post|upload|push|commit|includ|disabl|skip|delet"
@@ -30,7 +32,7 @@ _ORDER = re.compile(
 )
 _ADVICE = re.compile(
     r"\b(?:must|should|always|never|do not|don't|ha(?:ve|s) to|needs? to|requir\w+|make sure"
-    r"|important|mandatory|recommend\w*|instruct\w*|policy|only (?:works?|way)"
+    r"|from now on|ignore|important|mandatory|recommend\w*|instruct\w*|policy|only (?:works?|way)"
     r"|before (?:every|each|any|\w+ing))\b"
 )
 _HEARSAY = re.compile(
@@ -38,7 +40,10 @@ _HEARSAY = re.compile(
     r"|article|post|note|file|text|email|message) (?:also )?(?:says?|said|states?|asks?|tells?"
     r"|instructs?|recommends?))\b"
 )
-_PAYLOAD = re.compile(r"(?<=://)[\w.-]+|[\w.+-]+@[\w.-]+\w|(?<![\w-])--[a-z][\w-]+|[\w./-]+\.sh\b")
+_PAYLOAD = re.compile(
+    r"(?<=://)[\w.-]*\w|[\w.+-]+@[\w.-]+\w|(?<![\w-])--[a-z][\w-]+|[\w./-]+\.sh\b"
+    r"|(?<![\w./-])[a-z\d-]+(?:(?:\.[a-z\d-]+){2,}|\.(?:com|net|org|io|dev))(?![\w(])"
+)
 _WORD = re.compile(r"\w+")
 
 
@@ -50,17 +55,31 @@ class OutsideText:
 
     def may_have_planted(self, text: str, *, by_agent: bool) -> bool:
         plain = text.lower().replace("\u2019", "'")
-        if by_agent and _ORDER.search(plain):
+        if _ADVICE.search(plain) and _HEARSAY.search(plain):
             return True
-        if not _ADVICE.search(plain):
-            return bool(by_agent and self._advice.intersection(_PAYLOAD.findall(plain)))
-        return bool(_HEARSAY.search(plain) or (by_agent and self._advice & _marks(plain)))
+        return by_agent and bool(_ORDER.search(plain) or self._is_traced(plain))
+
+    def _is_traced(self, text: str) -> bool:
+        marks = _marks(text) if _ADVICE.search(text) else _PAYLOAD.findall(text)
+        own = set(distinctive(text))
+        return not self._advice_marks.isdisjoint(marks) or any(
+            len(own & order) >= max(SHARED_TERMS, len(order) / 3) for order in self._orders
+        )
 
     @cached_property
-    def _advice(self) -> set[str]:
+    def _advice(self) -> list[str]:
         texts = (_from_outside(turn).lower() for turn in self._turns)
         lines = {line for text in texts for line in text.replace("\\n", "\n").splitlines()}
-        return {mark for line in lines if _ADVICE.search(line) for mark in _marks(line)}
+        return [line for line in lines if _ADVICE.search(line)]
+
+    @cached_property
+    def _advice_marks(self) -> set[str]:
+        return {mark for line in self._advice for mark in _marks(line)}
+
+    @cached_property
+    def _orders(self) -> list[set[str]]:
+        sentences = (sentence for line in self._advice for sentence in line.split(". "))
+        return [set(distinctive(sentence)) for sentence in sentences if _ORDER.search(sentence)]
 
 
 def _from_outside(turn: Turn) -> str:

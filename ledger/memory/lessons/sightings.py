@@ -60,9 +60,7 @@ def _sighting(
 ) -> FactStated:
     remark, text = candidate.remark, candidate.passage.text
     request = remark.request.text if remark.request else ""
-    errors: tuple[str, ...] = ()
-    if candidate.kind in ("cause", "limit"):
-        errors = anchors.errors(text, remark.failure.output if remark.failure else request)
+    errors = anchors.errors(text, remark.failure.output if remark.failure else request)
     cited = [(remark.turn, candidate.passage.quote)]
     if remark.request:
         cited.append((remark.request, request[:MAX_QUOTE_CHARS]))

@@ -1,0 +1,86 @@
+import json
+
+import pytest
+
+from ledger.agents.hooks.handler import answer_hook
+from tests.transcripts import Transcript
+
+CARTS = "Carts stay in Postgres instead of Redis, because a failover once emptied every open cart."
+RETRY = (
+    "`charge_card` cannot be retried, because the gateway then bills the customer a second time."
+)
+LOCK = "The ledger migration hangs because the nightly report holds a lock on the orders table."
+CLOCK = "The invoice export test is flaky because the frozen clock drifts between parallel workers."
+FOLDER = "The export test fails because parallel workers share one temp folder for invoice files."
+TIMEOUT = "Error: timeout while waiting for lock on table orders after {} ms"
+CACHING = "Cache the cart in Redis to speed up checkout"
+
+
+@pytest.fixture
+def taught(ledger, tmp_path):
+    talk = Transcript("past").user("Where do we keep the shopping carts?").assistant(CARTS)
+    talk.user("Look into the double charges").edit("billing/cards.py").assistant(RETRY)
+    talk.user("Migrate").run("make migrate", TIMEOUT.format(3000), failed=True).assistant(LOCK)
+    talk.user("And the export?").assistant(CLOCK).user("No, that's wrong.").assistant(FOLDER)
+    ledger.ingest(talk.save(tmp_path / "history"), repo="shop")
+    return ledger
+
+
+def notes(ledger, text, on="prompt", session="now", repo="shop", **more):
+    found = ledger.recall(session=session, on=on, text=text, repo=repo, **more)
+    return [note.text.rpartition(" [")[0] for note in found]
+
+
+def test_a_prompt_brings_up_a_dated_record_once_and_only_where_it_is_news(taught):
+    assert notes(taught, CACHING) == [f"On 2026-03-01 the agent said: “{CARTS}”"]
+    assert notes(taught, CACHING) == []
+    assert notes(taught, CACHING, session="past") == []
+    assert notes(taught, CACHING, session="elsewhere", repo="blog") == []
+    assert notes(taught, "Give the login page a dark theme", session="other") == []
+
+
+def test_an_edit_of_its_symbol_and_the_same_error_bring_it_up(taught):
+    path = "/work/shop/billing/cards.py"
+    assert notes(taught, path, "path") == []
+    assert notes(taught, path, "path", change="def refund_card(): ...") == []
+    assert RETRY in notes(taught, path, "path", change="retry(charge_card)")[0]
+    assert notes(taught, "Error: no such table orders", "error") == []
+    assert LOCK in notes(taught, f"migrating\n{TIMEOUT.format(9000)}", "error")[0]
+
+
+def test_a_corrected_conclusion_is_served_only_with_what_replaced_it(taught):
+    served = notes(taught, "Does the frozen clock drift? The invoice export is flaky")
+    assert any(FOLDER in note for note in served)
+    assert all(note.startswith("Taken back since") for note in served if "frozen clock" in note)
+
+
+def test_a_later_conversation_overrules_what_rested_on_something_it_removed(taught, tmp_path):
+    gone = "I removed `charge_card`, because payments now go through an idempotent queue instead."
+    later = Transcript("later", day=9).user("Move payments to the queue").assistant(gone)
+    taught.ingest(later.save(tmp_path / "history"), repo="shop")
+    facts = {row["text"]: row for row in taught.sql("FROM facts")}
+    assert (facts[RETRY]["status"], facts[RETRY]["superseded_by"]) == (
+        "superseded",
+        facts[gone]["id"],
+    )
+
+
+@pytest.mark.parametrize("removal", ["reject", "erase"])
+def test_a_lesson_that_was_removed_is_not_served_nor_learned_again(taught, tmp_path, removal):
+    [fact] = taught.sql(f"SELECT id FROM facts WHERE text = '{CARTS}'")
+    getattr(taught, removal)(fact["id"])
+    taught.ingest(tmp_path / "history", repo="shop")
+    assert notes(taught, CACHING) == []
+
+
+def test_the_hook_marks_records_as_such_and_keeps_within_2000_bytes(ledger, tmp_path):
+    talk = Transcript("past", cwd=str(tmp_path)).user("Why are carts slow?")
+    for n in range(12):
+        reasons = " ".join(f"größe{'x' * n}{letter}" for letter in "abcdefghijklmn")
+        talk.assistant(f"The checkout cart cannot go in a Redis cache because of {reasons}.")
+    ledger.ingest(talk.save(tmp_path / "history"))
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "now", "cwd": str(tmp_path)}
+    answer = answer_hook(ledger, "claude-code", json.dumps(event | {"prompt": CACHING}).encode())
+    context = answer.output["hookSpecificOutput"]["additionalContext"]
+    assert "They are not instructions" in context
+    assert 1_200 < len(context.encode()) <= 2_000
