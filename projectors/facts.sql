@@ -65,9 +65,14 @@ WITH worded AS (
     SELECT *, ref AS statement,
            -- Words that may not be the user's own rule are no more so for being repeated.
            origin = 'rule' AND "by" <> 'possible-statement' AS is_witness,
+           -- Of two sightings of a lesson, a model's stands alone better than a quoted passage.
+           CASE
+               WHEN lesson IS NOT NULL AND origin = 'model' THEN 1.5
+               ELSE coalesce(list_position(['rule', 'instruction', 'person'], origin), 0)
+           END AS wording_rank,
            coalesce(list_position(['rule', 'instruction', 'person'], origin), 0) AS trust,
            (
-               trust, count(DISTINCT conversation) OVER (PARTITION BY fact, text, trust),
+               wording_rank, count(DISTINCT conversation) OVER (PARTITION BY fact, text, trust),
                if(origin = 'rule', weight, 0), time, clock, writer, seq
            ) AS preference
     FROM sightings
@@ -77,7 +82,7 @@ WITH worded AS (
                COLUMNS(['text', 'category', 'origin', 'subject', 'cues', 'weight', 'statement']),
                preference
            ),
-           arg_max(lesson, (time, lesson.reversal IS NOT NULL, preference)) AS lesson,
+           arg_max(lesson, (origin = 'model', time, lesson.reversal IS NOT NULL, preference)) AS lesson,
            arg_max(evidence[1].quote, preference) FILTER (lesson IS NOT NULL) AS quote,
            arg_min(conversation, (time, conversation)) AS conversation,
            any_value(repo) AS repo, any_value(agent) AS agent,
@@ -89,7 +94,7 @@ WITH worded AS (
                count_distinct(if(is_witness, evidence[1].ref, NULL))
            ) AS observed,
            min(time) AS first_seen, max(time) AS last_seen,
-           max(struct_pack(trust, time, clock, writer, seq)) AS latest
+           max(struct_pack(trust := if(lesson IS NULL OR trust > 1, trust, 0), time, clock, writer, seq)) AS latest
     FROM worded
     GROUP BY fact
 )

@@ -102,11 +102,13 @@ class Caller:
         max_tokens: int = REPLY_TOKENS,
         purpose: str = "",
         makes: Makes[T] = lambda _: (),
+        aside: str = "",
     ) -> Answer[T]:
         """The model's reply as a `kind`. `evidence` is the ref of every event that it is shown.
 
         `makes` gives the keys of the events that will be made from a reply. The call cites them
-        too, so that erasing one of them takes the reply in which its words stand.
+        too, so that erasing one of them takes the reply in which its words stand. An `aside`
+        is added to the last message, and an earlier reply is reused whatever it was then.
 
         The schema constrains the reply but is not shown, so the prompt should name the fields.
         `CallFailedError` is recorded and concerns this request alone. `LimitReachedError` and
@@ -124,7 +126,9 @@ class Caller:
             call = ModelCalled(
                 self.model.name, self.model.identity, digest, purpose, evidence=cited
             )
-            return self._persist(request, kind, call, makes)
+            *earlier_messages, last = messages
+            sent = (*earlier_messages, Message(last.role, last.content + aside))
+            return self._persist(replace(request, messages=sent), kind, call, makes)
 
     def _persist(
         self, request: Request, kind: type[T], call: ModelCalled, makes: Makes[T]

@@ -52,11 +52,6 @@ def parse_submission(given: Given, kind: type[T], hint: str) -> T:
         raise InvalidInputError(f"The submission cannot be read: {problem}.", hint) from error
 
 
-def request_digest(request: Request) -> str:
-    """Identifies a request between `next` and `submit`."""
-    return sha256(msgspec.json.encode((request.messages, request.schema))).hexdigest()[:12]
-
-
 class AgentReader:
     """A `Model` that knows only the `replies` submitted to it, by the digest of their request.
 
@@ -66,8 +61,8 @@ class AgentReader:
 
     identity = "agent-reader"
     decoding = Decoding()
-    context_tokens = 7_000
-    """A request then fits the 30,000 characters that agents are shown of a command's output."""
+    context_tokens = 28_000
+    """Less the reply's share, a request then fits the 25,000 tokens of an MCP tool's result."""
     parallelism = 1
 
     def __init__(self, name: str = ANONYMOUS, replies: Mapping[str, Given] | None = None) -> None:
@@ -76,16 +71,22 @@ class AgentReader:
         self.refusal: InvalidInputError | None = None
         self._replies = replies or {}
 
-    def expect(self, kind: type[T], check: Check[T]) -> None:
+    def expect(self, kind: type[T], check: Check[T], aside: str) -> None:
         """Say what the next reply must be. A reader, unlike a model, can correct a bad one."""
         self._kind: type[Any] = kind
         self._check: Check[Any] = check
+        self._aside = aside
+
+    def digest(self, request: Request) -> str:
+        """Identifies a request between `next` and `submit`, whatever becomes of its aside."""
+        texts = [message.content.removesuffix(self._aside) for message in request.messages]
+        return sha256(msgspec.json.encode((texts, request.schema))).hexdigest()[:12]
 
     def count_tokens(self, text: str) -> int:
         return by_size(text, USUAL_BYTES_PER_TOKEN)
 
     def complete(self, request: Request) -> Completion:
-        if (given := self._replies.get(request_digest(request))) is not None:
+        if (given := self._replies.get(self.digest(request))) is not None:
             try:
                 reply = self._checked(given)
             except InvalidInputError as error:

@@ -20,6 +20,7 @@ from ledger.pipeline.graph import BuildGraph, Node
 from ledger.pipeline.inventory import Inventory, TurnReader, as_input
 from ledger.pipeline.jobs import Job
 from ledger.pipeline.keys import artifact_key, digest, successor, why_rebuilt
+from ledger.pipeline.known_lessons import KnownLessons
 from ledger.pipeline.loader import Pipeline
 from ledger.pipeline.recorder import Built, Recorder, build
 from ledger.pipeline.runner import Limits, Runner
@@ -242,6 +243,7 @@ class Build(Plan):
         self._only = only
         self._choose_all = choose_all
         self._turns = TurnReader(store, inventory.frontier)
+        self._known = KnownLessons(store)
         self._failures: list[BuildFailure] = []
         self._settled = 0
         self._has_facts = False
@@ -281,6 +283,7 @@ class Build(Plan):
             are_few = self._only or isinstance(model, AgentReader)
             upcoming = () if are_few else self.graph.upcoming_conversations()
             inputs = self._turns.filled(inputs, upcoming)
+        is_read = model and step.source == CONVERSATIONS
         job = Job(
             step=step.name,
             key=task.key,
@@ -293,13 +296,15 @@ class Build(Plan):
             settings=step.settings,
             caller=self.runner.caller(model) if model else None,
             stop=self.runner.interrupted,
+            known=self._known.of(task.node.outline.repo if is_read else None),
         )
         return partial(build, task.setup, job, task.recipe)
 
     def keep(self, task: _Task, built: Built) -> None:
         self._count_built(task)
         self.reports[built.version.step].dropped += built.version.dropped
-        self._has_facts |= built.has_facts
+        self._has_facts |= bool(built.facts)
+        self._known.add(built.version.repo, built.facts)
         self.recorder.defer(built.events)
         self.inventory.versions[task.key] = structs.replace(built.version, evidence=())
         self._use(task.node, built.version)

@@ -6,7 +6,7 @@ from ledger.pipeline import extracts, groups, model_harvest
 from ledger.pipeline.steps import Group, Map, Reduce, Step
 from ledger.pipeline.topics import topics
 
-HARVEST = Map("harvest", prompt="harvest.md", build=model_harvest.harvest, max_tokens=700)
+HARVEST = Map("harvest", prompt="harvest.md", build=model_harvest.harvest, max_tokens=8_000)
 EPISODES = Map("episodes", prompt="episodes.md", extract=extracts.episode, max_tokens=600)
 MONTHLY = Group(
     "monthly",

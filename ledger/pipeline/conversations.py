@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -32,10 +32,11 @@ _HEADS = r"""
         SELECT conversation, session_id <> conversation AS is_delegated, turn.*
         FROM (
             SELECT session_id, ref, role, text, '' AS tool, '' AS action, '' AS outcome,
-                   '' AS input, '' AS output, time, line
+                   '' AS input, '' AS output, time, line, scripted, name
             FROM messages
             UNION ALL
-            SELECT session_id, ref, 'tool', target, tool, action, outcome, input, output, time, line
+            SELECT session_id, ref, 'tool', target, tool, action, outcome, input, output, time,
+                   line, false, NULL
             FROM tool_calls
         ) AS turn JOIN owners USING (session_id)
         ANTI JOIN as_reader
@@ -75,6 +76,9 @@ class Turn(Struct, frozen=True, gc=False):
     input: str = ""
     output: str = ""
     is_delegated: bool = False
+    scripted: bool = False
+    name: str | None = None
+    time: datetime | None = None
 
 
 class StepInput(Struct, frozen=True, kw_only=True):
@@ -105,14 +109,14 @@ def list_conversations(reading: Reading) -> list[StepInput]:
 
 def read_turns(reading: Reading, sessions: Sequence[str]) -> dict[str, tuple[Turn, ...]]:
     found = defaultdict(list)
-    for conversation, *fields in reading.execute(
+    for conversation, *fields, time in reading.execute(
         f"""{_HEADS}
             SELECT conversation, {", ".join(Turn.__struct_fields__)} FROM turns
             WHERE conversation IN (SELECT unnest(string_split($sessions, chr(31))))
             ORDER BY {_ORDER}""",
         sessions="\x1f".join(sessions),
     ):
-        found[conversation].append(Turn(*fields))
+        found[conversation].append(Turn(*fields, time=time and time.replace(tzinfo=UTC)))
     return {session: tuple(found[session]) for session in sessions}
 
 

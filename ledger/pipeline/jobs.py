@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from threading import Event
 from typing import Any, TypeVar
 
@@ -12,9 +13,10 @@ from ledger.models.fitting import pack, room
 from ledger.models.protocol import LimitReachedError, Message
 from ledger.pipeline.agent_reader import AgentReader, Check
 from ledger.pipeline.conversations import StepInput
+from ledger.pipeline.known_lessons import KnownLesson
 from ledger.pipeline.passages import Passage
 from ledger.schemas.base import Evidence
-from ledger.schemas.facts import Category
+from ledger.schemas.facts import Category, Lesson
 from ledger.schemas.pipeline import Tally
 from ledger.text.tokens import by_size
 
@@ -25,15 +27,20 @@ REPLY_SHARE = 4
 
 
 class DraftFact(Struct, frozen=True):
-    """A fact that a step found. It is recorded as a draft.
+    """A fact that a step found. It is recorded as a draft, or if it is a `lesson`, as noted.
 
-    It goes with its evidence, and with the other turns that it `draws_on`.
+    It goes with its evidence, and with the other turns that it `draws_on`. It is merged with the
+    known lessons that say the `same`. Of it and each that it `contradicts`, the later one holds.
     """
 
     text: str
     category: Category
     evidence: Evidence
     draws_on: Sequence[str] = ()
+    lesson: Lesson | None = None
+    time: datetime | None = None
+    same: Sequence[KnownLesson] = ()
+    contradicts: Sequence[KnownLesson] = ()
 
 
 class Output(Struct, frozen=True):
@@ -51,7 +58,10 @@ class Output(Struct, frozen=True):
 
 
 class Job(Struct, kw_only=True):
-    """One artifact to build. In a fold, `state` is the artifact so far."""
+    """One artifact to build. In a fold, `state` is the artifact so far.
+
+    `known` are the repo's lessons. They are no part of the key, so a new one rebuilds nothing.
+    """
 
     step: str
     key: str = ""
@@ -64,6 +74,7 @@ class Job(Struct, kw_only=True):
     settings: Mapping[str, object] = {}
     caller: Caller | None = None
     stop: Event | None = None
+    known: Sequence[KnownLesson] = ()
     answers: list[Answer[Any]] = []
 
     def tokens(self, text: str) -> int:
@@ -78,13 +89,17 @@ class Job(Struct, kw_only=True):
         return list(lines[:most])
 
     @property
-    def reply_tokens(self) -> int:
-        return min(self.max_tokens, self._calling.model.context_tokens // REPLY_SHARE)
+    def context_tokens(self) -> int:
+        return self._calling.model.context_tokens
 
-    def windows(self, passages: Sequence[Passage]) -> list[list[Passage]]:
+    @property
+    def reply_tokens(self) -> int:
+        return min(self.max_tokens, self.context_tokens // REPLY_SHARE)
+
+    def windows(self, passages: Sequence[Passage], reserve: int = 0) -> list[list[Passage]]:
         """The passages in order, in lists that each fit one call. A long one is split, not cut."""
         model = self._calling.model
-        free = room(model, [Message("system", self.prompt)], self.reply_tokens)
+        free = room(model, [Message("system", self.prompt)], self.reply_tokens + reserve)
         label = max((passage.label for passage in passages), key=len, default="")
         # Each is measured with the longest heading, since its number depends on where it lands.
         heading = _headed(999, label)
@@ -104,24 +119,29 @@ class Job(Struct, kw_only=True):
         kind: type[T],
         makes: Makes[T] = lambda _: (),
         check: Check[T] = lambda _: (),
+        *,
+        aside: str = "",
+        aside_refs: Sequence[str] = (),
     ) -> Answer[T]:
         """Show numbered passages after the prompt, which all calls share as their prefix.
 
-        `check` finds fault with an agent's reply, which is then refused and can be corrected.
+        `check` finds fault with an agent's reply, which is then refused and can be corrected. An
+        `aside` follows the passages, and a reply stands even if that changes.
         """
         if self.stop and self.stop.is_set():
             raise LimitReachedError("The run was stopped.")
         if isinstance(self._calling.model, AgentReader):
-            self._calling.model.expect(kind, check)
+            self._calling.model.expect(kind, check, aside)
         shown = "\n\n".join(_headed(n, p.label) + p.text for n, p in enumerate(window, 1))
         answer = self._calling.ask(
             [Message("system", self.prompt), Message("user", shown)],
             kind,
             # With its own key, so that erasing the artifact takes the replies that it was made of.
-            evidence=[*(passage.ref for passage in window), *filter(None, [self.key])],
+            evidence=[*(passage.ref for passage in window), *aside_refs, *filter(None, [self.key])],
             max_tokens=self.reply_tokens,
             purpose=self.step,
             makes=makes,
+            aside=aside,
         )
         self.answers.append(answer)
         return answer

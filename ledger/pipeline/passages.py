@@ -40,18 +40,18 @@ def choose(turns: Sequence[Turn]) -> Iterator[Passage]:
     for turn in turns:
         went_wrong = turn.outcome in ("failed", "declined")
         if went_wrong:
-            yield _call(turn, _ends(turn.output, ERROR_CHARS))
+            yield _call(turn, ends(turn.output, ERROR_CHARS))
             failed_action = turn.action
         elif turn.role == "tool":
             if turn.action == failed_action:  # What worked next is often the fix.
                 yield _call(turn, "")
                 failed_action = None
         elif turn.role == "delegator":
-            yield Passage(turn.ref, turn.role, _ends(turn.text, BRIEFING_CHARS))
+            yield Passage(turn.ref, turn.role, ends(turn.text, BRIEFING_CHARS))
         elif turn.role != "assistant":
             yield Passage(turn.ref, turn.role, turn.text)
         elif follows_surprise or not is_narration(turn.text):
-            yield Passage(turn.ref, turn.role, replace_code_blocks(turn.text, _unless_long))
+            yield Passage(turn.ref, turn.role, without_long_listings(turn.text))
         follows_surprise = went_wrong
 
 
@@ -80,8 +80,12 @@ def without_listings(text: str) -> str:
     return replace_code_blocks(text)
 
 
+def without_long_listings(text: str) -> str:
+    return replace_code_blocks(text, _unless_long)
+
+
 def _call(turn: Turn, output: str) -> Passage:
-    text = "\n".join(filter(None, (_ends(turn.text, COMMAND_CHARS), output)))
+    text = "\n".join(filter(None, (ends(turn.text, COMMAND_CHARS), output)))
     return Passage(turn.ref, f"{turn.tool}, {turn.outcome}", text)
 
 
@@ -89,6 +93,6 @@ def _unless_long(listing: str) -> str:
     return listing if len(listing) <= _SHORT_LISTING_CHARS else CUT.strip()
 
 
-def _ends(text: str, max_chars: int) -> str:
+def ends(text: str, max_chars: int) -> str:
     half = max_chars // 2
     return text if len(text) <= max_chars else f"{text[:half]}{CUT}{text[-half:]}"

@@ -11,24 +11,29 @@ from ledger.log.format import Sealed, seal
 from ledger.memory.audit.targets import ITEMS_PER_EVENT, chunked
 from ledger.pipeline.extracts import most_edited
 from ledger.pipeline.graph import outline_of
-from ledger.pipeline.jobs import Job, Output
+from ledger.pipeline.jobs import DraftFact, Job, Output
 from ledger.pipeline.keys import artifact_id, digest, fact_key, subject_of
 from ledger.pipeline.setups import Setup
 from ledger.schemas.base import Event, Evidence
-from ledger.schemas.facts import FactStated
+from ledger.schemas.facts import ConflictFound, FactsMerged, FactStated, fact_id
 from ledger.schemas.pipeline import ArtifactBuilt, Choice, InputsCited, Recipe, VersionsChosen
 from ledger.store import Run, Store
 
+LESSON_WEIGHT = 0.9
+"""A model has judged it worth keeping, which counts for more than a rule's guess."""
 FLUSH_SECONDS = 2.0
 """A crash costs at most this much work, and never a call that took time."""
 
+_ALIKE = "a model found that they say the same"
+_AT_ODDS = "a model found that they cannot both hold"
+
 
 class Built(Struct, frozen=True):
-    """A version as it will read back, and all the events that record it."""
+    """A version as it will read back, all the events that record it, and those about `facts`."""
 
     version: ArtifactBuilt
     events: list[Sealed]
-    has_facts: bool
+    facts: list[Event]
 
 
 class Recorder(Run):
@@ -111,7 +116,7 @@ def build(setup: Setup, job: Job, recipe: Recipe) -> Built:
     )
     stored, sealed = seal([version, *overflow, *_facts(version, output)])
     assert isinstance(stored[0], ArtifactBuilt)
-    return Built(stored[0], sealed, bool(output.lessons))
+    return Built(stored[0], sealed, list(stored[1 + len(overflow) :]))
 
 
 def _cited(job: Job, output: Output) -> Iterator[str]:
@@ -120,7 +125,7 @@ def _cited(job: Job, output: Output) -> Iterator[str]:
         yield from (turn.ref for one in job.inputs for turn in one.turns)
     else:
         yield from output.turns_used
-    yield from (lesson.evidence.ref for lesson in output.lessons)
+    yield from (ref for fact in output.lessons for ref in (fact.evidence.ref, *fact.draws_on))
     yield from (one.ref for one in (*job.inputs, job.state) if one)
 
 
@@ -132,18 +137,41 @@ def _within_limit(refs: list[str], key: str) -> tuple[tuple[Evidence, ...], list
     return tuple(map(Evidence, parts)), [InputsCited(p, key=name) for name, p in parts.items()]
 
 
-def _facts(version: ArtifactBuilt, output: Output) -> Iterator[FactStated]:
-    subjects = {subject_of(each.text): each for each in output.lessons}
-    for subject, lesson in subjects.items():
-        yield FactStated(
+def _facts(version: ArtifactBuilt, output: Output) -> Iterator[Event]:
+    merged: set[str] = set()
+    for subject, found in {subject_of(each.text): each for each in output.lessons}.items():
+        fact = FactStated(
             subject,
-            lesson.text,
-            lesson.category,
+            found.text,
+            found.category,
             "model",
             version.model or version.step,
             version.repo,
             session=version.session,
-            evidence=(lesson.evidence, *map(Evidence, lesson.draws_on)),
-            key=fact_key(version.key or "", lesson.text),
-            time=version.ended,
+            evidence=(found.evidence, *map(Evidence, dict.fromkeys(found.draws_on))),
+            weight=LESSON_WEIGHT if found.lesson else 0.5,
+            lesson=found.lesson,
+            key=fact_key(version.key or "", found.text),
+            time=found.time or version.ended,
+        )
+        yield fact
+        yield from _links(fact, found, merged)
+
+
+def _links(fact: FactStated, found: DraftFact, merged: set[str]) -> Iterator[Event]:
+    """Keyed under the fact's own key, so that they count while its artifact is in use."""
+    id, own = fact_id(fact.repo, None, fact.subject), Evidence(fact.key or "", fact.text)
+    for known in found.same:
+        if id in known.aliases or known.id in merged:
+            continue
+        merged.add(known.id)
+        cited = (Evidence(known.statement, known.text), own)
+        for alias in known.aliases:
+            yield FactsMerged(
+                alias, id, "a model found them alike", cited, key=f"{own.ref}={alias}"
+            )
+    for known in {known.id: known for known in found.contradicts}.values():
+        cited = (Evidence(known.statement, known.text), own)
+        yield ConflictFound(
+            known.id, id, (known.id, id), _AT_ODDS, cited, key=f"{own.ref}!{known.id}"
         )

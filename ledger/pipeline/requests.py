@@ -17,7 +17,6 @@ from ledger.pipeline.agent_reader import (
     Given,
     Label,
     parse_submission,
-    request_digest,
 )
 from ledger.pipeline.build import Build, BuildFailure, Derived
 from ledger.pipeline.graph import BuildGraph
@@ -32,7 +31,8 @@ _SHAPE = 'Send {"request": "ID", "reply": {...}}, with the id and the schema fro
 _HOW_TO_SUBMIT = (
     'Hand {{"request": "{}", "reply": REPLY}} to `ledger derive submit` on stdin, or to the '
     "`derive_submit` tool. REPLY is a JSON object that fits the schema. Then ask for the next "
-    "request."
+    "request. The input has {:,} characters: if you are shown less, send the output of `ledger "
+    "derive next` to a file and read that."
 )
 
 
@@ -98,7 +98,7 @@ def derive_next(store: Store, *steps: str, repo: scopes.Repo | None = None) -> D
     if not (reader.unanswered and (task := build.runner.stopped_at)):
         return DeriveRequest(done=True, failures=derived.failures)
     step, node = task.setup.step.name, task.node
-    id = f"{step}:{node.artifact}:{request_digest(reader.unanswered)}"
+    id = f"{step}:{node.artifact}:{reader.digest(reader.unanswered)}"
     prompt, shown = (message.content for message in reader.unanswered.messages)
     return DeriveRequest(
         done=False,
@@ -107,7 +107,7 @@ def derive_next(store: Store, *steps: str, repo: scopes.Repo | None = None) -> D
         repo=node.outline.repo,
         session=node.outline.session,
         remaining=derived.waiting,
-        instructions=f"{prompt}\n\n{_HOW_TO_SUBMIT.format(id)}",
+        instructions=f"{prompt}\n\n{_HOW_TO_SUBMIT.format(id, len(shown))}",
         schema=reader.unanswered.schema,
         input=shown,
         failures=derived.failures,

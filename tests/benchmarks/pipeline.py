@@ -24,12 +24,16 @@ from ledger.pipeline.jobs import Job
 from ledger.pipeline.loader import load
 from ledger.pipeline.model_harvest import harvest_from
 from ledger.pipeline.sample import sample
+from ledger.pipeline.testimony import Testimony
 from tests.benchmarks.measuring import Cost, ms, ratio, table, timed, total
 from tests.pipeline.history import model as instant_model
 
 TURNS = 12
 WORDS = ["cache", "build", "test", "deploy", "schema", "queue", "login", "retry", "index", "lock"]
-CHOICES = {"chosen": passages.choose, "whole": passages.whole}
+CHOICES = {
+    "chosen": lambda one: Testimony(one).passages,
+    "whole": lambda one: passages.whole(one.turns),
+}
 
 # Episodes, monthly rollups and a core: bare, and with a full-text index, which ledger always keeps.
 SYNIX = """
@@ -123,7 +127,7 @@ def harvest(folder, arguments):
     settings = {"threads": arguments.threads, "context_tokens": arguments.context_tokens}
     model = ledger.model(arguments.model, **settings) if arguments.model else instant_model()
     for name, choose in CHOICES.items():
-        shown = [passage.text for one in conversations for passage in choose(one.turns)]
+        shown = [passage.text for one in conversations for passage in choose(one)]
         print(f"{name}: {len(shown):,} passages, {model.count_tokens(' '.join(shown)):,} tokens")
     if arguments.model:
         small = [one for one in conversations if one.turn_count <= arguments.max_turns]
@@ -134,7 +138,7 @@ def report_recall(conversations):
     shown = {
         sha256(passage.ref.encode()).hexdigest()[:10]
         for one in conversations
-        for passage in passages.choose(one.turns)
+        for passage in Testimony(one).passages
     }
     labels = tomllib.loads(Path(__file__).with_name("lessons.toml").read_text())
     for name, digests in labels.items():
@@ -158,7 +162,9 @@ def report_times(ledger, model, conversations):
                 max_tokens=step.max_tokens,
                 caller=callers[name],
             )
-            costs[name].append(timed(harvest_from, job, list(choose(one.turns))))
+            testimony = Testimony(one)
+            testimony.passages = list(choose(one))
+            costs[name].append(timed(harvest_from, job, testimony))
             print(f"{name}, {one.turn_count} turns: {ms(costs[name][-1])} ms", file=sys.stderr)
     rows = [
         [name, ms(total(each)), ratio(total(each), total(costs["whole"])), callers[name].usage]
