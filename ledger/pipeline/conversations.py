@@ -116,7 +116,8 @@ def read_turns(reading: Reading, sessions: Sequence[str]) -> dict[str, tuple[Tur
             ORDER BY {_ORDER}""",
         sessions="\x1f".join(sessions),
     ):
-        found[conversation].append(Turn(*fields, time=time and time.replace(tzinfo=UTC)))
+        fields.append(time and time.replace(tzinfo=UTC))
+        found[conversation].append(Turn(*fields))
     return {session: tuple(found[session]) for session in sessions}
 
 

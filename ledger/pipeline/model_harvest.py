@@ -24,8 +24,8 @@ from ledger.text.formats import day, one_line, short
 MIN_QUOTE_CHARS = 12
 """A shorter quote could be found almost anywhere, and so proves nothing."""
 ROOMY_REPLY_TOKENS = 4_000
-MAX_LESSONS = 60
-MAX_LESSON_TOKENS = 600
+MIN_LESSONS, MAX_LESSONS = 4, 60
+LONG_LESSON_TOKENS = 400
 MAX_KNOWN = 20
 KNOWN_CHARS = 260
 KNOWN_SHARE = 10
@@ -33,7 +33,7 @@ KNOWN_SHARE = 10
 MIN_SHARED_TERMS = 3
 
 _Line = Annotated[str, Meta(max_length=200)]
-_Ids = Annotated[tuple[Annotated[str, Meta(max_length=16)], ...], Meta(max_length=8)]
+_Ids = Annotated[list[Annotated[str, Meta(max_length=16)]], Meta(max_length=8)]
 
 
 # The evidence comes first, so that the model writes the lesson with it in view.
@@ -44,11 +44,11 @@ class ExtractedFact(Struct, frozen=True, kw_only=True, omit_defaults=True):
     quote: Annotated[str, Meta(max_length=300)]
     kind: LessonKind | None = None
     text: Annotated[str, Meta(max_length=480)]
-    situations: Annotated[tuple[_Line, ...], Meta(max_length=6)] = ()
-    anchors: Annotated[tuple[_Line, ...], Meta(max_length=8)] = ()
-    corrects: Annotated[tuple[int, ...], Meta(max_length=8)] = ()
-    same: _Ids = ()
-    contradicts: _Ids = ()
+    situations: Annotated[list[_Line], Meta(max_length=6)] = []
+    anchors: Annotated[list[_Line], Meta(max_length=8)] = []
+    corrects: Annotated[list[int], Meta(max_length=8)] = []
+    same: _Ids = []
+    contradicts: _Ids = []
     category: Category | None = None
 
 
@@ -89,8 +89,8 @@ def harvest_from(job: Job, testimony: Testimony) -> Output:
 @cache
 def _reply(tokens: int) -> Any:
     """A small model may fill any list, so its reply must end before its tokens do."""
-    most = MAX_LESSONS if tokens >= ROOMY_REPLY_TOKENS else max(1, tokens // MAX_LESSON_TOKENS)
-    lessons = Annotated[list[ExtractedFact], Meta(max_length=most)]
+    most = MAX_LESSONS if tokens >= ROOMY_REPLY_TOKENS else tokens // LONG_LESSON_TOKENS
+    lessons = Annotated[list[ExtractedFact], Meta(max_length=max(most, MIN_LESSONS))]
     return defstruct("ExtractedFacts", [("lessons", lessons)], frozen=True)
 
 

@@ -23,7 +23,7 @@ MIN_ASIDE_CHARS = 120
 """Between two calls, an agent that says less is only keeping the user posted."""
 COMMAND_CHARS = 120
 ERROR_CHARS = 300
-OUTSIDE_CHARS = 1_200
+OUTSIDE_CHARS = 2_000
 MIN_REPEAT_CHARS = 40
 RUN_WORDS = 5
 MIN_OWN_TERMS = 2

@@ -130,8 +130,8 @@ def test_what_is_erased_while_a_model_reads_it_does_not_come_back(ledger):
 def test_limits_bound_a_run_and_the_next_goes_on(ledger):
     limited = ledger.derive(model=model(), limit=2)
     assert (limited.built, limited.calls, limited.waiting) == (2, 2, 7)
-    budgeted = ledger.derive(model=model(), token_budget=4_000)
-    assert budgeted.stopped and 0 < budgeted.tokens <= 4_000
+    budgeted = ledger.derive(model=model(), token_budget=2_500)
+    assert budgeted.stopped and 0 < budgeted.tokens <= 2_500
     assert limited.calls + budgeted.calls + ledger.derive(model=model()).calls == 9
 
 

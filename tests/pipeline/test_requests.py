@@ -100,7 +100,7 @@ def test_an_agent_reads_only_its_repos_and_never_a_personal_chat(ledger, chats):
 
 
 def test_a_long_conversation_is_read_in_parts_and_reaches_an_mcp_client_whole(ledger, tmp_path):
-    texts = [f"Point {n}. " + "word " * 1_000 for n in range(20)]
+    texts = [f"Point {n}. " + "word " * 250 for n in range(80)]
     ledger.ingest(history.chat(tmp_path, "long", *texts), repo="shop")
     ledger.home.config.write_text('[agents]\nallow = ["shop"]\n')
 
@@ -110,7 +110,7 @@ def test_a_long_conversation_is_read_in_parts_and_reaches_an_mcp_client_whole(le
             shown += await call("derive_next", step="harvest")
             request = ledger.derive_next("harvest").request
             assert outcome in await call("derive_submit", request_id=request, reply={"lessons": []})
-        assert all(f"Point {n}." in shown for n in range(20))
+        assert all(f"Point {n}." in shown for n in range(80))
         assert "nothing left" in await call("derive_next", step="harvest")
 
     converse(talk)
