@@ -38,7 +38,7 @@ def analyze(
         ),
     ] = None,
     repo: Annotated[
-        str | None, Option("--repo", metavar="REPO", help="Whose history to use.")
+        str | None, Option("--repo", metavar="REPO", help="The repo whose agent history to use.")
     ] = None,
     format: Annotated[
         str, Option("--format", metavar="FORMAT", help="text, markdown or sarif.")

@@ -46,7 +46,7 @@ def related(
         bool, Option("--staged", help="Say what the staged changes probably lack.")
     ] = False,
     repo: options.Repo = None,
-    limit: Annotated[int, Option(min=1, metavar="N", help="At most this many a file.")] = 5,
+    limit: Annotated[int, Option(min=1, metavar="N", help="Maximum results per file.")] = 5,
     at: options.At = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -151,7 +151,7 @@ def apply(
         list[str] | None,
         Option(
             metavar="AGENT",
-            help="codex, claude, cursor, copilot or all. By default, those with a block already.",
+            help="codex, claude, cursor, copilot or all. By default, those applied to before.",
         ),
     ] = None,
     repo: Annotated[

@@ -20,11 +20,13 @@ def compact(
             metavar="FILE", help="Messages, a transcript, a recorded conversation's id, or -."
         ),
     ],
-    budget: Annotated[Tokens, Option(metavar="TOKENS", help="The most that may be left.")] = None,
+    budget: Annotated[Tokens, Option(metavar="TOKENS", help="Maximum size of the result.")] = None,
     context_window: Annotated[
         Tokens, Option(metavar="TOKENS", help="Compact only when this window is nearly full.")
     ] = None,
-    reserve: Annotated[Tokens, Option(metavar="TOKENS", help="The window's room to reply.")] = None,
+    reserve: Annotated[
+        Tokens, Option(metavar="TOKENS", help="Tokens to keep free for the reply.")
+    ] = None,
     keep: Annotated[
         int | None, Option(metavar="N", help="Last turns to keep as they are. Default: up to 4.")
     ] = None,
@@ -33,13 +35,13 @@ def compact(
     ] = None,
     agent: options.Agent = None,
     model: Annotated[
-        str | None, Option(metavar="FILE|URL", help="Who writes the notes, if not the usual model.")
+        str | None, Option(metavar="FILE|URL", help="Another model to write the notes.")
     ] = None,
     no_model: Annotated[bool, Option("--no-model", help="Use rules alone.")] = False,
     prompt: Annotated[Path | None, Option(metavar="FILE", help="The model's prompt.")] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Fit a conversation into a token budget. All that leaves it can be fetched back by id.
+    """Fit a conversation into a token budget. What is removed can be fetched by id.
 
     Example: `ledger compact chat.json --budget 8000 --json`
     """

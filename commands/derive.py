@@ -25,7 +25,7 @@ _SEE_HELP = "See `ledger derive --help`."
 
 Steps = Annotated[
     list[str] | None,
-    Argument(metavar="[STEP]...", help="Such as harvest, episodes, monthly or core; else all."),
+    Argument(metavar="[STEP]...", help="Such as harvest, episodes, monthly or core. Default: all."),
 ]
 PipelineFile = Annotated[
     str | None, Option(metavar="FILE", help="A Python file that sets PIPELINE.")
@@ -58,7 +58,7 @@ def derive(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Build episodes, rollups and the core, and with a model harvest facts too.
+    """Summarise sessions into episodes, rollups and core memory. A model also extracts facts.
 
     Only what is missing or out of date is built. A stopped run loses no finished model call.
 
@@ -105,7 +105,7 @@ def replay(
     adapter: options.Adapter = None,
     prompt: Annotated[str | None, Option(metavar="FILE", help="A prompt for one step.")] = None,
     sample: Annotated[
-        int | None, Option(min=1, metavar="N", help="Only so many, over time, repo and outcome.")
+        int | None, Option(min=1, metavar="N", help="Sample N, across time, repo and outcome.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Another seed draws another sample.")] = 0,
     personal: Personal = False,

@@ -10,7 +10,6 @@ from ledger.commands import options
 from ledger.commands.output import present
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.study import export_study
-from ledger.commands.sync import export_parquet
 from ledger.text.formats import counted
 
 if TYPE_CHECKING:
@@ -77,4 +76,26 @@ def _exported_pairs(done: "ExportedPairs") -> str:
 
 
 export.command("study")(export_study)
-export.command("parquet")(export_parquet)
+
+
+@export.command()
+def parquet(
+    destination: options.Remote,
+    dry_run: options.DryRun = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write the events and public views as partitioned Parquet, conversations included.
+
+    Run it again to add what is new, and to take out what was reverted or erased.
+
+    Example: `ledger export parquet s3://team/ledger-tables`
+    """
+    present(
+        Ledger().export_parquet(destination, dry_run=dry_run),
+        as_json,
+        lambda done: (
+            f"{'Would export' if dry_run else 'Exported'} {counted(done.rows['events'], 'event')} "
+            f"to {done.destination}: {counted(done.written, 'file')} written, "
+            f"{done.unchanged:,} unchanged, {done.removed:,} removed."
+        ),
+    )

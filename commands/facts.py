@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 LISTED_BY_DEFAULT = 20
 
-Ids = Annotated[list[str], Argument(metavar="ID...", help="Ids, or their starts.")]
+Ids = Annotated[list[str], Argument(metavar="ID...", help="Ids, or id prefixes.")]
 
 
 def remember(
@@ -166,7 +166,7 @@ def deprecate(ids: Ids, reason: options.Reason = "", as_json: options.AsJson = F
 
 
 def edit(
-    id: Annotated[str, Argument(help="An id, or its start.")],
+    id: Annotated[str, Argument(help="An id, or an id prefix.")],
     text: Annotated[str | None, Argument(help="The new wording.")] = None,
     category: Annotated[
         str | None, Option("--category", metavar="CATEGORY", help="The new category.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Typer
 
+from ledger.agents.hosts.protocol import AGENTS, GIT
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import agrees, note, present, progress_bar, say
@@ -108,7 +109,7 @@ hooks = Typer(
 
 Agents = Annotated[
     list[str] | None,
-    Argument(help="claude-code, codex, cursor, gemini, hermes or git. By default, all found."),
+    Argument(help=f"{', '.join(AGENTS)} or {GIT}. By default, all found."),
 ]
 Project = Annotated[
     Path | None, Option(metavar="FOLDER", help="That project's settings, not your own.")

@@ -1,6 +1,6 @@
 """Commands that talk to Gitea and GitHub."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Typer
 
@@ -8,6 +8,7 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import present, progress_bar
 from ledger.commands.parameters import Argument, Option
+from ledger.schemas.issues import Forge
 from ledger.text.formats import counted, one_line
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def pull(
         str | None, Option("--repo", metavar="REPO", help="File them under this repo.")
     ] = None,
     forge: Annotated[
-        Literal["gitea", "github"] | None,
+        Forge | None,
         Option(help="What the server runs. Gitea, unless it is github.com or `GH_HOST`."),
     ] = None,
     token_env: TokenEnv = None,

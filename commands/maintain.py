@@ -24,19 +24,19 @@ MAX_LISTED = 20
 
 def verify(
     head: Annotated[
-        bool, Option("--head", help="Print the head of a whole log, to keep somewhere else.")
+        bool, Option("--head", help="If the log is intact, print its head, to save elsewhere.")
     ] = False,
     against: Annotated[
         str | None,
-        Option(metavar="HEAD", help="Also check against a kept head, or a file that holds one."),
+        Option(metavar="HEAD", help="Also check against a saved head, or a file that holds one."),
     ] = None,
     repair: Annotated[
-        bool, Option("--repair", help="Mend the log, giving up only what cannot be read.")
+        bool, Option("--repair", help="Repair the log, dropping only what cannot be read.")
     ] = False,
     yes: options.Yes = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Check every byte of the log. Exits 0 only if it is whole.
+    """Check every byte of the log. Exits 0 only if it is intact.
 
     Finds changed bytes, and lines or segments that were removed, repeated or reordered.
 

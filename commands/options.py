@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from ledger.commands.parameters import Option
+from ledger.commands.parameters import Argument, Option
 from ledger.errors import InvalidInputError
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -19,7 +19,7 @@ Repo = Annotated[str | None, Option("--repo", metavar="REPO", help="A checkout, 
 Agent = Annotated[
     str | None, Option("--agent", metavar="AGENT", help="Such as claude-code or codex.")
 ]
-Global = Annotated[bool, Option("--global", help="What holds everywhere, not this folder's repo.")]
+Global = Annotated[bool, Option("--global", help="Use the global scope, not this repo.")]
 AllRepos = Annotated[bool, Option("--all", help="Every repo, not only this folder's.")]
 Limit = Annotated[int | None, Option(min=1, metavar="N", help="At most this many.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would happen, and change nothing.")]
@@ -30,7 +30,8 @@ Adapter = Annotated[str | None, Option(metavar="FILE", help="A LoRA adapter, as 
 TokenBudget = Annotated[
     int | None, Option(min=1, metavar="N", help="Stop before the model has used more tokens.")
 ]
-Yes = Annotated[bool, Option("--yes", "-y", help="Go ahead without asking.")]
+Remote = Annotated[str, Argument(help="A folder, or a bucket as s3://BUCKET/PREFIX.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask for confirmation.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the record.", show_default=False)]
 
 

@@ -7,7 +7,7 @@ from ledger.commands import options, read_text
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 
-Id = Annotated[str, Argument(help="An event, fact, session or other id, or the start of one.")]
+Id = Annotated[str, Argument(help="An event, fact, session or other id, or a prefix of one.")]
 
 
 def show(
@@ -39,7 +39,7 @@ def why(
 
 
 def log(
-    id: Annotated[str | None, Argument(help="Tell the life story of this item.")] = None,
+    id: Annotated[str | None, Argument(help="List only this item's events.")] = None,
     type: Annotated[
         str | None, Option("--type", metavar="TYPE", help="Only event types that start with this.")
     ] = None,

@@ -24,9 +24,7 @@ from ledger.text.formats import counted, one_line
 ITEM_CHARS = 200
 
 Name = Annotated[str | None, Argument(help="Which study, if not the default one.")]
-MaxTokens = Annotated[
-    int | None, Option(min=1, metavar="N", help="The most that a reader is shown at once.")
-]
+MaxTokens = Annotated[int | None, Option(min=1, metavar="N", help="Maximum tokens in one request.")]
 
 study = Typer()
 
@@ -75,10 +73,10 @@ def read(
 def new(
     name: Annotated[str, Argument(help="What to call the study.")],
     subject: Annotated[
-        str | None, Option(metavar="TEXT", help="Who or what it is about. Else the user.")
+        str | None, Option(metavar="TEXT", help="Who or what it is about. Default: the user.")
     ] = None,
     section: Annotated[
-        list[str] | None, Option(metavar="TITLE", help="Repeat for each. Else those for a person.")
+        list[str] | None, Option(metavar="TITLE", help="Repeatable. Default: a person's sections.")
     ] = None,
     source: Annotated[
         list[str] | None,
@@ -86,7 +84,7 @@ def new(
     ] = None,
     repo: options.Repo = None,
     dms: Annotated[bool, Option("--dms", help="Also read direct messages.")] = False,
-    batch_items: Annotated[int | None, Option(metavar="N", help="The most in one batch.")] = None,
+    batch_items: Annotated[int | None, Option(metavar="N", help="Maximum items per batch.")] = None,
     max_tokens: MaxTokens = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -137,7 +135,7 @@ def synthesize(
     submit: Annotated[bool, Option("--submit", help="Record an agent's JSON on stdin.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Have a profile, timeline or relationship map written from the claims.
+    """Write a profile, timeline or relationship map from a study's claims.
 
     Example: `ledger study synthesize profile`, then `ledger project profile`
     """
@@ -157,7 +155,7 @@ def export_study(
     folder: Annotated[Path, Argument(help="A new folder, or an earlier export.")],
     name: Name = None,
     tag: Annotated[
-        list[str] | None, Option(metavar="HASHTAG", help="Measure these. Else the most used.")
+        list[str] | None, Option(metavar="HASHTAG", help="Tags to measure. Default: the most used.")
     ] = None,
     at: options.At = None,
     as_json: options.AsJson = False,
@@ -176,11 +174,11 @@ def export_study(
 @study.command()
 def compare(
     first: Name = None,
-    second: Annotated[str | None, Argument(help="Else the first one's latest replay.")] = None,
+    second: Annotated[str | None, Argument(help="Default: the first one's latest replay.")] = None,
     at: options.At = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Set two studies' growth and blind scores side by side.
+    """Compare two studies' growth and blind scores.
 
     Example: `ledger study compare`
     """
@@ -189,7 +187,7 @@ def compare(
 
 @study.command()
 def score(
-    names: Annotated[list[str] | None, Argument(help="Else a study and its replays.")] = None,
+    names: Annotated[list[str] | None, Argument(help="Default: a study and its replays.")] = None,
     sample: Annotated[int, Option(min=1, metavar="N", help="How many notes.")] = 10,
     give: Annotated[
         tuple[str, int] | None, Option(metavar="TICKET SCORE", help="Record one score.")

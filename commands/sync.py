@@ -1,4 +1,4 @@
-"""Commands that keep other places up to date: `sync`, `watch` and `export parquet`."""
+"""Commands that keep other places up to date: `sync` and `watch`."""
 
 import signal
 import threading
@@ -18,11 +18,9 @@ if TYPE_CHECKING:
     from ledger.sharing.sync.exchange import Synced
     from ledger.sharing.sync.run import FirstSync
 
-_PLACE = "A folder, or a bucket as s3://BUCKET/PREFIX."
-
 
 def sync(
-    remote: Annotated[str, Argument(help=_PLACE)],
+    remote: options.Remote,
     dry_run: options.DryRun = False,
     yes: options.Yes = False,
     as_json: options.AsJson = False,
@@ -38,28 +36,6 @@ def sync(
     note("\n".join(_concerns(report)))
     if report.refused:
         raise SystemExit(1)
-
-
-def export_parquet(
-    destination: Annotated[str, Argument(help=_PLACE)],
-    dry_run: options.DryRun = False,
-    as_json: options.AsJson = False,
-) -> None:
-    """Write the events and public views as partitioned Parquet, conversations included.
-
-    Run it again to add what is new, and to take out what was reverted or erased.
-
-    Example: `ledger export parquet s3://team/ledger-tables`
-    """
-    present(
-        Ledger().export_parquet(destination, dry_run=dry_run),
-        as_json,
-        lambda done: (
-            f"{'Would export' if dry_run else 'Exported'} {counted(done.rows['events'], 'event')} "
-            f"to {done.destination}: {counted(done.written, 'file')} written, "
-            f"{done.unchanged:,} unchanged, {done.removed:,} removed."
-        ),
-    )
 
 
 def _asking(yes: bool) -> Callable[["FirstSync"], None]:

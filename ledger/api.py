@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     import ledger.memory.inspection.why
     import ledger.memory.intake.append
     import ledger.memory.intake.ingest
-    import ledger.memory.intake.scripts
+    import ledger.memory.intake.json_events
     import ledger.memory.recall.notes
     import ledger.memory.recall.served
     import ledger.memory.repo_decisions
@@ -104,7 +104,7 @@ class Ledger(Store):
 
     # Record
     append = ledger.memory.intake.append.append
-    append_lines = ledger.memory.intake.scripts.append_lines
+    append_lines = ledger.memory.intake.json_events.append_lines
     remember = ledger.memory.facts.remember.remember
     ingest = ledger.memory.intake.ingest.ingest
     find_histories = ledger.agents.discovery.find_histories

@@ -45,6 +45,7 @@ def load(reading: "Reading", repo: str) -> Past | None:
 
 
 def past_of(commits: Sequence[CommitRecorded], gone: Iterable[str] = ()) -> Past:
+    """Build a repo's history from its commits, oldest first, following renames."""
     renames: dict[str, str] = {}
     latest: dict[str, Change] = {}
     kept = []

@@ -16,7 +16,7 @@ FROM (
 
 -- The keys that ingest must not add again. Reverting a whole import frees its keys, so that it can
 -- be done over. An event that was erased, or reverted on its own, is `withdrawn`.
-CREATE MACRO spent_keys(wanted) AS TABLE
+CREATE MACRO used_keys(wanted) AS TABLE
 SELECT key, max(revision) AS revision, bool_and(reverted.seq IS NOT NULL) AS withdrawn
 FROM history.outlines LEFT JOIN reverted USING (writer, seq)
 WHERE key IN (SELECT unnest(wanted))

@@ -1,6 +1,7 @@
 -- needs: facts
 
 -- Conversations that were not with a coding agent, unless a person put them in a repo.
+-- The list is every host but Hermes, which is also a chat assistant.
 CREATE VIEW personal_sessions AS
 SELECT session FROM live.session_recorded
 WHERE repo IS NULL AND source NOT IN ('claude-code', 'codex', 'cursor', 'gemini');

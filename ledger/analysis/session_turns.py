@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from ledger.analysis.shell_commands import only_looks
-from ledger.memory.harvest.trail import CallSequence, ObservedCall, ShellStep
+from ledger.memory.harvest.call_sequence import CallSequence, ObservedCall, ShellStep
 from ledger.projectors.paths import from_repo_root
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources.records import Conversation, Turn
@@ -112,6 +112,7 @@ class SessionTurns:
 
 
 def is_typed(turn: Turn) -> bool:
+    """Return whether the turn is a message from the user."""
     return isinstance(turn, MessageRecorded) and turn.role == "user"
 
 

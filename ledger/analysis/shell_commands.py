@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ledger.codebase.programs import name, vocabulary
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import ShellStep
+from ledger.memory.harvest.call_sequence import ShellStep
 
 FILE_CHORES = vocabulary("mkdir rm cp mv touch chmod ln rmdir kill pkill mktemp open")
 _LOOKS = vocabulary(

@@ -119,7 +119,7 @@ def settle(home: Home, disk: Disk, writer: str, link: Link | None = None) -> Tip
         except BrokenChainError as damage:
             if not damage.torn or first_seq != starts[-1]:
                 raise
-            set_aside(home, disk, f"{writer}-{link.seq + 1}", ".torn", data[end - start :])
+            quarantine(home, disk, f"{writer}-{link.seq + 1}", ".torn", data[end - start :])
             disk.truncate(path, end)
         if data:
             make_durable(home, disk, path, start, data[: end - start])
@@ -134,7 +134,7 @@ def make_durable(home: Home, disk: Disk, path: Path, offset: int, data: bytes) -
     _sync(home, disk, path, 0)
 
 
-def set_aside(home: Home, disk: Disk, stem: str, suffix: str, data: bytes) -> Path:
+def quarantine(home: Home, disk: Disk, stem: str, suffix: str, data: bytes) -> Path:
     """Keep bytes in quarantine, durably, before they leave the log."""
     disk.make_folder(home.quarantine)
     path = home.quarantine / f"{stem}-{identity.random_name(6)}{suffix}"

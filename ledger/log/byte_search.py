@@ -40,6 +40,7 @@ def lines_holding(data: bytes, needle: bytes) -> Iterator[tuple[int, Line]]:
 
 
 def line_at(path: Path, offset: int) -> Line | None:
+    """Return the log line at a segment's byte offset, or None if it is not valid."""
     with path.open("rb") as file:
         file.seek(offset)
         return _sound(file.readline())

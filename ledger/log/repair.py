@@ -22,7 +22,7 @@ from ledger.log.survey import SPARE_SUFFIX, Survey
 def mend(home: Home, disk: Disk, survey: Survey) -> list[Path]:
     """Returns the files put in quarantine. The log's lock must be held since before the survey."""
     quarantined = [
-        appender.set_aside(home, disk, f"{path.parent.name}-{path.stem}", ".damaged", data)
+        appender.quarantine(home, disk, f"{path.parent.name}-{path.stem}", ".damaged", data)
         for path, data in _leaving(survey).items()
     ]
     for tail in survey.files.tails:

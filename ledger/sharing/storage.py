@@ -46,6 +46,7 @@ class Storage(Protocol):
 
 
 def open_storage(home: Home, address: str | os.PathLike[str]) -> Storage:
+    """Return the storage for a folder path or an `s3://` address."""
     text, hint = os.fspath(address), "Give a folder, or a bucket as s3://BUCKET/PREFIX."
     if text.lower().startswith("s3://"):
         return Bucket(text)

@@ -25,10 +25,12 @@ def session_key(source: str, session: str) -> str:
 
 
 def message_key(source: str, session: str, source_id: str) -> str:
+    """Return the event key of a message, from its id in the source."""
     return f"{source}:m:{_scoped(session, source_id)}"
 
 
 def call_key(source: str, session: str, source_id: str) -> str:
+    """Return the event key of a tool call, from its id in the source."""
     return f"{source}:t:{_scoped(session, source_id)}"
 
 
@@ -42,6 +44,7 @@ def captured_call_key(agent: str, session: str, call_id: str | None) -> str | No
 
 
 def usage_key(source: str, session: str, source_id: str = "total") -> str:
+    """Return the event key of a token count: one reply's, or the session's total."""
     return f"{source}:u:{_scoped(session, source_id)}"
 
 

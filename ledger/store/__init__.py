@@ -11,7 +11,7 @@ from ledger.home import Home
 from ledger.log.format import Sealed, seal
 from ledger.log.identity import random_name
 from ledger.log.log import Log
-from ledger.projectors.engine.modules import offered
+from ledger.projectors.engine.modules import discover_all
 from ledger.schemas.base import Event, Frontier
 from ledger.store.applied import receipts
 
@@ -79,7 +79,7 @@ class Store:
             self._update_applied(reading)
 
         if self.home.exists():
-            snapshots = offered("SNAPSHOT").values()
+            snapshots = discover_all("SNAPSHOT").values()
             self._prepare(update)
 
     def refresh_if_applied(self) -> None:

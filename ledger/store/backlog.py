@@ -45,23 +45,23 @@ _UNWRITTEN_SPOOLS = (Spool("unwritten", list[Sealed]), UNWRITTEN)
 """The first release left them under `views/`."""
 
 
-def ask(home: Home, request: BacklogTask) -> None:
+def enqueue(home: Home, request: BacklogTask) -> None:
     """Queue a task for the background worker."""
     REQUESTS.put(home, _next_name(), request)
 
 
-def set_aside(home: Home, batch: list[Sealed]) -> None:
+def save_pending(home: Home, batch: list[Sealed]) -> None:
     """Save events that could not be appended in time, for the worker to append."""
     UNWRITTEN.put(home, _next_name(), batch)
 
 
-def any_set_aside(home: Home) -> bool:
+def has_pending(home: Home) -> bool:
     """Return whether any events are waiting to be appended."""
     return any(spool.names(home) for spool in _UNWRITTEN_SPOOLS)
 
 
-def write_set_aside(store: Store) -> None:
-    """Move the turns that were set aside into the log, unless they were erased since."""
+def append_pending(store: Store) -> None:
+    """Move the pending turns into the log, unless they were erased since."""
     for spool in _UNWRITTEN_SPOOLS:
         for name in spool.names(store.home):
             batch = spool.get(store.home, name) or []

@@ -88,6 +88,7 @@ _TABLE = """
 
 
 def by_size(text: str, bytes_per_token: int = BYTES_PER_TOKEN) -> int:
+    """Estimate the number of tokens from the size in UTF-8, rounding up."""
     return -(-len(text.encode(errors="replace")) // bytes_per_token)
 
 

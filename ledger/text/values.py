@@ -5,6 +5,7 @@ from typing import Any
 
 
 def strings_in(value: Any) -> Iterator[str]:
+    """Yield every string in nested lists and dicts, leaving out the keys."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):

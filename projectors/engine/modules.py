@@ -1,4 +1,4 @@
-"""Finds what projector modules offer, so that adding one needs no registration."""
+"""Discovers what projector modules define, so that adding one needs no registration."""
 
 from importlib import import_module
 from typing import Any
@@ -6,15 +6,16 @@ from typing import Any
 _PACKAGE = "ledger.projectors"
 
 
-def offered(attribute: str) -> dict[str, Any]:
+def discover_all(attribute: str) -> dict[str, Any]:
     """The value of `attribute` in each projector module that has it, by the module's name."""
     from pkgutil import iter_modules
 
     names = (module.name for module in iter_modules(import_module(_PACKAGE).__path__))
-    return {name: value for name in names if (value := offered_by(name, attribute))}
+    return {name: value for name in names if (value := discover_one(name, attribute))}
 
 
-def offered_by(name: str, attribute: str) -> Any:
+def discover_one(name: str, attribute: str) -> Any:
+    """Return `attribute` of the projector module `name`, or None if either does not exist."""
     module = f"{_PACKAGE}.{name}"
     try:
         return getattr(import_module(module), attribute, None)

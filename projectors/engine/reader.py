@@ -1,4 +1,4 @@
-"""A short look at the views, at the head or at any earlier frontier."""
+"""A read transaction on the views, at the head of the log or at any earlier frontier."""
 
 import re
 from collections import defaultdict
@@ -33,7 +33,9 @@ class EventRow(Struct, frozen=True):
 
 
 class Reading:
-    """Queries take named parameters (`$name`), and all times go in and come out in UTC.
+    """A read transaction on the views, opened by `Store.read`.
+
+    Queries take named parameters (`$name`), and all times go in and come out in UTC.
 
     `stamp` and `head` say how far the log had been read, and `frontier` which point is in view.
     `generation` changes with each rebuild: within one, the events that were read never change.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from msgspec import Struct
 
 from ledger.errors import NotFoundError
-from ledger.projectors.engine.modules import offered, offered_by
+from ledger.projectors.engine.modules import discover_all, discover_one
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
@@ -61,12 +61,12 @@ class View(Struct, Generic[T], frozen=True):
 
 def all_views() -> dict[str, View[Any]]:
     """Return every view that `ledger project` can show, by name."""
-    return offered("VIEW")
+    return discover_all("VIEW")
 
 
 def find_view(name: str) -> View[Any]:
     """Return the view of that name, or raise `NotFoundError`."""
-    view: View[Any] | None = offered_by(name.lower(), "VIEW") if name.isidentifier() else None
+    view: View[Any] | None = discover_one(name.lower(), "VIEW") if name.isidentifier() else None
     if view is None:
         raise NotFoundError(f"There is no view named {name!r}.", f"Try: {', '.join(all_views())}.")
     return view

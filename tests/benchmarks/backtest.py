@@ -20,8 +20,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ledger.memory.harvest.call_sequence import FIX_WINDOW_CALLS, CallSequence
 from ledger.memory.harvest.rules import harvest
-from ledger.memory.harvest.trail import FIX_WINDOW_CALLS, CallSequence
 from ledger.memory.recall.matches import fitting
 from ledger.memory.recall.notes import MAX_NOTES
 from ledger.projectors.engine.lookups import Lookups

@@ -87,7 +87,7 @@ def capture(
     try:
         store.log.append_sealed(batch)
     except Exception:
-        backlog.set_aside(store.home, batch)
+        backlog.save_pending(store.home, batch)
         raise
     state.recorded = True
 

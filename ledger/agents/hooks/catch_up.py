@@ -15,7 +15,7 @@ from ledger.memory.staleness.check import check
 from ledger.sources.codex.files import related_rollouts
 from ledger.sources.repos.checkouts import GitCheckout, find_checkout
 from ledger.store import Store
-from ledger.store.backlog import LOCK, REQUESTS, BacklogTask, any_set_aside, ask, write_set_aside
+from ledger.store.backlog import LOCK, REQUESTS, BacklogTask, append_pending, enqueue, has_pending
 from ledger.store.health import FAILURES, Attempts, Failure
 from ledger.store.state_files import forget_old_sessions
 
@@ -33,11 +33,11 @@ def catch_up(store: Store, *histories: str | os.PathLike[str]) -> CaughtUp:
     It waits for any other process that is catching up. Failures are recorded and returned.
     """
     for history in histories:
-        ask(store.home, BacklogTask(history=os.path.abspath(history)))
-    return work_off(store, store.home.lock(LOCK))
+        enqueue(store.home, BacklogTask(history=os.path.abspath(history)))
+    return drain_backlog(store, store.home.lock(LOCK))
 
 
-def work_off(store: Store, lock: AbstractContextManager[object]) -> CaughtUp:
+def drain_backlog(store: Store, lock: AbstractContextManager[object]) -> CaughtUp:
     """Make passes, the first under `lock`, until no request is new or others take over."""
     report = CaughtUp()
     with lock:
@@ -56,9 +56,9 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
     """Returns the requests that it saw. One whose import failed stays for the next process."""
     home, attempts = store.home, Attempts(store.home)
     requests = {name: REQUESTS.get(home, name) or BacklogTask() for name in REQUESTS.names(home)}
-    if any_set_aside(home):
+    if has_pending(home):
         with attempts.step("capture"):
-            write_set_aside(store)
+            append_pending(store)
     # Oldest first: a turn that a fork has copied belongs to the session that is imported first.
     histories = dict.fromkeys(request.history for request in requests.values() if request.history)
     to_retry = set(histories)

@@ -90,8 +90,8 @@ def _sender(host: Host, payload: bytes) -> Host:
 
 
 def _catch_up_soon(store: Store, request: backlog.BacklogTask) -> None:
-    if store.home.exists() or backlog.any_set_aside(store.home) or request.history:
-        backlog.ask(store.home, request)
+    if store.home.exists() or backlog.has_pending(store.home) or request.history:
+        backlog.enqueue(store.home, request)
         backlog.start_worker(store.home)
 
 

@@ -16,9 +16,9 @@ def main() -> None:
     signal.alarm(MAX_LIFE_SECONDS)
     store = Store(sys.argv[1])
     with Attempts(store.home).step("catching up"):
-        from ledger.agents.hooks.catch_up import work_off
+        from ledger.agents.hooks.catch_up import drain_backlog
 
-        work_off(store, lock)
+        drain_backlog(store, lock)
 
 
 if __name__ == "__main__":

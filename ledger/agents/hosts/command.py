@@ -33,5 +33,6 @@ def is_ours(command: object) -> bool:
 
 
 def home_of(command: str) -> Path:
+    """Return the ledger home that a hook command writes to."""
     words = shlex.split(command)
     return Path(words[-1]) if words[-2] == "--home" else Home().root

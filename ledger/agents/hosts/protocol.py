@@ -124,6 +124,7 @@ def nested_answer(event: str, **fields: Any) -> Json:
 
 
 def find_host(name: str) -> Host:
+    """Return the `HOST` of that agent, or raise `InvalidInputError`."""
     if name not in AGENTS:
         raise InvalidInputError(
             f"There are no hooks for {name!r}.", f"Choose from {', '.join((*AGENTS, GIT))}."
@@ -133,6 +134,7 @@ def find_host(name: str) -> Host:
 
 
 def parse(payload: bytes, kind: type[T]) -> T:
+    """Decode a hook's JSON input as `kind`, or raise `InvalidInputError`."""
     try:
         return msgspec.convert(decode(payload, ANYTHING), kind)
     except UNREADABLE as error:

@@ -47,6 +47,7 @@ def churn(code: Checkout) -> Counter[str]:
 
 
 def deleted_files(code: Checkout) -> set[str]:
+    """Return the paths that recent commits deleted or renamed away."""
     options = ("--no-renames", "--diff-filter=D", "--name-only", "--format=")
     log = _log(code, "deleted", f"--max-count={DELETION_COMMITS}", *options)
     return set(filter(None, log.split("\0")))

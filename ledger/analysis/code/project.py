@@ -31,6 +31,7 @@ _SET_AS_CODE = re.compile(r"(?m)`[^`\n]+`|^(?: {4}|\t|#|\.\. |>>> ).*|\.\w+|\b\w
 
 
 def is_doc(path: str) -> bool:
+    """Return whether the path is that of a documentation file."""
     return bool(_DOC.search(path))
 
 
@@ -46,6 +47,7 @@ def is_test_data(path: str) -> bool:
 
 
 def is_sample(path: str) -> bool:
+    """Return whether the path is in a folder of docs, examples, benchmarks or extras."""
     return bool(_SAMPLE.search(path))
 
 

@@ -59,6 +59,7 @@ def share_run(lines: Lines, first: int, last: int) -> float | None:
 
 
 def junit_timings(code: Checkout) -> Iterator[Timing]:
+    """Yield the test durations in the checkout's JUnit XML reports."""
     for report in (path for path in code.reports if path.endswith(".xml")):
         with suppress(*_NO_REPORT):
             for case in ElementTree.parse(code.root / report).iter("testcase"):

@@ -88,8 +88,10 @@ def around(usual: float, timed: Iterable[Sighting]) -> Recurrences:
 
 
 def cited(sightings: Iterable[Sighting]) -> tuple[Evidence, ...]:
+    """Return the first `MAX_EVIDENCE` sightings as a finding's evidence."""
     return tuple(Evidence(each.ref, each.quote) for each in islice(sightings, MAX_EVIDENCE))
 
 
 def latest_first(sightings: Iterable[Sighting]) -> list[Sighting]:
+    """Sort sightings from newest to oldest."""
     return sorted(sightings, key=lambda sighting: (-sighting.time, sighting.ref))

@@ -80,6 +80,7 @@ def private_span(text: str, start: int, found: Found) -> Span:
 
 
 def is_closed(span: str) -> bool:
+    """Return whether the text closes as many `<private>` tags as it opens."""
     tags = re.findall(f"(?ai)<(/?)private{PRIVATE_TAG_END}", span)
     return tags.count("/") * 2 >= len(tags)
 

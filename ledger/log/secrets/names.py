@@ -61,6 +61,7 @@ _NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.
 
 @lru_cache(maxsize=1024)
 def may_label(name: str) -> bool:
+    """Return whether a name has a part that could label a secret, as a quick first test."""
     lower = name.lower()
     return any(map(lower.__contains__, NAME_PARTS + PASSWORD_WORDS))
 

@@ -31,7 +31,7 @@ from ledger.schemas.registry import event_types
 from ledger.sources.keys import input_key
 from ledger.store import Store, scopes, whoami
 from ledger.store.applied.authorship import unnamed_line_keys
-from ledger.store.backlog import write_set_aside
+from ledger.store.backlog import append_pending
 from ledger.text.formats import one_line
 from ledger.text.letters import folded, is_unspaced
 
@@ -162,7 +162,7 @@ def prepare(store: Store) -> None:
         raise InvalidInputError(
             f"{spare} may hold a copy.", "Run `ledger verify --repair` first, or delete that file."
         )
-    write_set_aside(store)  # Turns that wait for the log can be found only once they are in it.
+    append_pending(store)  # Turns that wait for the log can be found only once they are in it.
 
 
 def carry_out(store: Store, events: list[Event]) -> str:

@@ -91,6 +91,7 @@ def checked_text(text: str, kind: str = "fact") -> str:
 
 
 def checked_category(category: str) -> Category:
+    """Return the string as a `Category`, or raise an error that lists the choices."""
     for known in CATEGORIES:
         if category == known:
             return known

@@ -45,11 +45,11 @@ def words(statement: str) -> list[Word]:
     """The words of a statement, without politeness, and with one spelling for every negation."""
     spans: list[str] = []
 
-    def set_aside(span: re.Match[str]) -> str:
+    def to_placeholder(span: re.Match[str]) -> str:
         spans.append(span[1])
         return "`_`"
 
-    prose = _CODE.sub(set_aside, statement).replace("\u2019", "'")
+    prose = _CODE.sub(to_placeholder, statement).replace("\u2019", "'")
     prose = " ".join(_MANNER.sub(" ", " ".join(prose.split())).split()).strip(" ,").rstrip(".!")
     prose = _OPENING_CLAUSE.sub(r"\2 \1", prose)
     prose = _OWN_USE.sub("use", _NEGATION.sub(f" {NOT} ", prose).strip())

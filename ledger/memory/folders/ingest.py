@@ -33,8 +33,8 @@ def changes(reading: Reading, folder: KnowledgeFolder, repo: str | None = None) 
     in_pages = {essence(entry.text) for _, entry in foreign}
     foreign += [(INDEX, entry) for entry in folder.listed if essence(entry.text) not in in_pages]
     drafts = {draft.key: draft for draft in _drafts(folder, foreign, known, repo)}
-    spent = set(reading.column("SELECT key FROM spent_keys($keys::VARCHAR[])", keys=list(drafts)))
-    return events + [draft for key, draft in drafts.items() if key not in spent]
+    used = set(reading.column("SELECT key FROM used_keys($keys::VARCHAR[])", keys=list(drafts)))
+    return events + [draft for key, draft in drafts.items() if key not in used]
 
 
 def _drafts(

@@ -3,7 +3,7 @@
 import re
 
 from ledger.codebase.programs import base, vocabulary
-from ledger.memory.harvest.trail import ObservedCall, RuleMatch, ShellStep, culprit
+from ledger.memory.harvest.call_sequence import ObservedCall, RuleMatch, ShellStep, culprit
 from ledger.schemas.facts import Cue
 
 # When one of these is not found, the command itself has spoilt the PATH.

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from ledger.memory.harvest.trail import ObservedCall, RuleMatch
+from ledger.memory.harvest.call_sequence import ObservedCall, RuleMatch
 from ledger.schemas.facts import Cue
 from ledger.sources.repos.places import absolute
 

@@ -6,8 +6,8 @@ from functools import partial
 
 from ledger.codebase.programs import GIT_CLIENTS, RUNS_OWN_CODE, flag_name
 from ledger.memory.harvest import tasks
+from ledger.memory.harvest.call_sequence import ObservedCall, RuleMatch, ShellStep
 from ledger.memory.harvest.cues import NO_CD
-from ledger.memory.harvest.trail import ObservedCall, RuleMatch, ShellStep
 from ledger.schemas.facts import Cue
 
 _WRONG_FOLDER = (

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ledger.memory.harvest.call_sequence import ObservedCall, RuleMatch
 from ledger.memory.harvest.cues import GLOB
-from ledger.memory.harvest.trail import ObservedCall, RuleMatch
 from ledger.schemas.facts import Cue
 from ledger.sources.decoding import embedded_json
 

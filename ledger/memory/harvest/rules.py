@@ -12,7 +12,7 @@ from ledger.memory.harvest import (
     tasks,
     usage,
 )
-from ledger.memory.harvest.trail import CallSequence, RuleMatch
+from ledger.memory.harvest.call_sequence import CallSequence, RuleMatch
 from ledger.projectors.paths import names_a_home
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.schemas.facts import FactStated
@@ -52,6 +52,7 @@ def instructive_parts(conversation: Conversation, names: Names | None) -> list[C
 
 
 def sighting_key(session: str, repo: str | None, agent: str | None, subject: str) -> str:
+    """Return the event key of a fact seen in a session, the same on every import."""
     identity = "\n".join((session, repo or "", agent or "", subject))
     return sha256(identity.encode(errors="replace")).hexdigest()[:32]
 

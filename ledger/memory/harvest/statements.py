@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ledger.memory.harvest.call_sequence import RuleMatch
 from ledger.memory.harvest.message_context import (
     MAX_BARE_MESSAGE_CHARS,
     MAX_BARE_RULES,
@@ -21,7 +22,6 @@ from ledger.memory.harvest.sentences import (
     judge,
     says_it_lasts,
 )
-from ledger.memory.harvest.trail import RuleMatch
 from ledger.schemas.conversations import MessageRecorded
 from ledger.schemas.facts import Cue
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ledger.codebase.programs import base, flag_name, operands, vocabulary
-from ledger.memory.harvest.trail import CallSequence, RuleMatch, ShellStep
+from ledger.memory.harvest.call_sequence import CallSequence, RuleMatch, ShellStep
 
 
 def _by_word(**purposes: str) -> dict[str, str]:

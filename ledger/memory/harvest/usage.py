@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ledger.codebase.programs import GIT_CLIENTS, RUNS_OWN_CODE, base, flag_name, outline
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import ObservedCall, RuleMatch, ShellStep, culprit
+from ledger.memory.harvest.call_sequence import ObservedCall, RuleMatch, ShellStep, culprit
 from ledger.schemas.facts import Cue
 
 MAX_OUTLINE_WORDS = 8

@@ -60,6 +60,7 @@ def project(
 
 
 def select(store: Store, reading: Reading, view: View[Any], filters: Filters) -> Selection:
+    """Resolve a caller's filters into a `Selection`, refusing those that the view does not take."""
     for field, value in filters.items():
         if value is not None and field not in ("repo", "only_global", *view.takes):
             taken = ", ".join(map(_as_typed, view.takes))

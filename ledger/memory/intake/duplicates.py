@@ -71,7 +71,7 @@ class _Stretch(Struct):
 
 
 class DuplicateFilter:
-    """It asks the views which keys are spent, unless it has seen every event of the ledger pass.
+    """It asks the views which keys are used, unless it has seen every event of the ledger pass.
 
     It `restores` what was undone only for a person. `to_harvest` gathers the conversations whose
     sightings must come from their stored turns, since the input alone does not show those.
@@ -85,7 +85,7 @@ class DuplicateFilter:
         self.names_repo = names_repo
         self.dry_run = dry_run
         self.knows_every_key = not store.home.exists()
-        self.spent: dict[str, int] = {}
+        self.used_keys: dict[str, int] = {}
         self.to_harvest: set[str] = set()
         self._undone: dict[str, _Undone] = {}
         self._undone_words: dict[str, datetime] = {}
@@ -98,7 +98,7 @@ class DuplicateFilter:
             cited = (key for unit in units for keys in unit.cited.values() for key in keys)
             with self.store.read() as reading:
                 self._look_up(reading, [*(key for unit in units for key in unit.keys), *cited])
-                known = {u.session for u in units if u.session and u.keys[0] in self.spent}
+                known = {u.session for u in units if u.session and u.keys[0] in self.used_keys}
                 stored = load_stored(reading, known)
                 self._look_up_removals(reading, [unit.session for unit in units if unit.session])
         return [
@@ -166,16 +166,16 @@ class DuplicateFilter:
         if keys and not self.knows_every_key:
             with self.store.read() as reading:
                 self._look_up(reading, keys)
-        return {key for key in keys if self.spent.get(key) == _NEVER}
+        return {key for key in keys if self.used_keys.get(key) == _NEVER}
 
     def forget(self) -> None:
         """Once what was let through is in the log, the views can remember it instead."""
-        self.spent, self._undone = {}, {}
+        self.used_keys, self._undone = {}, {}
         self.knows_every_key = False
 
     def _look_up(self, reading: Reading, wanted: list[str]) -> None:
-        for key, revision, withdrawn in reading.execute("FROM spent_keys($wanted)", wanted=wanted):
-            self.spent[key] = _NEVER if withdrawn else max(revision, self.spent.get(key, 0))
+        for key, revision, withdrawn in reading.execute("FROM used_keys($wanted)", wanted=wanted):
+            self.used_keys[key] = _NEVER if withdrawn else max(revision, self.used_keys.get(key, 0))
         if not self.restores:
             query = "FROM undone_keys WHERE key IN (SELECT unnest($wanted))"
             self._undone |= {row.key: row for row in reading.fetch(_Undone, query, wanted=wanted)}
@@ -212,24 +212,24 @@ class DuplicateFilter:
         if not unit.keys or self._is_barred(unit, 0):
             return FilterResult(is_barred=True)
         undone = self._undone and not self._undone.keys().isdisjoint(unit.keys)
-        if unit.session and (unit.keys[0] in self.spent or undone or self._undone_words):
+        if unit.session and (unit.keys[0] in self.used_keys or undone or self._undone_words):
             return self._sift_again(unit, stored)
         if undone:
             return FilterResult(held_back=True)
         sifted = FilterResult()
         for position, (key, revision) in enumerate(zip(unit.keys, unit.revisions, strict=True)):
-            if self.spent.get(key, -1) >= revision:
+            if self.used_keys.get(key, -1) >= revision:
                 continue
             if position in unit.cited and self._is_barred(unit, position):
-                self.spent[key] = _NEVER
+                self.used_keys[key] = _NEVER
             else:
-                self.spent[key] = revision
+                self.used_keys[key] = revision
                 sifted.new.append(unit.sealed[position])
         return sifted
 
     def _is_barred(self, unit: Unit, position: int) -> bool:
         keys = (unit.keys[position], *unit.cited.get(position, ()))
-        return any(self.spent.get(key) == _NEVER for key in keys)
+        return any(self.used_keys.get(key) == _NEVER for key in keys)
 
     def _sift_again(self, unit: Unit, stored: StoredConversation | None) -> FilterResult:
         """A conversation of which the ledger holds, or once held, some part."""
@@ -245,18 +245,20 @@ class DuplicateFilter:
         ]
         admitted = [event for event in allowed if not self._was_removed(event)]
         sifted = FilterResult(held_back=not self.restores and len(admitted) < len(allowed))
-        has_grown = any(isinstance(e, Turn) and e.key not in self.spent for e in admitted)
+        has_grown = any(isinstance(e, Turn) and e.key not in self.used_keys for e in admitted)
         changes = Corrections()
         if stored:
             head = revised_head(stored, head, is_named=self.names_repo)
             changes = compare(stored, read, unit.input, has_grown=has_grown)
         if has_grown or (stored and head.key not in self._undone):
             admitted.insert(0, head)
-        elif not stored and head.key not in self.spent:
+        elif not stored and head.key not in self.used_keys:
             return sifted
         for event in admitted:
-            if event.key in changes.corrected and event.key in self.spent:
-                is_news = event.revision > self.spent[event.key] and self._is_current(stored, event)
+            if event.key in changes.corrected and event.key in self.used_keys:
+                is_news = event.revision > self.used_keys[event.key] and self._is_current(
+                    stored, event
+                )
                 (sifted.new if is_news else sifted.corrections).append(self._outranking(event))
             else:
                 sifted.new += self._admitted([event], despite_undone=True)
@@ -297,7 +299,7 @@ class DuplicateFilter:
             return erased_phrases(reading, self._erased_stretches, was_erased)
 
     def _stays_out(self, key: str) -> bool:
-        return key in self._undone or self.spent.get(key) == _NEVER
+        return key in self._undone or self.used_keys.get(key) == _NEVER
 
     def _is_current(self, stored: StoredConversation | None, event: Event) -> bool:
         """Whether a hook or today's reader gave the account that this one outranks."""
@@ -307,7 +309,7 @@ class DuplicateFilter:
         if undone := self._undone.get(event.key or ""):
             # A running total goes on with its conversation.
             return not (isinstance(event, TokensUsed) and event.revision > undone.revision)
-        if event.key in self.spent or not isinstance(event, Turn):
+        if event.key in self.used_keys or not isinstance(event, Turn):
             return False
         captured = self._undone_words.get(words_key(event)) if self._undone_words else None
         if captured and (event.time is None or event.time <= captured + _HOOK_DELAY):
@@ -317,7 +319,7 @@ class DuplicateFilter:
 
     def _admits_sighting(self, sighting: FactStated) -> bool:
         """One that was undone can be learned again only from a turn that came later."""
-        if self.spent.get(sighting.key or "") == _NEVER:
+        if self.used_keys.get(sighting.key or "") == _NEVER:
             return False
         undone = self._undone.get(sighting.key or "")
         return not undone or (
@@ -331,15 +333,15 @@ class DuplicateFilter:
         for event in events:
             key = event.key or ""
             is_held = key in self._undone and not despite_undone
-            if self.spent.get(key, -1) < event.revision and not is_held:
-                self.spent[key] = event.revision
+            if self.used_keys.get(key, -1) < event.revision and not is_held:
+                self.used_keys[key] = event.revision
                 new.append(event)
         return seal(new)[1] if new else []
 
     def _outranking(self, event: Event) -> Sealed:
         key = event.key or ""
-        self.spent[key] = max(event.revision, self.spent.get(key, -1) + 1)
-        return seal([replace(event, revision=self.spent[key])])[1][0]
+        self.used_keys[key] = max(event.revision, self.used_keys.get(key, -1) + 1)
+        return seal([replace(event, revision=self.used_keys[key])])[1][0]
 
 
 def _in_former_repos(stored: StoredConversation, sighting: FactStated) -> dict[str, str]:

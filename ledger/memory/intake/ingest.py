@@ -11,16 +11,16 @@ from msgspec.structs import replace
 from ledger.errors import InvalidInputError, LedgerError
 from ledger.memory.folders.layout import find_folders
 from ledger.memory.harvest.rules import RULES_FINGERPRINT, RULES_VERSION
+from ledger.memory.intake.chat_identity import ChatIdentifier
 from ledger.memory.intake.duplicates import DuplicateFilter
-from ledger.memory.intake.left_out import LeftOutInputs
-from ledger.memory.intake.namesakes import Namesakes
+from ledger.memory.intake.ignored_inputs import IgnoredInputs
 from ledger.memory.intake.reports import IngestReport
 from ledger.memory.intake.sink import Sink, fingerprint
 from ledger.memory.intake.stored_harvest import harvest_due, harvest_stored, last_harvested
 from ledger.memory.intake.units import Options
 from ledger.memory.intake.workers import preparing
 from ledger.projectors.briefing import repo_names
-from ledger.projectors.engine.modules import offered
+from ledger.projectors.engine.modules import discover_all
 from ledger.projectors.engine.moments import When, period
 from ledger.sources.inputs import Input, find_inputs
 from ledger.sources.repos.checkouts import find_checkout
@@ -99,7 +99,7 @@ def _ingest(
     changed = [
         i for i in others if not finished.get(i.name, "").startswith(fingerprint(i, options.repo))
     ]
-    left_out = LeftOutInputs(store.home)
+    left_out = IgnoredInputs(store.home)
     changed = [input for input in changed if by_person or input not in left_out]
     if ignored:  # A session must come before its subagents, which lie deeper.
         changed.sort(key=lambda input: input.name.count("/"))
@@ -108,19 +108,19 @@ def _ingest(
     )
     given = [os.path.abspath(path) for path in paths]
     run = store.run("ingest", given, RULES_FINGERPRINT, automatic=not by_person)
-    sieve = DuplicateFilter(
+    dedup = DuplicateFilter(
         store, restores=by_person, names_repo=bool(options.repo), dry_run=dry_run
     )
-    sink = Sink(sieve, None if dry_run else run, report, options.repo, limit)
+    sink = Sink(dedup, None if dry_run else run, report, options.repo, limit)
     sink.left_out = left_out.sessions
-    namesakes = Namesakes(store, options)
+    chats = ChatIdentifier(store, options)
     with preparing(changed, options) as prepared:
         if changed and not dry_run:  # While the workers read, load what will project their events.
             import_module("ledger.projectors.engine.database")
-            offered("SNAPSHOT")
+            discover_all("SNAPSHOT")
         total_bytes, read_bytes = sum(input.size_bytes for input in changed), 0
         for input, results in prepared:
-            sink.take(input, namesakes.told_apart(input, results))
+            sink.take(input, chats.disambiguate(input, results))
             read_bytes += input.size_bytes
             if progress:
                 progress(read_bytes, total_bytes)
@@ -139,13 +139,13 @@ def _ingest(
         )
     if dry_run or not store.home.exists():
         return report
-    harvest_stored(sieve, run, sieve.to_harvest, report)
+    harvest_stored(dedup, run, dedup.to_harvest, report)
     runs = [run]
     if not (is_new_home or last_harvested(store)):
         options = replace(options, repo=None, since=None)
         runs.append(_read_outdated(store, {file.name for file in sink.finished}, options, report))
     if not is_new_home:
-        runs.append(harvest_due(store, report, sieve.to_harvest, by_person))
+        runs.append(harvest_due(store, report, dedup.to_harvest, by_person))
     if written := [run for run in runs if run.started]:
         report.run = written[0].id
         if report.corrected or report.added.keys() & {"fact.stated", "item.decided"}:

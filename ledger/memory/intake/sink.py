@@ -36,20 +36,20 @@ class Sink:
 
     def __init__(
         self,
-        sieve: DuplicateFilter,
+        dedup: DuplicateFilter,
         run: Run | None,
         report: IngestReport,
         repo: str | None,
         limit: int | None,
         only_known: bool = False,
     ) -> None:
-        self.store = sieve.store
+        self.store = dedup.store
         self.run = run
         self.report = report
         self.repo = repo
         self.remaining = limit
         self.formats_hint: str | None = None
-        self.sieve = sieve
+        self.dedup = dedup
         self.only_known = only_known
         self.held_back: set[str] = set()
         self.left_out: set[str] = set()  # Digests of sessions' ids.
@@ -127,15 +127,15 @@ class Sink:
         finished = [] if self.remaining == 0 else self.finished  # A limit leaves clues unread.
         files = {input_key(file.name): file for file in finished if file.name not in self.held_back}
         if self.run and (self.run.started or new or self.only_known):
-            gone = self.sieve.withdrawn([*files, *(link.key for link in new if link.key)])
+            gone = self.dedup.withdrawn([*files, *(link.key for link in new if link.key)])
             new = [link for link in new if link.key not in gone]
             if self.run.started or new or self.only_known:
                 self.run.append([*new, *(file for key, file in files.items() if key not in gone)])
-        self.sieve.forget()  # Projecting comes next, and needs the room.
+        self.dedup.forget()  # Projecting comes next, and needs the room.
 
     def flush(self) -> None:
         batch: list[Sealed] = []
-        outcomes = self.sieve.sift(self.units, only_known=self.only_known)
+        outcomes = self.dedup.sift(self.units, only_known=self.only_known)
         for unit, sifted in zip(self.units, outcomes, strict=True):
             batch += sifted.new + sifted.corrections
             self.report.count_sifted(sifted.new, sifted.corrections)
@@ -148,8 +148,8 @@ class Sink:
         self.units, self.waiting_events = [], 0
         if self.run and batch:
             self.run.append_sealed(batch)
-            if not self.sieve.knows_every_key or len(self.sieve.spent) > MAX_REMEMBERED_KEYS:
-                self.sieve.forget()
+            if not self.dedup.knows_every_key or len(self.dedup.used_keys) > MAX_REMEMBERED_KEYS:
+                self.dedup.forget()
 
     def _leave_out(self, session: str | None) -> None:
         if session:

@@ -67,15 +67,15 @@ def harvest_due(store: Store, report: IngestReport, done: Collection[str], by_pe
         uncorrected = reading.column(_UNDONE_CORRECTIONS) if by_person else []
     run = store.run("harvest", fingerprint=RULES_FINGERPRINT)
     for restores, sessions in ((True, {*uncorrected}), (False, {*due} - {*uncorrected})):
-        sieve = DuplicateFilter(store, restores=restores)
-        harvest_stored(sieve, run, sessions - {*done, None}, report, rereads=True)
+        dedup = DuplicateFilter(store, restores=restores)
+        harvest_stored(dedup, run, sessions - {*done, None}, report, rereads=True)
     if head != harvested:
         _marks(store).put(_MARK, head)
     return run
 
 
 def harvest_stored(
-    sieve: DuplicateFilter,
+    dedup: DuplicateFilter,
     run: Run,
     sessions: Collection[str],
     report: IngestReport,
@@ -85,15 +85,15 @@ def harvest_stored(
     """`rereads` first corrects the turns, for want of a transcript to do it from."""
     waiting = iter(sorted(sessions))
     while batch := list(islice(waiting, SESSIONS_AT_ONCE)):
-        with sieve.store.read() as reading:
+        with dedup.store.read() as reading:
             conversations = [
                 stored
                 for stored in load_stored(reading, batch).values()
                 if max(stored.versions.values()) <= RULES_VERSION
             ]
             names = repo_names(reading)
-        corrections = sieve.sift_stored_turns(conversations) if rereads else []
-        sifted = sieve.sift_sightings([(each, _sightings(each, names)) for each in conversations])
+        corrections = dedup.sift_stored_turns(conversations) if rereads else []
+        sifted = dedup.sift_sightings([(each, _sightings(each, names)) for each in conversations])
         corrections += sifted.corrections
         run.append_sealed([*sifted.new, *corrections])
         report.count_sifted(sifted.new, corrections)

@@ -55,8 +55,8 @@ def new_links(
         for checkout in sorted({*checkouts, *(c for found in copies.values() for c in found)}):
             links = scopes.links_for(checkout, names)
             events += (e for e in links if not (isinstance(e, RepoLinked) and e.alias in copies))
-        spent = reading.execute("FROM spent_keys($keys)", keys=[e.key for e in events if e.key])
-    taken = {key: 2**63 if withdrawn else revision for key, revision, withdrawn in spent}
+        used = reading.execute("FROM used_keys($keys)", keys=[e.key for e in events if e.key])
+    taken = {key: 2**63 if withdrawn else revision for key, revision, withdrawn in used}
     return [e for e in dict.fromkeys(events) if e.revision > taken.get(e.key, -1)]
 
 

@@ -14,21 +14,21 @@ from collections.abc import Iterator
 from ledger.log.notices import RemovalNotice
 from ledger.schemas.base import Frontier
 from ledger.sharing.sync.exchange import SyncSession, SyncWarning
-from ledger.sharing.sync.fetch import ParcelPart
+from ledger.sharing.sync.fetch import ChunkPart
 from ledger.sharing.sync.inventory import EventSet
 
 
 class Admission:
     """`reach` is the frontier that the log will have, and `erased` all that it will call erased."""
 
-    def __init__(self, exchange: SyncSession, arrivals: dict[str, list[ParcelPart]]) -> None:
+    def __init__(self, exchange: SyncSession, arrivals: dict[str, list[ChunkPart]]) -> None:
         self._exchange = exchange
         self._arrivals = {writer: pieces for writer, pieces in arrivals.items() if pieces}
         self.reach = exchange.holdings.frontier()
-        self.reach |= {writer: pieces[-1].parcel.last for writer, pieces in self._arrivals.items()}
+        self.reach |= {writer: pieces[-1].chunk.last for writer, pieces in self._arrivals.items()}
         self._offered = dict(self.reach)
         # Waiting for these would let one bad chain stop all the others.
-        self._refused = exchange.forked | {f.parcel.writer for f in exchange.flaws if f.altered}
+        self._refused = exchange.forked | {f.chunk.writer for f in exchange.flaws if f.altered}
         self.erased = EventSet(span for notice in self._notices() for span in notice.erased)
         self._explicable = self._accounted_for()
         self._held: dict[str, tuple[bool, str]] = {}
@@ -50,9 +50,9 @@ class Admission:
                     break
         return self.reach != before
 
-    def _unmet(self, piece: ParcelPart, accounted: EventSet) -> Iterator[tuple[int, bool, str]]:
+    def _unmet(self, piece: ChunkPart, accounted: EventSet) -> Iterator[tuple[int, bool, str]]:
         """The first event of each kind of need: its seq, whether it was altered, and the reason."""
-        writer, last = piece.parcel.writer, piece.parcel.last
+        writer, last = piece.chunk.writer, piece.chunk.last
         for seq, causes in piece.causes.items():
             if others := [w for w in self._short_of(causes, self.reach) if w != writer]:
                 reason = f"event {writer}:{seq} waits for events of {', '.join(others)}."

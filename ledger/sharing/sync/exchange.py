@@ -11,9 +11,9 @@ from ledger.home import Home
 from ledger.log.format import Link
 from ledger.log.log import Log
 from ledger.sharing.storage import Storage
-from ledger.sharing.sync import parcels
+from ledger.sharing.sync import chunks
+from ledger.sharing.sync.chunks import Chunk, Content, HalfCopiedError
 from ledger.sharing.sync.inventory import Holdings
-from ledger.sharing.sync.parcels import Content, HalfCopiedError, Parcel
 
 
 class SyncWarning(Struct, frozen=True):
@@ -61,7 +61,7 @@ class SyncState(Struct):
 class RemoteDefect(Struct, frozen=True):
     """`altered` says how, and is None for a file that is only half copied."""
 
-    parcel: Parcel
+    chunk: Chunk
     altered: str | None = None
 
 
@@ -72,67 +72,67 @@ class SyncSession:
         self.dry_run = dry_run
         self.report = Synced(storage.address, dry_run)
         self.holdings = Holdings(log)
-        self.listing = storage.list(parcels.FOLDER)
+        self.listing = storage.list(chunks.FOLDER)
         remembered = (memory_of(log.home, storage) or SyncState()).files
         self.checked = {name: remembered[name] for name in remembered.keys() & self.listing.keys()}
-        self.parcels: defaultdict[str, set[Parcel]] = defaultdict(set)
+        self.chunks: defaultdict[str, set[Chunk]] = defaultdict(set)
         """Those that are not known to be flawed."""
         self.flaws: list[RemoteDefect] = []
         self.forked: set[str] = set()
-        for parcel in filter(None, map(parcels.named, self.listing)):
-            self.parcels[parcel.writer].add(parcel)
+        for chunk in filter(None, map(chunks.named, self.listing)):
+            self.chunks[chunk.writer].add(chunk)
 
-    def in_order(self, writer: str) -> list[Parcel]:
+    def in_order(self, writer: str) -> list[Chunk]:
         """Of those that start alike, the longest is first."""
-        return sorted(self.parcels[writer], key=lambda p: (p.first, -p.last, p.size_bytes, p.name))
+        return sorted(self.chunks[writer], key=lambda p: (p.first, -p.last, p.size_bytes, p.name))
 
-    def read(self, parcel: Parcel) -> Content | None:
+    def read(self, chunk: Chunk) -> Content | None:
         """None if the file is flawed, or has gone since it was listed."""
         try:
-            if self.listing[parcel.name].size_bytes > parcels.MAX_BYTES:
-                raise ValueError(f"it has more than {parcels.MAX_BYTES:,} bytes")
-            if (data := self.storage.read(parcel.name)) is not None:
-                return parcels.unpack(parcel, data)
-            self.parcels[parcel.writer].discard(parcel)
+            if self.listing[chunk.name].size_bytes > chunks.MAX_BYTES:
+                raise ValueError(f"it has more than {chunks.MAX_BYTES:,} bytes")
+            if (data := self.storage.read(chunk.name)) is not None:
+                return chunks.unpack(chunk, data)
+            self.chunks[chunk.writer].discard(chunk)
         except HalfCopiedError:
-            self.set_aside(parcel)
+            self.mark_defective(chunk)
         except ValueError as error:
-            self.set_aside(parcel, str(error))
+            self.mark_defective(chunk, str(error))
         return None
 
-    def write(self, writer: str, first: int, end: Link, content: Content, *, sent: bool) -> Parcel:
+    def write(self, writer: str, first: int, end: Link, content: Content, *, sent: bool) -> Chunk:
         """`sent` says that the lines are the log's own, and so need no check against it."""
-        parcel, data = parcels.pack(writer, first, end, content)
+        chunk, data = chunks.pack(writer, first, end, content)
         if not self.dry_run:
-            self.listing[parcel.name] = self.storage.write(parcel.name, data)
+            self.listing[chunk.name] = self.storage.write(chunk.name, data)
             if sent:
                 erased = self.holdings.erased.count(writer, first, end.seq)
-                self.checked[parcel.name] = VerifiedFile(self.listing[parcel.name].version, erased)
-        self.parcels[writer].add(parcel)
-        return parcel
+                self.checked[chunk.name] = VerifiedFile(self.listing[chunk.name].version, erased)
+        self.chunks[writer].add(chunk)
+        return chunk
 
-    def remove(self, parcel: Parcel) -> None:
+    def remove(self, chunk: Chunk) -> None:
         if not self.dry_run:
-            self.storage.remove(parcel.name)
-        self.listing.pop(parcel.name, None)
-        self.checked.pop(parcel.name, None)
-        self.parcels[parcel.writer].discard(parcel)
+            self.storage.remove(chunk.name)
+        self.listing.pop(chunk.name, None)
+        self.checked.pop(chunk.name, None)
+        self.chunks[chunk.writer].discard(chunk)
 
-    def accept(self, parcel: Parcel) -> None:
-        self.checked[parcel.name] = VerifiedFile(self.listing[parcel.name].version)
+    def accept(self, chunk: Chunk) -> None:
+        self.checked[chunk.name] = VerifiedFile(self.listing[chunk.name].version)
 
-    def set_aside(self, parcel: Parcel, altered: str | None = None) -> None:
-        self.parcels[parcel.writer].discard(parcel)
-        self.checked.pop(parcel.name, None)
-        self.flaws.append(RemoteDefect(parcel, altered))
+    def mark_defective(self, chunk: Chunk, altered: str | None = None) -> None:
+        self.chunks[chunk.writer].discard(chunk)
+        self.checked.pop(chunk.name, None)
+        self.flaws.append(RemoteDefect(chunk, altered))
 
-    def refuse_fork(self, parcel: Parcel, rival: str) -> None:
-        self.forked.add(parcel.writer)
+    def refuse_fork(self, chunk: Chunk, rival: str) -> None:
+        self.forked.add(chunk.writer)
         reason = (
-            f"the chain is forked: {parcel.name} and {rival} hold different events under the same "
+            f"the chain is forked: {chunk.name} and {rival} hold different events under the same "
             "ids. Two machines have written under this name, as after cloning a disk."
         )
-        self.report.refused.append(SyncWarning(parcel.writer, reason))
+        self.report.refused.append(SyncWarning(chunk.writer, reason))
 
     def remember(self) -> None:
         if not self.dry_run:

@@ -18,18 +18,18 @@ from ledger.log.segments import BrokenChainError
 from ledger.schemas.base import Evidence, Frontier
 from ledger.schemas.history import Span
 from ledger.schemas.registry import event_types
+from ledger.sharing.sync.chunks import Chunk, Content
 from ledger.sharing.sync.exchange import SyncSession, SyncWarning
-from ledger.sharing.sync.parcels import Content, Parcel
 
 KEPT_IN_MEMORY_BYTES = 256 << 20
-"""Parcels past this are read a second time, when they are imported."""
+"""Chunks past this are read a second time, when they are imported."""
 _CLOCKS = range(int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()) * 10**6)
 
 
-class ParcelPart(Struct):
-    """The new part of one parcel. `after` is the frontier of its sender."""
+class ChunkPart(Struct):
+    """The new part of one chunk. `after` is the frontier of its sender."""
 
-    parcel: Parcel
+    chunk: Chunk
     start: Link
     after: Frontier
     content: Content | None = None
@@ -56,84 +56,84 @@ class _Pointers(Struct):
 
 def compare(exchange: SyncSession) -> None:
     """Find what is flawed or forked among files that are new or changed, mostly by their names."""
-    for writer in sorted(exchange.parcels):
+    for writer in sorted(exchange.chunks):
         held = exchange.holdings.end(writer).seq
-        for parcel in exchange.in_order(writer):
-            stored, checked = exchange.listing[parcel.name], exchange.checked.get(parcel.name)
+        for chunk in exchange.in_order(writer):
+            stored, checked = exchange.listing[chunk.name], exchange.checked.get(chunk.name)
             if checked and checked.version == stored.version:
                 continue
-            suspect = checked or stored.size_bytes != parcel.size_bytes
-            if (suspect and not exchange.read(parcel)) or parcel.last > held:
+            suspect = checked or stored.size_bytes != chunk.size_bytes
+            if (suspect and not exchange.read(chunk)) or chunk.last > held:
                 continue
-            line = exchange.log.get(writer, parcel.last)
-            if not (line and parcel.contradicts(line.hash)):
-                exchange.accept(parcel)
+            line = exchange.log.get(writer, chunk.last)
+            if not (line and chunk.contradicts(line.hash)):
+                exchange.accept(chunk)
             elif writer not in exchange.forked:
-                exchange.refuse_fork(parcel, "this ledger")
+                exchange.refuse_fork(chunk, "this ledger")
 
 
-def fetch(exchange: SyncSession, arrivals: dict[str, list[ParcelPart]]) -> None:
+def fetch(exchange: SyncSession, arrivals: dict[str, list[ChunkPart]]) -> None:
     """Fills `arrivals` as it goes, so that a transfer that fails leaves what it had."""
     room_bytes = KEPT_IN_MEMORY_BYTES
-    for writer in sorted(exchange.parcels.keys() - exchange.forked):
+    for writer in sorted(exchange.chunks.keys() - exchange.forked):
         pieces = arrivals[writer] = []
         for piece in _follow(exchange, writer, pieces):
-            room_bytes -= piece.parcel.size_bytes
+            room_bytes -= piece.chunk.size_bytes
             if room_bytes < 0:
                 piece.content = None
             pieces.append(piece)
 
 
-def _follow(exchange: SyncSession, writer: str, pieces: list[ParcelPart]) -> Iterator[ParcelPart]:
+def _follow(exchange: SyncSession, writer: str, pieces: list[ChunkPart]) -> Iterator[ChunkPart]:
     link = exchange.holdings.end(writer)
-    ahead = [parcel for parcel in exchange.in_order(writer) if parcel.last > link.seq]
+    ahead = [chunk for chunk in exchange.in_order(writer) if chunk.last > link.seq]
     ending_at = defaultdict(list)
-    for parcel in ahead:
-        ending_at[parcel.last].append(parcel)
-    for parcel in ahead:
-        if parcel.first > link.seq + 1:
-            if not any(flaw.parcel.writer == writer for flaw in exchange.flaws):
+    for chunk in ahead:
+        ending_at[chunk.last].append(chunk)
+    for chunk in ahead:
+        if chunk.first > link.seq + 1:
+            if not any(flaw.chunk.writer == writer for flaw in exchange.flaws):
                 reason = f"the file with event {writer}:{link.seq + 1} has not arrived."
                 exchange.report.waiting.append(SyncWarning(writer, reason))
             return
-        if parcel.last <= link.seq or not (content := exchange.read(parcel)):
+        if chunk.last <= link.seq or not (content := exchange.read(chunk)):
             continue
-        piece = ParcelPart(parcel, link, content.after, content)
+        piece = ChunkPart(chunk, link, content.after, content)
         try:
             rival = _verify(piece, content.lines_from(writer, link.seq + 1), ending_at)
         except ValueError as error:
-            exchange.set_aside(parcel, str(error))
+            exchange.mark_defective(chunk, str(error))
             continue
         if rival is None:
             link = piece.ends[-1]
             yield piece
             continue
-        before = pieces[-1].parcel.name if pieces else "this ledger"
-        exchange.refuse_fork(parcel, before if rival is parcel else rival.name)
+        before = pieces[-1].chunk.name if pieces else "this ledger"
+        exchange.refuse_fork(chunk, before if rival is chunk else rival.name)
         # Only what precedes both is common to the two branches for certain.
-        pieces[:] = [each for each in pieces if each.parcel.last < min(parcel.first, rival.first)]
+        pieces[:] = [each for each in pieces if each.chunk.last < min(chunk.first, rival.first)]
         return
 
 
-def _verify(piece: ParcelPart, lines: bytes, ending_at: dict[int, list[Parcel]]) -> Parcel | None:
-    """Note what the lines hold. Returns a parcel of another branch, which may be the piece's own.
+def _verify(piece: ChunkPart, lines: bytes, ending_at: dict[int, list[Chunk]]) -> Chunk | None:
+    """Note what the lines hold. Returns a chunk of another branch, which may be the piece's own.
 
     Raises `ValueError` for lines that are no chain at all.
     """
-    parcel, start = piece.parcel, piece.start
+    chunk, start = piece.chunk, piece.start
     with suppress(ValueError):
         head = parse(lines[: lines.find(b"\n") + 1]).head
         if head.seq == start.seq + 1 > 1 and head.prev != start.hash:
-            return parcel
+            return chunk
     pointing = _pointing_types()
     try:
-        for batch, _ in segments.walk(Path(parcel.name), 0, lines, parcel.writer, start):
+        for batch, _ in segments.walk(Path(chunk.name), 0, lines, chunk.writer, start):
             for line in batch:
                 head = line.head
                 if head.clock not in _CLOCKS:
                     raise ValueError(f"the clock of event {head.id} is no possible time")
                 for other in ending_at.get(head.seq, ()):
-                    if other != parcel and other.contradicts(line.hash):
+                    if other != chunk and other.contradicts(line.hash):
                         return other
                 if line.salt is None:
                     piece.bodiless.append(head.seq)
@@ -147,7 +147,7 @@ def _verify(piece: ParcelPart, lines: bytes, ending_at: dict[int, list[Parcel]])
     except BrokenChainError as damage:
         raise ValueError(damage.reason) from None
     end = piece.ends[-1] if piece.ends else start
-    if end.seq != parcel.last or parcel.contradicts(end.hash):
+    if end.seq != chunk.last or chunk.contradicts(end.hash):
         raise ValueError("its last event is not the one in its name")
     return None
 

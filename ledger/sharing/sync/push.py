@@ -9,13 +9,13 @@ from ledger.log.erasure import without_bodies
 from ledger.log.format import ERASED_CONTENT, Line, Link, line_prefix
 from ledger.log.segments import BrokenChainError
 from ledger.schemas.base import Frontier
-from ledger.sharing.sync import parcels
+from ledger.sharing.sync import chunks
+from ledger.sharing.sync.chunks import Chunk, Content
 from ledger.sharing.sync.exchange import SyncSession, SyncWarning
-from ledger.sharing.sync.parcels import Content, Parcel
 
 SMALL_BYTES = 256 << 10
-MERGE_AT_PARCELS = 32
-"""A writer merges its latest small parcels once there are this many, to keep listings short."""
+MERGE_AT_CHUNKS = 32
+"""A writer merges its latest small chunks once there are this many, to keep listings short."""
 
 
 def push(exchange: SyncSession) -> None:
@@ -34,21 +34,21 @@ def push(exchange: SyncSession) -> None:
 def scrub(exchange: SyncSession) -> None:
     """Take erased bodies out of every file, whoever sent it, and whether or not it was imported."""
     for name in list(exchange.listing):
-        parcel = parcels.named(name) or parcels.copy_named(name)
-        if parcel is None:
+        chunk = chunks.named(name) or chunks.copy_named(name)
+        if chunk is None:
             continue
-        seqs, checked = (parcel.writer, parcel.first, parcel.last), exchange.checked.get(name)
+        seqs, checked = (chunk.writer, chunk.first, chunk.last), exchange.checked.get(name)
         count = exchange.holdings.erased.count(*seqs)
         if not count or (checked and checked.erased == count):
             continue
         erased = exchange.holdings.erased.among(*seqs)
-        content = parcel in exchange.parcels[parcel.writer] and exchange.read(parcel)
+        content = chunk in exchange.chunks[chunk.writer] and exchange.read(chunk)
         if content:
-            is_stale = _rewrite(exchange, parcel, content, erased)
+            is_stale = _rewrite(exchange, chunk, content, erased)
         else:
-            is_stale = _holds_any(exchange.storage.read(name) or b"", parcel, erased)
+            is_stale = _holds_any(exchange.storage.read(name) or b"", chunk, erased)
         if is_stale:
-            exchange.remove(parcel)
+            exchange.remove(chunk)
             exchange.report.scrubbed += 1
         elif checked:
             checked.erased = count
@@ -60,21 +60,21 @@ def settle_flaws(exchange: SyncSession) -> None:
     if exchange.flaws and not exchange.dry_run:
         push(exchange)  # Scrubbing may have found more of them.
     for flaw in exchange.flaws:
-        parcel, writer = flaw.parcel, flaw.parcel.writer
-        if parcel.last <= frontier.get(writer, 0):
-            if parcel not in exchange.parcels[writer]:  # A sound copy may have the same name.
-                exchange.remove(parcel)
+        chunk, writer = flaw.chunk, flaw.chunk.writer
+        if chunk.last <= frontier.get(writer, 0):
+            if chunk not in exchange.chunks[writer]:  # A sound copy may have the same name.
+                exchange.remove(chunk)
             if flaw.altered:
-                reason = f"{parcel.name} was altered ({flaw.altered}). A sound copy replaces it."
+                reason = f"{chunk.name} was altered ({flaw.altered}). A sound copy replaces it."
                 report.warnings.append(SyncWarning(writer, reason))
         elif flaw.altered:
             reason = (
-                f"the chain was altered in {parcel.name}: {flaw.altered}. "
+                f"the chain was altered in {chunk.name}: {flaw.altered}. "
                 "A sync from any machine that has those events replaces the file."
             )
             report.refused.append(SyncWarning(writer, reason))
         else:
-            report.waiting.append(SyncWarning(writer, f"{parcel.name} is only partly copied."))
+            report.waiting.append(SyncWarning(writer, f"{chunk.name} is only partly copied."))
 
 
 def _frontier(exchange: SyncSession) -> Frontier:
@@ -84,10 +84,10 @@ def _frontier(exchange: SyncSession) -> Frontier:
 
 def _gaps(exchange: SyncSession, writer: str, last: int) -> Iterator[tuple[int, int]]:
     first = 1
-    for parcel in exchange.in_order(writer):
-        if first < parcel.first and first <= last:
-            yield first, min(parcel.first - 1, last)
-        first = max(first, parcel.last + 1)
+    for chunk in exchange.in_order(writer):
+        if first < chunk.first and first <= last:
+            yield first, min(chunk.first - 1, last)
+        first = max(first, chunk.last + 1)
     if first <= last:
         yield first, last
 
@@ -98,7 +98,7 @@ def _send(exchange: SyncSession, writer: str, first: int, last: int) -> None:
     frontier, lines = _frontier(exchange), bytearray()
     for data, end in _stored_batches(exchange, writer, first):
         lines += data
-        if len(lines) >= parcels.FULL_BYTES or end.seq >= last:
+        if len(lines) >= chunks.FULL_BYTES or end.seq >= last:
             # The log may still hold bodies that it has been told to erase.
             erased = exchange.holdings.erased.among(writer, first, end.seq)
             content = Content(frontier, without_bodies(bytes(lines), writer, erased))
@@ -135,8 +135,8 @@ def _is_accounted_for(exchange: SyncSession, line: Line) -> bool:
 
 def _merge(exchange: SyncSession, writer: str) -> None:
     needed = _without_repeats(exchange, writer)
-    small = list(takewhile(lambda parcel: parcel.size_bytes < SMALL_BYTES, reversed(needed)))
-    if len(small) >= MERGE_AT_PARCELS:
+    small = list(takewhile(lambda chunk: chunk.size_bytes < SMALL_BYTES, reversed(needed)))
+    if len(small) >= MERGE_AT_CHUNKS:
         seqs = (writer, small[-1].first, small[0].last)
         # The remote may have the only copy of a lost event, or of one that is held back.
         if not exchange.holdings.lost.count(*seqs) and seqs[2] <= exchange.holdings.end(writer).seq:
@@ -144,31 +144,31 @@ def _merge(exchange: SyncSession, writer: str) -> None:
             _without_repeats(exchange, writer)
 
 
-def _without_repeats(exchange: SyncSession, writer: str) -> list[Parcel]:
-    """Remove each parcel that lies within another, and return the rest."""
-    needed: list[Parcel] = []
-    for parcel in exchange.in_order(writer):
-        if not needed or parcel.last > needed[-1].last:
-            needed.append(parcel)
+def _without_repeats(exchange: SyncSession, writer: str) -> list[Chunk]:
+    """Remove each chunk that lies within another, and return the rest."""
+    needed: list[Chunk] = []
+    for chunk in exchange.in_order(writer):
+        if not needed or chunk.last > needed[-1].last:
+            needed.append(chunk)
         elif needed[-1].name in exchange.checked and not exchange.holdings.lost.count(
-            writer, parcel.first, parcel.last
+            writer, chunk.first, chunk.last
         ):
-            exchange.remove(parcel)
+            exchange.remove(chunk)
     return needed
 
 
-def _rewrite(exchange: SyncSession, parcel: Parcel, content: Content, erased: list[int]) -> bool:
-    lines = without_bodies(content.lines, parcel.writer, erased)
+def _rewrite(exchange: SyncSession, chunk: Chunk, content: Content, erased: list[int]) -> bool:
+    lines = without_bodies(content.lines, chunk.writer, erased)
     if lines != content.lines:
         # With our frontier in it, a reader can tell that the erasure is on its way.
         after = dict(sorted([*content.after.items(), *_frontier(exchange).items()]))
-        end, sent = Link(parcel.last, parcel.tip), parcel.name in exchange.checked
-        exchange.write(parcel.writer, parcel.first, end, Content(after, lines), sent=sent)
+        end, sent = Link(chunk.last, chunk.tip), chunk.name in exchange.checked
+        exchange.write(chunk.writer, chunk.first, end, Content(after, lines), sent=sent)
     return lines != content.lines
 
 
-def _holds_any(data: bytes, parcel: Parcel, erased: list[int]) -> bool:
+def _holds_any(data: bytes, chunk: Chunk, erased: list[int]) -> bool:
     """Whether a file that is cut short or altered holds any of those bodies."""
-    starts = {line_prefix(parcel.writer, seq) for seq in erased}
+    starts = {line_prefix(chunk.writer, seq) for seq in erased}
     lines = (raw for raw in BytesIO(data) if ERASED_CONTENT not in raw)
     return any(raw.partition(b'"clock":')[0] in starts for raw in lines)

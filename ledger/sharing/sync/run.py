@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from msgspec import Struct
 
 from ledger.sharing.storage import RemoteError, Storage, open_storage
-from ledger.sharing.sync import fetch, parcels, pull, push
+from ledger.sharing.sync import chunks, fetch, pull, push
 from ledger.sharing.sync.exchange import Synced, SyncSession, memory_of
 from ledger.store import Store
 
@@ -52,14 +52,14 @@ def sync(
 def _first_sync(store: Store, storage: Storage) -> FirstSync | None:
     memory = memory_of(store.home, storage)
     # An empty mount point is not the place that was agreed to.
-    if memory and (not memory.files or storage.list(parcels.FOLDER)):
+    if memory and (not memory.files or storage.list(chunks.FOLDER)):
         return None
     return FirstSync(storage.address, sum(store.log.frontier().values()), memory is not None)
 
 
 def _pull(store: Store, exchange: SyncSession) -> None:
     fetch.compare(exchange)
-    arrivals: dict[str, list[fetch.ParcelPart]] = {}
+    arrivals: dict[str, list[fetch.ChunkPart]] = {}
     try:
         fetch.fetch(exchange, arrivals)
     except RemoteError:
@@ -69,7 +69,7 @@ def _pull(store: Store, exchange: SyncSession) -> None:
 
 
 def _take_in(
-    store: Store, exchange: SyncSession, arrivals: dict[str, list[fetch.ParcelPart]]
+    store: Store, exchange: SyncSession, arrivals: dict[str, list[fetch.ChunkPart]]
 ) -> None:
     if exchange.dry_run:
         pull.take_in(exchange, arrivals)

@@ -45,6 +45,7 @@ def save_receipt(home: Home, root: Path, receipt: Receipt) -> None:
 
 
 def progress(home: Home) -> AppliedPosition | None:
+    """Return the log position that the applied files reflect, or None if unknown."""
     with suppress(FileNotFoundError, msgspec.DecodeError):
         return msgspec.json.decode(_progress_path(home).read_bytes(), type=AppliedPosition)
     return None

@@ -129,7 +129,7 @@ def test_the_words_of_an_erased_session_never_reach_the_log(
     prompt("before the erasure")
     ledger.erase(SESSION)
     head = SessionRecorded(SESSION, "claude-code", title="walrus", key=f"claude-code:s:{SESSION}")
-    backlog.set_aside(ledger.home, seal([head])[1])
+    backlog.save_pending(ledger.home, seal([head])[1])
     if not is_index_kept:
         monkeypatch.setattr(Lookups, "open", lambda home, create=False: Lookups())
 

@@ -23,7 +23,7 @@ def lines(ledger):
     return {line.head.id: line for batch in ledger.log.batches() for line in batch}
 
 
-def parcels(remote, writer="*"):
+def chunks(remote, writer="*"):
     return sorted(remote.glob(f"chains/{writer}/*.jsonl"))
 
 

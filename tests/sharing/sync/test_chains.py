@@ -13,11 +13,11 @@ from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsErased, Span
 from ledger.sharing.storage import FolderStorage, RemoteError
+from ledger.sharing.sync import chunks as chunk_files
 from ledger.sharing.sync import fetch, push
-from ledger.sharing.sync import parcels as parcel_files
 from tests.log.chains import contents, files, texts
 from tests.log.faults import QuickDisk
-from tests.sharing.sync.machines import holds, lines, machine, parcels, say, writer_of
+from tests.sharing.sync.machines import chunks, holds, lines, machine, say, writer_of
 
 pytestmark = pytest.mark.usefixtures("logs_only")
 
@@ -76,27 +76,27 @@ def test_a_machine_relays_chains_between_remotes(machines, tmp_path):
     assert texts(c.log) == ["from afar"]
 
 
-def test_parcels_too_many_for_memory_are_read_again(machines, remote, monkeypatch):
+def test_chunks_too_many_for_memory_are_read_again(machines, remote, monkeypatch):
     monkeypatch.setattr(fetch, "KEPT_IN_MEMORY_BYTES", 0)
-    monkeypatch.setattr(parcel_files, "FULL_BYTES", 1)
+    monkeypatch.setattr(chunk_files, "FULL_BYTES", 1)
     monkeypatch.setattr(segments, "ROTATE_AT_BYTES", 900)
     a, b, _ = machines
     for text in "abcde":
         say(a, text)
     a.sync(remote)
     b.sync(remote)
-    assert len(parcels(remote)) == 5 and texts(b.log) == list("abcde") and b.verify().whole
+    assert len(chunks(remote)) == 5 and texts(b.log) == list("abcde") and b.verify().whole
 
 
-def test_small_parcels_are_merged_and_a_peer_goes_on_from_the_middle(machines, remote):
+def test_small_chunks_are_merged_and_a_peer_goes_on_from_the_middle(machines, remote):
     a, b, _ = machines
-    for number in range(push.MERGE_AT_PARCELS):
+    for number in range(push.MERGE_AT_CHUNKS):
         say(a, f"note {number}")
         a.sync(remote)
         if number == 3:
             b.sync(remote)
-    assert len(parcels(remote)) == 1
-    assert sum(b.sync(remote).pulled.values()) == push.MERGE_AT_PARCELS - 4
+    assert len(chunks(remote)) == 1
+    assert sum(b.sync(remote).pulled.values()) == push.MERGE_AT_CHUNKS - 4
     assert lines(b) == lines(a)
 
 
@@ -104,7 +104,7 @@ def test_a_file_cut_at_any_point_is_waited_for(machines, remote):
     a, b, _ = machines
     writer = writer_of(say(a, "one", "two"))
     a.sync(remote)
-    [path] = parcels(remote)
+    [path] = chunks(remote)
     whole = path.read_bytes()
     line_ends = [at + 1 for at, byte in enumerate(whole[:-1]) if byte == 10]
     for size in [*range(0, len(whole), 37), *line_ends, len(whole) - 1]:
@@ -124,7 +124,7 @@ def test_an_altered_chain_is_refused_by_name_and_others_still_sync(machines, rem
     a.sync(remote)
     say(b, "two")
     b.sync(remote)
-    [path] = parcels(remote, writer)
+    [path] = chunks(remote, writer)
     path.write_bytes(path.read_bytes().replace(b'"one"', b'"%b"' % new))
     [refusal] = c.sync(remote).refused
     assert refusal.writer == writer and f"{writer}:1" in refusal.reason
@@ -138,12 +138,12 @@ def test_a_blank_body_is_held_back_until_its_erasure_arrives(machines, remote):
     ids = say(a, "first") + say(a, "second")
     writer = writer_of(ids)
     a.sync(remote)
-    [path] = parcels(remote)
+    [path] = chunks(remote)
     blanked = without_bodies(files(a.log)[0].read_bytes(), writer, [2])
     end = Link(2, lines(a)[ids[1]].hash)
-    parcel, data = parcel_files.pack(writer, 1, end, parcel_files.Content({writer: 2}, blanked))
+    chunk, data = chunk_files.pack(writer, 1, end, chunk_files.Content({writer: 2}, blanked))
     path.unlink()
-    (remote / parcel.name).write_bytes(data)
+    (remote / chunk.name).write_bytes(data)
     assert "no erasure names it" in b.sync(remote).refused[0].reason
     assert texts(b.log) == ["first"] and b.verify().whole
     erase(a, ids[1])
@@ -214,7 +214,7 @@ def test_an_event_waits_for_what_it_cites(machines, remote):
     say(b, "unrelated")
     b.log.append([FactStated("s", "effect", "fact", "person", evidence=(Evidence(cause),))])
     b.sync(remote)
-    [path] = parcels(remote, writer_of([cause]))
+    [path] = chunks(remote, writer_of([cause]))
     late = path.rename(remote / "late")
     [waiting] = c.sync(remote).waiting
     assert writer_of([cause]) in waiting.reason and texts(c.log) == ["unrelated"]
@@ -246,7 +246,7 @@ def test_a_stale_remote_never_puts_an_erased_body_on_disk(machines, remote, tmp_
     stale = contents(remote)
     erase(b, id)
     assert holds(remote, "canary") and b.sync(remote).scrubbed == 1 and not holds(remote, "canary")
-    for path in parcels(remote, writer_of([id])):
+    for path in chunks(remote, writer_of([id])):
         path.unlink()
     for path, content in stale.items():
         path.write_bytes(content)
@@ -285,7 +285,7 @@ def test_strange_names_and_links_in_a_remote_are_left_alone(machines, remote, tm
     a, b, _ = machines
     writer = writer_of(say(a, "one"))
     a.sync(remote)
-    [path] = parcels(remote)
+    [path] = chunks(remote)
     for folder in "two words", ".hidden", f"{writer}/deeper":
         (remote / "chains" / folder).mkdir()
         shutil.copy(path, remote / "chains" / folder)

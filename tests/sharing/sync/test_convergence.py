@@ -15,7 +15,7 @@ from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsErased, Span
 from ledger.sharing.storage import FolderStorage, RemoteError
-from ledger.sharing.sync import parcels, push
+from ledger.sharing.sync import chunks, push
 from ledger.sharing.sync import run as syncing
 from ledger.sharing.sync.inventory import Holdings
 from tests.log.faults import Crash, FailingDisk, QuickDisk
@@ -123,8 +123,8 @@ def history(steps, skews, shared, check):
     try:
         with (
             patch.object(syncing, "_after_pull", finish_erasures),
-            patch.object(parcels, "FULL_BYTES", 1500),
-            patch.object(push, "MERGE_AT_PARCELS", 3),
+            patch.object(chunks, "FULL_BYTES", 1500),
+            patch.object(push, "MERGE_AT_CHUNKS", 3),
         ):
             check(Fleet(folder, skews, shared), steps)
     finally:

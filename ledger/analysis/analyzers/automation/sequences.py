@@ -14,7 +14,7 @@ from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.analysis.session_turns import QUOTE_CHARS, SessionTurns, Sighting, is_typed
 from ledger.analysis.shell_commands import FILE_CHORES, step_name
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import ShellStep
+from ledger.memory.harvest.call_sequence import ShellStep
 from ledger.schemas.base import Evidence
 from ledger.text.formats import one_line
 

@@ -10,7 +10,7 @@ from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.analysis.session_turns import SessionTurns, Sighting
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import ObservedCall
+from ledger.memory.harvest.call_sequence import ObservedCall
 from ledger.text.formats import one_line
 
 MIN_ERRORS, MIN_CONVERSATIONS = 3, 2

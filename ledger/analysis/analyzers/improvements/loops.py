@@ -9,7 +9,7 @@ from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.analysis.session_turns import SessionTurns, Sighting, is_typed
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import ObservedCall
+from ledger.memory.harvest.call_sequence import ObservedCall
 
 MIN_TRIES = 3
 MAX_CALLS_BETWEEN_TRIES = 12

@@ -8,7 +8,7 @@ from ledger.analysis.history.tallies import around, tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.analysis.session_turns import SessionTurns, Sighting
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.trail import ObservedCall
+from ledger.memory.harvest.call_sequence import ObservedCall
 from ledger.projectors.findings import duration
 
 SLOW_SECONDS = 10

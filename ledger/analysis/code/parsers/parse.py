@@ -30,6 +30,7 @@ _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
 def read_source(path: str, content: str) -> Source:
+    """Parse a source file. Of a generated or minified one, only the words are counted."""
     grammar = symbols.GRAMMARS[splitext(path)[1]]
     language = grammar.partition(".")[0]
     is_minified = language == "javascript" and (

@@ -18,13 +18,13 @@ _PATHS = "SELECT id, path FROM session_heads WHERE source = $source"
 _KEYS = "SELECT key FROM live.message_recorded WHERE session = $session"
 
 
-class Namesakes:
+class ChatIdentifier:
     def __init__(self, store: Store, options: Options) -> None:
         self.store = store
         self.options = options
         self._longest: dict[str, Input] = {}
 
-    def told_apart(self, input: Input, results: Iterable[Result]) -> Iterator[Result]:
+    def disambiguate(self, input: Input, results: Iterable[Result]) -> Iterator[Result]:
         """A chat that parts from its namesake is read again, and known by all up to that point."""
         for result in results:
             if isinstance(result, Unit) and (grown := self._grown_from_one(input, result)):

@@ -1,4 +1,4 @@
-"""The files of a remote. A *parcel* holds some whole batches of one writer, and never changes:
+"""The files of a remote. A *chunk* holds some whole batches of one writer, and never changes:
 
     chains/<writer>/<first seq>-<last seq>-<hash of the last line>-<bytes>-<digest>.jsonl
 
@@ -6,7 +6,7 @@ Its first line is `{"after": FRONTIER}`, all that the sender held. The rest are 
 
 The name says enough to tell what is new, forked or half copied from a listing alone. And since the
 name follows from the content, two machines never write different bytes under one name, so the
-remote needs no lock and whatever carries it meets no conflict. Parcels may overlap.
+remote needs no lock and whatever carries it meets no conflict. Chunks may overlap.
 """
 
 import re
@@ -21,7 +21,7 @@ from ledger.schemas.base import Count, Frontier
 
 FOLDER = "chains"
 FULL_BYTES = 4 << 20
-"""A parcel ends with the batch that takes it past this size."""
+"""A chunk ends with the batch that takes it past this size."""
 MAX_BYTES = 2 << 30
 
 _DIGITS = 16
@@ -31,7 +31,7 @@ _NAME = re.compile(rf"{_WRITER}{_SEQS}([0-9a-fx]{{16}})-([0-9]{{1,12}})-([0-9a-f
 _COPY = re.compile(rf"{_WRITER}[^/]*?{_SEQS}[^/]*")
 
 
-class Parcel(Struct, frozen=True):
+class Chunk(Struct, frozen=True):
     name: str
     writer: str
     first: int
@@ -63,43 +63,43 @@ class HalfCopiedError(Exception):
     """What there is of the file is right."""
 
 
-def named(name: str) -> Parcel | None:
+def named(name: str) -> Chunk | None:
     """Only names of exactly this shape are ever used, so none can lead out of a folder."""
     if (match := _NAME.fullmatch(name)) and 0 < int(match[2]) <= int(match[3]):
         writer, first, last, tip, size_bytes, digest = match.groups()
-        return Parcel(name, writer, int(first), int(last), tip, int(size_bytes), digest)
+        return Chunk(name, writer, int(first), int(last), tip, int(size_bytes), digest)
     return None
 
 
-def copy_named(name: str) -> Parcel | None:
-    """A temporary file or conflict copy, as a writer or carrier of parcels may leave behind."""
+def copy_named(name: str) -> Chunk | None:
+    """A temporary file or conflict copy, as a writer or carrier of chunks may leave behind."""
     match = _COPY.fullmatch(name)
-    return match and Parcel(name, match[1], int(match[2]), int(match[3]))
+    return match and Chunk(name, match[1], int(match[2]), int(match[3]))
 
 
-def pack(writer: str, first: int, end: Link, content: Content) -> tuple[Parcel, bytes]:
+def pack(writer: str, first: int, end: Link, content: Content) -> tuple[Chunk, bytes]:
     data = msgspec.json.encode(_Label(content.after), order="sorted") + b"\n" + content.lines
     tip, digest = _tip(end.hash), _digest(data)
     name = f"{FOLDER}/{writer}/{first:012}-{end.seq:012}-{tip}-{len(data)}-{digest}.jsonl"
-    return Parcel(name, writer, first, end.seq, tip, len(data), digest), data
+    return Chunk(name, writer, first, end.seq, tip, len(data), digest), data
 
 
-def unpack(parcel: Parcel, data: bytes) -> Content:
+def unpack(chunk: Chunk, data: bytes) -> Content:
     """Raises `HalfCopiedError`, or `ValueError` with what was altered."""
     label, _, lines = data.partition(b"\n")
-    if _digest(data) == parcel.digest and len(data) == parcel.size_bytes:
+    if _digest(data) == chunk.digest and len(data) == chunk.size_bytes:
         return Content(msgspec.json.decode(label, type=_Label).after, lines)
     if b"\0" in data:  # Space that was set aside for the copy. JSON has no such byte.
         raise HalfCopiedError
     seq = 0
-    for seq, raw in enumerate(BytesIO(lines[: lines.rfind(b"\n") + 1]), parcel.first):
+    for seq, raw in enumerate(BytesIO(lines[: lines.rfind(b"\n") + 1]), chunk.first):
         try:
             line = parse(raw)
         except ValueError as error:
-            raise ValueError(f"at event {parcel.writer}:{seq}, {error}") from None
+            raise ValueError(f"at event {chunk.writer}:{seq}, {error}") from None
         if line.head.seq != seq:
-            raise ValueError(f"event {parcel.writer}:{seq} is missing")
-    if len(data) < parcel.size_bytes and seq < parcel.last:
+            raise ValueError(f"event {chunk.writer}:{seq} is missing")
+    if len(data) < chunk.size_bytes and seq < chunk.last:
         raise HalfCopiedError
     raise ValueError("the content does not match the name")
 

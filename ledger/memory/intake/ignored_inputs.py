@@ -12,7 +12,7 @@ from ledger.sources.keys import digest
 from ledger.sources.repos.ignored import read_ignored
 
 
-class LeftOutInputs:
+class IgnoredInputs:
     """All are forgotten when the list of ignored folders changes."""
 
     def __init__(self, home: Home) -> None:
