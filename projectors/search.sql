@@ -2,12 +2,39 @@
 
 -- Any view in the schema `searchable` is searched. docs/search.md describes the columns; this one
 -- has them all, so that other views can leave out what they lack. A rejected fact is never offered.
+-- A lesson's evidence starts with the turn that it quotes, and ends with any that took it back.
 CREATE VIEW searchable.facts AS
+WITH known AS MATERIALIZED (
+    FROM main.facts WHERE status <> 'rejected'
+), sighted AS (
+    SELECT fact_id(repo, agent, subject) AS alias, time, evidence[1].ref AS quoted,
+           if(lesson.reversal IS NULL OR len(evidence) < 2, NULL, evidence[-1].ref) AS reversing
+    FROM live.fact_stated
+    WHERE lesson IS NOT NULL
+), turns AS (
+    SELECT ref, id AS turn, source_id FROM live.message_recorded
+    UNION ALL SELECT ref, id, source_id FROM live.tool_called
+), cited AS (
+    SELECT id, list_sort(list(turn) FILTER (NOT is_reversal)) AS quotes,
+           arg_max(source_id, (time, turn)) FILTER (NOT is_reversal) AS source_id,
+           arg_max(turn, (time, turn)) FILTER (is_reversal) AS reversed_in
+    FROM (SELECT id, unnest(aliases) AS alias FROM known WHERE lesson IS NOT NULL)
+    JOIN (
+        SELECT alias, time, unnest([quoted, reversing]) AS ref, unnest([false, true]) AS is_reversal
+        FROM sighted
+    ) USING (alias)
+    JOIN turns USING (ref)
+    GROUP BY id
+)
 SELECT id, 'fact' AS kind, 'knowledge' AS layer, text, last_seen AS time, repo, agent,
-       origin AS source, NULL::VARCHAR AS title, status, superseded_by, freshness,
-       is_shared(repo, origin, subject, status, verdict) AS shared
-FROM main.facts
-WHERE status <> 'rejected';
+       origin AS source, NULL::VARCHAR AS title, status, freshness,
+       coalesce(superseded_by, if(status = 'superseded', reversed_in, NULL)) AS superseded_by,
+       is_shared(repo, origin, subject, status, verdict) AS shared,
+       lesson.kind AS lesson, lesson.speaker AS role,
+       if(status = 'superseded' AND facts.superseded_by IS NULL, lesson.reversal, NULL) AS reversal,
+       array_to_string(lesson.situations || [lesson.context], ' ') AS context,
+       if(facts.lesson IS NULL, NULL, conversation) AS session_id, source_id, quotes
+FROM known AS facts LEFT JOIN cited USING (id);
 
 -- Raw records are too many to compare after every change, so they are compared by the bucket: a
 -- conversation, a note, or a stretch of one writer's events.

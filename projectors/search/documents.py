@@ -8,8 +8,10 @@ from ledger.projectors.engine.reader import Reading
 from ledger.projectors.search import words
 from ledger.projectors.search.index import (
     ASKS,
+    BY_PERSON,
     CALL_BIT,
     CLASSES,
+    IN_REPO,
     LENGTH_SHIFT,
     TAG_SPACE,
     TURN_BITS,
@@ -20,7 +22,7 @@ FETCH_ROWS = 1024
 DERIVED = ""
 """The one bucket of all that is derived, which any event can change."""
 
-Row = tuple[int, int, str, list[str], str, int, int | None, bytes]
+Row = tuple[int, int, str, list[str], str | None, str, int, int | None, bytes]
 """A digest and a place, which tell whether the index has the rest already."""
 
 _RAW = """
@@ -30,7 +32,7 @@ _RAW = """
 _DERIVED = f"SELECT *, '{DERIVED}' AS bucket FROM searchable_items"
 _ALL_COLUMNS = f"""
     SELECT {", ".join(f"NULL AS {name}" for name in IndexEntry.__struct_fields__)},
-           NULL AS agent, NULL AS edits, NULL AS shared,
+           NULL AS agent, NULL AS edits, NULL AS shared, NULL AS context,
            NULL::UBIGINT AS thread, NULL::BIGINT AS turn
     LIMIT 0
 """
@@ -47,20 +49,26 @@ _COLUMNS = rf"""
     -- Many a text is ASCII but for the mark of a cut, and ASCII needs no normalising.
     concat_ws(' ', title, text).replace('…', '...') AS words,
     regexp_extract_all(words, '{words.IDENTIFIER}') AS identifiers,
+    context,
     concat_ws(
         chr(0), 'bucket:' || bucket, 'kind:' || kind,
         'layer:' || lower(coalesce(layer, 'derived')),
         'repo:' || coalesce(repo, if(kind = 'fact', '', NULL)), 'agent:' || lower(agent),
         'source:' || lower(source), 'name:' || lower(split_part(name, ' ', 1)),
         if(shared, 'shared:yes', NULL),
-        if(edits, 'edits:' || path, NULL), if(bucket = '{DERIVED}', 'id:' || id, NULL)
+        if(edits, 'edits:' || path, NULL),
+        if(bucket = '{DERIVED}' OR kind = 'message', 'id:' || id, NULL),
+        if(status = 'superseded', 'reversed:', NULL)
+            || array_to_string(quotes, chr(0) || 'reversed:')
     ).regexp_replace('\s', '{TAG_SPACE}', 'g').replace(chr(0), ' ') AS tags,
-    (length(text) << {LENGTH_SHIFT}) + if(contains(text[-80:], '?'), {ASKS}, 0) + CASE
+    (length(text) << {LENGTH_SHIFT}) + if(contains(text[-80:], '?'), {ASKS}, 0)
+    + if(role IN ('user', 'person'), {BY_PERSON}, 0) + if(repo IS NULL, 0, {IN_REPO}) + CASE
         WHEN kind = 'message' THEN {CLASSES.index("message")}
         WHEN kind = 'tool_call' THEN {CLASSES.index("tool_call")}
         WHEN kind = 'error' THEN {CLASSES.index("error")}
         WHEN bucket <> '{DERIVED}' THEN {CLASSES.index("record")}
         WHEN status IN ('draft', 'deprecated') THEN {CLASSES.index("doubtful")}
+        WHEN lesson IS NOT NULL THEN {CLASSES.index("lesson")}
         ELSE {CLASSES.index("derived")}
     END AS shape,
     epoch_ms(time) AS time_ms,
@@ -77,11 +85,13 @@ def derived(reading: Reading) -> Iterator[list[Row]]:
 
 
 def document(row: Row) -> Document:
-    digest, place, text, identifiers, tags, shape, time_ms, entry = row
+    digest, place, text, identifiers, context, tags, shape, time_ms, entry = row
     made = Document()
     made.add_text("words", words.spaced(text))
     if identifiers:
         made.add_text("words", " ".join(map(words.parts, identifiers)))
+    if context:
+        made.add_text("context", words.spaced(context))
     made.add_text("tags", tags)
     if spellings := words.spellings(text):
         made.add_text("tags", " ".join(f"word:{spelling}" for spelling in spellings))
@@ -96,7 +106,7 @@ def document(row: Row) -> Document:
 
 def _rows(reading: Reading, source: str, **parameters: object) -> Iterator[list[Row]]:
     result = reading.connection.execute(
-        f"""SELECT hash(place, tags, entry) >> 1, * FROM (
+        f"""SELECT hash(place, context, tags, entry) >> 1, * FROM (
                 SELECT {_COLUMNS} FROM ({source} UNION ALL BY NAME ({_ALL_COLUMNS}))
                 WHERE text <> ''
             )""",

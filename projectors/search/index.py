@@ -19,11 +19,13 @@ TURN_BITS = 22
 CALL_BIT = 1 << (TURN_BITS - 1)
 """Set in the place of a tool call, so that no call comes between two messages."""
 
-CLASSES = ("message", "tool_call", "error", "record", "derived", "doubtful")
-"""What ranking tells apart. A document's `shape` holds its class, `ASKS` and its length."""
+CLASSES = ("message", "tool_call", "error", "record", "derived", "doubtful", "lesson")
+"""What ranking tells apart. A document's `shape` holds its class, three flags and its length."""
 CLASS_MASK = 7
 ASKS = 8
-LENGTH_SHIFT = 4
+BY_PERSON = 16
+IN_REPO = 32
+LENGTH_SHIFT = 6
 
 ANALYZER = "words"
 TAG_SPACE = "\x01"
@@ -32,7 +34,11 @@ _TAG_SPACES = str.maketrans(dict.fromkeys(" \t\n\f\r", TAG_SPACE))
 
 
 class IndexEntry(Struct, frozen=True, array_like=True):
-    """What is stored with a text. `repo` is the name under which it was recorded."""
+    """What is stored with a text. `repo` is the name under which it was recorded.
+
+    A lesson has its kind in `lesson` and its speaker in `role`, and `quotes` the turns with those
+    ids. `reversal` holds the words with which the turn `superseded_by` took it back.
+    """
 
     id: str
     kind: str
@@ -51,12 +57,16 @@ class IndexEntry(Struct, frozen=True, array_like=True):
     path: str | None = None
     cwd: str | None = None
     duration_ms: int | None = None
+    lesson: str | None = None
+    quotes: list[str] | None = None
+    reversal: str | None = None
 
 
 def schema() -> Schema:
     return (
         SchemaBuilder()
         .add_text_field("words", tokenizer_name=ANALYZER)
+        .add_text_field("context", tokenizer_name=ANALYZER, index_option="freq")
         .add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
         .add_unsigned_field("place", indexed=True, fast=True)
         .add_unsigned_field("digest", fast=True)
@@ -96,6 +106,10 @@ class Reader:
             return Query.term_query(self.schema, "words", stems[0], "freq")
         return Query.phrase_query(self.schema, "words", list(stems))
 
+    def in_context(self, stems: Iterable[str]) -> Query:
+        """Match by the words that a text is found by, but does not hold."""
+        return any_of(Query.term_query(self.schema, "context", stem, "freq") for stem in stems)
+
     def frequency(self, stem: str) -> int:
         return self.searcher.doc_freq("words", stem)
 
@@ -116,6 +130,9 @@ class Reader:
 
     def has_tag(self, name: str, value: str) -> bool:
         return bool(self.best(self.tagged(name, [value]), 1))
+
+    def has_tag_starting(self, name: str, start: str) -> bool:
+        return bool(self.searcher.terms_with_prefix("tags", f"{name}:{start}", None, 1))
 
     def tag_values(self, name: str) -> list[str]:
         tags = self.searcher.terms_with_prefix("tags", f"{name}:")

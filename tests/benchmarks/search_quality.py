@@ -1,15 +1,19 @@
 """Evidence recall@10 of the shipped ingest and search, beside plain BM25.
 
-python -m tests.benchmarks.search_quality LOCOMO.json [--history FOLDER] [--embeddings]
+python -m tests.benchmarks.search_quality [LOCOMO.json] [--history FOLDER [--key KEY]]
+    [--embeddings]
 
 LoCoMo is by Maharana et al. (snap-research/LoCoMo, CC BY-NC 4.0). The questions on the coding
-history are model-labelled, with one right answer each.
+history are model-labelled, with one right answer each. A key takes their place: JSON Lines, each
+with a `kind`, a `later_prompt` and `answer_words`. A text states the lesson if it holds one word of
+each list in `answer_words`. For the kind `reversed`, they are the words of what held in the end.
 """
 
 import argparse
 import json
 import re
 import tempfile
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import mean
@@ -21,6 +25,7 @@ from ledger.memory.search.embeddings import switch_embeddings
 from ledger.text.english import STOP_WORDS
 
 LIMIT = 10
+KEY_LIMIT = 5
 QUESTIONS = Path(__file__).with_name("search_questions.jsonl")
 LAYOUTS = {
     "a file a session, with captions": {},
@@ -56,11 +61,36 @@ def locomo(sample, folder, one_file=False, captions=True):
     return ledger, [(question, evidence) for question, evidence in questions if evidence]
 
 
-def coding(history, folder):
+def ingested(history, folder):
     ledger = Ledger(folder / "home")
     ledger.ingest(history)
-    labelled = map(json.loads, QUESTIONS.read_text().splitlines())
-    return ledger, [(row["question"], set(row["evidence"])) for row in labelled]
+    return ledger
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_text().splitlines() if line.strip()]
+
+
+def coding_questions():
+    return [(row["question"], set(row["evidence"])) for row in rows(QUESTIONS)]
+
+
+def states(text, lesson):
+    return all(any(word in text.lower() for word in words) for words in lesson["answer_words"])
+
+
+def report_key(title, ledger, key):
+    """How often the first hits state the lesson: in what they show, and anywhere in their text."""
+    counts = {"Lessons": Counter(), "What replaced a reversed one": Counter()}
+    for lesson in key:
+        hits = ledger.search(lesson["later_prompt"], limit=KEY_LIMIT)
+        count = [*counts.values()][lesson["kind"] == "reversed"]
+        count["all"] += 1
+        count["shown"] += any(states(hit.excerpt, lesson) for hit in hits)
+        count["whole"] += any(states(hit.text, lesson) for hit in hits)
+    for name, count in counts.items():
+        figures = f"{count['shown']} shown, {count['whole']} in the whole text"
+        print(f"{name}, {title}, top {KEY_LIMIT} ({count['all']} prompts): {figures}", flush=True)
 
 
 def bm25(ledger):
@@ -116,18 +146,28 @@ def report(title, cases, embeddings):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("locomo", type=Path)
+    parser.add_argument("locomo", type=Path, nargs="?")
     parser.add_argument("--history", type=Path)
+    parser.add_argument("--key", type=Path)
     parser.add_argument("--embeddings", action="store_true")
     options = parser.parse_args()
-    samples = json.loads(options.locomo.read_text())
-    for title, layout in LAYOUTS.items():
+    if not options.history and (options.key or not options.locomo):
+        parser.error("give LoCoMo or --history; --key needs --history")
+    for title, layout in LAYOUTS.items() if options.locomo else ():
+        samples = json.loads(options.locomo.read_text())
         with tempfile.TemporaryDirectory() as scratch:
             cases = (locomo(s, Path(scratch, s["sample_id"]), **layout) for s in samples)
             report(f"LoCoMo, {title}", cases, options.embeddings)
     if options.history:
         with tempfile.TemporaryDirectory() as scratch:
-            report("Coding history", [coding(options.history, Path(scratch))], options.embeddings)
+            ledger = ingested(options.history, Path(scratch))
+            if not options.key:
+                report("Coding history", [(ledger, coding_questions())], options.embeddings)
+                return
+            report_key("no model", ledger, rows(options.key))
+            if options.embeddings:
+                switch_embeddings(ledger, on=True)
+                report_key("with embeddings", ledger, rows(options.key))
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ export const words = (parts, without) =>
 const TONES = {
   good: /^(active|added|fresh|approved|adopted|gained)$/,
   bad: /stale|contested|conflict|rejected|discarded|retired|failed|lost|critical/,
-  warn: /draft|drifting|reworded|changed|candidate|high|declined/,
+  warn: /draft|drifting|superseded|reworded|changed|candidate|high|declined/,
 };
 
 export function badge(text) {

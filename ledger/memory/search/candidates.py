@@ -1,12 +1,22 @@
 """The candidates for one question: the best matches by BM25, and the turns around them."""
 
+from functools import cache
 from math import log
 from typing import TYPE_CHECKING
 
 from tantivy import Query
 
+from ledger.memory.search.excerpts import Excerpt, excerpt, width
 from ledger.memory.search.question import Phrase, Question
-from ledger.projectors.search.index import CLASS_MASK, CLASSES, Reader, any_of, within
+from ledger.projectors.search.index import (
+    CLASS_MASK,
+    CLASSES,
+    IN_REPO,
+    IndexEntry,
+    Reader,
+    any_of,
+    within,
+)
 
 if TYPE_CHECKING:
     from ledger.memory.search.vectors import Similarity
@@ -16,6 +26,7 @@ REACH_TURNS = 2
 RARE_TEXTS = 20
 LEAST_KIN_CHARS = 5
 KIN_WEIGHT = 0.6
+CONTEXT_WEIGHT = 0.5
 DAY_MS = 86_400_000
 TOLD_WITHIN_DAYS = 10
 _MESSAGE = CLASSES.index("message")
@@ -31,7 +42,10 @@ def speakers(reader: Reader, question: Question) -> list[str]:
 
 
 class CandidateSet:
-    """`members` may become hits. Only a sentence is answered by a turn with none of its words."""
+    """`members` may become hits. Only a sentence is answered by a turn with none of its words.
+
+    A member is known by its position in that list. `repo_share` of them belong to a repo.
+    """
 
     def __init__(
         self,
@@ -44,12 +58,20 @@ class CandidateSet:
         self.reader = reader
         self.question = question
         self.likeness = likeness
+        self.filters = filters
         names = speakers(reader, question)
         # In a sentence, a speaker's name says who spoke. People seldom say their own.
         said = [word for word in question.terms if not (question.is_prose and word in names)]
         self.words = said or [*question.terms]
         self.terms = [self._query(word) for word in self.words]
         self.rarities = self._rarities()
+        self.stem_rarities = {
+            stem: rarity / len(phrase)
+            for word, rarity in zip(self.words, self.rarities, strict=True)
+            for phrase in (*question.terms[word], *question.forms.get(word, ()))
+            for stem in phrase
+        }
+        self.context = reader.in_context(self.stem_rarities)
         self.names = [self._query(name) for name in names]
         self.speaker = reader.tagged("name", names[:1]) if names else None
 
@@ -63,6 +85,12 @@ class CandidateSet:
         self.places = reader.numbers("place", self.members)
         self.shapes = reader.numbers("shape", self.members)
         self.times = reader.numbers("time", self.members)
+        self.repo_share = sum(shape & IN_REPO > 0 for shape in self.shapes) / (
+            len(self.shapes) or 1
+        )
+        self.member_at = {place: member for member, place in enumerate(self.places)}
+        self.entry = cache(lambda member: reader.entry(self.members[member]))
+        self._excerpts: dict[tuple[str, str], Excerpt] = {}
 
     def scores(self, query: Query) -> dict[int, float]:
         """The score at each place in or around the pool that matches."""
@@ -74,6 +102,20 @@ class CandidateSet:
         """The time that the question names, from a day early, since it names no time zone."""
         start, end = (int(time.timestamp() * 1000) for time in self.question.period or ())
         return start - DAY_MS, end + days_after * DAY_MS
+
+    def shown(self, member: int) -> str:
+        """What a hit on the member would show of its text."""
+        entry = self.entry(member)
+        return (
+            entry.text
+            if len(entry.text) <= width(entry, self.question)
+            else self.excerpt(entry).line
+        )
+
+    def excerpt(self, entry: IndexEntry) -> Excerpt:
+        if (key := (entry.kind, entry.id)) not in self._excerpts:
+            self._excerpts[key] = excerpt(entry, self.question, self.stem_rarities)
+        return self._excerpts[key]
 
     def _rarities(self) -> list[float]:
         """Each term's share of the question, which is the greater the fewer texts have it."""
@@ -111,6 +153,12 @@ class CandidateSet:
         reader = self.reader
         matching = any_of([*self.terms, *map(reader.phrase, self.question.compounds)])
         found = reader.best(within(matching, *filters), count)
+        if self.question.is_prose:  # Calls are so many that they would crowd out what was said.
+            said = matching.and_must_not_match(reader.tagged("kind", ["tool_call", "error"]))
+            found += reader.best(within(said, reader.tagged("layer", ["raw"]), *filters), count)
+            known = any_of([matching, Query.boost_query(self.context, CONTEXT_WEIGHT)])
+            facts = reader.tagged("kind", ["fact"])
+            found += reader.best(within(known, facts, *filters), count // 2)
         hints = [self.speaker] if self.speaker else []
         if hints:
             found += reader.best(

@@ -1,34 +1,44 @@
 """The part of a text that best shows why it matched."""
 
-from itertools import chain
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from itertools import chain, takewhile
+from typing import NamedTuple
 
 from ledger.memory.search.question import Question
 from ledger.projectors.search import words
+from ledger.projectors.search.index import IndexEntry
 from ledger.text import letters
 
-EXCERPT_CHARS = 220
-LEAD_CHARS = 50
+KEYWORD_CHARS = 220
+ANSWER_CHARS = 600
+"""A question is answered by the sentences around its words. Keywords only need pointing at."""
+LEAD_SHARE = 0.25
+SNAP_CHARS = 25
 MAX_MATCHES = 20
 
 Span = tuple[int, int]
+Match = tuple[int, int, str]
 
 
-def excerpt(text: str, question: Question) -> tuple[str, list[Span]]:
-    """One line of `text`, and the ranges in it that match."""
-    line = " ".join(words.normalised(text, "NFC").split())
+class Excerpt(NamedTuple):
+    """One line of a text, and the ranges in it that match."""
+
+    line: str
+    highlights: list[Span]
+
+
+def width(entry: IndexEntry, question: Question) -> int:
+    """The most characters of the entry that a hit shows."""
+    is_answer = entry.lesson or (question.is_prose and entry.kind not in ("tool_call", "error"))
+    return ANSWER_CHARS if is_answer else KEYWORD_CHARS
+
+
+def excerpt(entry: IndexEntry, question: Question, rarities: Mapping[str, float]) -> Excerpt:
+    """Cut out the part with the most of the question's stems, each weighed by its rarity."""
+    line = " ".join(words.normalised(entry.text, "NFC").split())
     matches = _matches(line, question)
-
-    def variety(first: int) -> int:
-        last = first + EXCERPT_CHARS - LEAD_CHARS
-        return len({stem for start, end, stem in matches if first <= start and end <= last})
-
-    start = max((start for start, _, _ in matches), key=variety, default=0)
-    start = max(0, min(start - LEAD_CHARS, len(line) - EXCERPT_CHARS))
-    if start:
-        start = line.find(" ", start, start + LEAD_CHARS // 2) + 1 or start
-    end = start + EXCERPT_CHARS
-    if end < len(line):
-        end = max(line.rfind(" ", end - LEAD_CHARS // 2, end), 0) or end
+    start, end = _window(line, matches, rarities, width(entry, question))
     opening = "…" if start else ""
     shift = len(opening) - start
     spans: list[Span] = []
@@ -38,10 +48,35 @@ def excerpt(text: str, question: Question) -> tuple[str, list[Span]]:
                 spans[-1] = (spans[-1][0], max(spans[-1][1], last + shift))
             else:
                 spans.append((first + shift, last + shift))
-    return opening + line[start:end] + ("…" if end < len(line) else ""), spans
+    return Excerpt(opening + line[start:end] + ("…" if end < len(line) else ""), spans)
 
 
-def _matches(line: str, question: Question) -> list[tuple[int, int, str]]:
+def _window(line: str, matches: list[Match], rarities: Mapping[str, float], chars: int) -> Span:
+    if len(line) <= chars:
+        return 0, len(line)
+    lead = int(chars * LEAD_SHARE)
+
+    def worth(first: int) -> float:
+        last = matches[first][0] + chars - lead
+        held = {stem for _, _, stem in takewhile(lambda match: match[1] <= last, matches[first:])}
+        return sum(rarities.get(stem, 0) for stem in sorted(held))
+
+    start = matches[max(range(len(matches)), key=worth)][0] if matches else 0
+    start = max(0, min(start - lead, len(line) - chars))
+    if start:
+        sentence = line.find(". ", start, start + lead)
+        start = (
+            sentence + 2
+            if sentence >= 0
+            else line.find(" ", start, start + SNAP_CHARS) + 1 or start
+        )
+    end = start + chars
+    if end < len(line):
+        end = max(line.rfind(" ", end - SNAP_CHARS, end), 0) or end
+    return start, end
+
+
+def _matches(line: str, question: Question) -> list[Match]:
     """Finds where a word may start by its first letters, and analyzes only those places."""
     folded = _folded(line)
     has_marks = not line.isascii() and any(letters.is_in_word(c) > c.isascii() for c in set(line))
@@ -70,13 +105,19 @@ def _word_end(line: str, start: int, stem: str) -> int | None:
     end = start + 1
     while end < len(line) and _continues(line[end]):
         end += 1
-    word = line[start:end]
+    length = _length_with_stem(line[start:end], stem)
+    return start + length if length else None
+
+
+@lru_cache(maxsize=1 << 12)
+def _length_with_stem(word: str, stem: str) -> int:
     if words.stems(word) == [stem]:
-        return end
+        return len(word)
     part = word if word[1:].islower() else words.parts(word).partition(" ")[0]
-    return start + len(part) if part != word and words.stems(part) == [stem] else None
+    return len(part) if part != word and words.stems(part) == [stem] else 0
 
 
+@cache
 def _continues(character: str) -> bool:
     return letters.is_in_word(character) and not letters.is_unspaced(character)
 
@@ -85,6 +126,11 @@ def _folded(text: str) -> str:
     """In lower case and without accents, with every character where it was."""
     if text.isascii():
         return text.lower()
+    return text.translate({ord(character): _base_letter(character) for character in set(text)})
+
+
+@cache
+def _base_letter(character: str) -> str:
     from unicodedata import normalize
 
-    return text.translate({ord(c): normalize("NFKD", words.plain(c) or c)[0] for c in set(text)})
+    return normalize("NFKD", words.plain(character) or character)[0]

@@ -15,6 +15,7 @@ from ledger.memory.search.question import Phrase
 from ledger.projectors.search import words
 from ledger.projectors.search.index import (
     ASKS,
+    BY_PERSON,
     CLASS_MASK,
     CLASSES,
     LENGTH_SHIFT,
@@ -35,11 +36,18 @@ def features(pool: CandidateSet) -> Iterator[Feature]:
     around = _Neighbours(pool)
     totals: dict[int, float] = {}
     held: dict[int, int] = {}  # The terms at each place, as bits.
-    for bit, term in enumerate(pool.terms):
+    topical: dict[int, float] = {}
+    for bit, (word, term) in enumerate(zip(pool.words, pool.terms, strict=True)):
+        is_topic = word not in english.FILLER and english.stem(word) not in english.EVERYDAY_STEMS
         for place, score in pool.scores(term).items():
             totals[place] = totals.get(place, 0) + score
             held[place] = held.get(place, 0) | 1 << bit
+            if is_topic:
+                topical[place] = topical.get(place, 0) + score
     yield from _of_scores(around, _relative(totals))
+    on_topic = _relative(topical or totals)
+    yield "topical", around.at(0, on_topic)
+    yield "thread_topical", around.best_in_thread(on_topic)
     yield from _of_coverage(pool, around, held)
     yield from _of_phrases(pool)
     yield from _of_circumstances(pool)
@@ -118,6 +126,8 @@ def _of_phrases(pool: CandidateSet) -> Iterator[Feature]:
         if phrases:
             scores = _relative(_phrase_scores(pool, phrases))
             yield name, [scores.get(place, 0) for place in pool.places]
+    if question.is_prose and (scores := _relative(pool.scores(pool.context))):
+        yield "context", [scores.get(place, 0) for place in pool.places]
 
 
 def _of_circumstances(pool: CandidateSet) -> Iterator[Feature]:
@@ -149,8 +159,14 @@ def _of_form(pool: CandidateSet) -> Iterator[Feature]:
     for name in sorted(set(classes) - {"message"}):
         yield name, [one == name for one in classes]
     if pool.question.is_prose:
-        lengths = (min(shape >> LENGTH_SHIFT, AMPLE_CHARS) for shape in pool.shapes)
-        yield "length", [log(length + 10) for length in lengths]
+        # A short turn says little, but a short fact says all that it has to.
+        lengths = [
+            AMPLE_CHARS if one in ("derived", "record") else shape >> LENGTH_SHIFT
+            for one, shape in zip(classes, pool.shapes, strict=True)
+        ]
+        yield "length", [log(min(length, AMPLE_CHARS) + 10) for length in lengths]
+        yield "full_length", [log(length + AMPLE_CHARS) for length in lengths]
+        yield "by_person", [shape & BY_PERSON > 0 for shape in pool.shapes]
         yield "asks", [shape & ASKS > 0 for shape in pool.shapes]
         turns = [min(place % (1 << TURN_BITS), EARLY_TURNS) for place in pool.places]
         yield "opens", [turn <= 2 for turn in turns]

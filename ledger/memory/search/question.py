@@ -12,6 +12,7 @@ from ledger.text import english, letters
 
 MAX_TERMS = 48
 MAX_QUOTED_WORDS = 1_000
+LEAST_REQUEST_WORDS = 8
 _QUOTES = str.maketrans("“”„「」", '"' * 5)
 
 Phrase = tuple[str, ...]
@@ -34,6 +35,7 @@ class Question(Struct, frozen=True):
     period: tuple[datetime, datetime] | None
     is_prose: bool
     asks_when: bool
+    asks_name: bool
     is_english: bool
     forms: dict[str, list[Phrase]] = {}
 
@@ -50,7 +52,9 @@ def read(text: str) -> Question:
     required = _quoted(text)
     if not telling and len(typed) > 1:
         compounds.append(tuple(words.stems(text)))
-    is_sentence = bool(plain) and (plain[0] in english.STOP_WORDS or text.rstrip().endswith("?"))
+    has_grammar = sum(word in english.STOP_WORDS for word in plain) > 1
+    is_question = bool(plain) and (plain[0] in english.STOP_WORDS or text.rstrip().endswith("?"))
+    is_sentence = is_question or (has_grammar and len(text.split()) >= LEAST_REQUEST_WORDS)
     return Question(
         text=text,
         terms={word: term for term, word in terms.items()},
@@ -60,7 +64,8 @@ def read(text: str) -> Question:
         period=_period(plain),
         is_prose=is_sentence and len(terms) > 1 and not required,
         asks_when="when" in plain[:2] or plain[:2] == ["how", "long"],
-        is_english=is_sentence and sum(word in english.STOP_WORDS for word in plain) > 1,
+        asks_name=not {"who", "where", "which"}.isdisjoint(plain[:2]) or "name" in plain,
+        is_english=is_question and has_grammar,
     )
 
 

@@ -1,44 +1,66 @@
-"""Orders a pool by a weighted sum of its features."""
+"""Orders a pool by a weighted sum of its features, and then its best by a closer reading."""
 
 from collections.abc import Mapping, Sequence
 
-from tantivy import DocAddress
-
 from ledger.memory.search.candidates import CandidateSet
 from ledger.memory.search.features import features
-from ledger.memory.search.weights import CHOSEN, CLOSE_READING, MEANING, WORDS
+from ledger.memory.search.weights import CHAT, CHOSEN, CODING, MEANING
 
 SHORTLIST = 40
 
 Columns = Mapping[str, Sequence[float]]
+Table = Mapping[str, tuple[float, float]]
 
 
-def rank(pool: CandidateSet) -> list[DocAddress]:
+def rank(pool: CandidateSet) -> list[int]:
+    """The members of the pool, best first."""
     if not pool.members:
         return []
     columns = dict(features(pool))
     everyone = range(len(pool.members))
-    order = ordered(pool, everyone, columns, MEANING if pool.likeness else WORDS)
+    scores = _ordered(pool, everyone, columns, stage=0)
+    if not (pool.question.is_prose or pool.likeness):
+        return list(scores)
+    best = dict(list(scores.items())[:SHORTLIST])
+    closer = _ordered(pool, list(best), shortlist_columns(pool, columns, best), stage=1)
+    return [*closer, *list(scores)[SHORTLIST:]]
+
+
+def shortlist_columns(pool: CandidateSet, columns: Columns, scores: dict[int, float]) -> Columns:
+    """For the members that have `scores`: their rows of `columns`, and the expensive features."""
+    closer: dict[str, Sequence[float]] = {
+        name: [column[member] for member in scores] for name, column in columns.items()
+    }
+    if pool.question.is_prose:
+        from ledger.memory.search import text_features
+
+        closer.update(text_features.features(pool, scores))
     if pool.likeness:
         from ledger.memory.search import token_similarity
 
-        shortlist = order[:SHORTLIST]
-        columns = {name: [column[at] for at in shortlist] for name, column in columns.items()}
-        columns.update(token_similarity.features(pool, pool.likeness, shortlist))
-        order[:SHORTLIST] = ordered(pool, shortlist, columns, CLOSE_READING)
-    return [pool.members[at] for at in order]
+        closer.update(token_similarity.features(pool, pool.likeness, list(scores)))
+    return closer
 
 
-def ordered(
-    pool: CandidateSet, positions: Sequence[int], columns: Columns, fitted: Mapping[str, float]
-) -> list[int]:
-    """The `positions` that the columns describe: best first, and of equals the latest."""
-    scores = [0.0] * len(positions)
+def _weight(pool: CandidateSet, name: str, stage: int) -> float:
+    """Between the weight for chats and that for coding, by where the candidates come from."""
+    table: Table = MEANING if pool.likeness else CHAT
+    usual = CHOSEN[name] if name in CHOSEN else table[name][stage]
+    if not (pool.question.is_prose and name in CODING):
+        return usual
+    return usual + pool.repo_share * (CODING[name][stage] - usual)
+
+
+def _ordered(
+    pool: CandidateSet, members: Sequence[int], columns: Columns, stage: int
+) -> dict[int, float]:
+    """The score of each member that the columns describe: best first, and of equals the latest."""
+    scores = [0.0] * len(members)
     for name, column in columns.items():
-        weight = CHOSEN[name] if name in CHOSEN else fitted[name]
+        weight = _weight(pool, name, stage)
         scores = [score + weight * value for score, value in zip(scores, column, strict=True)]
-    keys = {
-        at: (-round(score, 4), -(pool.times[at] or 0), pool.places[at])
-        for at, score in zip(positions, scores, strict=True)
-    }
-    return sorted(keys, key=keys.__getitem__)
+    rows = sorted(
+        zip(members, scores, strict=True),
+        key=lambda row: (-round(row[1], 4), -(pool.times[row[0]] or 0), pool.places[row[0]]),
+    )
+    return dict(rows)

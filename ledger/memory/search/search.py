@@ -70,9 +70,9 @@ def search(
         conditions = bounds + _conditions(reader, filters, progress)
         likeness = embeddings.likeness(store.home, reader, progress, asked)
         widened = inflections.widened(asked, reader)
-        ranked = ranker.rank(CandidateSet(reader, widened, conditions, limit, likeness))
-        presenter = Presenter(reader, widened, progress.repo_names, bounds, on_disk=at is None)
-        return presenter.hits(ranked, limit)
+        pool = CandidateSet(reader, widened, conditions, limit, likeness)
+        presenter = Presenter(pool, progress.repo_names, bounds, on_disk=at is None)
+        return presenter.hits(ranker.rank(pool), limit)
 
     try:
         return answer(*_open(store, at))

@@ -9,11 +9,9 @@ from functools import cache
 import numpy as np
 
 from ledger.memory.search.candidates import CandidateSet, is_message
-from ledger.memory.search.excerpts import excerpt
 from ledger.memory.search.features import Feature
 from ledger.memory.search.vectors import Floats, Similarity, unit
 
-WHOLE_TEXT_CHARS = 500
 _CIRCLES = {"own": (0,), "exchange": (0, -1), "nearby": (0, -1, 1, -2, 2)}
 
 
@@ -31,16 +29,13 @@ def features(pool: CandidateSet, likeness: Similarity, shortlist: list[int]) -> 
     }
     weights = np.array([of_token.get(token, 0) for token in tokens], np.float32)
     weights /= weights.sum() or 1
-    addresses = dict(zip(pool.places, pool.members, strict=True))
 
     @cache
     def best_matches(place: int) -> Floats:
         """For each token of the question, its likeness to the closest token at `place`."""
-        if place not in addresses:
+        if place not in pool.member_at:
             return np.zeros(len(tokens), np.float32)
-        text = pool.reader.entry(addresses[place]).text
-        if len(text) > WHOLE_TEXT_CHARS:
-            text = excerpt(text, pool.question)[0]
+        text = pool.shown(pool.member_at[place])
         matches: Floats = (unit(model.read(text)[1]) @ asked.T).max(axis=0)
         return matches
 

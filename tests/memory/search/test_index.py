@@ -19,7 +19,7 @@ from tests.transcripts import Transcript
 def indexed(monkeypatch):
     """The texts that are given to the index from now on."""
     texts = []
-    monkeypatch.setattr(words, "spaced", lambda text: texts.append(text) or text)
+    monkeypatch.setattr(words, "spellings", texts.append)
     return texts
 
 

@@ -55,10 +55,15 @@ export function draw(page, route, world) {
 function hit(found) {
   const isTurn = found.session_id && found.id.includes(":");
   const href = isTurn ? to("sessions", found.session_id, { focus: found.id }) : to("why", found.id);
+  const who = found.lesson
+    ? `lesson (${found.lesson}), said by the ${found.role}`
+    : found.name ?? found.role ?? found.kind;
+  const later = found.replacement;
   return h(".row",
     h(".body",
-      meta(h("strong", found.name ?? found.role ?? found.kind), found.title, day(found.time), found.changed),
-      h("a.text", { href, "data-kind": found.kind }, highlighted(found))),
+      meta(h("strong", who), found.title, day(found.time), found.changed),
+      h("a.text", { href, "data-kind": found.kind }, highlighted(found)),
+      later && h("p", h("strong", "Later "), idLink(later.id), " ", later.text)),
     badge(found.kind === "error" ? "failed" : found.status),
     idLink(found.id));
 }
