@@ -89,6 +89,12 @@ class Tree(ABC):
         paths = sorted(path for path in self._uses[name] if not is_vendored_or_sample(path))
         return [d for path in paths for d in self.outline(path, name).definitions]
 
+    def unused(self, words: Iterable[str]) -> set[str]:
+        """Those of the identifiers that no source file has."""
+        wanted = set(words)
+        self.search(wanted)
+        return {word for word in wanted if not self._uses[word]}
+
     def search(self, words: Iterable[str]) -> None:
         """Learn which source files use these identifiers. Many at once cost no more than one."""
         wanted = sorted(set(words) - self._uses.keys())

@@ -25,10 +25,15 @@ _NARRATION = re.compile(
     r"|(?:now )?i (?:can )?(?:see|understand|found|have)(?: it| the \w+(?: \w+)?)?(?: now)?\W*$"
     r"|(?:done|perfect|excellent|great|good|fixed|exactly|yes|pushed|committed)\W*$)"
     r"|.{0,60}\b(?:tests?|checks?|lint\w*|ci|builds?)\b.{0,25}\b(?:pass(?:e[sd]|ing)?|green|clean)\b"
-    r".{0,30}$|.{0,30}\b(?:committed|pushed) (?:and|to|as)\b|.*\?\W*$",
+    r".{0,30}$|.{0,30}\b(?:committed|pushed) (?:and|to|as)\b|.*\?\W*$"
+    r"|.*\bi(?:'ll|'m (?:\w+ )?\w+ing)\b",
     re.IGNORECASE,
 )
-_REQUEST = re.compile(r"(?:\w+,? ){0,3}(?:can|could|would) you\b|/\w", re.IGNORECASE)
+_REQUEST = re.compile(
+    r"(?:(?:also|and|so|ok|okay|but|now),? )*(?:is|are|does|did|should|can|could|what|how)\b"
+    r"|.*\b(?:can|could|would) you\b|/\w",
+    re.IGNORECASE,
+)
 
 
 class LessonPassage(Struct, frozen=True):
@@ -45,7 +50,7 @@ def passages(markdown: str, *, is_typed: bool = False) -> Iterator[LessonPassage
         opening = "" if heading.lower() in ("", "summary") else f"{heading}: "
         held: list[str] = []
         for block in blocks:
-            block = [GAP if skipped.match(sentence) else sentence for sentence in block]
+            block = [GAP if skipped.match(it.replace("\u2019", "'")) else it for it in block]
             # A paragraph is split only if it does not fit in a passage of its own.
             fits = _length(block) <= MAX_PASSAGE_CHARS
             for part in [block] if fits else ([sentence] for sentence in block):

@@ -18,14 +18,15 @@ _OBJECTION = re.compile(
     r"|\b(?:that|this|it)(?:'s| is| was) (?:not (?:right|true|correct|it|the|what)|wrong|incorrect)"
     r"|\b(?:doesn't|didn't|does not|did not|isn't|not) (?:work|help|fix)"
     r"|\bstill (?:\w+ )?(?:fail|broken|happen|get|see|crash|the same|not|doesn't)"
-    r"|\bsame (?:error|problem|issue|failure)\b|\b(?:revert|undo|roll back)\b",
+    r"|\bsame (?:error|problem|issue|failure)\b"
+    r"|(?:^|[.,] |\b(?:please|let's|you|just|to) )(?:revert|undo|roll back)\b"
+    r"|\bare (?:you|we) sure\b",
     re.IGNORECASE,
 )
 _ADMISSION = re.compile(
     r"\b(?:i was (?:wrong|mistaken)|my (?:mistake|bad)|i mis(?:read|understood|diagnosed)"
     r"|i apologi[sz]e|red herring"
-    r"|you(?:'re| are) (?:absolutely )?right\b.{0,80}"
-    r"\b(?:wrong|incorrect|bug|mistake|missed|broken?|(?:does|did|is|wo|should)n't)"
+    r"|^(?:you(?:'re| are) (?:absolutely )?right(?! to)|good catch)"
     r"|(?:actual|real|true) (?:root )?(?:cause|bug|issue|problem|culprit)"
     r"|(?:earlier|previous|original) (?:\w+ )?(?:was|is) (?:wrong|incorrect))\b",
     re.IGNORECASE,

@@ -17,6 +17,8 @@ MAX_CANDIDATES = 25
 MAX_ANCHORED = 2
 MIN_SUBJECT_TERMS = 2
 """A prompt with fewer, such as "yes, commit it", names no subject."""
+USUAL_TERMS = 20
+"""A prompt with more shares a few with any lesson, and so must score higher."""
 PHRASE_WEIGHT = 0.4
 SAME_POINT = 0.6
 """Two lessons make the same point if this share of the shorter one's terms is in the other."""
@@ -31,7 +33,7 @@ class Bar(Struct, frozen=True):
     margin: float
 
 
-OPENING = Bar(fit=0.7, shared=2, margin=0.5)
+OPENING = Bar(fit=0.7, shared=2, margin=0.6)
 UNDER_WAY = Bar(fit=1.4, shared=3, margin=0.85)
 """Later prompts lean on what was just said, and the agent has read the code by then."""
 
@@ -60,6 +62,7 @@ def for_prompt(index: LessonIndex, prompt: str, session: str, bar: Bar) -> list[
     close = {n: lessons[n] for n in ranked if scores[n] >= bar.margin * best}
     shared = max(len(telling.intersection(lesson.terms)) for lesson in close.values())
     weight = sum(each**2 for each in rarity.values()) ** 0.5
+    weight *= max(1, len(rarity) / USUAL_TERMS) ** 0.5
     if best < bar.fit * weight or shared < bar.shared:
         return []
     return list(_distinct(close, session))

@@ -26,15 +26,16 @@ from ledger.store import Store, scopes
 _CLAIMS = """
     WITH own AS (
         SELECT *, unnest(aliases) AS alias FROM facts
-        WHERE repo = $repo AND status IN ('active', 'draft', 'contested')
+        WHERE repo = $repo AND status IN ('active', 'draft', 'noted', 'contested')
     )
     SELECT alias AS item, 'fact' AS kind, text,
            if(text = proposed, last_seen, decided) AS stated,
            greatest(last_seen, if(verdict = 'approved', decided, NULL)) AS vouched,
            if(subject LIKE 'path:%' AND contains(text, 'no `' || subject[6:]), subject[6:], NULL)
                AS absent,
-           origin <> 'rule' OR text <> proposed AS names_symbols,
-           if(latest.item IS NULL, NULL, latest) AS last
+           origin <> 'rule' OR text <> proposed OR lesson IS NOT NULL AS names_symbols,
+           if(latest.item IS NULL, NULL, latest) AS last,
+           if(status = 'noted', lesson.symbols, NULL) AS lesson_symbols
     FROM own LEFT JOIN freshness AS latest ON latest.item = alias
     WHERE alias = own.id OR latest.wording = wording_of(text)
     ORDER BY alias
@@ -120,6 +121,7 @@ def _judge(
     cache, name = Cache(store.home, store.home.views / "checks"), digest_of(str(history.git.root))
     memo = cache.get(name, _Memo) or _Memo()
     state = digest_of(work.stamp(), history.head, history.git.run("for-each-ref"), shared)
+    claims = _worth_judging(claims, work)
     digests = {claim: _claim_digest(claim, claim.last) for claim in claims}
     settled = memo.settled & set(digests.values()) if memo.state == state else set()
     unanchored = memo.unanchored & set(digests.values())
@@ -143,6 +145,18 @@ def _judge(
         findings = [pair for pair in (earlier | comparison.findings).items() if pair[1].commit]
         cache.put(name, _Memo(state, settled, unanchored, findings))
     return events
+
+
+def _worth_judging(claims: list[CheckedItem], work: WorkTree) -> list[CheckedItem]:
+    """Lessons are too many to follow through history, but for symbols of which most are gone."""
+    missing = work.unused(name for claim in claims for name in claim.lesson_symbols or ())
+    kept = [claim for claim in claims if claim.lesson_symbols is None]
+    for claim in claims:
+        if symbols := claim.lesson_symbols:
+            gone = tuple(name for name in symbols if name in missing)
+            if claim.last or 2 * len(gone) > len(symbols):
+                kept.append(replace(claim, lesson_symbols=gone))
+    return kept
 
 
 def _claim_digest(claim: CheckedItem, verdict: Verdict | FreshnessChecked | None) -> str:

@@ -39,7 +39,8 @@ class CheckedItem(Struct, frozen=True):
     """An item of any kind whose text speaks of the code.
 
     It was worded at `stated`, and last said or approved at `vouched`. `absent` is a path that it
-    says does not exist. Only with `names_symbols` can its words be the repo's symbols.
+    says does not exist. Only with `names_symbols` can its words be the repo's symbols. A lesson
+    that nobody has approved is judged by its `lesson_symbols` alone.
     """
 
     item: str
@@ -50,6 +51,7 @@ class CheckedItem(Struct, frozen=True):
     absent: str | None = None
     names_symbols: bool = True
     last: Verdict | None = None
+    lesson_symbols: tuple[str, ...] | None = None
 
     @property
     def standing(self) -> Verdict | None:
@@ -69,6 +71,8 @@ class Judge:
 
     def mentions(self, claim: CheckedItem) -> list[Mention]:
         found = mentions(claim.text, self.root)
+        if claim.lesson_symbols is not None:
+            return [m for m in found if m.name in claim.lesson_symbols]
         return [m for m in found if claim.names_symbols or m.kind != "symbol"]
 
     def anchors(self, claim: CheckedItem, *, search_past: bool) -> tuple[Anchor, ...]:

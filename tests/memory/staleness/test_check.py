@@ -1,7 +1,7 @@
 import json
 
 from ledger.schemas.decisions import ItemDecided
-from ledger.schemas.facts import FactsMerged, FactStated, fact_id
+from ledger.schemas.facts import FactsMerged, FactStated, Lesson, fact_id
 
 FRESH = ("fresh", "", None)
 SAVE = "Orders go through save_order."
@@ -218,3 +218,13 @@ def test_the_report_gives_reasons_and_strict_fails_on_stale_facts(shop, cli, sna
 
 def test_a_folder_that_is_no_checkout_is_refused(cli, tmp_path):
     assert "is not in a git checkout" in cli("check", tmp_path, status=1).err
+
+
+def test_a_lesson_costs_no_verdict_until_its_symbols_are_gone_and_is_then_stale(shop):
+    lesson = Lesson("limit", "agent", symbols=("save_order",))
+    text, repo = "`save_order` cannot take a draft.", shop.check().repo
+    shop.ledger.append(FactStated("lesson:1", text, "pitfall", "rule", repo=repo, lesson=lesson))
+    assert shop.check().run is None
+    shop.change("src/store.py", SAVE_ORDER, "")
+    shop.check()
+    assert shop.ledger.sql("SELECT freshness FROM facts") == [{"freshness": "stale"}]
