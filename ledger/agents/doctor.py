@@ -24,6 +24,7 @@ from ledger.memory.inspection.unreadable import unreadable_calls
 from ledger.store import Store
 from ledger.store.health import health
 from ledger.text.formats import counted, minute, one_line
+from ledger.text.values import nested
 
 _FACT = "This fact is only here to try the hooks."
 _TURNS = """
@@ -121,15 +122,11 @@ def _check_settings(store: Store, status: HookStatus) -> None:
     if status.missing:
         raise LedgerError(f"{path} has no hook for {', '.join(status.missing)}.")
     settings = HookSettings(host).data(path.read_text("utf-8-sig"))
-    if settings.get("disableAllHooks") or _switched_off(settings.get("hooksConfig")):
+    if settings.get("disableAllHooks") or nested(settings, "hooksConfig", "enabled") is False:
         raise LedgerError("All hooks are switched off.", f"Switch them on again in {path}.")
     accepts_all = settings.get("hooks_auto_accept") or os.environ.get("HERMES_ACCEPT_HOOKS")
     if host.name == "hermes" and not accepts_all and not _hermes_has_accepted(status):
         raise LedgerError("Hermes has not accepted the hooks yet.", host.next_step)
-
-
-def _switched_off(config: object) -> bool:
-    return isinstance(config, dict) and config.get("enabled") is False
 
 
 def _hermes_has_accepted(status: HookStatus) -> bool:

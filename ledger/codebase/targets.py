@@ -11,6 +11,7 @@ from typing import Any
 
 from ledger.codebase import symbols
 from ledger.codebase.definitions import Definition
+from ledger.text.values import nested
 
 MAX_YAML_CHARS = 10_000_000
 """With every alias written out, since a few nested ones can stand for gigabytes."""
@@ -75,9 +76,7 @@ def _body(value: object) -> str:
 
 def value_at(document: Any, dotted: str) -> Any:
     """What a manifest has under nested keys, such as `tool.poe.tasks`, or None."""
-    for key in dotted.split("."):
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
+    return nested(document, *dotted.split("."))
 
 
 def table_at(document: Any, dotted: str) -> dict[str, Any]:

@@ -103,27 +103,26 @@ def settle(home: Home, disk: Disk, writer: str, link: Link | None = None) -> Tip
     It starts from `link`, which is the saved head unless given.
     """
     link = link or identity.saved_head(home, writer)
-    starts = segments.first_seqs(home, writer)
-    if not starts:
+    paths = segments.paths(home, writer)
+    if not paths:
         path = segments.segment_path(home, writer, 1)
         if link.seq:
             raise BrokenChainError(path, 0, "the segment is missing")
         return Tip(writer, link, path, 0)
-    for first_seq in segments.starting_with(starts, link.seq):
-        path = segments.segment_path(home, writer, first_seq)
+    for path in segments.starting_with(paths, link.seq):
         start, data = segments.read_after(path, writer, link)
         end = start
         try:
             for batch, batch_end in segments.walk(path, start, data, writer, link):
                 link, end = batch[-1].link, batch_end
         except BrokenChainError as damage:
-            if not damage.torn or first_seq != starts[-1]:
+            if not damage.torn or path != paths[-1]:
                 raise
             quarantine(home, disk, f"{writer}-{link.seq + 1}", ".torn", data[end - start :])
             disk.truncate(path, end)
         if data:
             make_durable(home, disk, path, start, data[: end - start])
-    if not end and first_seq != link.seq + 1:
+    if not end and segments.first_seq(path) != link.seq + 1:
         raise BrokenChainError(path, 0, "the segment is empty")
     return Tip(writer, link, path, end)
 

@@ -7,18 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ledger.home import Home
-from ledger.log import segments
 from ledger.log.format import BATCH_END, Line, parse
-
-
-def segment_paths(home: Home) -> list[Path]:
-    """Return the path of every segment of every writer."""
-    return [
-        segments.segment_path(home, writer, first)
-        for writer in segments.writers(home)
-        for first in segments.first_seqs(home, writer)
-    ]
 
 
 def whole_batches(path: Path, start: int = 0) -> bytes:

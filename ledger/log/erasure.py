@@ -59,8 +59,8 @@ def _by_segment(log: Log, spans: Iterable[Span]) -> dict[Path, list[int]]:
         wanted[span.writer].update(range(span.first, span.last + 1))
     grouped: defaultdict[Path, list[int]] = defaultdict(list)
     for writer in wanted.keys() & segments.writers(log.home):
-        starts = segments.first_seqs(log.home, writer)
-        paths = [segments.segment_path(log.home, writer, start) for start in starts]
+        paths = segments.paths(log.home, writer)
+        starts = list(map(segments.first_seq, paths))
         for seq in sorted(wanted[writer]):
             if index := bisect_right(starts, seq):
                 grouped[paths[index - 1]].append(seq)

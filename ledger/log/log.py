@@ -40,9 +40,9 @@ class Log:
         """A value that changes whenever the log grows, at the cost of one `stat` a writer."""
         parts = []
         for writer in segments.writers(self.home):
-            if starts := segments.first_seqs(self.home, writer):
-                last = segments.segment_path(self.home, writer, starts[-1]).stat()
-                parts.append(f"{writer}:{starts[-1]}:{last.st_size}:{last.st_mtime_ns}")
+            if paths := segments.paths(self.home, writer):
+                first, last = segments.first_seq(paths[-1]), paths[-1].stat()
+                parts.append(f"{writer}:{first}:{last.st_size}:{last.st_mtime_ns}")
         return " ".join(parts)
 
     def batches(self, after: Mapping[str, Link] = {}) -> Iterator[list[Line]]:
@@ -55,10 +55,9 @@ class Log:
 
     def get(self, writer: str, seq: int) -> Line | None:
         """One event's line, checked against its own hashes."""
-        starts = segments.first_seqs(self.home, writer)
-        if not starts:
+        if not (paths := segments.paths(self.home, writer)):
             return None
-        path = segments.segment_path(self.home, writer, segments.starting_with(starts, seq)[0])
+        path = segments.starting_with(paths, seq)[0]
         with self.home.lock(appender.LOCK, shared=True):
             found = segments.read_back_to(path, line_prefix(writer, seq))
         if found is None:

@@ -20,17 +20,16 @@ def batches(home: Home, disk: Disk, writer: str, link: Link) -> Iterator[list[Li
     # Read first, so that it cannot be ahead of the bytes that follow.
     known = identity.known_head(home, writer)
     saved = known or Link()
-    starts = segments.first_seqs(home, writer)
-    if link.seq and not starts:
+    paths = segments.paths(home, writer)
+    if link.seq and not paths:
         raise BrokenChainError(home.log / writer, 0, "the writer's segments are missing")
     extends_saved = link == saved or link.seq > saved.seq
-    maybe_unsynced = segments.starting_with(starts, saved.seq)
-    for first_seq in segments.starting_with(starts, link.seq):
-        path = segments.segment_path(home, writer, first_seq)
+    maybe_unsynced = segments.starting_with(paths, saved.seq)
+    for path in segments.starting_with(paths, link.seq):
         # While the lock is shared, no batch is half written or can still be undone.
         with home.lock(appender.LOCK, shared=True):
             offset, data = segments.read_after(path, writer, link)
-            if first_seq in maybe_unsynced:
+            if path in maybe_unsynced:
                 _secure(home, disk, path, offset, data, link)
         try:
             for batch, _ in segments.walk(path, offset, data, writer, link):
@@ -40,7 +39,7 @@ def batches(home: Home, disk: Disk, writer: str, link: Link) -> Iterator[list[Li
         except BrokenChainError as damage:
             # Only a write of our own can have been garbled by a crash.
             unfinished = damage.cut or (damage.torn and writer in identity.own_writers(home))
-            if not unfinished or first_seq != starts[-1] or link.seq < saved.seq:
+            if not unfinished or path != paths[-1] or link.seq < saved.seq:
                 raise
             if known is None:
                 return  # A head saved here would make a cut tail look like an unfinished write.

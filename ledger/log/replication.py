@@ -39,11 +39,10 @@ def fill_in(log: Log, writer: str, found: Mapping[int, bytes]) -> tuple[int, dic
     count = 0
     relinked: dict[int, str] = {}
     with appender.writing(log.home, "Nothing more was lost."):
-        starts = segments.first_seqs(log.home, writer)
-        for first in {segments.starting_with(starts, seq)[0] for seq in found}:
-            path = segments.segment_path(log.home, writer, first)
+        paths = segments.paths(log.home, writer)
+        for path in {segments.starting_with(paths, seq)[0] for seq in found}:
             old = list(BytesIO(path.read_bytes()))
-            new, links = _filled(old, first, found)
+            new, links = _filled(old, segments.first_seq(path), found)
             if new != old and _same_chain(path, writer, old, new):
                 log.disk.replace(path, b"".join(new))
                 count += sum(map(bytes.__ne__, old, new)) - len(links)

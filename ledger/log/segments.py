@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
@@ -61,18 +62,28 @@ def writers(home: Home) -> list[str]:
         return sorted(e.name for e in entries if WRITER_NAME.fullmatch(e.name) and e.is_dir())
 
 
-def first_seqs(home: Home, writer: str) -> list[int]:
-    """The seq at which each of a writer's segments starts, in order."""
+def paths(home: Home, writer: str) -> list[Path]:
+    """A writer's segments, in order."""
     try:
-        names = os.listdir(home.log / writer)
+        names = os.listdir(folder := home.log / writer)
     except FileNotFoundError:
         return []
-    return sorted(int(name[:12]) for name in names if _SEGMENT_NAME.fullmatch(name))
+    return [folder / name for name in sorted(names) if _SEGMENT_NAME.fullmatch(name)]
 
 
-def segment_path(home: Home, writer: str, first_seq: int) -> Path:
-    """Return the path of the writer's segment that starts at event number `first_seq`."""
-    return home.log / writer / f"{first_seq:012}.jsonl"
+def all_paths(home: Home) -> list[Path]:
+    """Every segment of every writer."""
+    return [path for writer in writers(home) for path in paths(home, writer)]
+
+
+def first_seq(path: Path) -> int:
+    """The seq at which a segment starts."""
+    return int(path.stem)
+
+
+def segment_path(home: Home, writer: str, first: int) -> Path:
+    """Return the path of the writer's segment that starts at event number `first`."""
+    return home.log / writer / f"{first:012}.jsonl"
 
 
 def read_back_to(path: Path, marker: bytes, stop: int | None = None) -> tuple[int, bytes] | None:
@@ -97,8 +108,8 @@ def read_back_to(path: Path, marker: bytes, stop: int | None = None) -> tuple[in
 
 def last_batch_end(home: Home, writer: str) -> Head | None:
     """The last head that ends a batch and matches its hash."""
-    for first_seq in reversed(first_seqs(home, writer)):
-        path, stop = segment_path(home, writer, first_seq), None
+    for path in reversed(paths(home, writer)):
+        stop = None
         while found := read_back_to(path, BATCH_END, stop):
             stop, data = found
             with suppress(ValueError):
@@ -108,7 +119,7 @@ def last_batch_end(home: Home, writer: str) -> Head | None:
 
 def read_after(path: Path, writer: str, after: Link) -> tuple[int, bytes]:
     """The offset and bytes of whatever follows an event in a segment, or all of a later segment."""
-    if int(path.stem) > after.seq:
+    if first_seq(path) > after.seq:
         return 0, path.read_bytes()
     found = read_back_to(path, line_prefix(writer, after.seq))
     if found is None:
@@ -186,6 +197,6 @@ def _one_batch(data: bytes, start: int) -> bool:
     return end_mark < 0 or data.find(LINE_START, end_mark) < 0
 
 
-def starting_with(starts: list[int], seq: int) -> list[int]:
+def starting_with(segments: list[Path], seq: int) -> list[Path]:
     """Of a writer's segments, the one that holds `seq` and all later ones."""
-    return starts[max(0, sum(start <= seq for start in starts) - 1) :]
+    return segments[max(0, bisect_right(segments, seq, key=first_seq) - 1) :]

@@ -69,12 +69,11 @@ def list_files(home: Home) -> Files:
     """The log's lock must be held."""
     files = Files({}, {}, [], identity.saved_heads(home))
     for writer in segments.writers(home):
-        starts = segments.first_seqs(home, writer)
-        paths = [segments.segment_path(home, writer, start) for start in starts]
+        paths = segments.paths(home, writer)
         for path in paths + sorted((home.log / writer).glob(f"*{SPARE_SUFFIX}")):
             status = path.stat()
             files.sizes[path], files.inodes[path] = status.st_size, status.st_ino
-        if writer in files.saved and (tail := _tail(home, writer, starts, files.saved[writer])):
+        if writer in files.saved and (tail := _tail(writer, paths, files.saved[writer])):
             files.tails.append(tail)
             files.sizes[tail.path] = tail.offset
     return files
@@ -106,16 +105,15 @@ def examine(home: Home, files: Files) -> Survey:
     return Survey(files, scanned.flaws, chains, problems)
 
 
-def _tail(home: Home, writer: str, starts: list[int], link: Link) -> Tail | None:
-    for first_seq in segments.starting_with(starts, link.seq):
-        path = segments.segment_path(home, writer, first_seq)
+def _tail(writer: str, paths: list[Path], link: Link) -> Tail | None:
+    for path in segments.starting_with(paths, link.seq):
         try:
             start, data = segments.read_after(path, writer, link)
             end = start
             for batch, batch_end in segments.walk(path, start, data, writer, link):
                 link, end = batch[-1].link, batch_end
         except BrokenChainError as damage:
-            return Tail(path, end, damage.cut) if damage.torn and first_seq == starts[-1] else None
+            return Tail(path, end, damage.cut) if damage.torn and path == paths[-1] else None
     return None
 
 

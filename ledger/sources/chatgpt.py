@@ -10,7 +10,7 @@ from msgspec.json import Decoder
 
 from ledger.sources import keys
 from ledger.sources.arrays import CONVERSATIONS_OPENING, json_items
-from ledger.sources.decoding import embedded_json, text_of
+from ledger.sources.decoding import embedded_object, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Ignored, Problem, Record
 from ledger.sources.sample import Sample
@@ -138,6 +138,5 @@ def _add(
 def _research_report(app: Any) -> str:
     """Deep research shows its report in a widget, whose state is JSON within the JSON."""
     for name in ("widget_state", "report_message", "content", "parts"):
-        app = embedded_json(app) if isinstance(app, str) else app
-        app = app.get(name) if isinstance(app, dict) else None
+        app = embedded_object(app).get(name)
     return _CITATIONS.sub("", text_of(app))

@@ -29,8 +29,7 @@ class ChatMessage(Struct):
 
     def calls(self) -> list[tuple[str | None, str, Any]]:
         """The id, tool and arguments of each call."""
-        calls = self.tool_calls
-        calls = embedded_json(calls) if isinstance(calls, str) else calls
+        calls = embedded_json(self.tool_calls)
         found = []
         for call in calls if isinstance(calls, list) else ():
             function = call.get("function", call) if isinstance(call, dict) else None

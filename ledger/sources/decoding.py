@@ -10,6 +10,7 @@ import msgspec
 from msgspec.json import Decoder
 
 from ledger.sources.records import Problem
+from ledger.text.values import as_mapping
 
 T = TypeVar("T")
 
@@ -30,14 +31,19 @@ def decode(data: bytes, decoder: Decoder[T]) -> T:
         return decoder.decode(whole.decode("utf-8-sig", errors="replace"))
 
 
-def embedded_json(text: str) -> Any:
-    """The object or array that a string holds, or else the string."""
-    if text.lstrip()[:1] not in ("{", "["):
-        return text
+def embedded_json(value: Any) -> Any:
+    """The object or array that a string holds, or else the value as it is."""
+    if not isinstance(value, str) or value.lstrip()[:1] not in ("{", "["):
+        return value
     try:
-        return decode(text.encode(), ANYTHING)
+        return decode(value.encode(), ANYTHING)
     except UNREADABLE:
-        return text
+        return value
+
+
+def embedded_object(value: Any) -> dict[str, Any]:
+    """The object that a value is, or that it holds as a string. Empty if there is none."""
+    return as_mapping(embedded_json(value))
 
 
 def reason(error: Exception) -> str:

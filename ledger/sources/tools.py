@@ -185,8 +185,7 @@ def tool_called(
 
 
 def _as_object(action: Action, arguments: Any) -> dict[str, Any]:
-    if isinstance(arguments, str):
-        arguments = embedded_json(arguments)
+    arguments = embedded_json(arguments)
     if isinstance(arguments, dict):
         return arguments
     return {"command" if action == "run" else "input": arguments} if arguments else {}

@@ -11,8 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from ledger.home import Home
-from ledger.log.byte_search import line_at, lines_holding, of_type, segment_paths, whole_batches
+from ledger.log.byte_search import line_at, lines_holding, of_type, whole_batches
 from ledger.log.format import BATCH_END, Line, Sealed, unseal
+from ledger.log.segments import all_paths
 from ledger.projectors.engine.lookups import Lookups, LookupTable
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.history import key_digest
@@ -69,7 +70,7 @@ class LogIndex:
             return self._lookups.rows(query, key)
 
     def _catch_up(self, lookups: Lookups) -> None:
-        paths = {f"{path.parent.name}/{path.name}": path for path in segment_paths(self._home)}
+        paths = {f"{path.parent.name}/{path.name}": path for path in all_paths(self._home)}
         self._lookups = lookups
         known = {name: rest for name, *rest in lookups.rows("SELECT * FROM log_segments")}
         for name in known.keys() - paths.keys():

@@ -1,7 +1,19 @@
-"""The text inside decoded JSON or TOML."""
+"""Looking into decoded JSON, TOML or YAML, where anything may stand in any place."""
 
 from collections.abc import Iterator
 from typing import Any
+
+
+def nested(value: Any, *keys: str) -> Any:
+    """What lies under these keys, one inside the other, or None."""
+    for key in keys:
+        value = as_mapping(value).get(key)
+    return value
+
+
+def as_mapping(value: Any) -> dict[Any, Any]:
+    """Anything but a mapping counts as an empty one."""
+    return value if isinstance(value, dict) else {}
 
 
 def strings_in(value: Any) -> Iterator[str]:

@@ -1,4 +1,4 @@
-from ledger.log.byte_search import segment_paths
+from ledger.log.segments import all_paths
 from ledger.projectors.engine import lookups
 from ledger.schemas.conversations import SessionRecorded
 from ledger.store.log_index import LogIndex
@@ -10,13 +10,13 @@ def record(ledger, session):
 
 def test_a_batch_that_was_taken_back_is_forgotten_though_the_log_has_grown_again(ledger, tmp_path):
     record(ledger, "first")
-    [segment] = segment_paths(ledger.home)
+    [segment] = all_paths(ledger.home)
     before = segment.read_bytes()
     record(ledger, "undone")
     assert LogIndex(ledger.home).has_session("undone")
     other = type(ledger)(tmp_path / "other")
     record(other, "a later and longer one")
-    segment.write_bytes(before + segment_paths(other.home)[0].read_bytes())
+    segment.write_bytes(before + all_paths(other.home)[0].read_bytes())
 
     index = LogIndex(ledger.home)
 

@@ -11,7 +11,7 @@ from ledger.errors import AmbiguousError, InvalidInputError, NotFoundError
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources import chat, keys, registry
 from ledger.sources.completions import ChatMessage
-from ledger.sources.decoding import ANYTHING, UNREADABLE, decode, embedded_json
+from ledger.sources.decoding import ANYTHING, UNREADABLE, decode, embedded_object
 from ledger.sources.inputs import find_inputs
 from ledger.sources.records import Conversation, Problem, Turn
 from ledger.sources.sample import Sample
@@ -123,9 +123,8 @@ def _with_target(turn: Turn) -> Turn:
     """Importing takes a call's target out of its arguments."""
     if isinstance(turn, MessageRecorded) or not turn.target:
         return turn
-    rest = embedded_json(turn.input)
     target = {_TARGET_NAMES.get(turn.action, "prompt"): turn.target}
-    return replace(turn, input=encoded(target | (rest if isinstance(rest, dict) else {})))
+    return replace(turn, input=encoded(target | embedded_object(turn.input)))
 
 
 def _from_turns(head: SessionRecorded, turns: Iterable[Turn]) -> Loaded:

@@ -14,6 +14,7 @@ from ledger.sources import keys
 from ledger.sources.completions import ChatMessage, parse_result
 from ledger.sources.decoding import embedded_json, text_of
 from ledger.sources.tools import describe
+from ledger.text.values import as_mapping
 
 Json = dict[str, Any]
 
@@ -176,8 +177,7 @@ def _exchanges(raw: Json, about: SourceDetails) -> Iterator[tuple[str | None, Ca
 
 
 def _call(tool: str, arguments: Any, cites: str | None) -> ArchiveEntry:
-    if isinstance(arguments, str):
-        arguments = embedded_json(arguments)
+    arguments = embedded_json(arguments)
     action, target, _ = describe(tool, arguments)
     if action == "other":
         action, target = _guess(tool, arguments)
@@ -189,7 +189,7 @@ def _call(tool: str, arguments: Any, cites: str | None) -> ArchiveEntry:
         tool=tool,
         action=action,
         target=target,
-        arguments=arguments if isinstance(arguments, dict) else {},
+        arguments=as_mapping(arguments),
         outcome="pending",
         cites=_some(cites),
     )

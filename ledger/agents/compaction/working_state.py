@@ -8,11 +8,12 @@ import msgspec
 from ledger.agents.compaction.entries import ArchiveEntry
 from ledger.agents.compaction.summary import summarise
 from ledger.home import Home
-from ledger.log.byte_search import lines_holding, of_type, segment_paths, whole_batches
+from ledger.log.byte_search import lines_holding, of_type, whole_batches
 from ledger.log.format import Line
+from ledger.log.segments import all_paths
 from ledger.projectors.reverted import SNAPSHOT, RevertedEvents
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
-from ledger.sources.decoding import embedded_json
+from ledger.sources.decoding import embedded_object
 
 MAX_STATE_BYTES = 4_000
 LAST_PROMPTS = 5
@@ -56,7 +57,7 @@ def _with_few_prompts(entries: list[ArchiveEntry]) -> list[ArchiveEntry]:
 def _lines(home: Home, session: str) -> list[Line]:
     needles = (b'"session":%b' % msgspec.json.encode(session), of_type("events."))
     found, left = [], MAX_SCANNED_BYTES
-    for path in sorted(segment_paths(home), key=lambda path: -path.stat().st_mtime):
+    for path in sorted(all_paths(home), key=lambda path: -path.stat().st_mtime):
         data = whole_batches(path, max(0, path.stat().st_size - left))
         found += [line for needle in needles for _, line in lines_holding(data, needle)]
         if (left := left - len(data)) <= 0:
@@ -79,7 +80,6 @@ def _entry(id: str, turn: MessageRecorded | ToolCalled) -> ArchiveEntry:
         return ArchiveEntry(
             id=id, role="user" if turn.role == "delegator" else turn.role, text=turn.text
         )
-    arguments = embedded_json(turn.input) if turn.action == "other" else {}
     return ArchiveEntry(
         id=id,
         role="tool",
@@ -87,7 +87,7 @@ def _entry(id: str, turn: MessageRecorded | ToolCalled) -> ArchiveEntry:
         tool=turn.tool,
         action=turn.action,
         target=turn.target,
-        arguments=arguments if isinstance(arguments, dict) else {},
+        arguments=embedded_object(turn.input) if turn.action == "other" else {},
         outcome=turn.outcome,
     )
 

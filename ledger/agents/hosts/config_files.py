@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 Place = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
@@ -12,21 +12,6 @@ Place = tuple[str | int, ...]
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _SPACE = re.compile(r"[\s,:]*")
 _decode_at = json.JSONDecoder().raw_decode
-
-
-class Document(Protocol):
-    """`data` raises `ValueError` if the text cannot be parsed."""
-
-    text: str
-
-    def data(self) -> Any: ...
-
-    def add(self, container: Place, key: str | None, value: Any) -> None:
-        """Set a key of a mapping, or with no key, append to a list."""
-
-    def replace(self, place: Place, value: Any) -> None: ...
-
-    def remove(self, place: Place) -> None: ...
 
 
 def value_at(data: Any, place: Place) -> Any:
@@ -178,6 +163,10 @@ class YamlDocument:
         except ValueError:
             same = False
         self.text = spliced if same else whole
+
+
+Document = JsonDocument | YamlDocument
+"""`data` raises `ValueError` for a text that cannot be parsed. With no key, `add` appends."""
 
 
 def _block(text: str, key: str) -> tuple[int, int]:

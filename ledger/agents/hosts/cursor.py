@@ -57,7 +57,7 @@ def _result(payload: _Payload) -> Result:
             result.outcome = "declined"
         return result
     output = payload.tool_output
-    fields = embedded_json(output) if isinstance(output, str) else output
+    fields = embedded_json(output)
     if not isinstance(fields, dict):
         return Result(output_of(output))
     code = exit_code_of(fields.get("exitCode"))

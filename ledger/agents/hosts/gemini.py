@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.agents.hosts.gemini_transcripts import add_lost_context
+from ledger.agents.hosts.gemini_files import add_lost_context, is_local_agent
 from ledger.agents.hosts.protocol import (
     Hook,
     HookEvent,
@@ -81,8 +81,6 @@ def _read(data: bytes) -> HookEvent:
 def _starts_local_subagent(payload: _Payload) -> bool:
     match payload.tool_input:
         case {"agent_name": str(name), "prompt": str()} if payload.tool_name == _DELEGATE:
-            from ledger.agents.hosts.gemini_files import is_local_agent
-
             return is_local_agent(name, payload.transcript_path, payload.cwd)
     return False
 

@@ -13,11 +13,10 @@ from ledger.agents.hosts.protocol import Hook, HookEvent, Host, parse
 from ledger.sources import keys
 from ledger.sources.completions import parse_result
 from ledger.sources.decoding import text_of
-from ledger.sources.hermes.prompts import is_messenger, speech_of
+from ledger.sources.hermes.prompts import SUMMARY_STARTS, THINKING_TAGS, is_messenger, speech_of
 from ledger.sources.text import without_spans
 from ledger.text.memory_tag import SUMMARY_TITLE
 
-_SUMMARY_MARKS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 _ONE_SHOT = rb"\bhermes(?:_cli\.main)?(?: .*?)? (?:-[qz]|--query|--oneshot)"
 
 
@@ -67,7 +66,7 @@ def _read(data: bytes) -> HookEvent:
         hook_event.compacted = any(SUMMARY_TITLE not in summary for summary in summaries)
     elif hook_event.name == "post_llm_call":
         said = text_of(extra.assistant_response)
-        hook_event.text = without_spans(said, "think", "REASONING_SCRATCHPAD")
+        hook_event.text = without_spans(said, *THINKING_TAGS)
     elif hook_event.name == "post_tool_call":
         hook_event.result = parse_result(extra.result)
         if extra.status == "blocked":
@@ -96,7 +95,7 @@ def _summaries(history: Any) -> list[str]:
     said = (m for m in messages if isinstance(m, dict) and m.get("role") != "tool")
     texts = (text_of(message.get("content")) for message in said)
     return [
-        text for text in texts if any(mark in text for mark in (*_SUMMARY_MARKS, SUMMARY_TITLE))
+        text for text in texts if any(mark in text for mark in (*SUMMARY_STARTS, SUMMARY_TITLE))
     ]
 
 

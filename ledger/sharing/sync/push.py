@@ -113,8 +113,7 @@ def _stored_batches(exchange: SyncSession, writer: str, first: int) -> Iterator[
     log = exchange.log
     before = log.get(writer, first - 1) if first > 1 else None
     link = before.link if before else Link()
-    for first_seq in segments.starting_with(segments.first_seqs(log.home, writer), first):
-        path = segments.segment_path(log.home, writer, first_seq)
+    for path in segments.starting_with(segments.paths(log.home, writer), first):
         with log.home.lock(appender.LOCK, shared=True):
             offset, data = segments.read_after(path, writer, link)
         start = offset

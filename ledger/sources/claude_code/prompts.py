@@ -9,6 +9,7 @@ from msgspec import Struct
 from ledger.schemas.conversations import Role
 from ledger.sources.decoding import text_of
 from ledger.sources.speakers import Markup, Speech, who_spoke
+from ledger.text.values import nested
 
 _COMMAND_PART = re.compile(r"<command-(name|args)>(.*?)(?:</command-\1>|\Z)", re.DOTALL)
 _PROGRAM_ENTRYPOINTS = ("sdk-", "mcp", "claude-code-github-action")
@@ -110,30 +111,24 @@ def answers(arguments: Any, output: str, details: Any, sender: Sender) -> Iterat
 
     The agent wrote the question and its options, so a chosen option is not trusted as typed.
     """
-    if _field(details, "afkTimeoutMs"):
+    if nested(details, "afkTimeoutMs"):
         return
-    questions = _field(arguments, "questions")
+    questions = nested(arguments, "questions")
     for asked in questions if isinstance(questions, list) else ():
-        question, options = text_of(_field(asked, "question")), _field(asked, "options")
-        annotation = _field(details, "annotations", question)
-        answer = text_of(_field(details, "answers", question))
-        if not _field(details, "answers"):
+        question, options = text_of(nested(asked, "question")), nested(asked, "options")
+        annotation = nested(details, "annotations", question)
+        answer = text_of(nested(details, "answers", question))
+        if not nested(details, "answers"):
             quoted = re.search(rf'(?s)"{re.escape(question)}"="(.*?){_ANSWER_END}', output)
             answer = quoted[1] if quoted else ""
-        if _field(annotation, "unanswered"):
+        if nested(annotation, "unanswered"):
             continue
-        labels = [_field(each, "label") for each in options] if isinstance(options, list) else []
+        labels = [nested(each, "label") for each in options] if isinstance(options, list) else []
         chosen = any(f", {label}, " in f", {answer}, " for label in labels)
         said = [
             Sender(sender.role, sender.scripted or chosen).speech(answer),
-            sender.speech(text_of(_field(annotation, "notes"))),
+            sender.speech(text_of(nested(annotation, "notes"))),
         ]
         if any(speech.text for speech in said):
             yield from (Speech("assistant", question), *said)
-    yield sender.speech(text_of(_field(details, "response")))
-
-
-def _field(value: Any, *names: str) -> Any:
-    for name in names:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
+    yield sender.speech(text_of(nested(details, "response")))

@@ -9,6 +9,7 @@ from msgspec import Raw
 from ledger.sources.decoding import ANYTHING, decode, text_of
 from ledger.sources.inputs import Input
 from ledger.sources.tools import Result, failure_outcome
+from ledger.text.values import nested
 
 MAX_SAVED_BYTES = 16 * 2**20
 """Of an output that was saved to a file, this much is read to choose the excerpt from."""
@@ -57,8 +58,7 @@ def saved_output(transcript: Input, preview: str, details: Raw) -> str | None:
                 with file.open() as stream:
                     return stream.read(MAX_SAVED_BYTES).decode(errors="replace")
     if preview.startswith("<persisted-output>"):
-        fields = decode(bytes(details), ANYTHING)
-        return text_of(fields.get("stdout")) if isinstance(fields, dict) else None
+        return text_of(nested(decode(bytes(details), ANYTHING), "stdout"))
     return None
 
 

@@ -20,6 +20,7 @@ from ledger.sources.codex.scripts import ScriptCall, script_calls
 from ledger.sources.decoding import embedded_json, text_of
 from ledger.sources.tools import Call, Result, describe, failure_outcome
 from ledger.sources.transcript import Transcript
+from ledger.text.values import nested
 
 REQUESTS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 HOSTED_REQUESTS = ("web_search_call", "image_generation_call")
@@ -69,7 +70,7 @@ class Calls:
             steps = [replace(s, tool=_tool_name(s.tool)) for s in script_calls(arguments)]
             self._scripts[call_id] = _Script(call, steps)
             return call
-        arguments = embedded_json(arguments) if isinstance(arguments, str) else arguments
+        arguments = embedded_json(arguments)
         key, cwd = transcript.call_key(call_id), self._folder(arguments)
         call = self._requests[call_id] = Call(key, tool, arguments, time, cwd, line, call_id)
         transcript.call(call)
@@ -222,7 +223,7 @@ class Calls:
             self.transcript.finish(call, Result("".join(pieces), "pending"))
 
     def _folder(self, arguments: Any) -> str | None:
-        workdir = arguments.get("workdir") if isinstance(arguments, dict) else None
+        workdir = nested(arguments, "workdir")
         return posixpath.join(self.cwd or "", workdir) if isinstance(workdir, str) else self.cwd
 
     def _key(self, source_id: str) -> str:

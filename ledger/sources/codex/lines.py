@@ -8,6 +8,7 @@ from msgspec.json import Decoder
 
 from ledger.schemas.base import Count
 from ledger.sources.times import Stamp
+from ledger.text.values import nested
 
 _PROGRAM = re.compile(r"exec|sdk|mcp|automation|heartbeat|schedule", re.IGNORECASE)
 
@@ -106,9 +107,7 @@ LINES = Decoder(RolloutLine, strict=False)
 
 def parent_of(meta: RolloutPayload) -> str | None:
     """Return the id of the thread that started this one, if any."""
-    spawn = meta.source
-    for name in ("subagent", "thread_spawn", "parent_thread_id"):
-        spawn = spawn.get(name) if isinstance(spawn, dict) else None
+    spawn = nested(meta.source, "subagent", "thread_spawn", "parent_thread_id")
     parents = (meta.parent_thread_id, spawn, _started_by_codex(meta) and meta.session_id)
     return next((p for p in parents if isinstance(p, str) and p != meta.id), None)
 

@@ -8,8 +8,9 @@ from msgspec import Struct
 from msgspec.json import encode
 
 from ledger.sources.codex.lines import RolloutPayload
-from ledger.sources.decoding import embedded_json, text_of
+from ledger.sources.decoding import embedded_object, text_of
 from ledger.sources.tools import Result, exit_code_of, failure_outcome
+from ledger.text.values import as_mapping
 
 _HEADER = re.compile(
     r"(?:(?:Chunk ID:|Original token count:|Total output lines:).*\n"
@@ -51,8 +52,7 @@ def parse_result(output: Any, *, printed: bool = False) -> tuple[Result, str | N
     What a script `printed` is never Codex's notice of a failure, which would have stopped it.
     """
     text = text_of(output)
-    wrapped = embedded_json(text) if text else output
-    fields = wrapped if isinstance(wrapped, dict) else {}
+    fields = embedded_object(text or output)
     process = seconds = code = None
     if isinstance(fields.get("content"), list):
         return _mcp_result(fields), None
@@ -77,7 +77,7 @@ def parse_result(output: Any, *, printed: bool = False) -> tuple[Result, str | N
 
 def item_report(item: Any) -> CallReport | None:
     """The call in an `item_completed` event, if it holds one."""
-    item = _object(item)
+    item = as_mapping(item)
     kind, cwd = item.get("type"), None
     result = Result(text_of([item.get("stdout"), item.get("stderr")]))
     arguments = item.get("arguments")
@@ -88,18 +88,18 @@ def item_report(item: Any) -> CallReport | None:
         result.output = text_of(item.get("aggregated_output")) or result.output
         result.exit_code, cwd = exit_code_of(item.get("exit_code")), _path(item.get("cwd"))
     elif kind == "FileChange":
-        tool, arguments = "apply_patch", _patch(_object(item.get("changes")))
+        tool, arguments = "apply_patch", _patch(as_mapping(item.get("changes")))
     elif kind == "McpToolCall":
         tool = re.sub(r"\W", "_", f"mcp__{item.get('server')}__{item.get('tool')}")
-        result = _mcp_result(_object(item.get("result")))
-        result.output = result.output or text_of(_object(item.get("error")).get("message"))
+        result = _mcp_result(as_mapping(item.get("result")))
+        result.output = result.output or text_of(as_mapping(item.get("error")).get("message"))
     elif kind == "DynamicToolCall":
         tool = str(item.get("tool"))
         result.output = text_of(item.get("content_items") or item.get("error"))
     elif kind == "ImageView":
         tool, arguments = "view_image", {"path": _path(item.get("path"))}
     elif kind in ("WebSearch", "Extension") and "query" in item:
-        tool, arguments = "web.run", {"query": item["query"], **_object(item.get("action"))}
+        tool, arguments = "web.run", {"query": item["query"], **as_mapping(item.get("action"))}
     elif isinstance(kind, str) and kind in _ITEMS_WITHOUT_A_CALL:
         return None
     else:
@@ -115,8 +115,8 @@ def event_report(event: RolloutPayload) -> CallReport | None:
         item |= {"type": "FileChange", "changes": event.changes, "success": event.success}
         item |= {"stdout": event.stdout, "stderr": event.stderr}
     elif event.type == "mcp_tool_call_end":
-        result = _object(event.result)
-        item |= {**_object(event.invocation), "type": "McpToolCall", "result": result.get("Ok")}
+        result = as_mapping(event.result)
+        item |= {**as_mapping(event.invocation), "type": "McpToolCall", "result": result.get("Ok")}
         item |= {"error": {"message": result.get("Err")}, "success": "Ok" in result}
     elif event.type == "web_search_end":
         item |= {"type": "WebSearch", "query": event.query, "action": event.action}
@@ -126,7 +126,7 @@ def event_report(event: RolloutPayload) -> CallReport | None:
 
 
 def _settle(result: Result, item: dict[str, Any]) -> None:
-    status, duration = item.get("status"), _object(item.get("duration"))
+    status, duration = item.get("status"), as_mapping(item.get("duration"))
     if status == "declined":
         result.outcome = "declined"
     elif status in ("in_progress", "inProgress"):
@@ -149,7 +149,7 @@ def _patch(changes: dict[str, Any]) -> str:
     """Every file's change, in the form that the model writes."""
     lines = []
     for path in sorted(changes):
-        change = _object(changes[path])
+        change = as_mapping(changes[path])
         if change.get("type") == "add":
             content = text_of(change.get("content")).removesuffix("\n")
             lines += [f"*** Add File: {path}", *(f"+{line}" for line in content.split("\n"))]
@@ -177,7 +177,3 @@ def _path(uri: Any) -> str:
 
 def _milliseconds(seconds: Any) -> int | None:
     return round(seconds * 1000) if isinstance(seconds, int | float) and 0 < seconds < 1e9 else None
-
-
-def _object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

@@ -3,9 +3,11 @@
 import re
 
 from ledger.schemas.conversations import Role
-from ledger.sources.decoding import embedded_json, text_of
+from ledger.sources.decoding import embedded_object, text_of
 from ledger.sources.speakers import Markup, Speech, who_spoke
 
+SUMMARY_STARTS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
+THINKING_TAGS = ("think", "REASONING_SCRATCHPAD")
 _PROGRAMS = ("cron", "batch", "tool", "curator", "api_server", "kanban", "homeassistant")
 _AT_THE_MACHINE = ("cli", "tui", "acp", "desktop", "local", "subagent")
 _SKILL_REQUEST = re.compile(
@@ -75,9 +77,7 @@ def words_in_result(tool: str, content: str, declined: bool, platform: str | Non
     """The reason given for a refusal, or a question and its answer."""
     if not (declined or tool == "clarify"):
         return []
-    fields = embedded_json(content)
-    if not isinstance(fields, dict):
-        return []
+    fields = embedded_object(content)
     if reason := _REFUSAL.search(text_of(fields.get("error"))):
         return [speech_of(reason[1], platform)]
     answer = speech_of(text_of(fields.get("user_response")), platform)

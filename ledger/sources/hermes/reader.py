@@ -19,7 +19,7 @@ from ledger.schemas.conversations import Role, TokensUsed
 from ledger.sources import keys
 from ledger.sources.arrays import json_items
 from ledger.sources.completions import ChatMessage, parse_result
-from ledger.sources.decoding import embedded_json, json_lines, text_of
+from ledger.sources.decoding import embedded_json, embedded_object, json_lines, text_of
 from ledger.sources.hermes import prompts
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record
@@ -33,7 +33,6 @@ SOURCE = "hermes"
 
 _SESSION_ID = re.compile(r"\d{8}_\d{6}_[0-9a-f]{6,8}|cron_.+_\d{8}_\d{6}")
 _MULTIMODAL = "\0json:"
-_SUMMARY_STARTS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 _SUMMARY_END = re.compile(r"--- END OF CONTEXT SUMMARY[^\n]*")
 _KEPT_START = re.compile(r"\A\[PRIOR CONTEXT[^\n]*")
 _KEPT_END = "[END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW]"
@@ -55,6 +54,9 @@ class HermesMessage(ChatMessage):
     @property
     def is_rewound(self) -> bool:
         return self.active == 0 and not self.compacted
+
+
+NumberedRow = tuple[int, HermesMessage]
 
 
 class HermesUsage(Struct):
@@ -84,9 +86,7 @@ class HermesSession(HermesUsage):
 
     @property
     def config(self) -> dict[str, Any]:
-        config = self.model_config
-        config = embedded_json(config) if isinstance(config, str) else config
-        return config if isinstance(config, dict) else {}
+        return embedded_object(self.model_config)
 
     @property
     def is_subagent(self) -> bool:
@@ -126,7 +126,7 @@ def read(input: Input) -> Iterator[Record]:
 def read_session(
     input: Input,
     session: HermesSession,
-    rows: Iterable[tuple[int, HermesMessage]],
+    rows: Iterable[NumberedRow],
     history: list[int],
     usage: Iterable[HermesUsage] = (),
 ) -> Iterator[Record]:
@@ -158,7 +158,7 @@ def read_session(
             speech = prompts.speech_of(text, platform, role)
             transcript.prompt(speech, time, number, row.source_id)
         elif row.role == "assistant":
-            said = without_spans(text_of(row.content), "think", "REASONING_SCRATCHPAD")
+            said = without_spans(text_of(row.content), *prompts.THINKING_TAGS)
             transcript.say("assistant", said, time, number, row.source_id)
             cwd = transcript.cwd and session.cwd
             for call_id, tool, arguments in row.calls():
@@ -239,13 +239,11 @@ def _is_snapshot(sample: Sample) -> bool:
     )
 
 
-def _in_order(
-    rows: Iterable[tuple[int, HermesMessage]], history: list[int]
-) -> Iterator[tuple[int, HermesMessage]]:
+def _in_order(rows: Iterable[NumberedRow], history: list[int]) -> Iterator[NumberedRow]:
     """Rewound rows keep their places, so that a repeated text keeps the key that it first had."""
-    rewound: deque[tuple[int, HermesMessage]] = deque()
+    rewound: deque[NumberedRow] = deque()
 
-    def live() -> Iterator[tuple[int, HermesMessage]]:
+    def live() -> Iterator[NumberedRow]:
         for number, row in rows:
             if row.role in ("session_meta", "system"):
                 continue
@@ -263,9 +261,7 @@ def _in_order(
     yield from rewound
 
 
-def _without_copies(
-    rows: Iterable[tuple[int, HermesMessage]], history: list[int]
-) -> Iterator[tuple[int, HermesMessage]]:
+def _without_copies(rows: Iterable[NumberedRow], history: list[int]) -> Iterator[NumberedRow]:
     """Compaction writes again the first rows, then a summary, then the last rows.
 
     A copy may have a new time, so it is told from a real repeat by its place beside the summary.
@@ -290,11 +286,9 @@ def _without_copies(
                 yield number, row
 
 
-def _stretches(
-    rows: Iterable[tuple[int, HermesMessage]],
-) -> Iterator[tuple[list[tuple[int, HermesMessage]], bool]]:
+def _stretches(rows: Iterable[NumberedRow]) -> Iterator[tuple[list[NumberedRow], bool]]:
     """The rows between summaries, and whether a summary follows them."""
-    stretch: list[tuple[int, HermesMessage]] = []
+    stretch: list[NumberedRow] = []
     for number, row in rows:
         kept = None if row.role == "tool" else _beside_summary(text_of(row.content).lstrip())
         if kept is None:
@@ -307,7 +301,7 @@ def _stretches(
 
 def _beside_summary(text: str) -> str | None:
     """The message that a summary was merged into, if any; None if the text holds no summary."""
-    if text.startswith(_SUMMARY_STARTS):
+    if text.startswith(prompts.SUMMARY_STARTS):
         return "".join(_SUMMARY_END.split(text, maxsplit=1)[1:]).strip()
     kept, merged, _ = text.partition(_KEPT_END)
     return _KEPT_START.sub("", kept).strip() if merged else None

@@ -10,6 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.protocol import Finding
+from ledger.text.values import as_mapping
 
 _INSTALL = re.compile(
     r"(?m)^(?!\s*#).*\b(?:pip3? install(?! (?:-U |--upgrade )?pip\s*$)"
@@ -43,14 +44,10 @@ def _installs(code: Checkout) -> Iterator[Finding]:
             yield from _image(path, code.text(path))
 
 
-def _mapping(value: Any) -> dict[Any, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def _document(text: str) -> dict[Any, Any]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _mapping(YAML(typ="safe").load(text))
+            return as_mapping(YAML(typ="safe").load(text))
     except (YAMLError, ValueError, TypeError, LookupError, RecursionError):
         return {}
 
@@ -63,10 +60,10 @@ def _scripts(value: Any) -> list[str]:
 
 
 def _workflow(path: str, text: str) -> Iterator[Finding]:
-    for name, job in _mapping(_document(text).get("jobs")).items():
-        listed = _mapping(job).get("steps")
-        steps = [_mapping(step) for step in listed] if isinstance(listed, list) else []
-        keeps_its_disk = "self-hosted" in _scripts(_mapping(job).get("runs-on"))
+    for name, job in as_mapping(_document(text).get("jobs")).items():
+        listed = as_mapping(job).get("steps")
+        steps = [as_mapping(step) for step in listed] if isinstance(listed, list) else []
+        keeps_its_disk = "self-hosted" in _scripts(as_mapping(job).get("runs-on"))
         if not (keeps_its_disk or _RELEASE.search(str(name)) or any(map(_caches, steps))):
             scripts = [script for step in steps for script in _scripts(step.get("run"))]
             action = "Set `cache:` on the setup action, or add an `actions/cache` step."
@@ -75,13 +72,13 @@ def _workflow(path: str, text: str) -> Iterator[Finding]:
 
 def _caches(step: dict[Any, Any]) -> bool:
     """A cache that is switched off in so many words is a decision, and counts too."""
-    has_setting = any("cache" in str(key) for key in _mapping(step.get("with")))
+    has_setting = any("cache" in str(key) for key in as_mapping(step.get("with")))
     return has_setting or any(map(_CACHING_ACTION.search, _scripts(step.get("uses"))))
 
 
 def _gitlab(path: str, text: str) -> Iterator[Finding]:
     document = _document(text)
-    if document.keys() & {"cache", "include"} or "cache" in _mapping(document.get("default")):
+    if document.keys() & {"cache", "include"} or "cache" in as_mapping(document.get("default")):
         return
     for name, job in document.items():
         if (
