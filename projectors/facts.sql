@@ -6,6 +6,10 @@ CREATE MACRO fact_id(repo, agent, subject) AS
 -- `count(DISTINCT x)`, without the hash table that each of those takes milliseconds to set up.
 CREATE MACRO count_distinct(x) AS list_unique(list(x))::BIGINT;
 
+-- The links that count. The pipeline narrows a model's to the harvests that are in use.
+CREATE VIEW merges AS FROM live.facts_merged;
+CREATE VIEW conflicts_found AS FROM live.conflict_found;
+
 -- The ids under which a fact has been stated. The first stays its id for good, even if that
 -- statement is reverted, its repo turns out to be another name for a known one, or others merge in.
 CREATE VIEW fact_aliases AS
@@ -17,7 +21,7 @@ WITH stated AS (
     GROUP BY repo, agent, subject
 ), merged AS (
     SELECT unnest([item, "into"]) AS alias, "into", (clock, writer, seq) AS turn
-    FROM live.facts_merged
+    FROM merges
 ), grouped AS (
     SELECT alias, first_stated, agent, subject,
            coalesce(repo_aliases.repo, stated.repo) AS known_repo,
@@ -123,7 +127,7 @@ WITH stated AS MATERIALIZED (
     SELECT [item, rival][side] AS one, [rival, item][side] AS other, reason,
            evidence[side].quote AS one_text, evidence[3 - side].quote AS other_text,
            list_contains(decisive, other) AS is_decisive
-    FROM live.conflict_found, (VALUES (1), (2)) AS pair(side)
+    FROM conflicts_found, (VALUES (1), (2)) AS pair(side)
 ), excused AS (
     SELECT item, unnest(despite) AS beside FROM live.item_decided
 ), clashes AS (

@@ -85,20 +85,34 @@ SELECT repo AS scope, id, [(file.path, file.conversations) FOR file IN files[:5]
 FROM cores JOIN (SELECT key, files FROM live.artifact_built) USING (key)
 WHERE repo IS NOT NULL AND status IN ('active', 'draft');
 
+CREATE VIEW adopted_versions AS
+SELECT version, turn = max(turn) FILTER (counts) OVER (PARTITION BY artifact) AS is_in_use
+FROM (
+    SELECT *, version IS NULL OR version IN (SELECT key FROM live.artifact_built) AS counts
+    FROM version_choices
+)
+WHERE is_adopted;
+
 -- A harvested fact's key begins with that of its artifact, and it is sighted while that version is
 -- in use. Once a person has decided on the fact, it is enough that the version ever was.
 CREATE OR REPLACE VIEW sightings AS
-WITH harvests AS (
-    SELECT version, turn = max(turn) FILTER (counts) OVER (PARTITION BY artifact) AS is_in_use
-    FROM (
-        SELECT *, version IS NULL OR version IN (SELECT key FROM live.artifact_built) AS counts
-        FROM version_choices
-    )
-    WHERE is_adopted
-)
 FROM attributed_sightings
 WHERE NOT coalesce(key ^@ 'artifact:', false)
    OR split_part(key, '/', 1) IN (
-       SELECT version FROM harvests
+       SELECT version FROM adopted_versions
        WHERE is_in_use OR alias IN (SELECT item FROM live.item_decided)
    );
+
+-- So does the key of a link that the harvest found. A merge stays once its fact is decided on.
+CREATE OR REPLACE VIEW merges AS
+FROM live.facts_merged
+WHERE NOT coalesce(key ^@ 'artifact:', false)
+   OR split_part(key, '/', 1) IN (
+       SELECT version FROM adopted_versions
+       WHERE is_in_use OR facts_merged.item IN (SELECT item FROM live.item_decided)
+   );
+
+CREATE OR REPLACE VIEW conflicts_found AS
+FROM live.conflict_found
+WHERE NOT coalesce(key ^@ 'artifact:', false)
+   OR split_part(key, '/', 1) IN (SELECT version FROM adopted_versions WHERE is_in_use);

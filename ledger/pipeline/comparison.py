@@ -29,7 +29,7 @@ from ledger.text.similarity import Matcher
 SIMILAR_PERCENT = 70
 """Two facts of one repo, or two claims, that are so alike count as two wordings of one."""
 
-_STATEMENTS = ("fact", "claim")
+_STATEMENTS = ("fact", "lesson", "claim")
 _OUTCOMES = {"derive": pipeline_outcomes, "replay": pipeline_outcomes, "study": study_outcomes}
 
 

@@ -154,8 +154,8 @@ def _supported(
     files, symbols, errors = _anchors(claim, remark, testimony)
     situations = tuple(dict.fromkeys(filter(None, map(one_line, claim.situations))))
     lesson = Lesson(claim.kind, speaker, remark.medium, files, symbols, tuple(errors), situations)
+    same = [k for k in job.known if k.source == cited.ref and _makes_the_point(k, evidence, text)]
     quoted = [known for known in job.known if known.origin == "rule"]
-    same = [k for k in quoted if k.source == cited.ref and _makes_the_point(k, evidence, text)]
     earlier = {window[turn - 1].ref for turn in claim.corrects if 1 <= turn < claim.turn}
     reversed_ = [k for k in quoted if k.source in earlier and _shared(k, text) >= MIN_SHARED_TERMS]
     reversed_ += _named(claim.contradicts, job.known, text)
@@ -182,7 +182,7 @@ def _shared(known: KnownLesson, text: str) -> int:
 
 
 def _makes_the_point(known: KnownLesson, evidence: Evidence, text: str) -> bool:
-    """Whether a passage that the rules quoted from the same turn says little but this."""
+    """Whether what the rules or an earlier reading took from the same turn says little but this."""
     share = _shared(known, f"{evidence.quote} {text}") / max(1, len(set(terms(known.text))))
     return share >= (0.3 if set(terms(evidence.quote)) <= set(terms(known.text)) else 0.6)
 
@@ -202,7 +202,8 @@ def _anchors(
     named = " ".join([claim.text, *(f"`{name}`" for name in names)])
     said = "\n".join(f"{turn.text} {turn.input}" for turn in turns)
     files = [path for name in names for path in used if f"/{path}".endswith(f"/{name}")]
-    files += (path for path in anchors.files(named, remark) if path in said)
+    whole = " ".join(files)
+    files += (path for path in anchors.files(named, remark) if path in said and path not in whole)
     errors = {
         shape: turn.ref
         for name in names

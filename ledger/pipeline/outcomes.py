@@ -15,7 +15,8 @@ _VERSIONS = """
 _ENTRIES = f"""
     SELECT artifact AS id, step AS kind, text, repo FROM ({_VERSIONS}) WHERE text <> ''
     UNION ALL
-    SELECT fact_id(repo, agent, subject), 'fact', min(text), any_value(repo)
+    SELECT fact_id(repo, agent, subject), if(count(lesson) > 0, 'lesson', 'fact'), min(text),
+           any_value(repo)
     FROM live.fact_stated
     WHERE split_part(key, '/', 1) IN (SELECT unnest($keys::VARCHAR[]))
     GROUP BY 1
@@ -45,7 +46,7 @@ class RunHead(Struct, frozen=True):
 
 
 class RunOutput(Struct, frozen=True):
-    """An artifact, fact or claim. `kind` is the artifact's step, `fact` or `claim`."""
+    """`kind` is an artifact's step, or else `fact`, `lesson` or `claim`."""
 
     id: str
     kind: str

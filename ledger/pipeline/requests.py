@@ -66,17 +66,24 @@ class DeriveRequest(Struct, frozen=True):
 
 
 class Submitted(Struct, frozen=True):
-    """`built` is false if the artifact needs more replies, as a long conversation does."""
+    """`built` is false if the artifact needs more replies, as a long conversation does.
+
+    `dropped` counts the lessons that were not kept, as they may have been planted.
+    """
 
     request: str
     step: str
     run: str | None
     built: bool
     tokens: int
+    dropped: int = 0
 
     def __str__(self) -> str:
         state = "is built" if self.built else "needs another reply"
-        return f"Recorded as run {self.run}. The {self.step} artifact {state}."
+        said = f"Recorded as run {self.run}. The {self.step} artifact {state}."
+        if self.dropped:
+            said += f" Left out, as an order or another's words: {counted(self.dropped, 'lesson')}."
+        return said
 
 
 class _Submission(Struct, frozen=True, forbid_unknown_fields=True):
@@ -137,7 +144,8 @@ def derive_submit(store: Store, submission: Given, *, reader: str | None = None)
         raise LedgerError(f"The {step} artifact could not be built: {derived.failures[0].error}")
     if not derived.calls:
         raise not_open
-    return Submitted(given.request, step, derived.run, not model.unanswered, derived.tokens)
+    is_built = not model.unanswered
+    return Submitted(given.request, step, derived.run, is_built, derived.tokens, derived.dropped)
 
 
 def _build(
