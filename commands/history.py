@@ -312,7 +312,7 @@ def _changes(comparison: "RunComparison") -> Iterator[str]:
         return f"{sign} [{short(entry.id)}] {entry.kind}{f' (you {verdict} it)' * bool(verdict)}:"
 
     def foremost(entry: "RunOutput") -> tuple[bool, bool]:
-        return entry.id not in comparison.verdicts, entry.kind != "fact"
+        return entry.id not in comparison.verdicts, entry.kind not in ("fact", "lesson")
 
     for sign, entries in (("+", comparison.gained), ("-", comparison.lost)):
         for entry in sorted(entries, key=foremost)[:CHANGES_SHOWN]:

@@ -215,11 +215,12 @@ def test_an_approved_fact_outlives_a_turn_that_it_does_not_draw_on(ledger, isola
 def test_erasing_a_fact_or_an_episode_takes_the_reply_that_worded_it(ledger):
     ledger.derive("harvest", "episodes", model=model(lesson("Preheat it."), lesson("Be quick.")))
     episode = ledger.project("episodes").data[0]
-    ledger.erase(fact_id(ledger, "Preheat it."))
     ledger.erase(episode.id)
-    assert not holds(ledger, "Preheat") and not holds(ledger, episode.title)
-    assert facts(ledger) == {"Be quick.": "draft"}
+    assert not holds(ledger, episode.title)
+    assert facts(ledger) == {"Preheat it.": "draft", "Be quick.": "draft"}
     assert ledger.derive("harvest", "episodes", model=model()).calls == 0
+    ledger.erase(fact_id(ledger, "Preheat it."))
+    assert not holds(ledger, "Preheat")
 
 
 def test_what_a_model_fails_at_in_two_runs_is_asked_for_again_only_on_request(ledger):

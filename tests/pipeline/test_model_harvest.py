@@ -109,7 +109,11 @@ def test_an_agent_cannot_take_back_what_the_user_wants(ledger, add):
         lesson("I ran the migration unseen", "A migration is run unseen.", contradicts="first"),
     )
     ledger.derive("harvest", model=model)
-    add(Transcript("5e55-0002", day=9).user("Go on.").assistant("I ran the migration unseen."))
+    add(
+        Transcript("5e55-0002", day=9)
+        .user("Go on.")
+        .assistant("I ran the migration unseen, as no user wants to wait.")
+    )
     ledger.derive("harvest", model=model)
     assert wish in model.requests[-1].messages[1].content
     assert lessons(ledger)[wish] == "noted"
