@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from msgspec import Struct
+from msgspec import Struct, convert
+from msgspec.structs import asdict
 
 from ledger.projectors.engine.reader import Reading
+from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.schemas.pipeline import Tally
 
 # An agent that is answering `derive next` would otherwise be handed its own session, for ever.
@@ -64,7 +66,7 @@ _LISTED = f"""{_HEADS}, totals AS (
 """
 
 
-class Turn(Struct, frozen=True, gc=False):
+class StepTurn(Struct, frozen=True, gc=False):
     """A message, or with the role `tool` a call, whose `text` is its command, path or pattern."""
 
     ref: str
@@ -79,6 +81,14 @@ class Turn(Struct, frozen=True, gc=False):
     scripted: bool = False
     name: str | None = None
     time: datetime | None = None
+
+    def as_event(self) -> MessageRecorded | ToolCalled:
+        """For the rules that read events. Its session is left out."""
+        fields = asdict(self) | {"session": "-", "key": self.ref}
+        if self.role == "tool":
+            return convert(fields | {"target": self.text}, ToolCalled)
+        # What a subagent is told, its user did not type.
+        return convert(fields | {"scripted": self.scripted or self.is_delegated}, MessageRecorded)
 
 
 class StepInput(Struct, frozen=True, kw_only=True):
@@ -99,7 +109,7 @@ class StepInput(Struct, frozen=True, kw_only=True):
     title: str = ""
     text: str = ""
     files: tuple[Tally, ...] = ()
-    turns: tuple[Turn, ...] = ()
+    turns: tuple[StepTurn, ...] = ()
 
 
 def list_conversations(reading: Reading) -> list[StepInput]:
@@ -107,17 +117,17 @@ def list_conversations(reading: Reading) -> list[StepInput]:
     return reading.fetch(StepInput, _LISTED)
 
 
-def read_turns(reading: Reading, sessions: Sequence[str]) -> dict[str, tuple[Turn, ...]]:
+def read_turns(reading: Reading, sessions: Sequence[str]) -> dict[str, tuple[StepTurn, ...]]:
     found = defaultdict(list)
     for conversation, *fields, time in reading.execute(
         f"""{_HEADS}
-            SELECT conversation, {", ".join(Turn.__struct_fields__)} FROM turns
+            SELECT conversation, {", ".join(StepTurn.__struct_fields__)} FROM turns
             WHERE conversation IN (SELECT unnest(string_split($sessions, chr(31))))
             ORDER BY {_ORDER}""",
         sessions="\x1f".join(sessions),
     ):
         fields.append(time and time.replace(tzinfo=UTC))
-        found[conversation].append(Turn(*fields))
+        found[conversation].append(StepTurn(*fields))
     return {session: tuple(found[session]) for session in sessions}
 
 

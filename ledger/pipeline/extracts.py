@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby, zip_longest
 from posixpath import basename
 
-from ledger.pipeline.conversations import StepInput, Turn, instant
+from ledger.pipeline.conversations import StepInput, StepTurn, instant
 from ledger.pipeline.groups import branch_words, keywords, own_branch, threads
 from ledger.pipeline.jobs import Job, Output
 from ledger.pipeline.passages import is_narration, without_listings
@@ -105,18 +105,18 @@ def most_edited(inputs: Iterable[StepInput]) -> tuple[Tally, ...]:
     return tuple(Tally(*pair) for pair in counts.most_common(FILES_KEPT))
 
 
-def _requests(turns: Sequence[Turn]) -> list[Turn]:
+def _requests(turns: Sequence[StepTurn]) -> list[StepTurn]:
     """Those that say something, each once: "go on" tells a reader nothing."""
     asked = [turn for turn in turns if turn.role in ("user", "delegator")]
     asked = asked or [turn for turn in turns if turn.role == "other"]
-    telling: dict[str, Turn] = {}
+    telling: dict[str, StepTurn] = {}
     for turn in asked:
         if len(turn.text.split(maxsplit=TOPIC_WORDS)) >= TOPIC_WORDS:
             telling.setdefault(turn.text, turn)
     return list(telling.values()) or asked[:1]
 
 
-def _result(turns: Sequence[Turn]) -> list[Turn]:
+def _result(turns: Sequence[StepTurn]) -> list[StepTurn]:
     """The reply that closed the exchange with the most edits, else the fullest such reply."""
     closing = []
     for _, exchange in groupby(turns, lambda turn: turn.role in ("assistant", "tool")):

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from ledger.models.protocol import is_agent
-from ledger.pipeline.conversations import StepInput, Turn, list_conversations, read_turns
+from ledger.pipeline.conversations import StepInput, StepTurn, list_conversations, read_turns
 from ledger.pipeline.keys import digest
 from ledger.pipeline.setups import Proposal, Setup, adopted_proposals
 from ledger.schemas.base import Frontier
@@ -110,7 +110,7 @@ class TurnReader:
     def __init__(self, store: Store, frontier: Frontier) -> None:
         self._store = store
         self._frontier = frontier
-        self._held: dict[str, tuple[Turn, ...]] = {}
+        self._held: dict[str, tuple[StepTurn, ...]] = {}
 
     def filled(
         self, conversations: list[StepInput], upcoming: Iterable[StepInput]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from ledger.pipeline.conversations import Turn
+from ledger.pipeline.conversations import StepTurn
 from ledger.text.markdown import replace_code_blocks
 
 COMMAND_CHARS = 300
@@ -33,7 +33,7 @@ class Passage(Struct, frozen=True):
     text: str
 
 
-def choose(turns: Sequence[Turn]) -> Iterator[Passage]:
+def choose(turns: Sequence[StepTurn]) -> Iterator[Passage]:
     """The passages that may hold a lesson. Whatever is left out of one is marked with […]."""
     failed_action = None
     follows_surprise = False
@@ -55,7 +55,7 @@ def choose(turns: Sequence[Turn]) -> Iterator[Passage]:
         follows_surprise = went_wrong
 
 
-def whole(turns: Iterable[Turn]) -> Iterator[Passage]:
+def whole(turns: Iterable[StepTurn]) -> Iterator[Passage]:
     """Every turn, with all that is stored of it."""
     for turn in turns:
         if turn.role == "tool":
@@ -84,7 +84,7 @@ def without_long_listings(text: str) -> str:
     return replace_code_blocks(text, _unless_long)
 
 
-def _call(turn: Turn, output: str) -> Passage:
+def _call(turn: StepTurn, output: str) -> Passage:
     text = "\n".join(filter(None, (ends(turn.text, COMMAND_CHARS), output)))
     return Passage(turn.ref, f"{turn.tool}, {turn.outcome}", text)
 

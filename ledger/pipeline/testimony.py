@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TypeGuard
 
-from msgspec import convert
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from ledger.memory.lessons.provenance import OutsideText, _from_outside
 from ledger.memory.lessons.remarks import Remark, remarks
-from ledger.pipeline.conversations import StepInput, Turn
+from ledger.pipeline.conversations import StepInput, StepTurn
 from ledger.pipeline.passages import CUT, Passage, ends, is_narration, without_long_listings
 from ledger.projectors.paths import from_repo_root
 from ledger.projectors.recall_topics import terms
@@ -43,7 +42,7 @@ class Testimony:
     def __init__(self, conversation: StepInput) -> None:
         self.root = conversation.cwd
         self.turns = {turn.ref: turn for turn in conversation.turns}
-        self._events = [_as_event(turn) for turn in conversation.turns]
+        self._events = [turn.as_event() for turn in conversation.turns]
         session = SessionRecorded(conversation.group_key, "pipeline", cwd=self.root)
         # A commit's message says as much when a hook refuses it, or a later command fails.
         carried_out = [
@@ -106,7 +105,7 @@ class Testimony:
             if set(paragraphs) - {"", CUT.strip()}:
                 yield Passage(turn.ref, label, "\n\n".join(paragraphs))
 
-    def _shown(self, turn: Turn) -> tuple[str, str]:
+    def _shown(self, turn: StepTurn) -> tuple[str, str]:
         if remark := self.remarks.get(turn.ref):
             if remark.speaker == "person":
                 return "user", remark.text
@@ -130,14 +129,6 @@ class Testimony:
             return "", ""
         source = "chosen or scripted" if turn.scripted else "pasted or passed on"
         return f"outside, {source}", ends(turn.text, OUTSIDE_CHARS)
-
-
-def _as_event(turn: Turn) -> MessageRecorded | ToolCalled:
-    fields = asdict(turn) | {"session": "-", "key": turn.ref}
-    if turn.role == "tool":
-        return convert(fields | {"target": turn.text}, ToolCalled)
-    # What a subagent is told, its user did not type.
-    return convert(fields | {"scripted": turn.scripted or turn.is_delegated}, MessageRecorded)
 
 
 def _is_run(event: MessageRecorded | ToolCalled) -> TypeGuard[ToolCalled]:

@@ -1,4 +1,4 @@
-from ledger.pipeline.conversations import StepInput, Turn
+from ledger.pipeline.conversations import StepInput, StepTurn
 from ledger.pipeline.passages import choose
 from ledger.pipeline.topics import topics
 from ledger.projectors.paths import from_repo_root
@@ -100,21 +100,24 @@ def test_a_topic_keeps_a_branch_together_and_is_no_word_of_all_work():
 
 def test_a_model_is_shown_people_failures_fixes_and_explanations():
     turns = [
-        Turn("asked", "user", "ok"),
-        Turn("announced", "assistant", "Good. Now let me run the tests."),
-        Turn("read", "tool", "a.py", action="read", outcome="ok", output="x = 1"),
-        Turn("failed", "tool", "make test", action="run", outcome="failed", output="no rule"),
-        Turn("reacted", "assistant", "Let me use `check` instead."),
-        Turn("fixed", "tool", "make check", action="run", outcome="ok"),
-        Turn("routine", "tool", "git status", action="run", outcome="ok"),
-        Turn("explained", "assistant", "The tests need a running database. Let me start it."),
+        StepTurn("asked", "user", "ok"),
+        StepTurn("announced", "assistant", "Good. Now let me run the tests."),
+        StepTurn("read", "tool", "a.py", action="read", outcome="ok", output="x = 1"),
+        StepTurn("failed", "tool", "make test", action="run", outcome="failed", output="no rule"),
+        StepTurn("reacted", "assistant", "Let me use `check` instead."),
+        StepTurn("fixed", "tool", "make check", action="run", outcome="ok"),
+        StepTurn("routine", "tool", "git status", action="run", outcome="ok"),
+        StepTurn("explained", "assistant", "The tests need a running database. Let me start it."),
     ]
     assert [p.ref for p in choose(turns)] == ["asked", "failed", "reacted", "fixed", "explained"]
 
 
 def test_a_long_listing_is_left_out_and_fences_that_never_close_are_passed_over():
     listing, unclosed = f"```py\r\n{'x = 1 ' * 50}\r\n```", "```py\n" * 100_000
-    turns = [Turn("a", "assistant", f"It is:\n{listing}\r\nSee?"), Turn("b", "assistant", unclosed)]
+    turns = [
+        StepTurn("a", "assistant", f"It is:\n{listing}\r\nSee?"),
+        StepTurn("b", "assistant", unclosed),
+    ]
     assert [p.text for p in choose(turns)] == ["It is:\n[…]\nSee?", unclosed]
 
 

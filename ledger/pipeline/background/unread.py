@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import cast
 
 from msgspec import Struct
 
 from ledger.home import Home
 from ledger.pipeline import passages
 from ledger.pipeline.builtin import HARVEST
-from ledger.pipeline.conversations import Turn, read_turns
+from ledger.pipeline.conversations import read_turns
 from ledger.projectors.engine.reader import Reading
-from ledger.schemas.conversations import Action, MessageRecorded, ToolCalled
 from ledger.sources.repos.ignored import IgnoreList, read_ignored
 from ledger.text.tokens import BYTES_PER_TOKEN
 
@@ -76,7 +74,7 @@ def touches_ignored(home: Home, reading: Reading, session: UnreadSession) -> boo
     if not (ignored := IgnoreList(read_ignored(home))):
         return False
     turns = read_turns(reading, [session.id])[session.id]
-    return any(ignored.touches(_as_event(session.id, turn), session.cwd) for turn in turns)
+    return any(ignored.touches(turn.as_event(), session.cwd) for turn in turns)
 
 
 def estimated_tokens(sessions: Iterable[UnreadSession]) -> int:
@@ -87,10 +85,3 @@ def estimated_tokens(sessions: Iterable[UnreadSession]) -> int:
 
 def tokens_spent(reading: Reading, since: datetime) -> int:
     return int(reading.column(_SPENT, step=LESSON_STEP, since=since.timestamp())[0])
-
-
-def _as_event(session: str, turn: Turn) -> MessageRecorded | ToolCalled:
-    if turn.role != "tool":
-        return MessageRecorded(session, "other", turn.text)
-    action = cast(Action, turn.action)
-    return ToolCalled(session, turn.tool, action, "ok", turn.text, turn.input, turn.output)
