@@ -14,6 +14,7 @@ from ledger.text.english import EVERYDAY_STEMS
 MAX_QUERY_CHARS = 2_000
 MAX_CHANGE_CHARS = 8_000
 MAX_CANDIDATES = 25
+MAX_AT_A_PROMPT = 4
 MAX_ANCHORED = 2
 MIN_SUBJECT_TERMS = 2
 """A prompt with fewer, such as "yes, commit it", names no subject."""
@@ -25,8 +26,11 @@ SAME_POINT = 0.6
 
 
 class Bar(Struct, frozen=True):
-    """What the best lesson must reach for any to be served, and the `margin` within which others
-    join it. `fit` is its score over the prompt's own weight, and `shared` counts telling terms."""
+    """What a lesson must reach to be served.
+
+    `fit` is its score over the prompt's own weight, and `margin` over the best lesson's. One lesson
+    must have `shared` of the prompt's telling terms, and the others may have one fewer.
+    """
 
     fit: float
     shared: int
@@ -55,17 +59,20 @@ def for_prompt(index: LessonIndex, prompt: str, session: str, bar: Bar) -> list[
     for number, lesson in lessons.items():
         for pair in phrases.intersection(pairwise(lesson.terms)):
             scores[number] += PHRASE_WEIGHT * min(rarity.get(term, 0) for term in pair)
-    ranked = sorted(lessons, key=scores.__getitem__, reverse=True)
-    if not ranked:
-        return []
-    best, telling = scores[ranked[0]], set(asked) - EVERYDAY_STEMS
-    close = {n: lessons[n] for n in ranked if scores[n] >= bar.margin * best}
-    shared = max(len(telling.intersection(lesson.terms)) for lesson in close.values())
-    weight = sum(each**2 for each in rarity.values()) ** 0.5
+    # At least that of one rare term, or a prompt of common words would fit anything.
+    weight = max(1, sum(each**2 for each in rarity.values())) ** 0.5
     weight *= max(1, len(rarity) / USUAL_TERMS) ** 0.5
-    if best < bar.fit * weight or shared < bar.shared:
+    least = max(bar.fit * weight, bar.margin * max(scores.values(), default=0))
+    telling = set(asked) - EVERYDAY_STEMS
+    shared = {
+        number: len(telling.intersection(lessons[number].terms))
+        for number in sorted(lessons, key=scores.__getitem__, reverse=True)
+        if scores[number] >= least
+    }
+    if max(shared.values(), default=0) < bar.shared:
         return []
-    return list(_distinct(close, session))
+    fitting = {number: lessons[number] for number in shared if shared[number] >= bar.shared - 1}
+    return list(_distinct(fitting, session))[:MAX_AT_A_PROMPT]
 
 
 def for_edit(index: LessonIndex, path: str, change: str, session: str) -> list[IndexedLesson]:
