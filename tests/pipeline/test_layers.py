@@ -118,7 +118,7 @@ def test_a_long_listing_is_left_out_and_fences_that_never_close_are_passed_over(
         StepTurn("a", "assistant", f"It is:\n{listing}\r\nSee?"),
         StepTurn("b", "assistant", unclosed),
     ]
-    assert [p.text for p in choose(turns)] == ["It is:\n[…]\nSee?", unclosed]
+    assert [p.text for p in choose(turns)] == ["It is:\n[…]\r\nSee?", unclosed]
 
 
 def test_only_a_real_home_folder_is_shortened():
