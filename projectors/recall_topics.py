@@ -13,22 +13,22 @@ _PUNCTUATION = "\"'`*()[]{}<>.,;:!?“”‘’…"  # noqa: RUF001
 
 def distinctive(sentence: str) -> list[str]:
     """In order: the stems of uncommon words, and names from the code, after a backtick."""
-    found = []
-    for typed in sentence.split():
-        typed = typed.strip(_PUNCTUATION).replace("’", "'")  # noqa: RUF001
-        word = typed.lower().removesuffix("'s")
-        if word in FILLER or len(word) < _MIN_WORD_CHARS:
-            continue
-        if _is_name(typed):
-            found.append(f"`{word}")
-            continue
-        if not word.isascii():
-            found += _of_other_letters(word)
-            continue
-        parts = (part for part in word.replace("/", "-").split("-") if part not in FILLER)
-        stems = (stem(part) for part in parts if part.isalpha() and len(part) >= _MIN_WORD_CHARS)
-        found += [each for each in stems if each not in EVERYDAY_STEMS]
-    return found
+    return [word for typed in sentence.split() for word in _distinctive_of(typed)]
+
+
+@lru_cache(maxsize=2**16)
+def _distinctive_of(typed: str) -> tuple[str, ...]:
+    typed = typed.strip(_PUNCTUATION).replace("’", "'")  # noqa: RUF001
+    word = typed.lower().removesuffix("'s")
+    if word in FILLER or len(word) < _MIN_WORD_CHARS:
+        return ()
+    if _is_name(typed):
+        return (f"`{word}",)
+    if not word.isascii():
+        return tuple(_of_other_letters(word))
+    parts = (part for part in word.replace("/", "-").split("-") if part not in FILLER)
+    stems = (stem(part) for part in parts if part.isalpha() and len(part) >= _MIN_WORD_CHARS)
+    return tuple(each for each in stems if each not in EVERYDAY_STEMS)
 
 
 def terms(text: str) -> list[str]:

@@ -39,8 +39,10 @@ def candidates(remarks: Sequence[Remark], outside: OutsideText) -> Iterator[Less
             continue
         for passage in passages(remark.text, is_typed=not by_agent):
             kind, signs = classify(passage.text, remark.speaker)
-            value, words = worth(passage.text, signs, remark), frozenset(terms(passage.text))
-            if value < MIN_WORTH or len(words - EVERYDAY_STEMS) < MIN_TERMS:
+            if (value := worth(passage.text, signs, remark)) < MIN_WORTH:
+                continue
+            words = frozenset(terms(passage.text))
+            if len(words - EVERYDAY_STEMS) < MIN_TERMS:
                 continue
             if not outside.may_have_planted(passage.text, by_agent=by_agent):
                 yield LessonCandidate(remark, passage, kind, value, words)

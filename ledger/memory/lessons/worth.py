@@ -29,6 +29,8 @@ _MID_LIST = re.compile(r"(?:[^:]{1,70}: )?(?:[2-9]|\d\d)\. ")
 
 def worth(text: str, signs: float, remark: Remark) -> float:
     """It rises with the `signs` of a lesson, and falls with each sign of a report or a guess."""
+    if round(signs / (signs + 1), 2) < MIN_WORTH:  # Most passages, which are spared the rest.
+        return 0.0
     if _RECAP.match(text) or text.endswith(":") or not _has_a_sentence(text):
         return 0.0
     against = sum(len(kind.findall(text)) for kind in (_CHANGE_REPORT, _OF_THE_MOMENT, _UNSETTLED))
