@@ -6,9 +6,10 @@ CREATE SCHEMA reviewable;  -- a view for each kind of item that people decide on
 CREATE SCHEMA searchable;  -- a view for each kind of text that search finds
 
 -- How far the log has been read. It changes in the same transaction as the rows.
+-- `long_bytes` is the size of all events that are unusually long.
 CREATE TABLE progress AS
 SELECT '' AS fingerprint, '' AS stamp, '{}' AS links, uuid()::VARCHAR AS generation,
-       []::VARCHAR[] AS materialized;
+       []::VARCHAR[] AS materialized, 0::BIGINT AS long_bytes;
 
 -- Events with no row of their own: the body is erased, or this release cannot read it.
 CREATE TABLE history.unread (

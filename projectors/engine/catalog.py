@@ -14,9 +14,11 @@ from ledger.projectors.engine.cache import code_version
 from ledger.projectors.engine.tables import Table
 from ledger.schemas.registry import event_types
 
+RECORDED_REPOS = "recorded_repos"
+"""Made from most tables, but changed only by a new name. It counts as a source of its own."""
 _ENGINE = Path(__file__).parent
 _NEEDS = re.compile(r"\A-- needs: (.*)")
-_VIEW_NAME = re.compile(r"(CREATE VIEW [\w.]+) AS\b")
+_VIEW_NAME = re.compile(r"(CREATE (?:OR REPLACE )?VIEW [\w.]+) AS\b")
 _DEFINED = re.compile(r"(?:OR REPLACE )?(?:VIEW|MACRO) ([\w.]+)")
 _COMMENT = re.compile(r"^\s*--.*", re.MULTILINE)
 _NAME = re.compile(r"(?:main\.)?(\w+(?:\.\w+)?)")
@@ -96,7 +98,7 @@ def _mentions() -> dict[str, set[str]]:
     """The words in the definitions of each view and macro."""
     words = defaultdict(set)
     for statement in _COMMENT.sub("", schema()).split("CREATE "):
-        if defined := _DEFINED.match(statement):
+        if (defined := _DEFINED.match(statement)) and defined[1] != RECORDED_REPOS:
             words[defined[1]].update(_NAME.findall(statement))
     return words
 

@@ -167,7 +167,9 @@ def _attach_views(connection: DuckDBPyConnection, path: Path, options: str) -> V
     if path.exists():
         with suppress(duckdb.Error, ValueError):
             _attach(connection, path, options)
-            [(fingerprint, stamp, links, *rest)] = connection.execute("FROM progress").fetchall()
+            [(fingerprint, stamp, links, *rest)] = connection.execute(
+                "SELECT fingerprint, stamp, links, generation, materialized FROM progress"
+            ).fetchall()
             if fingerprint == catalog.fingerprint():
                 return ViewPosition(stamp, msgspec.json.decode(links, type=Links), *rest)
     return None

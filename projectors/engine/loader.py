@@ -10,11 +10,14 @@ from ledger.log.clock import recorded_at
 from ledger.log.format import Line, Link
 from ledger.log.log import Log
 from ledger.projectors.engine import catalog
+from ledger.projectors.engine.memory import trim_cache
 from ledger.schemas.base import type_name
 from ledger.schemas.history import EventsSwitched, Span
 from ledger.schemas.runs import EventRetracted
 
 FLUSH_EVERY_EVENTS = 20_000
+FLUSH_EVERY_BYTES = 48_000_000
+LONG_EVENT_BYTES = 32_000
 Links = dict[str, Link]
 _HIDING = {type_name(EventsSwitched), type_name(EventRetracted)}
 _TOO_LATE = """
@@ -47,8 +50,8 @@ def load(connection: DuckDBPyConnection, log: Log, after: Links) -> set[str]:
         links[batch[-1].head.writer] = Link(batch[-1].head.seq, batch[-1].hash)
     loader.finish()
     connection.execute(
-        "UPDATE progress SET fingerprint = ?, stamp = ?, links = ?",
-        [catalog.fingerprint(), stamp, msgspec.json.encode(links).decode()],
+        "UPDATE progress SET fingerprint = ?, stamp = ?, links = ?, long_bytes = long_bytes + ?",
+        [catalog.fingerprint(), stamp, msgspec.json.encode(links).decode(), loader.long_bytes],
     )
     return loader.changed_tables()
 
@@ -56,13 +59,13 @@ def load(connection: DuckDBPyConnection, log: Log, after: Links) -> set[str]:
 class _Loader:
     def __init__(self, connection: DuckDBPyConnection, after: Links) -> None:
         self.connection = connection
-        self.after = after
+        self.start = {"writers": list(after), "seqs": [link.seq for link in after.values()]}
         self.readers = {
             name: (msgspec.json.Decoder(table.kind).decode, table.values)
             for name, table in catalog.tables().items()
         }
         self.rows: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
-        self.pending = 0
+        self.pending = self.pending_bytes = self.long_bytes = 0
         self.oldest_clock: dict[str, int] = {}
         self.restamped: set[str] = set()
 
@@ -79,9 +82,13 @@ class _Loader:
                 rows["unread"].append((*envelope, head.type, line.salt is None))
             else:
                 rows[head.type].append(row)
+        sizes = [len(line.body) for line in batch]
         self.pending += len(batch)
-        if self.pending >= FLUSH_EVERY_EVENTS:
+        self.pending_bytes += sum(sizes)
+        self.long_bytes += sum(size for size in sizes if size > LONG_EVENT_BYTES)
+        if self.pending >= FLUSH_EVERY_EVENTS or self.pending_bytes >= FLUSH_EVERY_BYTES:
             self.flush()
+            trim_cache(self.connection)
 
     def flush(self) -> None:
         for kind, rows in self.rows.items():
@@ -91,7 +98,7 @@ class _Loader:
             oldest = min(row[2] for row in rows)
             self.oldest_clock[kind] = min(oldest, self.oldest_clock.get(kind, oldest))
         self.rows.clear()
-        self.pending = 0
+        self.pending = self.pending_bytes = 0
 
     def finish(self) -> None:
         self.flush()
@@ -109,7 +116,15 @@ class _Loader:
         # These are also all whose share of `hidden` changed: a twin hides only an event of its own
         # type, and a switch or a retraction may hide any.
         kinds = catalog.tables() if _HIDING & self.oldest_clock.keys() else self.oldest_clock
-        return {"history.outlines", *map(catalog.history, {*kinds, *self.restamped})}
+        changed = {"history.outlines", *map(catalog.history, {*kinds, *self.restamped})}
+        if self.oldest_clock and self._any_repo_is_new():
+            changed.add(catalog.RECORDED_REPOS)
+        return changed
+
+    def _any_repo_is_new(self) -> bool:
+        query = """SELECT repo FROM history.outlines WHERE repo IS NOT NULL GROUP BY repo
+                   HAVING bool_and(is_past(writer, seq, $writers, $seqs)) LIMIT 1"""
+        return bool(self.connection.execute(query, self.start).fetchall())
 
     def _outline(self, kind: str, since_clock: int) -> None:
         self.connection.execute(
@@ -118,11 +133,7 @@ class _Loader:
             WHERE clock >= $since  -- Needless, but it passes over the old rows at once.
               AND is_past(writer, seq, $writers, $seqs)
             """,
-            {
-                "since": since_clock,
-                "writers": list(self.after),
-                "seqs": [link.seq for link in self.after.values()],
-            },
+            {"since": since_clock, **self.start},
         )
 
     def _correct_stamps(self) -> None:

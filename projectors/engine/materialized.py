@@ -13,7 +13,10 @@ from ledger.projectors.engine import catalog
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+FOUNDATIONS = ("repo_aliases", "fact_aliases")
+"""Most other views mention these, often several times, and DuckDB plans each mention afresh."""
 MATERIALIZED_VIEWS = (
+    *FOUNDATIONS,
     "facts",
     "repo_names",
     "repo_lookup",
@@ -24,7 +27,7 @@ MATERIALIZED_VIEWS = (
     "layers",
     "item_events",
 )
-"""The first takes about as long to save as all the rest."""
+"""In the order of saving. `facts` takes about as long as all that follow it."""
 
 
 def unaffected(views: Sequence[str], changed_tables: Collection[str]) -> list[str]:
@@ -36,13 +39,21 @@ def save(connection: "DuckDBPyConnection", current: Sequence[str]) -> None:
     from ledger.projectors.engine.connections import side_by_side
 
     if stale := [view for view in MATERIALIZED_VIEWS if view not in current]:
-        side_by_side(connection, partial(_save, stale[:1]), partial(_save, stale[1:]))
+        _save([view for view in stale if view in FOUNDATIONS], current, connection)
+        rest, saved = [view for view in stale if view not in FOUNDATIONS], {*current, *FOUNDATIONS}
+        side_by_side(connection, partial(_save, rest[:1], saved), partial(_save, rest[1:], saved))
         connection.execute("UPDATE progress SET materialized = ?", [MATERIALIZED_VIEWS])
 
 
-def _save(views: Sequence[str], connection: "DuckDBPyConnection") -> None:
-    for view in views:
-        connection.execute(f"CREATE OR REPLACE TABLE materialized.{view} AS FROM {view}")
+def _save(views: Sequence[str], saved: Collection[str], connection: "DuckDBPyConnection") -> None:
+    """Each is made from the rows of those that were `saved` before it."""
+    try:
+        connection.execute("".join(map(stand_in, saved)))
+        for view in views:
+            connection.execute(f"CREATE OR REPLACE TABLE materialized.{view} AS FROM {view}")
+            connection.execute(stand_in(view))
+    finally:
+        connection.execute("".join(f"DROP VIEW IF EXISTS temp.{v};" for v in (*saved, *views)))
 
 
 def stand_in(view: str) -> str:

@@ -1,7 +1,7 @@
 """Bulk work on bounded memory. Left alone, DuckDB caches all that it writes or reads."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import duckdb
 
@@ -10,8 +10,11 @@ from ledger.home import Home
 
 MEMORY_LIMIT_MB = 1000
 """Unless `memory_mb` is set under `[views]`. Only very long texts need more."""
+CACHE_MB = 100
+"""What `trim_cache` leaves."""
 THREADS = 2
 """Each holds thousands of texts, and two keep up with the Python that takes their rows."""
+_APPLY_LIMIT = "SET memory_limit = getvariable('memory_limit')"
 
 
 @contextmanager
@@ -21,7 +24,9 @@ def memory_limit(connection: duckdb.DuckDBPyConnection, home: Home) -> Iterator[
     if type(limit) is not int or limit < 1:
         raise InvalidInputError(f"{home.config}: `memory_mb` must be a whole number above 0.")
     try:
-        connection.execute(f"SET threads = {THREADS}; SET memory_limit = '{limit}MB'")
+        connection.execute(
+            f"SET threads = {THREADS}; SET VARIABLE memory_limit = '{limit}MB'; {_APPLY_LIMIT}"
+        )
         yield
     except (duckdb.OutOfMemoryException, duckdb.TransactionException) as error:
         # A commit that runs out of memory fails as a transaction, and ends with what was in use.
@@ -33,3 +38,10 @@ def memory_limit(connection: duckdb.DuckDBPyConnection, home: Home) -> Iterator[
         ) from error
     finally:
         connection.execute("RESET threads; RESET memory_limit")
+
+
+def trim_cache(connection: duckdb.DuckDBPyConnection) -> None:
+    """Between two steps of work under `memory_limit`, or the cache would grow to fill it."""
+    with suppress(duckdb.OutOfMemoryException):  # More than that is in use.
+        connection.execute(f"SET memory_limit = '{CACHE_MB}MB'")
+    connection.execute(_APPLY_LIMIT)

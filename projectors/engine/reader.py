@@ -72,6 +72,8 @@ class Reading:
             confinement.confine(self.connection, repos)
             self.is_confined, self._kept_views = True, ()
             self._stand_at(self.head)
+            for view in materialized.FOUNDATIONS:
+                self.copy(view)
             yield
         finally:
             confinement.release(self.connection)

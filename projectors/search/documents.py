@@ -19,6 +19,9 @@ from ledger.projectors.search.index import (
 )
 
 FETCH_ROWS = 1024
+SLICE_BYTES = 32_000_000
+MAX_SLICES = 64
+"""That many hold 2,048 events of the greatest size."""
 DERIVED = ""
 """The one bucket of all that is derived, which any event can change."""
 
@@ -77,7 +80,11 @@ _COLUMNS = rf"""
 
 
 def raw(reading: Reading, buckets: list[str]) -> Iterator[list[Row]]:
-    return _rows(reading, _RAW, buckets=buckets)
+    """DuckDB copies 2,048 texts at a time, however long. So long ones are taken in slices."""
+    [long_bytes] = reading.column("SELECT long_bytes FROM progress")
+    slices = min(1 + long_bytes // SLICE_BYTES, MAX_SLICES)
+    for number in range(slices):
+        yield from _rows(reading, f"{_RAW} WHERE hash(id) % {slices} = {number}", buckets=buckets)
 
 
 def derived(reading: Reading) -> Iterator[list[Row]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from tantivy import Index, IndexWriter
 
 from ledger.errors import unusable
+from ledger.projectors.engine.memory import trim_cache
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.search import changes, documents, index, words
 from ledger.projectors.search.documents import DERIVED, Row
@@ -55,7 +56,9 @@ class _Update:
             if unborn := changes.unborn(reading, sizes):
                 self.writer.delete_documents_by_query(self.before.tagged("bucket", unborn))
                 sizes = {bucket: size for bucket, size in sizes.items() if bucket not in unborn}
-            for buckets in changes.batches(sizes):
+            for number, buckets in enumerate(changes.batches(sizes)):
+                if number:
+                    trim_cache(reading.connection)
                 self._reconcile(buckets, documents.raw(reading, buckets))
             self._reconcile([DERIVED], documents.derived(reading))
             if "writer" in vars(self):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from ledger import Ledger, LedgerError
 from ledger.memory.intake.example import EXAMPLE_HISTORY
 from ledger.projectors.engine import catalog, loader, materialized
+from ledger.projectors.search import documents
 from ledger.schemas.base import Event
 from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsSwitched, Span
@@ -134,6 +135,26 @@ def test_a_rebuild_that_outgrows_its_memory_names_the_setting_that_lets_it_finis
     ledger.rebuild()
     assert ledger.sql("SELECT count(*) AS n FROM observations") == [{"n": 20}]
     assert ledger.search("note")
+
+
+def test_long_texts_are_indexed_a_slice_at_a_time_and_none_is_lost(ledger, monkeypatch):
+    monkeypatch.setattr(loader, "FLUSH_EVERY_BYTES", 100_000)
+    monkeypatch.setattr(documents, "SLICE_BYTES", 100_000)
+    ids = [ledger.append(f"note {number} " + "word " * 8_000)[0] for number in range(8)]
+    ledger.refresh()
+    with ledger.read() as reading:
+        slices = list(documents.raw(reading, reading.column("SELECT bucket FROM search_buckets")))
+    assert len(slices) > 1
+    assert sum(map(len, slices)) == len(ids)
+
+
+def test_saved_repos_give_way_only_to_a_new_name(ledger):
+    ledger.append(ObservationRecorded("First.", repo="example.com/a"))
+    ledger.refresh()
+    ledger.append(ObservationRecorded("Second.", repo="example.com/a"))
+    assert "repo_names" in materialized_views(ledger)
+    ledger.append(ObservationRecorded("Third.", repo="example.com/b"))
+    assert len(ledger.sql("FROM repo_names")) == 2
 
 
 def test_a_process_that_has_spilled_can_spill_again_once_the_views_were_emptied(ledger):
