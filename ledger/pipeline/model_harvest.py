@@ -31,6 +31,8 @@ KNOWN_CHARS = 260
 KNOWN_SHARE = 10
 """Known lessons take at most one part in so many of the window."""
 MIN_SHARED_TERMS = 3
+MIN_SAME_SHARE, MIN_QUOTED_SHARE = 0.6, 0.3
+"""How much of a known lesson a new one must cover to replace it, and how much if it quotes it."""
 
 _Line = Annotated[str, Meta(max_length=200)]
 _Ids = Annotated[list[Annotated[str, Meta(max_length=16)]], Meta(max_length=8)]
@@ -154,12 +156,13 @@ def _supported(
     files, symbols, errors = _anchors(claim, remark, testimony)
     situations = tuple(dict.fromkeys(filter(None, map(one_line, claim.situations))))
     lesson = Lesson(claim.kind, speaker, remark.medium, files, symbols, tuple(errors), situations)
-    same = [k for k in job.known if k.source == cited.ref and _makes_the_point(k, evidence, text)]
-    quoted = [known for known in job.known if known.origin == "rule"]
+    own = [known for known in job.known if known.source in testimony.turns]
+    same = [known for known in own if _makes_the_point(known, evidence, text)]
+    quoted = [known for known in own if known.origin == "rule"]
     earlier = {window[turn - 1].ref for turn in claim.corrects if 1 <= turn < claim.turn}
     reversed_ = [k for k in quoted if k.source in earlier and _shared(k, text) >= MIN_SHARED_TERMS]
     reversed_ += _named(claim.contradicts, job.known, text)
-    same += (k for k in _named(claim.same, job.known, text) if k not in reversed_)
+    same += _named(claim.same, job.known, text)
     return DraftFact(
         text,
         category,
@@ -182,9 +185,12 @@ def _shared(known: KnownLesson, text: str) -> int:
 
 
 def _makes_the_point(known: KnownLesson, evidence: Evidence, text: str) -> bool:
-    """Whether what the rules or an earlier reading took from the same turn says little but this."""
+    """Whether what the rules or an earlier reading took from this conversation is only this."""
     share = _shared(known, f"{evidence.quote} {text}") / max(1, len(set(terms(known.text))))
-    return share >= (0.3 if set(terms(evidence.quote)) <= set(terms(known.text)) else 0.6)
+    is_quoted = known.source == evidence.ref and not set(terms(evidence.quote)) - set(
+        terms(known.text)
+    )
+    return share >= (MIN_QUOTED_SHARE if is_quoted else MIN_SAME_SHARE)
 
 
 def _may_replace(speaker: Speaker, known: KnownLesson) -> bool:

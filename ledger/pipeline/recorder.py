@@ -138,7 +138,8 @@ def _within_limit(refs: list[str], key: str) -> tuple[tuple[Evidence, ...], list
 
 
 def _facts(version: ArtifactBuilt, output: Output) -> Iterator[Event]:
-    merged: set[str] = set()
+    # What is contradicted is not merged, or the lesson that took it in would be superseded too.
+    taken = {known.id for found in output.lessons for known in found.contradicts}
     for subject, found in {subject_of(each.text): each for each in output.lessons}.items():
         fact = FactStated(
             subject,
@@ -155,16 +156,16 @@ def _facts(version: ArtifactBuilt, output: Output) -> Iterator[Event]:
             time=found.time or version.ended,
         )
         yield fact
-        yield from _links(fact, found, merged)
+        yield from _links(fact, found, taken)
 
 
-def _links(fact: FactStated, found: DraftFact, merged: set[str]) -> Iterator[Event]:
+def _links(fact: FactStated, found: DraftFact, taken: set[str]) -> Iterator[Event]:
     """Keyed under the fact's own key, so that they count while its artifact is in use."""
     id, own = fact_id(fact.repo, None, fact.subject), Evidence(fact.key or "", fact.text)
     for known in found.same:
-        if id in known.aliases or known.id in merged:
+        if id in known.aliases or known.id in taken:
             continue
-        merged.add(known.id)
+        taken.add(known.id)
         cited = (Evidence(known.statement, known.text), own)
         for alias in known.aliases:
             yield FactsMerged(

@@ -97,8 +97,11 @@ def test_a_quoted_conclusion_that_its_conversation_corrected_is_superseded(ledge
     add(early().user("Hm, think of failover.").assistant(f"Then {SAID_POSTGRES}."))
     assert lessons(ledger)[SAID_REDIS] == "noted"
     text = f"{POSTGRES} Fast checkout is not worth that."
-    ledger.derive("harvest", model=reader(lesson(SAID_POSTGRES, text, corrects=[2])))
-    assert lessons(ledger) == {SAID_REDIS: "superseded", text: "noted"}
+    dropped = lesson(
+        SAID_REDIS, "Carts in Redis, for a fast checkout, were dropped.", "turned-down"
+    )
+    ledger.derive("harvest", model=reader(dropped, lesson(SAID_POSTGRES, text, corrects=[2])))
+    assert lessons(ledger) == {SAID_REDIS: "superseded", dropped["text"]: "noted", text: "noted"}
 
 
 def test_an_agent_cannot_take_back_what_the_user_wants(ledger, add):
