@@ -87,6 +87,7 @@ WITH worded AS (
                preference
            ),
            arg_max(lesson, (origin = 'model', time, lesson.reversal IS NOT NULL, preference)) AS lesson,
+           list(lesson.situations) FILTER (origin = 'model' AND lesson IS NOT NULL) AS foreseen,
            arg_max(evidence[1].quote, preference) FILTER (lesson IS NOT NULL) AS quote,
            arg_min(conversation, (time, conversation)) AS conversation,
            any_value(repo) AS repo, any_value(agent) AS agent,
@@ -102,7 +103,12 @@ WITH worded AS (
     FROM worded
     GROUP BY fact
 )
-SELECT * EXCLUDE (observed),
+SELECT * EXCLUDE (observed, foreseen) REPLACE (
+           -- A merged lesson comes up in all the situations that a model foresaw for it.
+           if(foreseen IS NULL, lesson,
+              struct_update(lesson, situations := list_sort(list_distinct(flatten(foreseen)))))
+           AS lesson
+       ),
        CASE
            WHEN origin IN ('person', 'instruction') THEN 'active'
            WHEN lesson IS NOT NULL THEN 'noted'

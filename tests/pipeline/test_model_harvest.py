@@ -88,9 +88,11 @@ def test_the_later_word_wins_in_whichever_order_they_are_read(ledger, add, order
 def test_a_lesson_is_folded_into_one_that_the_same_run_found(ledger, add):
     add(late())
     add(Transcript("5e55-0003", day=12).user("Carts?").assistant("They live in Postgres tables."))
-    again = lesson("They live in Postgres tables", "Carts live in Postgres.")
-    ledger.derive("harvest", model=reader(lesson(SAID_POSTGRES, POSTGRES, same="live in"), again))
-    assert [row["conversations"] for row in ledger.sql("FROM facts")] == [2]
+    again = lesson("They live in Postgres tables", "Carts live in Postgres.", situations=["b"])
+    first = lesson(SAID_POSTGRES, POSTGRES, same="live in", situations=["a"])
+    ledger.derive("harvest", model=reader(first, again))
+    [fact] = ledger.sql("FROM facts")
+    assert (fact["conversations"], fact["lesson"]["situations"]) == (2, ["a", "b"])
 
 
 def test_a_quoted_conclusion_that_its_conversation_corrected_is_superseded(ledger, add):
