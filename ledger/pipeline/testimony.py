@@ -18,7 +18,7 @@ from ledger.schemas.facts import Speaker
 from ledger.sources.records import Conversation
 from ledger.text.english import STOP_WORDS
 
-MIN_ASIDE_CHARS = 120
+MIN_ASIDE_CHARS = 80
 """Between two calls, an agent that says less is only keeping the user posted."""
 COMMAND_CHARS = 120
 ERROR_CHARS = 300
