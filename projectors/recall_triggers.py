@@ -91,13 +91,23 @@ def gather(reading: "Reading") -> tuple[list[Recallable], dict[str, str], list[s
                   AND NOT subject ^@ 'said:')
            ORDER BY status, weight * confidence DESC, id""",
     )
-    prompts = reading.column(
-        """SELECT text[:$chars] FROM messages WHERE role = 'user'
+    return facts, repo_names(reading), habitual(_recent_prompts(reading))
+
+
+def _recent_prompts(reading: "Reading") -> list[str]:
+    """The times come first, or DuckDB would load the text of every message."""
+    times = reading.execute(
+        "SELECT time FROM messages WHERE role = 'user' ORDER BY time DESC LIMIT $most",
+        most=RECENT_PROMPTS,
+    )
+    return reading.column(
+        """SELECT text[:$chars] FROM messages
+           WHERE role = 'user' AND ($since::TIMESTAMP IS NULL OR time >= $since)
            ORDER BY time DESC, ref LIMIT $most""",
+        since=times[-1][0] if times else None,
         chars=MAX_NOTE_CHARS,
         most=RECENT_PROMPTS,
     )
-    return facts, repo_names(reading), habitual(prompts)
 
 
 def habitual(prompts: Sequence[str]) -> list[str]:
