@@ -49,8 +49,8 @@ class Case(NamedTuple):
 def pools(ledger, texts):
     indexed, reader = ledger.current(SNAPSHOT), Reader(SNAPSHOT.folder(ledger.home))
     for asked in map(question.read, texts):
-        likeness = embeddings.likeness(ledger.home, reader, indexed, asked)
-        yield CandidateSet(reader, asked, [], quality.LIMIT, likeness)
+        similarity = embeddings.similarity(ledger.home, reader, indexed, asked)
+        yield CandidateSet(reader, asked, [], quality.LIMIT, similarity)
 
 
 def question_cases(fold, title, ledger, questions):

@@ -53,11 +53,11 @@ class CandidateSet:
         question: Question,
         filters: list[Query],
         limit: int,
-        likeness: "Similarity | None" = None,
+        similarity: "Similarity | None" = None,
     ) -> None:
         self.reader = reader
         self.question = question
-        self.likeness = likeness
+        self.similarity = similarity
         self.filters = filters
         names = speakers(reader, question)
         # In a sentence, a speaker's name says who spoke. People seldom say their own.
@@ -168,7 +168,7 @@ class CandidateSet:
             dated = reader.between(*self.period_ms(TOLD_WITHIN_DAYS))
             found += reader.best(within(any_of([matching, *hints]), dated, *filters), count // 2)
         addresses = [address for _, address in found]
-        if self.likeness:
-            addresses += self.likeness.nearest(reader, filters, count // 2)
+        if self.similarity:
+            addresses += self.similarity.nearest(reader, filters, count // 2)
         places, shapes = (reader.numbers(field, addresses) for field in ("place", "shape"))
         return dict(zip(places, map(is_message, shapes), strict=True))

@@ -46,7 +46,7 @@ def switch_embeddings(
     return Vectors(home).catch_up(Reader(SNAPSHOT.folder(home)), indexed, progress=progress)
 
 
-def likeness(
+def similarity(
     home: Home, reader: Reader, indexed: IndexPosition, question: Question
 ) -> "Similarity | None":
     """How close each text is to the question, or None if embeddings are off."""

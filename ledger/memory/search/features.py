@@ -174,10 +174,10 @@ def _of_form(pool: CandidateSet) -> Iterator[Feature]:
 
 
 def _of_meaning(pool: CandidateSet, around: _Neighbours) -> Iterator[Feature]:
-    if pool.likeness is None:
+    if pool.similarity is None:
         return
     digests = pool.reader.numbers("digest", pool.members)
-    known = pool.likeness.of(digests)
+    known = pool.similarity.of(digests)
     usual = sum(known.values()) / (len(known) or 1)  # What has no vector is taken to be average.
     rows = zip(pool.places, digests, strict=True)
     close = {place: known.get(digest, usual) - usual for place, digest in rows}

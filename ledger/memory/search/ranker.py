@@ -19,7 +19,7 @@ def rank(pool: CandidateSet) -> list[int]:
     columns = dict(features(pool))
     everyone = range(len(pool.members))
     scores = _ordered(pool, everyone, columns, stage=0)
-    if not (pool.question.is_prose or pool.likeness):
+    if not (pool.question.is_prose or pool.similarity):
         return list(scores)
     best = dict(list(scores.items())[:SHORTLIST])
     closer = _ordered(pool, list(best), shortlist_columns(pool, columns, best), stage=1)
@@ -35,16 +35,16 @@ def shortlist_columns(pool: CandidateSet, columns: Columns, scores: dict[int, fl
         from ledger.memory.search import text_features
 
         closer.update(text_features.features(pool, scores))
-    if pool.likeness:
+    if pool.similarity:
         from ledger.memory.search import token_similarity
 
-        closer.update(token_similarity.features(pool, pool.likeness, list(scores)))
+        closer.update(token_similarity.features(pool, pool.similarity, list(scores)))
     return closer
 
 
 def _weight(pool: CandidateSet, name: str, stage: int) -> float:
     """Between the weight for chats and that for coding, by where the candidates come from."""
-    table: Table = MEANING if pool.likeness else CHAT
+    table: Table = MEANING if pool.similarity else CHAT
     usual = CHOSEN[name] if name in CHOSEN else table[name][stage]
     if not (pool.question.is_prose and name in CODING):
         return usual

@@ -68,9 +68,9 @@ def search(
     def answer(reader: Reader, progress: IndexPosition) -> list[Hit]:
         bounds = _bounds(store, reader, progress)
         conditions = bounds + _conditions(reader, filters, progress)
-        likeness = embeddings.likeness(store.home, reader, progress, asked)
+        similarity = embeddings.similarity(store.home, reader, progress, asked)
         widened = inflections.widened(asked, reader)
-        pool = CandidateSet(reader, widened, conditions, limit, likeness)
+        pool = CandidateSet(reader, widened, conditions, limit, similarity)
         presenter = Presenter(pool, progress.repo_names, bounds, on_disk=at is None)
         return presenter.hits(ranker.rank(pool), limit)
 

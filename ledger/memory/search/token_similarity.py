@@ -15,10 +15,10 @@ from ledger.memory.search.vectors import Floats, Similarity, unit
 _CIRCLES = {"own": (0,), "exchange": (0, -1), "nearby": (0, -1, 1, -2, 2)}
 
 
-def features(pool: CandidateSet, likeness: Similarity, shortlist: list[int]) -> Iterator[Feature]:
+def features(pool: CandidateSet, similarity: Similarity, shortlist: list[int]) -> Iterator[Feature]:
     """A column for the members of the pool whose positions are in `shortlist`."""
-    model = likeness.model
-    tokens, vectors = model.read(likeness.question)
+    model = similarity.model
+    tokens, vectors = model.read(similarity.question)
     asked = unit(vectors)
     # A word that no text has is the very one whose meaning must be found.
     rarest = max(pool.rarities, default=0) or 1
@@ -32,7 +32,7 @@ def features(pool: CandidateSet, likeness: Similarity, shortlist: list[int]) -> 
 
     @cache
     def best_matches(place: int) -> Floats:
-        """For each token of the question, its likeness to the closest token at `place`."""
+        """For each token of the question, its similarity to the closest token at `place`."""
         if place not in pool.member_at:
             return np.zeros(len(tokens), np.float32)
         text = pool.shown(pool.member_at[place])
