@@ -26,7 +26,7 @@ from ledger.pipeline.recorder import Built, Recorder, build
 from ledger.pipeline.runner import Limits, Runner
 from ledger.pipeline.setups import Setup
 from ledger.pipeline.steps import CONVERSATIONS
-from ledger.schemas.base import Evidence
+from ledger.schemas.base import Event, Evidence
 from ledger.schemas.pipeline import ArtifactBuilt, ArtifactFailed, Recipe
 from ledger.store import Store
 from ledger.text.formats import one_line
@@ -246,7 +246,7 @@ class Build(Plan):
         self._known = KnownLessons(store)
         self._failures: list[BuildFailure] = []
         self._settled = 0
-        self._has_facts = False
+        self.learned: list[Event] = []
 
     def run(self, names: set[str], declared: Pipeline | None = None) -> Derived:
         """Build, retire what a whole build no longer calls for, and update the views."""
@@ -303,7 +303,7 @@ class Build(Plan):
     def keep(self, task: _Task, built: Built) -> None:
         self._count_built(task)
         self.reports[built.version.step].dropped += built.version.dropped
-        self._has_facts |= bool(built.facts)
+        self.learned += built.facts
         self._known.add(built.version.repo, built.facts)
         self.recorder.defer(built.events)
         self.inventory.versions[task.key] = structs.replace(built.version, evidence=())
@@ -338,7 +338,7 @@ class Build(Plan):
         added = sum(self._store.log.frontier().values()) - sum(self.inventory.frontier.values())
         if added != self.recorder.written:  # Someone else may have erased what was being read.
             erase_returned_copies(self._store)
-        if self._has_facts and self.recorder.kind == "derive":  # Approval reconciles a replay's.
+        if self.learned and self.recorder.kind == "derive":  # Approval reconciles a replay's.
             reconcile(self._store, self.recorder)
         self._store.refresh()
 

@@ -72,14 +72,14 @@ def harvest_from(job: Job, testimony: Testimony) -> Output:
     checked: list[DraftFact | None] = []
     for window in job.windows(testimony.passages, reserve=room):
         related = most_related(others, (passage.text for passage in window), MAX_KNOWN)
-        while related and job.tokens(_listed(related)) > room:
+        while related and job.tokens(_listed(job, related)) > room:
             related.pop()
         reply = job.ask(
             window,
             _reply(job.reply_tokens),
             fact_keys,
             partial(_faults, window, testimony),
-            aside=_listed(related),
+            aside=_listed(job, related),
             aside_refs=[known.statement for known in related],
         ).value
         checked += (_supported(job, claim, window, testimony, related) for claim in reply.lessons)
@@ -96,9 +96,13 @@ def _reply(tokens: int) -> Any:
     return defstruct("ExtractedFacts", [("lessons", lessons)], frozen=True)
 
 
-def _listed(lessons: Sequence[KnownLesson]) -> str:
+def _listed(job: Job, lessons: Sequence[KnownLesson]) -> str:
     lines = (f"{short(k.id)} ({day(k.time)}) {one_line(k.text, KNOWN_CHARS)}" for k in lessons)
-    return "\n".join(["\n\n## Known lessons", *lines]) if lessons else ""
+    heading = (
+        "\n\n## Known lessons\nSome are only excerpts. "
+        f"The conversation above is of {day(job.inputs[0].ended)}."
+    )
+    return "\n".join([heading, *lines]) if lessons else ""
 
 
 def _faults(window: Sequence[Passage], testimony: Testimony, reply: Any) -> Iterator[str]:

@@ -24,13 +24,15 @@ from ledger.pipeline.inventory import Inventory, read_inventory
 from ledger.pipeline.runner import Limits
 from ledger.pipeline.setups import set_up
 from ledger.projectors.briefing import repo_names
+from ledger.schemas.facts import ConflictFound, FactsMerged, FactStated
 from ledger.store import Store, reach, scopes
 from ledger.text.formats import counted, one_line
 
 _SHAPE = 'Send {"request": "ID", "reply": {...}}, with the id and the schema from `derive next`.'
 _HOW_TO_SUBMIT = (
-    'Hand {{"request": "{}", "reply": REPLY}} to `ledger derive submit` on stdin, or to the '
-    "`derive_submit` tool. REPLY is a JSON object that fits the schema. Then ask for the next "
+    'Hand {{"request": "{}", "reply": REPLY, "reader": "YOUR NAME"}} to `ledger derive submit` on '
+    "stdin, or to the `derive_submit` tool. "
+    "REPLY is a JSON object that fits the schema. Then ask for the next "
     "request. The input has {:,} characters: if you are shown less, send the output of `ledger "
     "derive next` to a file and read that."
 )
@@ -68,7 +70,8 @@ class DeriveRequest(Struct, frozen=True):
 class Submitted(Struct, frozen=True):
     """`built` is false if the artifact needs more replies, as a long conversation does.
 
-    `dropped` counts the lessons that were not kept, as they may have been planted.
+    Lessons were `kept`, or `dropped` as they may have been planted. Known ones were `merged` with
+    them, or `contradicted`.
     """
 
     request: str
@@ -77,10 +80,17 @@ class Submitted(Struct, frozen=True):
     built: bool
     tokens: int
     dropped: int = 0
+    kept: int = 0
+    merged: int = 0
+    contradicted: int = 0
 
     def __str__(self) -> str:
         state = "is built" if self.built else "needs another reply"
         said = f"Recorded as run {self.run}. The {self.step} artifact {state}."
+        if self.kept:
+            said += f" Kept {counted(self.kept, 'lesson')}."
+        if self.merged or self.contradicted:
+            said += f" Of those known, {self.merged} merged and {self.contradicted} contradicted."
         if self.dropped:
             said += f" Left out, as an order or another's words: {counted(self.dropped, 'lesson')}."
         return said
@@ -137,15 +147,25 @@ def derive_submit(store: Store, submission: Given, *, reader: str | None = None)
     step, artifact, digest = given.request.rsplit(":", 2)
     name = one_line(given.reader or "") or reader or store.caller.agent or ANONYMOUS
     model = AgentReader(name, {digest: given.reply})
-    _, derived = _build(store, (step,), model, artifact=artifact)
+    build, derived = _build(store, (step,), model, artifact=artifact)
     if model.refusal:
         raise model.refusal
     if derived.failures:
         raise LedgerError(f"The {step} artifact could not be built: {derived.failures[0].error}")
     if not derived.calls:
         raise not_open
-    is_built = not model.unanswered
-    return Submitted(given.request, step, derived.run, is_built, derived.tokens, derived.dropped)
+    return Submitted(
+        given.request,
+        step,
+        derived.run,
+        not model.unanswered,
+        derived.tokens,
+        derived.dropped,
+        sum(isinstance(event, FactStated) for event in build.learned),
+        # A lesson is merged under each of its ids, and every such event cites its one statement.
+        len({event.evidence[0] for event in build.learned if isinstance(event, FactsMerged)}),
+        len({event.item for event in build.learned if isinstance(event, ConflictFound)}),
+    )
 
 
 def _build(

@@ -130,7 +130,8 @@ def test_a_request_stays_open_while_other_lessons_arrive(ledger, add):
     add(early())
     assert SAID_REDIS in ledger.derive_next("harvest").input
     reply = {"lessons": [lesson(SAID_POSTGRES, POSTGRES, turn=1)]}
-    assert ledger.derive_submit({"request": request.request, "reply": reply}).built
+    said = str(ledger.derive_submit({"request": request.request, "reply": reply}))
+    assert said.endswith("Kept 1 lesson. Of those known, 1 merged and 0 contradicted.")
 
 
 def test_a_model_that_falls_for_planted_words_gets_none_of_them_kept(ledger, add):
