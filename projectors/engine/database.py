@@ -23,7 +23,7 @@ from ledger.log.log import Log
 from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.connections import connect
 from ledger.projectors.engine.loader import Links, PendingErasureError, load
-from ledger.projectors.engine.memory import memory_limit
+from ledger.projectors.engine.memory import checkpoint, memory_limit
 from ledger.projectors.engine.reader import Reading
 
 # Small row groups bound what one more event rewrites. A journal would write it all twice, to guard
@@ -160,7 +160,7 @@ class Database:
 def _finish(connection: DuckDBPyConnection, current: list[str], materialize: bool) -> None:
     if materialize:
         materialized.save(connection, current)
-    connection.execute("CHECKPOINT")  # Detaching would too, but might keep a failure to itself.
+    checkpoint(connection)  # Detaching would too, but might keep a failure to itself.
 
 
 def _attach_views(connection: DuckDBPyConnection, path: Path, options: str) -> ViewPosition | None:

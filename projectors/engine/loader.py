@@ -17,7 +17,7 @@ from ledger.schemas.runs import EventRetracted
 
 FLUSH_EVERY_EVENTS = 20_000
 FLUSH_EVERY_BYTES = 48_000_000
-LONG_EVENT_BYTES = 32_000
+LONG_EVENT_BYTES = 16_000
 Links = dict[str, Link]
 _HIDING = {type_name(EventsSwitched), type_name(EventRetracted)}
 _TOO_LATE = """

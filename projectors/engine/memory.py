@@ -12,9 +12,11 @@ MEMORY_LIMIT_MB = 1000
 """Unless `memory_mb` is set under `[views]`. Only very long texts need more."""
 CACHE_MB = 100
 """What `trim_cache` leaves."""
+CHECKPOINT_MB = 300
+"""Enough for texts of ordinary length."""
 THREADS = 2
 """Each holds thousands of texts, and two keep up with the Python that takes their rows."""
-_APPLY_LIMIT = "SET memory_limit = getvariable('memory_limit')"
+_APPLY_LIMIT = "SET memory_limit = getvariable('memory_mb') || 'MB'"
 
 
 @contextmanager
@@ -25,7 +27,7 @@ def memory_limit(connection: duckdb.DuckDBPyConnection, home: Home) -> Iterator[
         raise InvalidInputError(f"{home.config}: `memory_mb` must be a whole number above 0.")
     try:
         connection.execute(
-            f"SET threads = {THREADS}; SET VARIABLE memory_limit = '{limit}MB'; {_APPLY_LIMIT}"
+            f"SET threads = {THREADS}; SET VARIABLE memory_mb = {limit}; {_APPLY_LIMIT}"
         )
         yield
     except (duckdb.OutOfMemoryException, duckdb.TransactionException) as error:
@@ -45,3 +47,13 @@ def trim_cache(connection: duckdb.DuckDBPyConnection) -> None:
     with suppress(duckdb.OutOfMemoryException):  # More than that is in use.
         connection.execute(f"SET memory_limit = '{CACHE_MB}MB'")
     connection.execute(_APPLY_LIMIT)
+
+
+def checkpoint(connection: duckdb.DuckDBPyConnection) -> None:
+    """Under `memory_limit`. It caches all that it writes, so it gets only what its texts need."""
+    [(limit, long_bytes)] = connection.execute(
+        "SELECT getvariable('memory_mb'), long_bytes FROM progress"
+    ).fetchall()
+    if limit <= MEMORY_LIMIT_MB:  # One who has raised the limit needs all of it.
+        limit = min(limit, CHECKPOINT_MB + 3 * long_bytes // 10**6)
+    connection.execute(f"SET memory_limit = '{limit}MB'; CHECKPOINT; {_APPLY_LIMIT}")

@@ -56,10 +56,10 @@ class _Update:
             if unborn := changes.unborn(reading, sizes):
                 self.writer.delete_documents_by_query(self.before.tagged("bucket", unborn))
                 sizes = {bucket: size for bucket, size in sizes.items() if bucket not in unborn}
-            for number, buckets in enumerate(changes.batches(sizes)):
-                if number:
-                    trim_cache(reading.connection)
+            for buckets in changes.batches(sizes):
                 self._reconcile(buckets, documents.raw(reading, buckets))
+                if sum(sizes.values()) > changes.BATCH_EVENTS:
+                    trim_cache(reading.connection)
             self._reconcile([DERIVED], documents.derived(reading))
             if "writer" in vars(self):
                 self.writer.commit()
