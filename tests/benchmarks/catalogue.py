@@ -59,7 +59,7 @@ def views(repo):
         )
 
 
-def reads(subject):
+def reads(subject, mined=False):
     ledger = subject.ledger
     repo = ledger.status().repos[0].repo
     session = _longest_session(ledger)
@@ -81,7 +81,8 @@ def reads(subject):
     yield Operation("review", ["review", "--list"], queue, web=ask("review", repo=repo))
     files = ["README.md"]
     related = call("related", files, repo=repo), ask("related", files=files)
-    yield Operation("related", ["related", *files], *related)
+    if mined:
+        yield Operation("related", ["related", *files], *related)
 
 
 def writes(subject):

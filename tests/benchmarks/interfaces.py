@@ -68,7 +68,11 @@ def web(subject):
             address, _, token = ui.stdout.readline().strip().partition("#token=")
             headers = {"Authorization": f"Bearer {token}"}
             with httpx.Client(
-                base_url=address, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False
+                base_url=address,
+                headers=headers,
+                timeout=PATIENCE_SECONDS,
+                trust_env=False,
+                limits=httpx.Limits(keepalive_expiry=1),  # Well before the server hangs up.
             ) as client:
 
                 def call(name, body):

@@ -20,7 +20,8 @@ TITLES = {"cli": "command line", "python": "Python", "mcp": "MCP", "web": "web"}
 
 
 def reads(bench):
-    prepared(bench).report("Reads", catalogue.reads, warm=True)
+    operations_of = partial(catalogue.reads, mined=bool(bench.options.checkout))
+    prepared(bench).report("Reads", operations_of, warm=True)
 
 
 def writes(bench):
