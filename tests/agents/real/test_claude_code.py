@@ -107,7 +107,10 @@ def test_what_is_typed_is_the_users_and_each_new_context_is_briefed(claude, mach
     assert "pnpm" in instructions(ledger)
     assert "tabs" not in instructions(ledger)
     first, second = (row["id"] for row in ledger.sql("SELECT id FROM sessions ORDER BY started"))
-    assert turns(ledger, first) == [
+    said = turns(ledger, first)
+    role, summary, _ = said.pop(4)
+    assert role == "other" and summary.startswith("This session is being continued")
+    assert said == [
         ("user", RULE, False),
         ("assistant", "Understood.", False),
         ("user", "/tidy the shelves", False),

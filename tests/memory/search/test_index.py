@@ -15,6 +15,12 @@ from ledger.store import Store
 from tests.transcripts import Transcript
 
 
+def overwrite(path, data):
+    """In place: truncating a file that a thread of the index has mapped would kill the process."""
+    with path.open("r+b") as file:
+        file.write(data)
+
+
 @pytest.fixture
 def indexed(monkeypatch):
     """The texts that are given to the index from now on."""
@@ -124,7 +130,7 @@ def test_a_damaged_index_is_built_again(ledger, found, behind):
     for pattern in ("meta.json", "../search.json", "*.store", "*.term"):
         assert found("heron") == ["The heron waits."]
         for path in folder.glob(pattern):
-            path.write_bytes(b"\xff" * path.stat().st_size)
+            overwrite(path, b"\xff" * path.stat().st_size)
         if behind:
             ledger.append("Something else.")
     assert found("heron") == ["The heron waits."]
@@ -137,7 +143,7 @@ def test_damage_at_the_head_does_not_spoil_a_search_of_the_past(ledger, found):
     ledger.mark("then")
     ledger.refresh()
     for path in SNAPSHOT.folder(ledger.home).glob("*.store"):
-        path.write_bytes(b"\xff" * 20 + path.read_bytes()[20:])
+        overwrite(path, b"\xff" * 20)
     assert found("heron", at="then") == ["The heron waits."]
 
 
