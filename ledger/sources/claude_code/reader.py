@@ -333,7 +333,8 @@ class _Reader:
             self._end_tasks(text)
         if line.is_compact_summary and not self.transcript.input.whole:
             key = line.uuid and keys.message_key(SOURCE, self.transcript.session, line.uuid)
-            said = ("\n\n".join(texts), self.time, number, line.uuid)
+            summary = without_spans("\n\n".join(texts), "system-reminder")
+            said = (summary, self.time, number, line.uuid)
             self.transcript.say("other", *said, key=key, name=SUMMARY)
         if line.is_meta or line.is_compact_summary or not texts:
             return False
