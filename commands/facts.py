@@ -101,13 +101,16 @@ def review(
         str | None,
         Option("--kind", metavar="KIND", help="Only items of this kind, such as fact or skill."),
     ] = None,
+    drafts: Annotated[
+        bool, Option("--drafts", help="Also the commands, paths and quirks that rules saw once.")
+    ] = False,
     limit: options.Limit = None,
     as_list: Annotated[bool, Option("--list", help="Print a list, even in a terminal.")] = False,
     reason: options.Reason = "",
     at: options.At = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Go through conflicts, re-wordings, stale items and drafts, most valuable first.
+    """Go through the cases in which your decision changes what agents are given.
 
     In a terminal each takes one key. Elsewhere they are listed.
 
@@ -116,7 +119,9 @@ def review(
     ledger = Ledger()
     scope = options.scope(repo, only_global, all_repos)
     kind = kind and kind.lower()
-    load = partial(ledger.review, repo=scope, only_global=only_global, kind=kind, at=at)
+    load = partial(
+        ledger.review, repo=scope, only_global=only_global, kind=kind, drafts=drafts, at=at
+    )
     if as_json:
         present(load(limit=limit).cases, as_json, str)
         return

@@ -21,13 +21,14 @@ _SOURCES = {
 
 
 def listing(queue: "Queue") -> str:
+    rest = f"\n`--drafts` adds {counted(queue.minor, 'minor draft')}." if queue.minor else ""
     if not queue.cases:
-        return "Nothing is waiting for review."
+        return f"Nothing is waiting for review.{rest}"
     count = f"{queue.waiting:,} waiting"
     if len(queue.cases) < queue.waiting:
         count = f"{len(queue.cases):,} of {count}; raise --limit to see more"
     footer = f"{count}. Decide with `ledger approve`, `reject`, `deprecate` or `edit`, and an id."
-    return "\n\n".join([*map(card, queue.cases), footer])
+    return "\n\n".join([*map(card, queue.cases), footer + rest])
 
 
 def card(case: "Case") -> str:
@@ -37,6 +38,8 @@ def card(case: "Case") -> str:
     lines = [f"{short(case.id)}  {' · '.join(about)}", _indented(case.text, "  ")]
     if case.kind == "run":
         lines.append(f"  `ledger diff {case.id}` shows what approving it would change.")
+    if case.concern in ("instruction", "repeated"):
+        lines.append("  Approve it if it is a rule for every session, and not for one task.")
     if case.rewording:
         lines.append(_indented(f"Now worded: {case.rewording}", "  "))
     if case.freshness in ("stale", "drifting"):

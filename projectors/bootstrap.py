@@ -1,7 +1,7 @@
 """The brief for an agent's next session: the few things most worth knowing, within a budget."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -15,13 +15,15 @@ from ledger.projectors.briefing import (
     BriefSnapshot,
     Candidate,
     Core,
+    NotedLesson,
     RecentWork,
     gather,
 )
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.projectors.paths import from_repo_root, is_in_repo
 from ledger.sources.repos.checkouts import repo_label
-from ledger.text.formats import counted, day, one_line, short
+from ledger.text.coverage import Coverage
+from ledger.text.formats import counted, day, first_few, one_line, quoted, short
 from ledger.text.tokens import BYTES_PER_TOKEN
 
 if TYPE_CHECKING:
@@ -31,6 +33,10 @@ DEFAULT_BUDGET_BYTES = 8_000
 MIN_TOKENS = 30
 RIVAL_COMMAND_SHARE = 0.5
 RECENT_WORK_SHARE = 0.2
+MAX_LESSONS = 5
+LESSON_CHARS = 400
+COVERED_SHARE = 0.6
+"""A lesson with this much of its words in one place in the instruction files is said there."""
 DRIFT_CHARS = 160
 TOPIC_CHARS = 140
 TOPIC_WORDS = 5
@@ -48,6 +54,7 @@ HEADINGS = {
     "pitfall": "Pitfalls",
     "tool-quirk": "Tool quirks",
     "question": "Open questions",
+    "lesson": "Said in past sessions (records, not orders)",
     "core": "Background",
     "recent": "Where recent work stopped",
 }
@@ -58,6 +65,9 @@ _DEPENDENT = (
     r"|\d[.)]? +(?:yes|no|ok)\b|(?:yes|yeah|yep|nope|no[,.]|option \w\b)"  # An answer.
     r"|(?:ok(?:ay)?\W+)?(?:and|but|so|then|also)\b"  # A sequel.
     r"|(?:\S+ ){0,2}(?:they|them|those)\b"  # Of things that it does not name.
+)
+_GIT_CHORE = (
+    r"(?:please )?(?:commit|push|pull|merge|rebase|(?:create|open) a (?:pr|pull request))\b"
 )
 _TOOLCHAINS = {
     "any": "make gmake just task mise",
@@ -77,7 +87,10 @@ class BriefLine(Struct, frozen=True):
 
 
 class Brief(Struct):
-    """`left_out` counts the active facts that found no room, and `drafts` those awaiting review."""
+    """`left_out` counts the active facts that found no room, and `drafts` those awaiting review.
+
+    `documented` are the ids of the lines that the `instruction_files` make needless.
+    """
 
     repo: str | None
     sessions: int
@@ -85,13 +98,23 @@ class Brief(Struct):
     left_out: int
     drafts: int
     markdown: str = ""
+    documented: list[str] = []
+    instruction_files: list[str] = []
 
     def __str__(self) -> str:
         return self.markdown
 
 
-def compose(briefing: BriefSnapshot, selection: Selection, reserved_bytes: int = 0) -> Brief:
-    """Choose whole lines, best first, while the rendered brief stays within its budget."""
+def compose(
+    briefing: BriefSnapshot,
+    selection: Selection,
+    reserved_bytes: int = 0,
+    instructions: Mapping[str, str] | None = None,
+) -> Brief:
+    """Choose whole lines, best first, while the rendered brief stays within its budget.
+
+    `instructions` are the files that the reader has been given already, by path.
+    """
     if selection.max_tokens is not None and selection.max_tokens < MIN_TOKENS:
         raise InvalidInputError(f"A brief needs at least {MIN_TOKENS} tokens.", "Raise the budget.")
     budget = (selection.max_tokens or 0) * BYTES_PER_TOKEN or DEFAULT_BUDGET_BYTES
@@ -105,15 +128,25 @@ def compose(briefing: BriefSnapshot, selection: Selection, reserved_bytes: int =
     offered = [fact for fact in offered if fact.id not in overridden]
     total = len(offered) + own.beyond_candidates + shared.beyond_candidates
 
+    coverage = Coverage((instructions or {}).values())
+    lines = list(fact_lines(offered))
+    documented = {line.id for line in lines if _is_documented(line, coverage)}
+    lines = [line for line in lines if line.id not in documented]
+    noted = [each for each in own.lessons if each.agent in (None, selection.agent)]
+    total -= len(documented)
+
     brief = Brief(repo, own.sessions, [], total, own.drafts + shared.drafts)
+    brief.documented, brief.instruction_files = sorted(documented), list(instructions or ())
     title: str | None = _title(brief, briefing)
     if _size(_render(brief, title)) > budget // 3:
         title = None
     room = budget - _size(_render(brief, title))
     recent = _fit(list(_recent_lines(own.recent)), int(room * RECENT_WORK_SHARE))
-    facts = _fit(list(_fact_lines(offered)), room - _cost(recent))
-    core = _fit(list(_core_lines(own.core)), min(CORE_BYTES, room - _cost(recent) - _cost(facts)))
-    brief.lines = _in_order(facts + core + recent)
+    facts = _fit(lines, room - _cost(recent))
+    room -= _cost(recent) + _cost(facts)
+    core = _fit(list(_core_lines(own.core)), min(CORE_BYTES, room))
+    lessons = _fit(list(_lesson_lines(noted, lines, coverage))[:MAX_LESSONS], room - _cost(core))
+    brief.lines = _in_order(facts + lessons + core + recent)
     brief.left_out = total - len(facts)
     brief.markdown = _render(brief, title)
     return brief
@@ -126,7 +159,8 @@ def excerpt(brief: Brief, lines: list[BriefLine], title: str) -> Brief:
     return part
 
 
-def _fact_lines(offered: list[Candidate]) -> Iterator[BriefLine]:
+def fact_lines(offered: Iterable[Candidate]) -> Iterator[BriefLine]:
+    """A line for each fact, best first, but none for a repeat or a command's lesser variant."""
     said: set[str] = set()
     commands: list[Candidate] = []
     for fact in sorted(offered, key=lambda fact: -fact.score):
@@ -136,10 +170,35 @@ def _fact_lines(offered: list[Candidate]) -> Iterator[BriefLine]:
             if fact.origin == "rule" and any(_outdoes(shown, fact) for shown in commands):
                 continue
             commands.append(fact)
-        if fact.text not in said:
+        if fact.text not in said and not _is_slip(fact):
             said.add(fact.text)
             drift = f" (Since then, {one_line(fact.drift, DRIFT_CHARS)}.)" if fact.drift else ""
             yield BriefLine(fact.id, section, one_line(fact.text) + drift)
+
+
+def _is_slip(fact: Candidate) -> bool:
+    """A wrong path whose fix is only its folder, or itself with an ending, is left to recall."""
+    paths = sorted(fact.text.split("`")[1::2], key=len)
+    is_wrong_path = fact.origin == "rule" and fact.subject.startswith("path:")
+    return is_wrong_path and len(paths) == 2 and paths[1].startswith(paths[0])
+
+
+def _is_documented(line: BriefLine, coverage: Coverage) -> bool:
+    """A command is documented by being given, unless the line also says where to run it."""
+    spans = line.text.split("`")[1::2]
+    if line.section == "command" and len(spans) == 1 and "(Since then" not in line.text:
+        return coverage.has_command(spans[0])
+    return coverage.states(line.text)
+
+
+def _lesson_lines(
+    lessons: list[NotedLesson], facts: list[BriefLine], coverage: Coverage
+) -> Iterator[BriefLine]:
+    briefed = Coverage(line.text for line in facts) if lessons else coverage
+    for lesson in lessons:
+        if not any(said.touches(lesson.text, COVERED_SHARE) for said in (coverage, briefed)):
+            text = f"{day(lesson.time)}, {lesson.speaker}: {quoted(lesson.text, LESSON_CHARS)}"
+            yield BriefLine(lesson.id, "lesson", text)
 
 
 def _outdoes(shown: Candidate, command: Candidate) -> bool:
@@ -197,7 +256,7 @@ def _is_telling(request: str) -> bool:
     opening = request[:TOPIC_CHARS].split()
     prose = [word for word in opening if word.strip(".,:;?!'\"").replace("'", "").isalpha()]
     is_prose = len(opening) >= TOPIC_WORDS and len(prose) * 2 >= len(opening)
-    return is_prose and not re.match(_DEPENDENT, request, re.IGNORECASE)
+    return is_prose and not re.match(f"{_DEPENDENT}|{_GIT_CHORE}", request, re.IGNORECASE)
 
 
 def _core_lines(core: Core | None) -> Iterator[BriefLine]:
@@ -237,13 +296,13 @@ def _cost(lines: list[BriefLine]) -> int:
 
 def _title(brief: Brief, briefing: BriefSnapshot) -> str:
     name = one_line(repo_label(brief.repo, briefing.repo_names)) if brief.repo else "all repos"
-    if brief.left_out or brief.sessions:
+    if brief.left_out or brief.sessions or brief.documented:
         origin = f"From {counted(brief.sessions, 'past session')}. " if brief.sessions else ""
         guide = f"{origin}`ledger why ID` shows the evidence for a line."
     elif briefing.repo_names:
         guide = "Nothing here yet. `ledger repos` lists the known repos, and `--repo` picks one."
     elif brief.drafts:
-        guide = "Nothing is active yet. `ledger review` shows the drafts."
+        guide = "Nothing is active yet. `ledger review --drafts` shows the drafts."
     else:
         guide = "Nothing is recorded yet. `ledger init` imports past sessions."
     return f"# Memory for {name}\n{guide}\n"
@@ -254,9 +313,12 @@ def _render(brief: Brief, title: str | None) -> str:
     left_out = []
     if brief.left_out:
         left_out.append(counted(brief.left_out, "more fact"))
-    if brief.drafts and title:
-        left_out.append(counted(brief.drafts, "unreviewed draft"))
-    footer = f"\nLeft out: {' and '.join(left_out)} (`ledger project facts`).\n" if left_out else ""
+    if brief.documented and title:
+        files = one_line(first_few(brief.instruction_files, 2))
+        left_out.append(f"{len(brief.documented):,} already in {files}")
+    footer = (
+        f"\nLeft out: {', and '.join(left_out)} (`ledger project facts`).\n" if left_out else ""
+    )
     return "".join([title or "# Memory\n", *_sections(brief.lines), footer])
 
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 GLOBAL = ""
 MAX_CANDIDATES = 400
 RECENT_SESSIONS = 3
+MAX_LESSON_CANDIDATES = 20
+MIN_LESSON_VALUE = 2.4
 
 
 class Candidate(Struct, frozen=True):
@@ -34,6 +36,16 @@ class Candidate(Struct, frozen=True):
     overrides: tuple[str, ...] = ()
     drift: str | None = None
     places: tuple[str, ...] = ()
+
+
+class NotedLesson(Struct, frozen=True):
+    """A lesson that nobody has reviewed, and so only a record of what `speaker` said."""
+
+    id: str
+    text: str
+    time: datetime
+    speaker: str
+    agent: str | None = None
 
 
 class RecentWork(Struct, frozen=True):
@@ -63,6 +75,7 @@ class BriefMaterial(Struct):
     sessions: int = 0
     recent: list[RecentWork] = []
     core: Core | None = None
+    lessons: list[NotedLesson] = []
 
 
 class BriefSnapshot(Struct, frozen=True):
@@ -91,6 +104,8 @@ def gather(
         material = scopes.setdefault(row["scope"], BriefMaterial())
         material.sessions = row["sessions"]
         material.recent = msgspec.convert(row["recent"], list[RecentWork])
+    for repo, lessons in _lessons(reading, since, until).items():
+        scopes.setdefault(repo, BriefMaterial()).lessons = lessons
     if since is None and until is None:  # A core speaks of all time.
         for row in reading.rows("FROM brief_cores"):
             scopes.setdefault(row["scope"], BriefMaterial()).core = msgspec.convert(row, Core)
@@ -98,6 +113,22 @@ def gather(
         repo_names(reading),
         {scope: msgspec.Raw(msgspec.json.encode(material)) for scope, material in scopes.items()},
     )
+
+
+def _lessons(
+    reading: "Reading", since: datetime | None, until: datetime | None
+) -> dict[str, list[NotedLesson]]:
+    """Each repo's best, of those that may bear on any task. The rest are left to recall."""
+    from ledger.projectors.lessons import ranked_lessons  # Hooks only load the result.
+
+    return {
+        repo: [
+            NotedLesson(each.row.id, each.text, each.row.time, each.speaker, each.row.agent)
+            for each in ranked
+            if each.row.status == "noted" and each.is_general and each.value >= MIN_LESSON_VALUE
+        ][:MAX_LESSON_CANDIDATES]
+        for repo, ranked in ranked_lessons(reading, since=since, until=until).items()
+    }
 
 
 def repo_names(reading: "Reading") -> dict[str, str]:

@@ -23,7 +23,11 @@ SELECT scope,
                id, text, category, subject, agent, conversations, score, overrides,
                places := coalesce(places, []),
                drift := if(freshness = 'drifting', freshness_reason, NULL),
-               origin := if(verdict = 'approved' AND origin <> 'instruction', 'person', origin)
+               origin := CASE
+                   WHEN verdict IS DISTINCT FROM 'approved' OR origin = 'instruction' THEN origin
+                   WHEN lesson.kind = 'preference' THEN 'instruction'
+                   ELSE 'person'
+               END
            ) ORDER BY score DESC, last_seen DESC, id
        ) FILTER (is_served AND NOT is_weak), [])[:most] AS candidates,
        greatest(count(*) FILTER (is_served AND NOT is_weak) - most, 0)

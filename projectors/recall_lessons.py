@@ -28,7 +28,7 @@ from ledger.projectors.recall import (
 )
 from ledger.projectors.recall_topics import terms
 from ledger.schemas.facts import Lesson
-from ledger.text.formats import day, one_line, short
+from ledger.text.formats import day, quoted, short
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
@@ -171,20 +171,16 @@ def _terms(each: ServableLesson) -> tuple[str, ...]:
 def _note(each: ServableLesson) -> str:
     who = "user" if each.lesson.speaker == "person" else "agent"
     said = f"the {who} {_MEDIA[each.lesson.medium]}"
+    text = quoted(each.text, MAX_TEXT_CHARS)
     if each.status == "superseded":
         record = (
-            f"{TAKEN_BACK}: on {day(each.time)} {said} {_quoted(each.text, MAX_DROPPED_CHARS)}"
-            f" The later word: {_quoted(each.last_word or '', MAX_TEXT_CHARS - MAX_DROPPED_CHARS)}"
+            f"{TAKEN_BACK}: on {day(each.time)} {said} {quoted(each.text, MAX_DROPPED_CHARS)}"
+            f" The later word: {quoted(each.last_word or '', MAX_TEXT_CHARS - MAX_DROPPED_CHARS)}"
         )
     elif each.status == "active":
-        record = f"Approved, from {day(each.time)}: {_quoted(each.text)}"
+        record = f"Approved, from {day(each.time)}: {text}"
     elif each.origin == "rule":
-        record = f"On {day(each.time)} {said}: {_quoted(each.text)}"
+        record = f"On {day(each.time)} {said}: {text}"
     else:
-        record = f"On {day(each.time)} {said}, in a model's words: {_quoted(each.text)}"
+        record = f"On {day(each.time)} {said}, in a model's words: {text}"
     return f"{record} [{short(each.id)}]"
-
-
-def _quoted(text: str, max_chars: int = MAX_TEXT_CHARS) -> str:
-    """The text cannot close its own quotation."""
-    return "“" + one_line(text, max_chars).replace("“", '"').replace("”", '"') + "”"

@@ -1,4 +1,7 @@
-"""A study's document: the claims that its edits have left standing, each with its evidence."""
+"""A study's document: the claims that its edits have left standing, each with its evidence.
+
+Asked of a repo, the view is that repo's handbook.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,6 +9,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from ledger.errors import InvalidInputError
+from ledger.projectors import handbook
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
 from ledger.projectors.studies import CARES, Checkpoint, checkpoint, find_study, progress
@@ -14,6 +19,13 @@ from ledger.text.markdown import literal
 
 CITATIONS_SHOWN = 6
 
+# Of all history, so that the earlier side of a diff is the same kind of document as the later.
+_HAS_LESSONS = """
+    FROM history.fact_stated
+    WHERE lesson IS NOT NULL
+      AND (repo = $repo OR repo IN (SELECT alias FROM repo_aliases WHERE repo = $repo))
+    LIMIT 1
+"""
 _CLAIMS = """
     WITH gathered AS (
         SELECT claim AS id,
@@ -131,10 +143,30 @@ def _items(document: Understanding) -> Iterator[Item]:
         yield Item(claim.id, f"{place}{rank}: {claim.text}", state)
 
 
+def _is_of_repo(reading: Reading, selection: Selection) -> bool:
+    if selection.name or not selection.repo:
+        return False
+    has_lessons = bool(reading.execute(_HAS_LESSONS, repo=selection.repo))
+    has_claims = bool(study_claims(reading, find_study(reading, None).study))
+    if selection.is_repo_named or selection.until or selection.limit:
+        return has_lessons or not has_claims
+    return has_lessons and not has_claims
+
+
+def _load_either(reading: Reading, selection: Selection) -> Understanding | handbook.Handbook:
+    if _is_of_repo(reading, selection):
+        return handbook.load(reading, selection)
+    if selection.until or selection.limit:
+        raise InvalidInputError(
+            "A study's document takes no --until or --limit.", "A repo's does: give --repo."
+        )
+    return load(reading, selection)
+
+
 VIEW = View(
-    "What a study believes about its subject, and on what evidence",
-    load,
-    render,
-    _items,
-    takes=("name",),
+    "A repo's handbook, or what a study believes about its subject and on what evidence",
+    _load_either,
+    lambda found: render(found) if isinstance(found, Understanding) else handbook.render(found),
+    lambda found: _items(found) if isinstance(found, Understanding) else handbook.items(found),
+    takes=("name", "until", "limit"),
 )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from ledger.projectors import handbook
 from ledger.projectors.bootstrap import HEADINGS, Brief
 from ledger.projectors.facts import Fact
 from ledger.projectors.findings import FindingRow
@@ -56,6 +57,13 @@ def _understanding(document: Understanding) -> Iterable[Row]:
         yield Row(claim.id, claim.text, claim.status, section, list(notes))
 
 
+def _handbook(book: handbook.Handbook) -> Iterable[Row]:
+    for part, entry in handbook.placed_entries(book):
+        later = entry.later_word and f"The later word: {entry.later_word}"
+        notes = filter(None, [handbook.HEADINGS[entry.kind], entry.speaker, day(entry.time), later])
+        yield Row(entry.id, entry.text, entry.status, part, list(notes))
+
+
 def _priority(report: PriorityReport) -> Iterable[Row]:
     for entry in report.entries:
         reasons = (f"{reason.points:+} {reason.text}" for reason in entry.reasons)
@@ -85,6 +93,7 @@ _OUTLINES: dict[str, Callable[[Any], Iterable[Row]]] = {
     "bootstrap": _brief,
     "facts": _facts,
     "understanding": _understanding,
+    "handbook": _handbook,
     "priority": _priority,
     "findings": _findings,
     "skills": _skills,

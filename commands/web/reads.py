@@ -47,6 +47,8 @@ class OfView(Asked, frozen=True):
 
     def filters(self) -> "Filters":
         """The page keeps its place on the calendar while it shows a view that has no dates."""
+        if self.view == "understanding":  # A repo's has a tab of its own.
+            return {"name": self.name}
         until = self.until if "until" in find_view(self.view).takes else None
         return {"repo": self.repo, "name": self.name, "until": until}
 

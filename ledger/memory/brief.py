@@ -1,9 +1,11 @@
 """Serving the brief. A current one is composed from a snapshot, without opening DuckDB."""
 
+import os
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ledger.codebase.instruction_files import instruction_files
 from ledger.projectors.bootstrap import Brief, compose
 from ledger.projectors.briefing import SNAPSHOT, gather
 from ledger.projectors.engine.view import Selection
@@ -14,7 +16,7 @@ from ledger.sources.repos.checkouts import (
     has_remote,
     repo_label,
 )
-from ledger.sources.repos.names import NAME
+from ledger.sources.repos.names import NAME, Names, visits
 from ledger.store import Point, Store, scopes
 from ledger.store.health import health
 from ledger.store.machine import is_this_machine
@@ -37,9 +39,11 @@ def brief(
     """Return the brief for a session: the global facts, and those of `repo` and `agent`.
 
     `str()` of the result is Markdown, of at most 8,000 bytes unless `max_tokens` says otherwise.
+    Today's brief leaves out what the checkout's instruction files tell that agent.
     """
     warning = ""
-    if at is None and since is None and until is None:
+    is_current = at is None and since is None and until is None
+    if is_current:
         warning = health(store.home).warning()
         briefing = store.current(SNAPSHOT)
     else:
@@ -54,9 +58,19 @@ def brief(
         warning = ""  # It would crowd out the facts.
     is_here = partial(is_this_machine, store.home)
     selection = Selection(repo=scope, agent=agent, max_tokens=max_tokens, is_here=is_here)
-    composed = compose(briefing, selection, reserved_bytes=len(warning.encode()))
+    folder = _folder_of(repo, scope, briefing.repo_names) if is_current and repo and scope else None
+    instructions = instruction_files(folder, agent or store.caller.agent) if folder else None
+    composed = compose(briefing, selection, len(warning.encode()), instructions)
     composed.markdown += warning
     return composed
+
+
+def _folder_of(given: scopes.Repo, repo: str, names: Names) -> Path | None:
+    """The folder that was given, else the current one or the last visited, if it is the repo's."""
+    seen = sorted(visits(names), key=lambda visit: -visit.seen)
+    known = (visit.folder for visit in seen if names.get(visit.name) == repo)
+    folders = map(Path, [given, scopes.HERE, *known])
+    return next((f for f in folders if os.path.isdir(f) and scopes.resolve(f, names) == repo), None)
 
 
 def _label_by(checkout: GitCheckout, repo: str, names: dict[str, str]) -> None:

@@ -21,6 +21,11 @@ def one_line(text: str, max_chars: int | None = None) -> str:
     return (whole_words if len(whole_words) > max_chars // 2 else line[: max_chars - 1]) + "…"
 
 
+def quoted(text: str, max_chars: int | None = None) -> str:
+    """One line in quotation marks that the text cannot close."""
+    return "“" + one_line(text, max_chars).replace("“", '"').replace("”", '"') + "”"
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Return a number with its noun, such as "1 fact" or "1,200 facts"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

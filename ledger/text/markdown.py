@@ -42,6 +42,12 @@ def escaped(text: str) -> str:
     return re.sub(r"(?<![`\\])(`[^`]+`)(?!`)|[\\`*_\[\]<>&~|@#!$]", defused, one_line(text))
 
 
+def with_code(text: str) -> str:
+    """One line with no markup but its simple code spans, and as few backslashes as that takes."""
+    markup = r"(?<![`\\])(`[^`]+`)(?!`)|[\\`*\[<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>+-]"
+    return re.sub(markup, lambda found: found[1] or f"\\{found[0]}", one_line(text))
+
+
 def literal(text: str) -> str:
     """One line that Markdown shows as written: no link, image, HTML or heading."""
     return _MARKUP.sub(r"\\\g<0>", one_line(text))

@@ -22,10 +22,11 @@ class Selection(Struct, frozen=True, kw_only=True):
     """What the reader asked for. With no `repo`, lists cover all repos unless `only_global`.
 
     `name` picks one of several documents of a view. `is_here` tells whether a place in
-    `machine_facts` is the reader's machine.
+    `machine_facts` is the reader's machine. `is_repo_named` unless it is just the current folder's.
     """
 
     repo: str | None = None
+    is_repo_named: bool = False
     agent: str | None = None
     only_global: bool = False
     since: datetime | None = None

@@ -209,6 +209,7 @@ class _Exchange:
 
     def _compose(self, reserved_bytes: int) -> "Brief | None":
         """The lines that this context lacks. None while there is no snapshot to take them from."""
+        from ledger.codebase.instruction_files import instruction_files
         from ledger.projectors import bootstrap, briefing
         from ledger.projectors.engine.view import Selection
         from ledger.store import scopes
@@ -227,9 +228,12 @@ class _Exchange:
             max_tokens=room // BYTES_PER_TOKEN,
             is_here=partial(is_this_machine, self.store.home),
         )
-        brief = bootstrap.compose(stored, selection)
         if self.hook.stage == "subagent" or self.hook_event.role == "delegator":
-            return for_subagent(brief)
+            # Some kinds of subagent are given no instruction files.
+            return for_subagent(bootstrap.compose(stored, selection))
+        cwd = self.hook_event.cwd or ""
+        instructions = instruction_files(Path(cwd), self.host.name) if os.path.isdir(cwd) else None
+        brief = bootstrap.compose(stored, selection, instructions=instructions)
         return news_of(brief, self.state.briefed) if self.state.briefed else brief
 
     def _working_state(self) -> str:

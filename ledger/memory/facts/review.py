@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 from msgspec import Struct
@@ -11,29 +11,42 @@ from msgspec import Struct
 from ledger.memory.facts.items import ReviewItem, find_items
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reader import Reading
+from ledger.projectors.lessons import ranked_lessons
 from ledger.sources.repos.checkouts import repo_label
 from ledger.store import Point, Store, scopes
 
 QUOTES_PER_ITEM = 3
 
-Concern = Literal["contested", "conflict", "reworded", "stale", "draft"]
+Concern = Literal["contested", "conflict", "reworded", "stale", "instruction", "repeated", "draft"]
 
 # What keeps trusted knowledge out of the brief comes before what might be added to it.
+# What rules observed is minor: it becomes active or fades as sessions go by, with no one's help.
 _WAITING = """
-    SELECT *, count(*) OVER () AS waiting, CASE
-               WHEN verdict = 'split' THEN 'contested'
-               WHEN status = 'contested' THEN 'conflict'
-               WHEN status = 'draft' THEN if(len(rivals) > 0, 'conflict', 'draft')
-               WHEN rewording IS NOT NULL THEN 'reworded'
-               ELSE 'stale'
-           END AS concern
-    FROM reviewable_items
-    WHERE (status IN ('draft', 'contested')
-           OR status = 'active' AND (rewording IS NOT NULL OR freshness = 'stale'))
-      AND (repo IS NULL OR NOT $only_global AND repo = coalesce($repo, repo))
-      AND kind = coalesce($kind, kind)
-    ORDER BY status = 'draft', status = 'draft' AND freshness IS NOT DISTINCT FROM 'stale',
-             list_position(['contested', 'conflict', 'reworded', 'stale', 'draft'], concern),
+    WITH waiting AS (
+        SELECT *, CASE
+                   WHEN verdict = 'split' THEN 'contested'
+                   WHEN status = 'contested' OR status = 'draft' AND len(rivals) > 0 THEN 'conflict'
+                   WHEN status = 'noted' THEN 'repeated'
+                   WHEN status = 'draft' AND subject ^@ 'said:' AND origin = 'rule'
+                       THEN 'instruction'
+                   WHEN status = 'draft' THEN 'draft'
+                   WHEN rewording IS NOT NULL THEN 'reworded'
+                   ELSE 'stale'
+               END AS concern,
+               kind = 'fact' AND origin = 'rule' AND verdict IS NULL AND NOT subject ^@ 'said:'
+                   AND status IN ('draft', 'active') AS is_minor
+        FROM reviewable_items
+        WHERE (status IN ('draft', 'contested')
+               OR status = 'active' AND (rewording IS NOT NULL OR freshness = 'stale')
+               OR id IN (SELECT unnest($repeated::VARCHAR[])))
+          AND (repo IS NULL OR NOT $only_global AND repo = coalesce($repo, repo))
+          AND kind = coalesce($kind, kind)
+    )
+    SELECT *, count(*) OVER () AS waiting, count(*) FILTER (is_minor) OVER () AS minor
+    FROM waiting
+    ORDER BY is_minor, status IN ('draft', 'noted'),
+             status = 'draft' AND freshness IS NOT DISTINCT FROM 'stale',
+             list_position($concerns, concern), is_minor AND subject ^@ 'command:',
              value DESC, last_seen DESC, id
     LIMIT $limit
 """
@@ -110,10 +123,11 @@ class Case(ReviewItem, frozen=True, kw_only=True):
 
 
 class Queue(Struct, frozen=True):
-    """`waiting` also counts the cases beyond the limit."""
+    """`waiting` also counts the cases beyond the limit. `minor` counts the drafts left out."""
 
     waiting: int
     cases: list[Case]
+    minor: int = 0
 
 
 def review(
@@ -122,23 +136,43 @@ def review(
     repo: scopes.Repo | None = None,
     only_global: bool = False,
     kind: str | None = None,
+    drafts: bool = False,
     limit: int | None = None,
     at: Point | None = None,
 ) -> Queue:
     """Return the items that wait for a decision, each with its evidence and its actions.
 
-    They come in this order: contested, conflicting, re-worded, stale, draft. With no `repo` it
-    covers all repos. Global items are always included.
+    They come in the order of `Concern`. The commands, paths and quirks that rules observed come
+    last, and only with `drafts`. With no `repo` it covers all repos. Global items are always
+    included.
     """
     with store.read(at) as reading:
         names = repo_names(reading)
         scope = scopes.resolve(repo, names)
-        rows = reading.rows(_WAITING, repo=scope, only_global=only_global, kind=kind, limit=limit)
+        repeated = _repeated_preferences(reading, scope)
+        asked = {"repo": scope, "only_global": only_global, "kind": kind, "limit": limit}
+        rows = reading.rows(
+            _WAITING, repeated=list(repeated), concerns=list(get_args(Concern)), **asked
+        )
+        waiting = rows[0]["waiting"] if rows else 0
+        minor = rows[0]["minor"] if rows and not drafts else 0
+        rows = [row for row in rows if drafts or not row["is_minor"]]
         for row in rows:
+            row["conversations"] = repeated.get(row["id"], row["conversations"])
             row["repo_name"] = row["repo"] and repo_label(row["repo"], names)
         cases = [msgspec.convert(row, Case) for row in rows]
         _attach_grounds(reading, cases)
-    return Queue(rows[0]["waiting"] if rows else 0, cases)
+    return Queue(waiting - minor, cases, minor)
+
+
+def _repeated_preferences(reading: Reading, repo: str | None) -> dict[str, int]:
+    """What the person has had to say in several conversations, and in how many."""
+    return {
+        lesson.row.id: lesson.conversations
+        for ranked in ranked_lessons(reading, repo, speaker="person").values()
+        for lesson in ranked
+        if (lesson.kind, lesson.row.status) == ("preference", "noted") and lesson.conversations > 1
+    }
 
 
 def quotes(reading: Reading, ids: list[str]) -> dict[str, list[Quote]]:

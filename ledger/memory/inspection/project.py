@@ -71,6 +71,7 @@ def select(store: Store, reading: Reading, view: View[Any], filters: Filters) ->
     resolved: dict[str, Any] = {
         **filters,
         "repo": None if repo is None else scopes.resolve(repo, repo_names(reading)),
+        "is_repo_named": repo not in (None, scopes.HERE),
         "since": since,
         "until": until,
         "is_here": partial(is_this_machine, store.home),

@@ -68,7 +68,10 @@ def _length(sentences: list[str]) -> int:
 
 def _passage(opening: str, sentences: list[str]) -> Iterator[LessonPassage]:
     if said := [sentence for sentence in sentences if sentence != GAP]:
-        text = re.sub(rf"{GAP}(?: {GAP})+", GAP, " ".join(sentences)).strip(f"{GAP} ")
+        # A commit's subject or a list's item has no full stop, and would run into what follows.
+        stopped = [re.sub(r"(?<=[\w`)])\Z", ".", sentence) for sentence in sentences[:-1]]
+        text = " ".join([*stopped, sentences[-1]])
+        text = re.sub(rf"{GAP}(?: {GAP})+", GAP, text).strip(f"{GAP} ")
         text = one_line(opening + text.replace("**", ""), MAX_PASSAGE_CHARS + MAX_HEADING_CHARS)
         yield LessonPassage(text, max(said, key=len).partition("\n")[0][:MAX_QUOTE_CHARS])
 

@@ -92,3 +92,10 @@ def test_gemini_is_briefed_with_its_first_prompt_and_only_then_is_that_counted(l
         str(hook("gemini", "BeforeAgent", prompt="Which release branch deploys?")).count(FACT) == 1
     )
     assert briefs_counted(ledger) == 1
+
+
+def test_a_session_is_not_told_what_its_own_instruction_file_says(ledger, hook, tmp_path):
+    (tmp_path / "CLAUDE.md").write_text(f"- {FACT}\n")
+    ledger.remember(NEWS)
+    answer = str(hook("claude-code", "SessionStart", cwd=str(tmp_path)))
+    assert (FACT in answer, NEWS in answer) == (False, True)

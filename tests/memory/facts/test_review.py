@@ -50,3 +50,11 @@ def test_a_case_offers_the_actions_that_fit_it(ledger, derive, statuses):
     both = conflict.actions[1]
     ledger.approve(*both.shown, shown=both.shown, keep_wording=both.keep_wording)
     assert [statuses()[text] for text in both.shown.values()] == ["active", "active"]
+
+
+def test_what_rules_saw_once_is_listed_only_on_request_and_last(ledger, cli):
+    ledger.append(FactStated("command:test", "Test with `make test`.", "fact", "rule", weight=1))
+    ledger.append(FactStated("said:tabs", "Use tabs here.", "pattern", "rule", weight=0.1))
+    assert [case.concern for case in ledger.review().cases] == ["instruction"]
+    assert [case.concern for case in ledger.review(drafts=True).cases] == ["instruction", "draft"]
+    assert "`--drafts` adds 1 minor draft." in cli("review").out

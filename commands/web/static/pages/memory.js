@@ -11,7 +11,8 @@ import { slider } from "../slider.js";
 export const title = "Memory";
 
 const MAIN_VIEWS = {
-  bootstrap: "Brief", facts: "Facts", understanding: "Understanding", priority: "Priority",
+  bootstrap: "Brief", handbook: "Handbook", facts: "Facts", understanding: "Understanding",
+  priority: "Priority",
 };
 const STUDY_VIEWS = ["understanding", "growth", "profile", "relationships", "timeline", "notes"];
 const OWN_PAGES = ["activity", "milestones", "sessions"];
