@@ -2,7 +2,8 @@
 
 -- Age is measured from the scope's own latest fact: a projector has no clock, and a repo left alone
 -- for a year has not become less known. What a person stands behind does not fade.
-CREATE MACRO brief_facts(since, until, most) AS TABLE
+-- With the view named by a parameter, DuckDB does not plan it when the macro is created.
+CREATE MACRO brief_facts(since, until, most, source := 'facts') AS TABLE
 WITH scored AS (
     SELECT *, coalesce(repo, '') AS scope,
            status = 'active' AND freshness IS DISTINCT FROM 'stale' AS is_served,
@@ -14,7 +15,7 @@ WITH scored AS (
                WHEN origin = 'instruction' THEN 1.5
                ELSE (0.5 + 0.5 * pow(0.5, age_days / 60)) * (1 + ln(1 + conversations) / 10)
            END AS score
-    FROM facts LEFT JOIN machine_facts USING (id)
+    FROM query_table(source) LEFT JOIN machine_facts USING (id)
     WHERE last_seen >= coalesce(since, last_seen) AND first_seen <= coalesce(until, first_seen)
 )
 SELECT scope,

@@ -4,6 +4,7 @@ import re
 import typer
 
 from ledger.commands.review_queue import TerminalReview
+from ledger.schemas.facts import FactStated
 
 
 def test_the_list_puts_conflicts_first_and_shows_evidence(cli, derive, snapshot):
