@@ -80,7 +80,7 @@ class RecallIndex:
 
 
 class IndexedLesson(Struct, frozen=True, array_like=True):
-    """`note` is its line for an agent."""
+    """`note` is its line for an agent. It `is_vetted` if a model or a person chose it."""
 
     id: str
     note: str
@@ -89,6 +89,7 @@ class IndexedLesson(Struct, frozen=True, array_like=True):
     agent: str | None
     files: tuple[str, ...]
     symbols: tuple[str, ...]
+    is_vetted: bool = False
 
 
 class Posting(Struct, frozen=True):

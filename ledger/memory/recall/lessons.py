@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from heapq import nlargest
 from itertools import pairwise
+from math import inf
 
 from msgspec import Struct
 
@@ -15,12 +16,18 @@ MAX_QUERY_CHARS = 2_000
 MAX_CHANGE_CHARS = 8_000
 MAX_CANDIDATES = 25
 MAX_AT_A_PROMPT = 4
+MAX_QUOTES = 2
 MAX_ANCHORED = 2
 MIN_SUBJECT_TERMS = 2
 """A prompt with fewer, such as "yes, commit it", names no subject."""
 USUAL_TERMS = 20
 """A prompt with more shares a few with any lesson, and so must score higher."""
 PHRASE_WEIGHT = 0.4
+QUOTE_MARGIN = 0.8
+WORDING_TERMS, WORDING_RARITY = 4, 0.5
+"""Wording in common is this many telling terms, and phrases this rare."""
+RARE_WORDS = 1.6
+"""Summed rarity: two words that hardly another lesson has, or more that few have."""
 SAME_POINT = 0.6
 """Two lessons make the same point if this share of the shorter one's terms is in the other."""
 
@@ -28,18 +35,35 @@ SAME_POINT = 0.6
 class Bar(Struct, frozen=True):
     """What a lesson must reach to be served.
 
-    `fit` is its score over the prompt's own weight, and `margin` over the best lesson's. One lesson
-    must have `shared` of the prompt's telling terms, and the others may have one fewer.
+    A vetted one needs `fit`, and `margin` times that of the best. One must have `shared` of the
+    prompt's telling terms, and the others may have one fewer. A mere quote needs `quote_fit` and a
+    name or wording in common with the prompt, or else `rare_words_fit` and rare words in common.
     """
 
     fit: float
     shared: int
     margin: float
+    quote_fit: float
+    rare_words_fit: float = inf
 
 
-OPENING = Bar(fit=0.7, shared=2, margin=0.6)
-UNDER_WAY = Bar(fit=1.4, shared=3, margin=0.85)
+OPENING = Bar(fit=0.7, shared=2, margin=0.6, quote_fit=1.0, rare_words_fit=1.5)
+UNDER_WAY = Bar(fit=1.4, shared=3, margin=0.85, quote_fit=1.4)
 """Later prompts lean on what was just said, and the agent has read the code by then."""
+
+
+class _Match(Struct, frozen=True):
+    """`fit` is a lesson's score over the prompt's own weight.
+
+    `shared` has the rarity of each telling term that both have, and `phrases` the summed rarity of
+    the pairs of terms that both have.
+    """
+
+    number: int
+    lesson: IndexedLesson
+    fit: float
+    shared: list[float]
+    phrases: float
 
 
 def names_a_subject(prompt: str) -> bool:
@@ -47,32 +71,55 @@ def names_a_subject(prompt: str) -> bool:
 
 
 def for_prompt(index: LessonIndex, prompt: str, session: str, bar: Bar) -> list[IndexedLesson]:
-    asked = terms(prompt[:MAX_QUERY_CHARS])
+    prompt = prompt[:MAX_QUERY_CHARS]
+    matches = sorted(_matches(index, terms(prompt)), key=lambda match: -match.fit)
+    fitting = [*_vetted(matches, bar), *_quotes(matches, set(symbols_in(prompt)), bar)]
+    found = list(_distinct({match.number: match.lesson for match in fitting}, session))
+    surplus = [lesson for lesson in found if not lesson.is_vetted][MAX_QUOTES:]
+    return [lesson for lesson in found if lesson not in surplus][:MAX_AT_A_PROMPT]
+
+
+def _matches(index: LessonIndex, asked: list[str]) -> Iterator[_Match]:
     postings = index.postings(set(asked))
     rarity = {term: posting.rarity for term, posting in postings.items()}
     scores: dict[int, float] = defaultdict(float)
     for posting in postings.values():
         for number, weight in zip(posting.numbers, posting.weights, strict=True):
             scores[number] += posting.rarity * weight
-    lessons = index.lessons(nlargest(MAX_CANDIDATES, scores, key=scores.__getitem__))
-    phrases = set(pairwise(asked))
-    for number, lesson in lessons.items():
-        for pair in phrases.intersection(pairwise(lesson.terms)):
-            scores[number] += PHRASE_WEIGHT * min(rarity.get(term, 0) for term in pair)
     # At least that of one rare term, or a prompt of common words would fit anything.
     weight = max(1, sum(each**2 for each in rarity.values())) ** 0.5
     weight *= max(1, len(rarity) / USUAL_TERMS) ** 0.5
-    least = max(bar.fit * weight, bar.margin * max(scores.values(), default=0))
-    telling = set(asked) - EVERYDAY_STEMS
-    shared = {
-        number: len(telling.intersection(lessons[number].terms))
-        for number in sorted(lessons, key=scores.__getitem__, reverse=True)
-        if scores[number] >= least
-    }
-    if max(shared.values(), default=0) < bar.shared:
+    telling, pairs = set(asked) - EVERYDAY_STEMS, set(pairwise(asked))
+    best = index.lessons(nlargest(MAX_CANDIDATES, scores, key=scores.__getitem__))
+    for number, lesson in best.items():
+        shared = [rarity.get(term, 0) for term in telling.intersection(lesson.terms)]
+        common = pairs.intersection(pairwise(lesson.terms))
+        phrases = sum(min(rarity.get(term, 0) for term in pair) for pair in common)
+        fit = (scores[number] + PHRASE_WEIGHT * phrases) / weight
+        yield _Match(number, lesson, fit, shared, phrases)
+
+
+def _vetted(matches: list[_Match], bar: Bar) -> list[_Match]:
+    vetted = [match for match in matches if match.lesson.is_vetted]
+    near = [match for match in vetted if match.fit >= max(bar.fit, bar.margin * vetted[0].fit)]
+    if all(len(match.shared) < bar.shared for match in near):
         return []
-    fitting = {number: lessons[number] for number in shared if shared[number] >= bar.shared - 1}
-    return list(_distinct(fitting, session))[:MAX_AT_A_PROMPT]
+    return [match for match in near if len(match.shared) >= bar.shared - 1]
+
+
+def _quotes(matches: list[_Match], symbols: set[str], bar: Bar) -> list[_Match]:
+    """Most quotes on a prompt's topic are no help with it, so a score is not enough."""
+    return [
+        match
+        for match in matches
+        if not match.lesson.is_vetted
+        and match.fit >= max(bar.quote_fit, QUOTE_MARGIN * matches[0].fit)
+        and (
+            symbols.intersection(match.lesson.symbols)
+            or (len(match.shared) >= WORDING_TERMS and match.phrases >= WORDING_RARITY)
+            or (match.fit >= bar.rare_words_fit and sum(match.shared) >= RARE_WORDS)
+        )
+    ]
 
 
 def for_edit(index: LessonIndex, path: str, change: str, session: str) -> list[IndexedLesson]:

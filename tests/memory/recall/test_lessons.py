@@ -3,6 +3,9 @@ import json
 import pytest
 
 from ledger.agents.hooks.handler import answer_hook
+from ledger.memory.recall.lessons import UNDER_WAY, for_prompt
+from ledger.projectors.engine.lookups import Lookups
+from ledger.projectors.recall import LessonIndex
 from tests.transcripts import Transcript
 
 CARTS = "Carts stay in Postgres instead of Redis, because a failover once emptied every open cart."
@@ -37,6 +40,21 @@ def test_a_prompt_brings_up_a_dated_record_once_and_only_where_it_is_news(taught
     assert notes(taught, CACHING, session="past") == []
     assert notes(taught, CACHING, session="elsewhere", repo="blog") == []
     assert notes(taught, "Give the login page a dark theme", session="other") == []
+
+
+def test_a_prompt_under_way_needs_a_quotes_name_or_wording_and_not_just_its_topic(taught):
+    assert notes(taught, "Give the login page a dark theme") == []
+    assert notes(taught, "Chart the failover of Postgres and Redis") == []
+    assert CARTS in notes(taught, "Could a Redis failover leave open carts emptied?")[0]
+    assert RETRY in notes(taught, "Wrap charge_card in a gateway timeout")[0]
+
+
+def test_an_approved_lesson_needs_less_in_common_than_a_mere_quote(taught):
+    prompt = "Chart the failover of Postgres and Redis"
+    [fact] = taught.sql(f"SELECT id FROM facts WHERE text = '{CARTS}'")
+    taught.approve(fact["id"])
+    index = LessonIndex(Lookups.open(taught.home), "shop")
+    assert [lesson.id for lesson in for_prompt(index, prompt, "now", UNDER_WAY)] == [fact["id"]]
 
 
 def test_an_edit_of_its_symbol_and_the_same_error_bring_it_up(taught):
@@ -76,7 +94,7 @@ def test_a_lesson_that_was_removed_is_not_served_nor_learned_again(taught, tmp_p
 def test_the_hook_marks_records_as_such_and_keeps_within_2000_bytes(ledger, tmp_path):
     talk = Transcript("past", cwd=str(tmp_path)).user("Why are carts slow?")
     for n in range(12):
-        reasons = " ".join(f"größe{'x' * n}{letter}" for letter in "abcdefghijklmn")
+        reasons = " ".join(f"größe{'ü' * (n + 8)}{letter}" for letter in "abcdefghijklmn")
         talk.assistant(f"The checkout cart cannot go in a Redis cache because of {reasons}.")
     ledger.ingest(talk.save(tmp_path / "history"))
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "now", "cwd": str(tmp_path)}
