@@ -47,7 +47,7 @@ class Bar(Struct, frozen=True):
     rare_words_fit: float = inf
 
 
-OPENING = Bar(fit=0.7, shared=2, margin=0.6, quote_fit=1.0, rare_words_fit=1.5)
+OPENING = Bar(fit=0.7, shared=2, margin=0.75, quote_fit=1.0, rare_words_fit=1.5)
 UNDER_WAY = Bar(fit=1.4, shared=3, margin=0.85, quote_fit=1.4)
 """Later prompts lean on what was just said, and the agent has read the code by then."""
 
