@@ -159,6 +159,7 @@ def _indexed(each: ServableLesson) -> IndexedLesson:
         each.agent,
         lesson.files,
         lesson.symbols,
+        is_vetted=each.origin != "rule" or each.status == "active",
     )
 
 
