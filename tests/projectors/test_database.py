@@ -90,8 +90,10 @@ def span_of(id):
 
 
 @pytest.mark.parametrize("view", materialized.MATERIALIZED_VIEWS)
-def test_a_kept_view_knows_every_table_that_duckdb_reads_for_it(ledger, view):
+def test_a_materialized_view_knows_every_table_that_duckdb_reads_for_it(ledger, view):
     with ledger.read() as reading:
+        # The loader tells when this one changes, so it counts as a table.
+        reading.execute("CREATE TEMPORARY TABLE recorded_repos AS FROM recorded_repos")
         reading.execute("PRAGMA disable_optimizer")  # It would drop the empty tables.
         [(_, plan)] = reading.execute(f"EXPLAIN (FORMAT json) FROM {view}")
     read = set(re.findall(r"store\.(history\.\w+)", plan))

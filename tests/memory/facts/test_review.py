@@ -15,7 +15,7 @@ def test_the_list_puts_conflicts_first_and_shows_evidence(cli, derive, snapshot)
     assert re.sub(r"\[\w+:", "[writer:", cli("review").out) == snapshot
     assert [case["concern"] for case in json.loads(cli("review", "--json", "--limit", 2).out)] == [
         "conflict",
-        "draft",
+        "instruction",
     ]
 
 
