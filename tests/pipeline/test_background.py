@@ -88,7 +88,7 @@ def test_a_growing_session_is_read_at_its_end_and_then_only_when_quiet(
 
     def turn(text, ended=None):
         path = growing.user(text).assistant("It is mended.").save(isolated / "history")
-        backlog.ask(ledger.home, backlog.BacklogTask(str(path), ended=ended))
+        backlog.enqueue(ledger.home, backlog.BacklogTask(str(path), ended=ended))
         ledger.catch_up()
 
     turn("Mend the basket page.")
