@@ -81,7 +81,7 @@ def a_day_of_work(number):
 
 @pytest.mark.skipif(not SPARK, reason="LEDGER_TEST_SPARK is not set")
 def test_the_manual_s_fleet_queries_give_the_same_answers_on_spark(ledger, tmp_path):
-    manual = (HERE.parent.parent / "docs" / "sync.md").read_text()
+    manual = (HERE.parents[2] / "docs" / "sync.md").read_text()
     queries = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)
     ids = [ledger.log.append(list(a_day_of_work(number))) for number in range(6)]
     ledger.remember("Releases are cut on Fridays.")

@@ -95,9 +95,11 @@ def test_one_way_to_run_the_tests_is_published_as_in_the_brief(ledger, shop):
         )
 
     ledger.append([seen(flag, session) for flag in ("-q", "-x", "-v") for session in "ab"])
+    brief = str(ledger.brief(repo=shop))
     ledger.apply(shop, target="codex")
     [line] = re.findall("Run the tests.*", (shop / "AGENTS.md").read_text())
-    assert line in str(ledger.brief(repo=shop))
+    assert line in brief
+    assert line not in str(ledger.brief(repo=shop))  # The agent has read it already.
 
 
 @pytest.mark.parametrize("release", ["this", "0.1.0"])
