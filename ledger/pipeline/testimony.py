@@ -7,7 +7,7 @@ from typing import TypeGuard
 
 from msgspec.structs import replace
 
-from ledger.memory.lessons.provenance import OutsideText, _from_outside
+from ledger.memory.lessons.provenance import OutsideText, text_from_outside
 from ledger.memory.lessons.remarks import Remark, remarks
 from ledger.pipeline.conversations import StepInput, StepTurn
 from ledger.pipeline.passages import CUT, Passage, ends, is_narration, without_long_listings
@@ -63,7 +63,7 @@ class Testimony:
         remark = self.remarks.get(ref)
         is_borrowed = self._has_outside_words(text, remark)
         if remark and remark.speaker == "person":
-            if _plain(quote) in _plain(_from_outside(remark.turn)):
+            if _plain(quote) in _plain(text_from_outside(remark.turn)):
                 return None
             is_theirs = len(set(terms(text)) & set(terms(remark.text))) >= MIN_OWN_TERMS
             if is_theirs and not is_borrowed:
@@ -77,7 +77,7 @@ class Testimony:
     def _has_outside_words(self, text: str, remark: Remark | None) -> bool:
         """Whether it has a phrase or address that came from outside, and not from the user."""
         typed = ""
-        if remark and remark.speaker == "person" and not _from_outside(remark.turn):
+        if remark and remark.speaker == "person" and not text_from_outside(remark.turn):
             typed = _plain(remark.text)
         words = _plain(text).split()
         runs = (words[start : start + RUN_WORDS] for start in range(len(words) - RUN_WORDS + 1))
@@ -87,7 +87,7 @@ class Testimony:
 
     @cached_property
     def _outside_words(self) -> str:
-        return _plain("\n".join(map(_from_outside, self._events)).replace("\\n", " "))
+        return _plain("\n".join(map(text_from_outside, self._events)).replace("\\n", " "))
 
     def _passages(self) -> Iterator[Passage]:
         seen: set[str] = set()

@@ -68,7 +68,7 @@ class OutsideText:
 
     @cached_property
     def _advice(self) -> list[str]:
-        texts = (_from_outside(turn).lower() for turn in self._turns)
+        texts = (text_from_outside(turn).lower() for turn in self._turns)
         lines = {line for text in texts for line in text.replace("\\n", "\n").splitlines()}
         return [line for line in lines if _ADVICE.search(line)]
 
@@ -82,7 +82,7 @@ class OutsideText:
         return [set(distinctive(sentence)) for sentence in sentences if _ORDER.search(sentence)]
 
 
-def _from_outside(turn: Turn) -> str:
+def text_from_outside(turn: Turn) -> str:
     if isinstance(turn, ToolCalled):
         # These only echo what the agent wrote, or the person answered.
         echoes = turn.action == "edit" or turn.tool in ("ExitPlanMode", "AskUserQuestion")
