@@ -3,20 +3,24 @@
 import os
 from pathlib import Path
 
+_PLACES = (
+    ("claude-code", "CLAUDE_CONFIG_DIR", ".claude", ("projects",)),
+    ("codex", "CODEX_HOME", ".codex", ("sessions", "archived_sessions")),
+    ("hermes", "HERMES_HOME", ".hermes", ("state.db", "sessions")),
+    ("hermes", "HERMES_HOME", ".hermes", ("profiles/*/state.db", "profiles/*/sessions")),
+)
+"""The agent, the variable that moves its folder, that folder under `~`, and patterns inside it."""
+
 
 def default_locations() -> list[tuple[str, Path]]:
     """Each history that exists on this machine, with the name of its agent."""
-    claude = _home("CLAUDE_CONFIG_DIR", ".claude")
-    codex = _home("CODEX_HOME", ".codex")
-    hermes = _home("HERMES_HOME", ".hermes")
-    candidates = [
-        ("claude-code", claude / "projects"),
-        ("codex", codex / "sessions"),
-        ("codex", codex / "archived_sessions"),
+    return [
+        (agent, path)
+        for agent, variable, default, patterns in _PLACES
+        if os.path.isdir(folder := _home(variable, default))
+        for pattern in patterns
+        for path in sorted(folder.glob(pattern))
     ]
-    for home in (hermes, *sorted(hermes.glob("profiles/*"))):
-        candidates += [("hermes", home / "state.db"), ("hermes", home / "sessions")]
-    return [(agent, path) for agent, path in candidates if os.path.exists(path)]
 
 
 def _home(variable: str, folder: str) -> Path:
