@@ -1,6 +1,6 @@
 """What it takes to run a real coding agent: a model on loopback, a clean machine and a terminal.
 
-`LEDGER_TEST_AGENTS` names the folder that holds `claude`, `codex` and `gemini` (see `.ci/agents`).
+`LEDGER_TEST_AGENTS` names the folder that holds their programs and `node` (see `.ci/agents`).
 """
 
 import json
@@ -117,6 +117,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _event(data):
+    if isinstance(data, str):
+        return f"data: {data}\n\n"
     name = f"event: {data['type']}\n" if "type" in data else ""
     return f"{name}data: {json.dumps(data)}\n\n"
 
@@ -129,7 +131,8 @@ class Machine:
         self.project = project
         self.ledger = ledger
         self.terminals = []
-        node = shutil.which("node") or "/usr/bin/node"
+        folders = [os.environ.get("LEDGER_TEST_AGENTS", ""), *os.get_exec_path()]
+        node = os.path.realpath(shutil.which("node", path=os.pathsep.join(folders)) or "/bin/node")
         proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), model.url)
         proxies["NO_PROXY"] = "127.0.0.1,localhost"
         self.environment = {
