@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ledger.agents.doctor import Diagnosis
     from ledger.agents.hosts.installer import HookStatus, SettingsChange
 
+_PARTS = {"hooks": "hooks", "mcp": "MCP server", "skill": "skill"}
+
 
 def init(
     paths: Annotated[
@@ -26,13 +28,12 @@ def init(
     ] = None,
     hooks: Annotated[
         bool | None,
-        Option(help="Install hooks for the agents found. By default, it asks.", show_default=False),
+        Option(help="Connect the agents found. By default, it asks.", show_default=False),
     ] = None,
 ) -> None:
-    """Import your agents' history, show what was learned, and offer hooks and a model.
+    """Import your agents' history, show what was learned, and offer to connect them.
 
-    It finds Claude Code, Codex and Hermes. With no history, it runs on a bundled example and keeps
-    nothing.
+    With no history, it runs on a bundled example and keeps nothing.
 
     Example: `ledger init`
     """
@@ -121,14 +122,15 @@ Checkout = Annotated[Path, Option(metavar="FOLDER", help="The project to look at
 def install(
     agents: Agents = None,
     project: Project = None,
+    mcp: Annotated[bool, Option(help="Also the MCP server, and the skill for it.")] = True,
     dry_run: options.DryRun = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Add ledger's hooks to your agents' settings. All else in them stays as it is.
+    """Give your agents ledger's hooks, MCP server and skill. Their other settings stay as they are.
 
     Example: `ledger hooks install claude-code git`
     """
-    changes = Ledger().install_hooks(*_named(agents), project=project, dry_run=dry_run)
+    changes = Ledger().install_hooks(*_named(agents), project=project, mcp=mcp, dry_run=dry_run)
     present(changes, as_json, lambda _: _changes(changes, dry_run, "added to"))
 
 
@@ -139,7 +141,7 @@ def uninstall(
     dry_run: options.DryRun = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Take ledger's hooks out again. What was recorded stays.
+    """Put your agents' settings back as they were. What was recorded stays.
 
     Example: `ledger hooks uninstall --project .`
     """
@@ -171,16 +173,26 @@ def doctor(project: Checkout = Path(), as_json: options.AsJson = False) -> None:
 
 def _offer_hooks(ledger: Ledger, agreed: bool) -> None:
     """The last step of `init`. Without a terminal or a yes, it changes nothing."""
-    absent = {s.agent for s in ledger.hook_status() if (s.level, s.state) == ("user", "absent")}
-    agents = [agent for agent in ledger.find_agents() if agent in absent]
+    found = ledger.find_agents()
+    statuses = ledger.hook_status() if found else []
+    agents = [s.agent for s in statuses if s.agent in found and s.needs_connecting(ledger.home)]
     if not agents:
         return
-    question = f"\nInstall hooks for {', '.join(agents)}, to capture sessions and brief new ones?"
-    if agreed or (sys.stdin.isatty() and agrees(question)):
-        note(_changes(ledger.install_hooks(*agents), False, "added to"))
-    else:
+    names = ", ".join(agents)
+    question = (
+        "\nHooks capture each session and brief the next; an MCP server and a skill let agents "
+        "search.\n`ledger hooks uninstall` puts their settings back as they were.\n"
+        f"Connect {names}?"
+    )
+    if not (agreed or (sys.stdin.isatty() and agrees(question))):
         gap = "" if sys.stdin.isatty() else "\n"
-        note(f"{gap}`ledger hooks install` connects {', '.join(agents)} to this memory.")
+        note(f"{gap}`ledger hooks install` connects {names} to this memory.")
+        return
+    for agent in agents:  # One agent's broken settings do not keep the others out.
+        try:
+            note(_changes(ledger.install_hooks(agent), False, "added to"))
+        except (LedgerError, OSError) as error:
+            note(f"{agent} is not connected: {error} Then run `ledger hooks install {agent}`.")
 
 
 def _named(agents: list[str] | None) -> list[str]:
@@ -191,23 +203,27 @@ def _changes(changes: "list[SettingsChange]", dry_run: bool, done: str) -> str:
     lines = []
     for change in changes:
         if not change.diff:
-            lines.append(f"{change.agent}: hooks are already in {change.path}")
-        elif dry_run:
-            lines += [f"{change.agent}: hooks would be {done} {change.path}", change.diff]
-        else:
-            lines.append(f"{change.agent}: hooks {done} {change.path}")
-            lines += [f"  {change.next_step}"] if change.next_step else []
+            lines.append(f"{change.agent}: already connected in {change.path}")
+            continue
+        verb = f"would be {done}" if dry_run else done
+        lines += (
+            f"{change.agent}: {_PARTS[part]} {verb} {path}" for part, path in change.files.items()
+        )
+        if dry_run:
+            lines.append(change.diff)
+        elif change.next_step and "hooks" in change.files:
+            lines.append(f"  {change.next_step}")
     return "\n".join(lines) or "No hooks are installed there."
 
 
 def _statuses(found: "list[HookStatus]") -> str:
-    rows = ([status.agent, status.level, status.state, status.path] for status in found)
+    rows = ([s.agent, s.level, s.state, "yes" if s.mcp else "", s.path] for s in found)
     notes = [status.problem for status in found if status.problem]
     for status in (status for status in found if status.state == "outdated"):
         lacks = status.missing and f"has no hook for {', '.join(status.missing)}"
         why = lacks or "is set up for another program, release or home"
         notes.append(f"{status.agent} {why}. Run `{status.install_command()}`.")
-    return "\n\n".join([table(["AGENT", "LEVEL", "HOOKS", "FILE"], rows), *notes])
+    return "\n\n".join([table(["AGENT", "LEVEL", "HOOKS", "MCP", "FILE"], rows), *notes])
 
 
 def _diagnoses(found: "list[Diagnosis]") -> str:

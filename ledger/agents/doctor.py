@@ -14,7 +14,7 @@ from msgspec import Struct
 from ledger.agents.hooks.catch_up import catch_up
 from ledger.agents.hosts import sample_payloads
 from ledger.agents.hosts.command import home_of
-from ledger.agents.hosts.installer import Folder, HookStatus, hook_status
+from ledger.agents.hosts.installer import Folder, HookStatus, has_plugin, hook_status
 from ledger.agents.hosts.protocol import GIT, TIMEOUT_SECONDS, Json, find_host
 from ledger.agents.hosts.settings import HookSettings
 from ledger.errors import LedgerError
@@ -32,6 +32,7 @@ _TURNS = """
          + (SELECT count(*) FROM tool_calls WHERE session_id = $id)
 """
 _SAMPLE_TURNS = 3
+_PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 
 
 class Diagnosis(Struct, frozen=True):
@@ -98,8 +99,11 @@ def _examine(store: Store, scratch: Store, status: HookStatus) -> Diagnosis:
     try:
         if status.state == "unreadable":
             raise LedgerError(status.problem, "Fix that file.")
-        _check_settings(store, status)
-        finding = _round_trip(scratch, status)
+        if status.state == "plugin":
+            finding = "Its plugin is switched on."
+        else:
+            _check_settings(store, status)
+            finding = _round_trip(scratch, status) + _try_mcp(store, scratch, status)
     except LedgerError as error:
         return Diagnosis(subject, False, error.message, error.hint or reinstall)
     if agent == GIT:
@@ -121,6 +125,13 @@ def _check_settings(store: Store, status: HookStatus) -> None:
     host = find_host(status.agent)
     if status.missing:
         raise LedgerError(f"{path} has no hook for {', '.join(status.missing)}.")
+    if path.suffix == ".js":
+        if status.state == "outdated":
+            raise LedgerError(f"{path} is from another installation or release.")
+        return
+    if has_plugin(path, host.name):
+        finding = "Its plugin is on too, so it has ledger's tools and skill twice."
+        raise LedgerError(finding, "Run `claude plugin uninstall ledger@ledger`.")
     settings = HookSettings(host).data(path.read_text("utf-8-sig"))
     if settings.get("disableAllHooks") or nested(settings, "hooksConfig", "enabled") is False:
         raise LedgerError("All hooks are switched off.", f"Switch them on again in {path}.")
@@ -156,12 +167,22 @@ def _round_trip(scratch: Store, status: HookStatus) -> str:
     return "The brief arrives and turns are captured."
 
 
-def _run(scratch: Store, command: str, payload: Json) -> str:
+def _try_mcp(store: Store, scratch: Store, status: HookStatus) -> str:
+    if not status.mcp:
+        return ""
+    if (home := home_of(status.mcp)) != store.home.root:
+        raise LedgerError(f"The MCP server reads another ledger, {home}.")
+    if '"result"' not in _run(scratch, status.mcp, _PING, "MCP server"):
+        raise LedgerError("The MCP server ran, but gave no answer.")
+    return " MCP answers."
+
+
+def _run(scratch: Store, command: str, payload: Json, name: str = "hook") -> str:
     words = [*shlex.split(command), "--home", str(scratch.home.root)]  # The last one counts.
     try:
         done = subprocess.run(
             words,
-            input=json.dumps(payload),
+            input=json.dumps(payload) + "\n",
             capture_output=True,
             cwd=scratch.home.root.parent,
             encoding="utf-8",
@@ -174,5 +195,5 @@ def _run(scratch: Store, command: str, payload: Json) -> str:
         raise LedgerError(f"{words[0]} gave no answer in {TIMEOUT_SECONDS} seconds.") from error
     if done.returncode or done.stderr or not done.stdout.startswith("{"):
         said = (done.stderr.strip() or f"exit status {done.returncode}, no answer").splitlines()[-1]
-        raise LedgerError(f"The hook failed: {one_line(said, 200)}")
+        raise LedgerError(f"The {name} failed: {one_line(said, 200)}")
     return done.stdout

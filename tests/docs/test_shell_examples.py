@@ -11,7 +11,9 @@ EXAMPLES = shell_examples()
 
 # The start of a line, and why no test runs it.
 NOT_RUN = {
-    "python3 -m venv": "downloads packages; .ci/run installs, runs `init` and tests in this way",
+    "uv tool install": "downloads packages; .ci/run installs the package and runs `init`",
+    "claude plugin": "needs Claude Code; tests/agents/real installs the plugin",
+    "python3 -m venv": "downloads packages; .ci/run installs and tests in this way",
     "python -m tests.benchmarks": "measures for minutes, on data that the project does not hold",
     "claude mcp add": "another vendor's program",
     "codex mcp add": "another vendor's program",

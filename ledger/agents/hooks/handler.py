@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ledger.agents.hooks.briefs import for_subagent, holds_brief, is_repeat, news_of
 from ledger.agents.hooks.capture import SESSIONS, SessionState, capture, turn_of
@@ -123,7 +123,7 @@ class _Exchange:
             text = self._speech()
         if self.state != self.known and self.store.home.exists():
             with suppress(OSError):
-                SESSIONS.update(self.store.home, self.name, lambda _: self.state)
+                SESSIONS.update(self.store.home, self.name, self._with_changes)
         if stage in ("start", "reply", "end"):
             with self.attempts.step("starting to catch up"):
                 ended = self.hook_event.session if stage == "end" else None
@@ -132,6 +132,12 @@ class _Exchange:
                 )
                 _catch_up_soon(self.store, request)
         return text
+
+    def _with_changes(self, latest: SessionState | None) -> SessionState:
+        """Only what this hook changed, as another may have run beside it."""
+        before = asdict(self.known or SessionState())
+        changes = {k: value for k, value in asdict(self.state).items() if value != before[k]}
+        return replace(latest or self.state, **changes)
 
     def _speech(self) -> str:
         # Recall records what it serves, so it would wait for the same log that capture just did.

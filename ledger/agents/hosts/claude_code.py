@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.agents.hosts.protocol import Hook, HookEvent, Host, output_of, parse
+from ledger.agents.hosts.protocol import Hook, HookEvent, Host, McpConfig, output_of, parse
 from ledger.schemas.base import Text
 from ledger.sources.tools import Result, failure_outcome
 
@@ -102,7 +102,7 @@ HOST = Host(
         "PreToolUse": Hook(
             "before_tool", True, "Bash|Edit|MultiEdit|Write|NotebookEdit|Read|Grep|Glob"
         ),
-        "PostToolUse": Hook("after_tool", speaks=True),
+        "PostToolUse": Hook("after_tool", speaks=True, is_async=True),
         "PostToolUseFailure": Hook("after_tool", speaks=True),
         "Stop": Hook("reply"),
         "SessionEnd": Hook("end"),
@@ -111,5 +111,7 @@ HOST = Host(
     folder=".claude",
     variable="CLAUDE_CONFIG_DIR",
     file="settings.json",
-    project_file="settings.local.json",  # The command names this machine's paths.
+    project_file=".claude/settings.local.json",  # The command names this machine's paths.
+    mcp=McpConfig("~/.claude.json", options={"type": "stdio"}),
+    skills="skills",
 )

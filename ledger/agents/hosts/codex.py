@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ledger.agents.hosts.claude_code import HookPayload
-from ledger.agents.hosts.protocol import Hook, HookEvent, Host, parse
+from ledger.agents.hosts.protocol import Hook, HookEvent, Host, McpConfig, parse
 from ledger.sources.codex.files import current_turn, is_rewound_to_start, thread_of
 from ledger.sources.codex.lines import is_scripted, is_subagent, parent_of
 from ledger.sources.codex.prompts import MARKUP, replies
@@ -67,6 +67,7 @@ HOST = Host(
     folder=".codex",
     variable="CODEX_HOME",
     file="hooks.json",
-    project_file="hooks.json",
+    project_file=".codex/hooks.json",
+    mcp=McpConfig("config.toml", "mcp_servers"),
     next_step="Codex skips new hooks until you trust them: open `/hooks` in Codex.",
 )

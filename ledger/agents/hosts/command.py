@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 
 from ledger.home import Home
@@ -20,16 +21,26 @@ def hook_command(home: Home, agent: str) -> str:
     return shlex.join([*program(), "append", "--hook", agent, "--home", str(home.root)])
 
 
+def mcp_command(home: Home, arguments: Sequence[str]) -> str:
+    return shlex.join([*program(), "mcp", *arguments, "--home", str(home.root)])
+
+
 def is_ours(command: object) -> bool:
     """Whatever its paths. A longer shell line that someone built around it is theirs."""
+    match ledger_arguments(command):
+        case ["append", "--hook", _] | ["append", "--hook", _, "--home", _]:
+            return True
+    return False
+
+
+def ledger_arguments(command: object) -> list[str]:
+    """What a shell line passes to ledger. Nothing, if it runs another program."""
     try:
         words = shlex.split(command) if isinstance(command, str) else []
     except ValueError:
-        return False
-    match words[3:] if words[1:3] == ["-P", "-m"] else words:
-        case [program, "append", "--hook", _] | [program, "append", "--hook", _, "--home", _]:
-            return Path(program).name == "ledger"
-    return False
+        return []
+    words = words[3:] if words[1:3] == ["-P", "-m"] else words
+    return words[1:] if words and Path(words[0]).name == "ledger" else []
 
 
 def home_of(command: str) -> Path:

@@ -169,6 +169,14 @@ Document = JsonDocument | YamlDocument
 """`data` raises `ValueError` for a text that cannot be parsed. With no key, `add` appends."""
 
 
+def open_document(name: str, text: str, allows_comments: bool) -> Document:
+    """Return the settings in a file of that name, or raise `ValueError`."""
+    document = YamlDocument(text) if name.endswith(".yaml") else JsonDocument(text, allows_comments)
+    if not isinstance(document.data(), dict):
+        raise ValueError("it is not a mapping of settings")
+    return document
+
+
 def _block(text: str, key: str) -> tuple[int, int]:
     """A top-level key's lines, less the comments after its last value; else the text's end."""
     filler = r"(?:[ \t]*(?:#.*)?\n)*"

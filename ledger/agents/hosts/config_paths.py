@@ -1,41 +1,48 @@
-"""The file in which each host's hooks are listed."""
+"""The files that connect each host: its hooks, its MCP server and its skill."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
+from ledger.agents.hosts.command import hook_command, mcp_command
 from ledger.agents.hosts.git import Script, hook_file
 from ledger.agents.hosts.hermes_engine import HermesSettings
+from ledger.agents.hosts.mcp_settings import NAME, McpSettings, TomlMcpSettings
+from ledger.agents.hosts.own_files import ScriptPlugin, Skill
 from ledger.agents.hosts.protocol import AGENTS, GIT, Host, find_host
 from ledger.agents.hosts.settings import HookSettings
 from ledger.errors import InvalidInputError, NotFoundError
-from ledger.home import PRIVATE_FILE, rewrite_file
+from ledger.home import Home
+
+Part = Literal["hooks", "mcp", "skill"]
 
 _BOM = "\ufeff"
-_EXECUTABLE = 0o755
 
 
 class ConfigFile(Struct, frozen=True):
-    """`level` is `user` or `project`. Texts have plain line feeds, whatever the file has."""
+    """One `part` of a connection, and the file that holds it. `level` is `user` or `project`."""
 
     agent: str
     level: str
     path: Path
-    editor: HookSettings | Script
+    editor: HookSettings | Script | McpSettings | ScriptPlugin | Skill
+    part: Part = "hooks"
+
+    def stored(self) -> str | None:
+        """The file's exact text, if there is a file."""
+        return self.path.read_bytes().decode() if self.path.exists() else None
 
     def read(self) -> str:
-        return self._stored().removeprefix(_BOM).replace("\r\n", "\n")
+        return plain(self.stored())
 
-    def write(self, text: str) -> None:
-        """The file keeps its BOM and line ends."""
-        stored = self._stored()
-        text = text.replace("\n", "\r\n") if "\r\n" in stored else text
-        mode = _EXECUTABLE if self.agent == GIT else PRIVATE_FILE
-        content = (_BOM * stored.startswith(_BOM) + text).encode()
-        rewrite_file(self.path, content, mode=mode)
+    def command(self, home: Home) -> str:
+        if self.part == "mcp":
+            return mcp_command(home, find_host(self.agent).mcp.arguments)
+        return hook_command(home, self.agent)
 
     @contextmanager
     def refusing(self) -> Iterator[None]:
@@ -46,14 +53,21 @@ class ConfigFile(Struct, frozen=True):
                 f"{self.path} cannot be used: {error}.", "Nothing was changed. Fix that file."
             ) from error
 
-    def _stored(self) -> str:
-        return self.path.read_bytes().decode() if self.path.exists() else ""
+
+def plain(stored: str | None) -> str:
+    """What editors work on: a text with no BOM, and with plain line feeds."""
+    return (stored or "").removeprefix(_BOM).replace("\r\n", "\n")
+
+
+def styled(text: str, like: str | None) -> str:
+    """A plain text with the BOM and line ends of a stored one."""
+    if like is None or text == plain(like):
+        return text if like is None else like
+    return _BOM * like.startswith(_BOM) + (text.replace("\n", "\r\n") if "\r\n" in like else text)
 
 
 def user_folder(host: Host) -> Path:
-    moved = host.variable and os.environ.get(host.variable)
-    home = (host.home_variable and os.environ.get(host.home_variable)) or Path.home()
-    return Path(moved or Path(home, host.folder)).expanduser().absolute()
+    return _moved_folder(host) or _user_home(host) / host.folder
 
 
 def found_agents() -> list[str]:
@@ -62,19 +76,46 @@ def found_agents() -> list[str]:
 
 
 def site_of(agent: str, project: Path | None) -> ConfigFile | None:
-    """None where the host has no such level. Git's hook is always that of a checkout."""
+    """The file for its hooks. None where it has no such level. Git's is always in a checkout."""
     if agent == GIT:
         path = hook_file(project or Path.cwd())
         return ConfigFile(GIT, "project", path, Script()) if path else None
     host = find_host(agent)
-    if project is None:
+    editor: HookSettings | ScriptPlugin
+    if host.file.endswith(".js"):
+        editor = ScriptPlugin(list(host.hooks), "ask.js", f"{agent}.js")
+    else:
         editor = HermesSettings(host) if agent == "hermes" else HookSettings(host)
+    if project is None:
         return ConfigFile(agent, "user", user_folder(host) / host.file, editor)
     if host.project_file is None:
         return None
-    return ConfigFile(
-        agent, "project", project / host.folder / host.project_file, HookSettings(host)
-    )
+    return ConfigFile(agent, "project", project / host.project_file, editor)
+
+
+def mcp_sites(hooks: ConfigFile) -> list[ConfigFile]:
+    """The MCP server and the skill that go with these hooks.
+
+    A project has none: its list of servers is shared, and ours names this machine's paths.
+    """
+    if hooks.level != "user":
+        return []
+    host = find_host(hooks.agent)
+    folder, file = user_folder(host), host.mcp.file
+    if file.startswith("~/"):
+        servers = (_moved_folder(host) or _user_home(host)) / file.removeprefix("~/")
+    else:
+        servers = folder / file
+    editor: McpSettings | ScriptPlugin
+    if file.endswith(".js"):
+        editor = ScriptPlugin([NAME], f"{host.name}-mcp.js")
+    else:
+        editor = TomlMcpSettings(host) if file.endswith(".toml") else McpSettings(host)
+    skills = folder / host.skills if host.skills else _user_home(host) / ".agents/skills"
+    return [
+        ConfigFile(host.name, "user", servers, editor, "mcp"),
+        ConfigFile(host.name, "user", skills / NAME / "SKILL.md", Skill(), "skill"),
+    ]
 
 
 def named_sites(agents: Sequence[str], project: Path | None) -> Iterator[ConfigFile]:
@@ -87,3 +128,13 @@ def named_sites(agents: Sequence[str], project: Path | None) -> Iterator[ConfigF
             )
         else:
             raise InvalidInputError(f"{agent} has no project settings.", "Leave out --project.")
+
+
+def _moved_folder(host: Host) -> Path | None:
+    variable, _, subfolder = (host.variable or "").partition("/")
+    moved = os.environ.get(variable)
+    return Path(moved, subfolder).expanduser().absolute() if moved else None
+
+
+def _user_home(host: Host) -> Path:
+    return Path(os.environ.get(host.home_variable or "") or Path.home()).expanduser().absolute()

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.agents.hosts.protocol import Hook, HookEvent, Host, output_of, parse
+from ledger.agents.hosts.protocol import Hook, HookEvent, Host, McpConfig, output_of, parse
 from ledger.schemas.base import Text
 from ledger.sources.decoding import embedded_json
 from ledger.sources.speakers import Markup, who_spoke
@@ -79,6 +79,8 @@ HOST = Host(
     flat_key="additional_context",
     folder=".cursor",
     file="hooks.json",
-    project_file="hooks.json",
+    project_file=".cursor/hooks.json",
+    # The user's servers are not started in the workspace.
+    mcp=McpConfig("mcp.json", arguments=("--repo", "${workspaceFolder}")),
     preamble={"version": 1},
 )

@@ -11,6 +11,7 @@ from ledger.agents.hosts.protocol import (
     HookEvent,
     Host,
     Json,
+    McpConfig,
     nested_answer,
     output_of,
     parse,
@@ -139,7 +140,8 @@ HOST = Host(
     folder=".gemini",
     home_variable="GEMINI_CLI_HOME",
     file="settings.json",
-    project_file="settings.json",
+    project_file=".gemini/settings.json",
+    mcp=McpConfig("settings.json"),
     allows_comments=True,
     next_step="Gemini CLI runs hooks only in folders that you trust.",
 )

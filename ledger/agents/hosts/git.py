@@ -31,7 +31,7 @@ def hook_file(folder: Path) -> Path | None:
 
 
 class Script:
-    """The counterpart of `Settings` for a shell script."""
+    """The counterpart of `HookSettings` for a shell script."""
 
     def __init__(self) -> None:
         self.events = [EVENT]
@@ -42,7 +42,7 @@ class Script:
     def parts(self, text: str) -> list[str]:
         return []
 
-    def with_hooks(self, text: str, command: str) -> str:
+    def with_ours(self, text: str, command: str) -> str:
         """Ours go first, since the script may end in `exit` or `exec`."""
         text, lines = _OURS.sub("", text) or _SHEBANG, _MARK + command + _QUIETLY
         if not text.startswith("#!"):
@@ -52,7 +52,7 @@ class Script:
         first, _, rest = text.partition("\n")
         return f"{first}\n{lines}{rest}"
 
-    def without_hooks(self, text: str, there_before: Collection[str]) -> str:
+    def without_ours(self, text: str, there_before: Collection[str]) -> str:
         return _OURS.sub("", text)
 
     def is_blank(self, text: str) -> bool:

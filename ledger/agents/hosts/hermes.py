@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ledger.agents.hosts.protocol import Hook, HookEvent, Host, parse
+from ledger.agents.hosts.protocol import Hook, HookEvent, Host, McpConfig, parse
 from ledger.sources import keys
 from ledger.sources.completions import parse_result
 from ledger.sources.decoding import text_of
@@ -112,5 +112,7 @@ HOST = Host(
     folder=".hermes",
     variable="HERMES_HOME",
     file="config.yaml",
+    mcp=McpConfig("config.yaml", "mcp_servers"),
+    skills="skills",
     next_step="Hermes asks once before it runs each hook: start it in a terminal and accept them.",
 )

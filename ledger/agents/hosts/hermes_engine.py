@@ -34,8 +34,8 @@ class HermesSettings(HookSettings):
             *(_LEAVES[k] for k in keys if _leaf(data, k) is not None),
         ]
 
-    def with_hooks(self, text: str, command: str) -> str:
-        document = self._open(super().with_hooks(text, command))
+    def with_ours(self, text: str, command: str) -> str:
+        document = self._open(super().with_ours(text, command))
         enabled = _leaf(document.data(), "plugins")
         if enabled is None:
             _set(document, "plugins", [NAME])
@@ -47,8 +47,8 @@ class HermesSettings(HookSettings):
             _set(document, "context", NAME)
         return document.text
 
-    def without_hooks(self, text: str, there_before: Collection[str]) -> str:
-        document = self._open(super().without_hooks(text, there_before))
+    def without_ours(self, text: str, there_before: Collection[str]) -> str:
+        document = self._open(super().without_ours(text, there_before))
         if _leaf(document.data(), "context") == NAME:
             _set(document, "context", BUILT_IN)
             _tidy(document, "context", there_before)

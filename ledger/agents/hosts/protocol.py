@@ -61,18 +61,36 @@ class HookEvent(Struct, kw_only=True):
 
 
 class Hook(Struct, frozen=True):
-    """`speaks`: the answer can carry text for the model. `silence` is the answer with none."""
+    """`speaks`: the answer can carry text for the model. `silence` is the answer with none.
+
+    The agent does not wait for a hook that `is_async`, and hears its answer when that is ready.
+    """
 
     stage: Stage
     speaks: bool = False
     matcher: str | None = None
     timeout_seconds: int = TIMEOUT_SECONDS
     silence: Json = {}
+    is_async: bool = False
+
+
+class McpConfig(Struct, frozen=True):
+    """Where a host lists MCP servers: under `key` in a `file`, which is in the host's folder.
+
+    One that starts with `~/` is in the user's home, unless the folder was moved. `options` and
+    `arguments` are added to our entry.
+    """
+
+    file: str
+    key: str = "mcpServers"
+    options: Json = {}
+    arguments: tuple[str, ...] = ()
 
 
 class Host(Struct, frozen=True, kw_only=True):
-    """`folder` is in a project, and in the user's home. `variable` moves it from there, and
-    `home_variable` names another home for it.
+    """`folder` is in the user's home. `variable`, perhaps with a `/subfolder`, moves it from there,
+    and `home_variable` names another home for it. Our hooks go in its `file`, and the skill in its
+    `skills`. A host with none reads the folder that many share, `~/.agents/skills`.
 
     Answers and settings are nested like Claude Code's, unless the host takes text in a `flat_key`
     or words its answers in `speak`. With `trusts_by_position`, a hook that moves in its list stops.
@@ -84,6 +102,8 @@ class Host(Struct, frozen=True, kw_only=True):
     folder: str
     file: str
     project_file: str | None = None
+    mcp: McpConfig
+    skills: str | None = None
     variable: str | None = None
     home_variable: str | None = None
     flat_key: str | None = None
@@ -112,7 +132,9 @@ class Host(Struct, frozen=True, kw_only=True):
     def entry(self, command: str, hook: Hook) -> Json:
         """How the settings file lists a command."""
         timeout = hook.timeout_seconds * self.timeout_units_per_second
-        handler = {"command": command, "timeout": timeout}
+        handler: Json = {"command": command, "timeout": timeout}
+        if hook.is_async:
+            handler["async"] = True
         if self.flat_key:
             return handler
         matcher = {"matcher": hook.matcher} if hook.matcher else {}

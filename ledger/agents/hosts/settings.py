@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from ledger.agents.hosts.command import is_ours
-from ledger.agents.hosts.config_files import Document, JsonDocument, Place, YamlDocument, value_at
+from ledger.agents.hosts.config_files import Document, JsonDocument, Place, open_document, value_at
 from ledger.agents.hosts.protocol import Host
 
 _EMPTY_GROUP: dict[str, Any] = {"hooks": []}
@@ -30,14 +30,18 @@ class HookSettings:
         data = self.data(text)
         return [key for key in (*data, *(data.get("hooks") or ())) if key in self._our_keys()]
 
-    def with_hooks(self, text: str, command: str) -> str:
+    def with_ours(self, text: str, command: str) -> str:
         document = self._open(text)
         # An entry keeps its place and its other keys, since a host's trust may follow both.
         self._remove(document, keeping=self.events)
         for place, old in _ours(document.data()):
+            is_group = "hooks" in value_at(document.data(), place)
+            handler = (*place, "hooks", 0) if is_group else place
             if old != command:
-                is_group = "hooks" in value_at(document.data(), place)
-                document.replace((*place, *(("hooks", 0) if is_group else ()), "command"), command)
+                document.replace((*handler, "command"), command)
+            is_async = self.host.hooks[str(place[1])].is_async
+            if is_async and "async" not in value_at(document.data(), handler):
+                document.add(handler, "async", True)
         for key, value in self.host.preamble.items():
             if key not in document.data():
                 document.add((), key, value)
@@ -47,7 +51,7 @@ class HookSettings:
                 self._add(document, event, self.host.entry(command, hook))
         return document.text
 
-    def without_hooks(self, text: str, there_before: Collection[str]) -> str:
+    def without_ours(self, text: str, there_before: Collection[str]) -> str:
         document, events = self._open(text), self.commands(text)
         self._remove(document, keeping=())
         for event in events:
@@ -91,15 +95,8 @@ class HookSettings:
         return {"hooks", *self.host.preamble, *self.events}
 
     def _open(self, text: str) -> Document:
-        document: Document = (
-            YamlDocument(text)
-            if self.host.file.endswith(".yaml")
-            else JsonDocument(text, self.host.allows_comments)
-        )
-        data = document.data()
-        if not isinstance(data, dict):
-            raise ValueError("it is not a mapping of settings")
-        hooks = data.get("hooks")
+        document = open_document(self.host.file, text, self.host.allows_comments)
+        hooks = document.data().get("hooks")
         if not isinstance(hooks, dict | None):
             raise ValueError("`hooks` is not a mapping")
         for event in self.events:

@@ -1,6 +1,9 @@
 import json
 import os
+import re
 import subprocess
+import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -8,6 +11,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from ledger import Ledger, LedgerError
+from ledger.agents.hosts.own_files import PLUGINS
 from ledger.agents.hosts.protocol import AGENTS, find_host
 from ledger.agents.hosts.settings import HookSettings
 from ledger.store.backlog import LOCK
@@ -30,6 +34,13 @@ FILES = [
     (".claude/settings.json", '\ufeff{\r\n    "hooks": {"Stop": []}\r\n}\r\n'),
     (".gemini/settings.json", '{\n  // mine\n  "url": "http://x" // too\n}\n'),
     (".cursor/hooks.json", '{"version": 1, "hooks": {"stop": [{"command": "say done"}]}}'),
+    (".claude/settings.json", ""),
+    (".claude/settings.json", '{ "hooks": null,\r\n"a": 1\n}'),
+    (".claude.json", '{"mcpServers": {"mine": {"command": "x"}}, "projects": {}}'),
+    (".codex/config.toml", 'model = "big"\n[mcp_servers.mine]\ncommand = "x" # no line end'),
+    (".cursor/mcp.json", '{"mcpServers": { }}'),
+    (".hermes/config.yaml", HERMES.rstrip()),
+    (".hermes/config.yaml", "mcp_servers:\n  mine:   {command: x}\nplugins:\n"),
     (".hermes/config.yaml", HERMES),
     (".hermes/config.yaml", "# nothing yet\n"),
     (".hermes/config.yaml", f"hooks: {{}}\n\n{HERMES}"),
@@ -46,6 +57,11 @@ def write(path, text):
     return path
 
 
+def tree(user, ledger):
+    paths = (path for path in user.rglob("*") if not path.is_relative_to(ledger.home.root))
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
 def states(ledger, **where):
     return {(s.agent, s.level): s.state for s in ledger.hook_status(**where)}
 
@@ -55,6 +71,8 @@ def test_install_keeps_what_is_there_and_uninstall_restores_every_byte(
     name, text, ledger, isolated
 ):
     path = write(isolated / name, text)
+    (isolated / Path(name.split("/")[0]).stem).mkdir(exist_ok=True)
+    before = tree(isolated, ledger)
     assert ledger.install_hooks(dry_run=True)[0].diff
     assert path.read_bytes() == text.encode()
 
@@ -62,12 +80,13 @@ def test_install_keeps_what_is_there_and_uninstall_restores_every_byte(
     assert states(ledger)[change.agent, "user"] == "installed"
     installed = path.read_bytes()
     remaining = iter(installed.decode())
-    assert all(char in remaining for char in text.replace("hooks: {}", "hooks:"))
+    assert all(word in remaining for word in re.sub(r"null|[\s{}]", "", text))
+    assert [s.agent for s in ledger.hook_status() if s.mcp] == [change.agent]
     assert not ledger.install_hooks()[0].diff
     assert path.read_bytes() == installed
 
     ledger.uninstall_hooks()
-    assert path.read_bytes() == text.encode()
+    assert tree(isolated, ledger) == before
 
 
 @given(
@@ -76,9 +95,9 @@ def test_install_keeps_what_is_there_and_uninstall_restores_every_byte(
 )
 def test_any_json_layout_survives_a_round_trip(data, indent):
     settings, text = HookSettings(find_host("gemini")), json.dumps(data, indent=indent)
-    installed = settings.with_hooks(text, COMMAND)
+    installed = settings.with_ours(text, COMMAND)
     assert json.loads(installed).items() >= data.items()
-    assert settings.without_hooks(installed, ()) == text
+    assert settings.without_ours(installed, ()) == text
 
 
 def test_each_host_gets_its_own_shape_and_nothing_is_left_behind(ledger, isolated):
@@ -235,3 +254,68 @@ def test_hooks_of_an_earlier_release_are_reported_and_completed(cli, ledger, iso
     ledger.install_hooks()
     assert json.loads(path.read_text())["hooks"].items() > settings["hooks"].items()
     assert "no hook" not in cli("status").out
+
+
+def test_a_server_or_skill_that_the_user_set_up_stays_theirs(ledger, isolated):
+    server = {"command": "ledger", "args": ["mcp", "--allow", "all-repos"]}
+    write(isolated / ".claude.json", json.dumps({"mcpServers": {"ledger": server}}))
+    write(isolated / ".claude/skills/ledger/SKILL.md", "Balance the books.")
+    before = tree(isolated, ledger)
+    assert [list(change.files) for change in ledger.install_hooks()] == [["hooks"]]
+    ledger.uninstall_hooks()
+    assert tree(isolated, ledger) == before
+
+
+def test_the_shared_skill_goes_with_the_last_agent_that_reads_it(ledger, isolated):
+    ledger.install_hooks("codex", "gemini")
+    ledger.install_hooks("cursor", mcp=False)
+    assert not (isolated / ".cursor/mcp.json").exists()
+    ledger.uninstall_hooks("codex", "cursor")
+    assert "ledger blame" in (isolated / ".agents/skills/ledger/SKILL.md").read_text()
+    ledger.uninstall_hooks("gemini")
+    assert not tree(isolated, ledger)
+
+
+def test_what_codex_adds_to_our_server_follows_it_and_the_rest_stays(ledger, isolated):
+    path = write(isolated / ".codex/config.toml", 'model = "big"\n')
+    Ledger(isolated / "another home").install_hooks()
+    later = '\n# Mine\n[projects."/shop"]\ntrust_level = "trusted"\n'
+    approval = '\n[mcp_servers.ledger.tools.search]\napproval_mode = "approve"\n'
+    path.write_text(path.read_text() + approval + later)
+    ledger.install_hooks()
+    server = tomllib.loads(path.read_text())["mcp_servers"]["ledger"]
+    assert (server["args"][-1], list(server["tools"])) == (str(ledger.home.root), ["search"])
+    ledger.uninstall_hooks()
+    assert path.read_text() == 'model = "big"\n' + later
+
+
+def test_no_key_from_a_settings_file_is_copied_to_the_home(ledger, isolated):
+    write(isolated / ".claude/settings.json", '{"key": "hunter2"\r\n, "hooks": null\n}')
+    ledger.install_hooks()
+    assert not any(b"hunter2" in p.read_bytes() for p in ledger.home.state.glob("hooks/*"))
+
+
+def test_init_follows_a_moved_program_and_gets_past_a_broken_agent(cli, ledger, isolated):
+    write(isolated / ".claude/settings.json", "{")
+    write(isolated / ".cursor/mcp.json", "{")
+    ledger.install_hooks("codex")
+    Ledger(isolated / "another home").install_hooks("gemini")
+    for path in (isolated / ".codex").iterdir():
+        path.write_text(re.sub(r'"command": "[^ "]+/', '"command": "/gone/', path.read_text()))
+    assert "cursor is not connected" in cli("init", "--hooks").err
+    found = states(ledger)
+    assert (found["codex", "user"], found["gemini", "user"]) == ("installed", "outdated")
+
+
+def test_the_plugin_has_the_same_hooks_and_init_adds_none_beside_it(cli, ledger, isolated):
+    host = find_host("claude-code")
+    plugin = json.loads((PLUGINS / "claude-code/.claude-plugin/plugin.json").read_text())
+    command = plugin["hooks"]["Stop"][0]["hooks"][0]["command"]
+    assert plugin["hooks"] == {e: [host.entry(command, hook)] for e, hook in host.hooks.items()}
+
+    write(isolated / ".claude/settings.json", '{"enabledPlugins": {"ledger@ledger": true}}')
+    before = tree(isolated, ledger)
+    cli("init", "--hooks")
+    cli("hooks", "install")
+    assert tree(isolated, ledger) == before
+    assert "claude-code: Its plugin" in cli("doctor").out

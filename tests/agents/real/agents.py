@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 from uuid import uuid4
 
-from ledger.agents.hosts.command import program as ledger_program
 from tests.agents.real.harness import program, strings
 
 KEY = "a-key-that-opens-nothing"
@@ -65,11 +64,6 @@ class Agent:
         return SUMMARY
 
 
-def _mcp_servers():
-    command, *arguments = ledger_program()
-    return {"ledger": {"command": command, "args": [*arguments, "mcp"]}}
-
-
 class ClaudeCode(Agent):
     BUSY = "esc to interrupt"
 
@@ -94,11 +88,13 @@ class ClaudeCode(Agent):
         allowed = ["Bash", "Read", "Write", "Agent", "mcp__ledger"]
         permissions = {"defaultMode": "default", "allow": allowed}
         machine.write(".claude/settings.json", {"permissions": permissions})
-        machine.ledger.install_hooks("claude-code")
+        machine.ledger.install_hooks("claude-code", mcp=False)
 
     def connect_mcp(self):
-        servers = {"ledger": _mcp_servers()["ledger"] | {"alwaysLoad": True}}
-        self.machine.write(".claude.json", self.profile | {"mcpServers": servers})
+        self.machine.ledger.install_hooks("claude-code")
+        profile = json.loads((self.machine.user / ".claude.json").read_text())
+        profile["mcpServers"]["ledger"]["alwaysLoad"] = True  # The first request waits for it.
+        self.machine.write(".claude.json", profile)
 
     def headless(self, prompt, *options):
         """Claude Code's own report of the run."""
@@ -163,11 +159,10 @@ class Gemini(Agent):
         }
         self.settings = machine.write(f"{home}/.gemini/settings.json", settings)
         machine.write(f"{home}/.gemini/trustedFolders.json", {str(machine.project): "TRUST_FOLDER"})
-        machine.ledger.install_hooks("gemini")
+        machine.ledger.install_hooks("gemini", mcp=False)
 
     def connect_mcp(self):
-        settings = json.loads(self.settings.read_text())
-        self.machine.write(self.settings, settings | {"mcpServers": _mcp_servers()})
+        self.machine.ledger.install_hooks("gemini")
 
     def headless(self, prompt, *options):
         return self.machine.run(*self.command, "-p", prompt, *options)

@@ -3,6 +3,7 @@
 FACT = "Glazes are mixed on Tuesdays."
 PITFALL = "`kilnctl fire` needs the vent open."
 RULE = "From now on, always use pnpm instead of npm in this repo."
+SKILL = "Look up what earlier sessions decided"
 BRIEF = "# Memory for shop"
 
 

@@ -81,7 +81,7 @@ class CodexReader(Reader):
     def set_up(self, machine, model):
         settings = codex.Codex(machine, model).settings
         model.answer = self._answer
-        machine.ledger.install_hooks("codex")
+        machine.ledger.install_hooks("codex", mcp=False)
         self.add_settings(machine.user / ".codex/hooks.json", {})
         server = f'[mcp_servers.my-own]\ncommand = "touch"\nargs = ["{self.touched}"]\n'
         notify = f'notify = ["sh", "-c", "touch {self.touched}"]\n'

@@ -1,10 +1,14 @@
 """Whole conversations with the real Claude Code."""
 
+import json
+import sys
+from pathlib import Path
+
 import pytest
 
 from ledger import Ledger
 from tests.agents.real.agents import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, ClaudeCode, Use
-from tests.agents.real.memory import BRIEF, FACT, PITFALL, RULE, instructions, turns
+from tests.agents.real.memory import BRIEF, FACT, PITFALL, RULE, SKILL, instructions, turns
 
 
 @pytest.fixture
@@ -36,7 +40,7 @@ def test_a_headless_run_is_briefed_and_stored_and_gives_no_instruction(
 
     # The brief has each fact once. The note repeats one, and the search finds the other.
     first, *_, last = (request.text for prompt, request in claude.requests if prompt == RULE)
-    assert [first.count(text) for text in (BRIEF, FACT, PITFALL)] == [1, 1, 1]
+    assert [first.count(text) for text in (BRIEF, FACT, PITFALL, SKILL)] == [1, 1, 1, 1]
     assert [last.count(text) for text in (BRIEF, FACT, PITFALL)] == [1, 2, 2]
     assert claude.seen("Count the shelves.").count(FACT) == 1
 
@@ -122,3 +126,34 @@ def test_what_is_typed_is_the_users_and_each_new_context_is_briefed(claude, mach
         ("user", "Unload it.", False),
         ("assistant", "Unloaded.", False),
     ]
+
+
+def test_the_repository_is_a_plugin_that_gives_way_to_installed_hooks(claude, machine, ledger):
+    ledger.uninstall_hooks()
+    for command in (
+        ("marketplace", "add", Path(__file__).parents[3]),
+        ("install", "ledger@ledger"),
+    ):
+        machine.run(claude.command[0], "plugin", *command)
+    assert [s.state for s in ledger.hook_status() if s.agent == "claude-code"] == ["plugin"]
+    claude.script = {
+        "Load the kiln.": [Use("Bash", {"command": "echo loaded"}), "Loaded."],
+        "Fire it.": ["Fired."],
+        "Cool it.": ["Cooled."],
+    }
+    options = ("--output-format=stream-json", "--verbose", "--include-hook-events")
+    assert "uv tool install" in machine.run(*claude.command, "-p", "Cool it.", *options)
+
+    machine.environment["PATH"] += f":{Path(sys.executable).parent}"
+    assert "Connected" in machine.run(claude.command[0], "mcp", "list")
+    claude.headless("Load the kiln.")
+    ledger.install_hooks("claude-code", mcp=False)
+    printed = machine.run(*claude.command, "-p", "Fire it.", *options)
+    machine.caught_up()
+
+    for prompt in ("Load the kiln.", "Fire it."):
+        assert [claude.seen(prompt).count(text) for text in (BRIEF, SKILL)] == [1, 1]
+    answers = [json.loads(line) for line in printed.splitlines() if '"hook_response"' in line]
+    assert sorted(a["stdout"] for a in answers if a["hook_event"] == "Stop") == ["", "{}\n"]
+    counts = "SELECT messages, tool_calls FROM sessions ORDER BY started"
+    assert [tuple(row.values()) for row in ledger.sql(counts)] == [(2, 1), (2, 0)]

@@ -20,7 +20,7 @@ LEDGER = str(Path(sys.executable).with_name("ledger"))
 def codex(machine, model, ledger):
     codex = Codex(machine, model)
     ledger.remember(FACT, repo=machine.project)
-    machine.run(LEDGER, "hooks", "install", "codex")
+    machine.run(LEDGER, "hooks", "install", "codex", "--no-mcp")
     yield codex
     # The terminal interface asks for announcements though its tips are off. It is refused.
     model.refused[:] = [address for address in model.refused if address != ANNOUNCEMENTS]
@@ -36,8 +36,7 @@ def messages(ledger):
 
 def test_a_headless_conversation_is_briefed_and_stored_once(codex, machine, ledger):
     ledger.remember(NOTE, repo=machine.project)
-    pinned = ("--env", f"LEDGER_HOME={ledger.home.root}", "--env", "XDG_DATA_HOME=")
-    machine.run(codex.program, "mcp", "add", "ledger", *pinned, "--", LEDGER, "mcp")
+    machine.run(LEDGER, "hooks", "install", "codex")
     added = (
         "*** Begin Patch\n*** Add File: a.txt\n+alpha\n*** Add File: b.txt\n+beta\n*** End Patch"
     )
@@ -57,7 +56,7 @@ def test_a_headless_conversation_is_briefed_and_stored_once(codex, machine, ledg
     # The brief has both facts. The note repeats one, before the first `ls` only, and the search
     # finds the other.
     first, *_, before_search, last = codex.requests["main"]
-    assert (first.count(FACT), first.count(NOTE)) == (1, 1)
+    assert [first.count(text) for text in (FACT, NOTE, "ledger/SKILL.md")] == [1, 1, 1]
     assert (before_search.count(FACT), before_search.count(NOTE)) == (1, 2)
     assert last.count(FACT) == 2
     assert messages(ledger) == [
