@@ -62,7 +62,7 @@ def mcp(
 
     The agent reads its own repo and what is global. What it records is a draft in its name.
 
-    Example: `claude mcp add ledger -- ledger mcp`
+    Example: `ledger mcp --allow all-repos`
     """
     from ledger.commands.mcp_protocol import Handler, McpServer
 
