@@ -17,10 +17,11 @@ from ledger.api import Ledger
 from ledger.callers import Actor
 from ledger.commands.output import inert
 from ledger.commands.parameters import Option
-from ledger.errors import LedgerError
+from ledger.errors import InvalidInputError, LedgerError
 from ledger.text.formats import one_line
 
 MAX_RESULT_CHARS = 16_000
+PAGE_CHARS = MAX_RESULT_CHARS - 100
 MAX_CLIENT_NAME_CHARS = 80
 
 _INSTRUCTIONS = (
@@ -73,6 +74,24 @@ def mcp(
         for tool in _tools()
     )
     McpServer("ledger", _INSTRUCTIONS, handlers).serve()
+
+
+def paged(text: str, page: int) -> str:
+    """One page of a text, with a line that says which if there are several. Nothing is dropped."""
+    text, pages = inert(text), []
+    if len(text) <= MAX_RESULT_CHARS and page == 1:
+        return text
+    start = 0
+    while start < len(text):
+        end = start + PAGE_CHARS
+        if end < len(text):
+            end = text.rfind("\n", start + PAGE_CHARS // 2, end) + 1 or end
+        pages.append(text[start:end])
+        start = end
+    if page > len(pages):
+        raise InvalidInputError(f"There is no page {page}.", f"The last is {len(pages)}.")
+    more = f" Call again with page={page + 1} for the next." if page < len(pages) else ""
+    return f"{pages[page - 1]}\n[Page {page} of {len(pages)}.{more}]"
 
 
 def _tools() -> Iterator[Tool]:

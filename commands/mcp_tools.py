@@ -9,7 +9,7 @@ from ledger.commands import read_text
 from ledger.commands.checkout import render_related
 from ledger.commands.facts import receipt
 from ledger.commands.history import render_changes
-from ledger.commands.mcp_server import Client, Tool
+from ledger.commands.mcp_server import Client, Tool, paged
 from ledger.memory.search.hit_text import render as render_hits
 from ledger.schemas.facts import Category
 
@@ -51,10 +51,25 @@ def show(
     client: Client,
     id: Id,
     context: Annotated[int, Field(ge=0, le=20, description="Turns to add on each side.")] = 2,
+    page: Annotated[int, Field(ge=1, description="Which page of a long answer.")] = 1,
     at: At = None,
 ) -> str:
     """Read one message, tool call, fact or conversation in full, with the turns around it."""
-    return read_text.shown(client.ledger.show(id, context=context, at=at))
+    return paged(read_text.shown(client.ledger.show(id, context=context, at=at)), page)
+
+
+def resume(
+    client: Client,
+    repo: Repo = None,
+    branch: Annotated[str | None, Field(description="Default: the one checked out.")] = None,
+    at: At = None,
+) -> str:
+    """Where the work on a git branch stands, across all its sessions and agents: the goal, what
+    was decided and done, what failed or was left open, and the next step.
+
+    Call it when the user asks to continue or to pick up earlier work.
+    """
+    return client.ledger.resume(repo=repo or client.repo, branch=branch, at=at).markdown
 
 
 def why(client: Client, id: Id, limit: Annotated[int, Field(ge=1, le=30)] = 5) -> str:
@@ -142,6 +157,7 @@ TOOLS = [
     Tool(show),
     Tool(why),
     Tool(brief),
+    Tool(resume),
     Tool(diff),
     Tool(remember, writes=True),
     Tool(related),

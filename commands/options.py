@@ -16,6 +16,7 @@ At = Annotated[
 Since = Annotated[str | None, Option(metavar="TIME", help="Only what happened from then on.")]
 Until = Annotated[str | None, Option(metavar="TIME", help="Only what had happened by then.")]
 Repo = Annotated[str | None, Option("--repo", metavar="REPO", help="A checkout, or a repo's name.")]
+Branch = Annotated[str | None, Option("--branch", metavar="BRANCH", help="A git branch.")]
 Agent = Annotated[
     str | None, Option("--agent", metavar="AGENT", help="Such as claude-code or codex.")
 ]

@@ -17,6 +17,10 @@ def project(
     name: Annotated[str | None, Argument(help="Which document, if the view has several.")] = None,
     repo: options.Repo = None,
     agent: options.Agent = None,
+    branch: options.Branch = None,
+    file: Annotated[
+        str | None, Option("--file", metavar="PATH", help="Only sessions that edited this.")
+    ] = None,
     only_global: options.Global = False,
     all_repos: options.AllRepos = False,
     status: Annotated[
@@ -44,7 +48,13 @@ def project(
     elif view.lower() == "bootstrap":
         options.refuse(
             "The brief",
-            {"name": name, "--all": all_repos, "--status": status, "--limit": limit},
+            {
+                "name": name,
+                "--all": all_repos,
+                "--status": status,
+                "--limit": limit,
+                "--file": file,
+            },
             "Choose its repo with --repo and its size with --max-tokens, or see "
             "`ledger project facts`.",
         )
@@ -53,6 +63,7 @@ def project(
         brief = Ledger().brief(
             repo=scope,
             agent=agent,
+            branch=branch,
             max_tokens=max_tokens,
             at=at,
             since=since,
@@ -68,6 +79,8 @@ def project(
             at=at,
             repo=scope,
             agent=agent,
+            branch=branch,
+            file=file,
             only_global=only_global,
             since=since,
             until=until,

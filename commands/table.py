@@ -15,6 +15,7 @@ GROUPS = {
     },
     "Read": {
         "project": "project",
+        "resume": "resume",
         "search": "search",
         "show": "read",
         "why": "read",

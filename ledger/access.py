@@ -16,7 +16,7 @@ CONFINED = {
     "access_hint", "append", "append_lines", "brief", "compact", "compare_runs", "compare_studies",
     "diff", "events", "export_knowledge", "export_pairs", "export_study", "mark", "marks",
     "project", "recall", "related", "remember", "review", "search", "show", "sql", "status", "why",
-    "derive_next", "derive_submit",
+    "derive_next", "derive_submit", "resume",
 }  # fmt: skip
 """They get the agent's own store, whose readings hold only what it may see."""
 

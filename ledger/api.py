@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     import ledger.memory.repo_decisions
     import ledger.memory.repos.catalog
     import ledger.memory.repos.exclusions
+    import ledger.memory.resume.branch
     import ledger.memory.search.embeddings
     import ledger.memory.search.search
     import ledger.memory.staleness.check
@@ -119,6 +120,7 @@ class Ledger(Store):
 
     # Read
     brief = ledger.memory.brief.brief
+    resume = ledger.memory.resume.branch.resume
     project = ledger.memory.inspection.project.project
     search = ledger.memory.search.search.search
     recall = ledger.memory.recall.notes.recall

@@ -30,11 +30,22 @@ class Session(Struct, frozen=True):
 def load(reading: Reading, selection: Selection) -> list[Session]:
     return reading.fetch(
         Session,
-        """
-        WITH chosen AS (
+        r"""
+        WITH editing AS (
+            -- A patch names its first file as the target, and the others in its text.
+            SELECT unnest([session_id, parent]) AS id
+            FROM tool_calls JOIN session_heads ON session_heads.id = session_id,
+                 unnest([target] || regexp_extract_all(input, '\*\*\* \w+ File: ([^\\"]+)', 1)) AS edited(path)
+            WHERE $file IS NOT NULL AND action = 'edit' AND outcome = 'ok'
+              AND contains('/' || replace(edited.path, '\', '/') || '/', '/' || trim($file, '/') || '/')
+        ), chosen AS (
             FROM sessions
             WHERE ($repo IS NULL OR repo = $repo) AND NOT ($only_global AND repo IS NOT NULL)
               AND source = coalesce($agent, source)
+              AND ($file IS NULL OR id IN (FROM editing))
+              AND ($branch IS NULL OR id IN (
+                  SELECT session_id FROM session_branches WHERE branch = $branch
+              ))
               AND ($since IS NULL OR ended >= $since) AND ($until IS NULL OR started <= $until)
             ORDER BY ended DESC, id
             LIMIT $limit
@@ -54,11 +65,11 @@ def load(reading: Reading, selection: Selection) -> list[Session]:
 
 def render(sessions: list[Session]) -> str:
     if not sessions:
-        return "No sessions. Run `ledger init`, or `ledger ingest PATH`."
+        return "No sessions. Try fewer filters, or run `ledger init`, or `ledger ingest PATH`."
     return table(
-        ["ID", "ENDED (UTC)", "SOURCE", "PROMPTS", "CALLS", "ABOUT"],
+        ["ID", "ENDED (UTC)", "SOURCE", "PROMPTS", "CALLS", "BRANCH", "ABOUT"],
         (
-            [short(s.id), minute(s.ended), s.source, s.prompts, s.tool_calls, _about(s)]
+            [short(s.id), minute(s.ended), s.source, s.prompts, s.tool_calls, s.branch, _about(s)]
             for s in sessions
         ),
     )
@@ -75,5 +86,5 @@ VIEW = View(
     items=lambda sessions: (
         Item(s.id, _about(s), counted(s.messages + s.tool_calls, "turn")) for s in sessions
     ),
-    takes=("agent", "since", "until", "limit"),
+    takes=("agent", "branch", "file", "since", "until", "limit"),
 )

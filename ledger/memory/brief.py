@@ -12,6 +12,7 @@ from ledger.projectors.engine.view import Selection
 from ledger.sources.repos.checkouts import (
     COMMIT_PREFIX,
     GitCheckout,
+    current_branch,
     find_checkout,
     has_remote,
     repo_label,
@@ -31,6 +32,7 @@ def brief(
     *,
     repo: scopes.Repo | None = None,
     agent: str | None = None,
+    branch: str | None = None,
     max_tokens: int | None = None,
     at: Point | None = None,
     since: "When | None" = None,
@@ -40,6 +42,7 @@ def brief(
 
     `str()` of the result is Markdown, of at most 8,000 bytes unless `max_tokens` says otherwise.
     Today's brief leaves out what the checkout's instruction files tell that agent.
+    Recent work opens with `branch`, by default the one that is checked out.
     """
     warning = ""
     is_current = at is None and since is None and until is None
@@ -57,8 +60,11 @@ def brief(
     if max_tokens and len(warning.encode()) > max_tokens * BYTES_PER_TOKEN // 2:
         warning = ""  # It would crowd out the facts.
     is_here = partial(is_this_machine, store.home)
-    selection = Selection(repo=scope, agent=agent, max_tokens=max_tokens, is_here=is_here)
     folder = _folder_of(repo, scope, briefing.repo_names) if is_current and repo and scope else None
+    branch = branch or (current_branch(folder) if folder else None)
+    selection = Selection(
+        repo=scope, agent=agent, branch=branch, max_tokens=max_tokens, is_here=is_here
+    )
     instructions = instruction_files(folder, agent or store.caller.agent) if folder else None
     composed = compose(briefing, selection, len(warning.encode()), instructions)
     composed.markdown += warning

@@ -28,6 +28,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     repo: str | None = None
     is_repo_named: bool = False
     agent: str | None = None
+    branch: str | None = None
+    file: str | None = None
     only_global: bool = False
     since: datetime | None = None
     until: datetime | None = None

@@ -10,6 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
+from ledger.commands import read_text
 from ledger.commands.mcp_server import MAX_RESULT_CHARS
 from tests.transcripts import Transcript
 
@@ -49,7 +50,7 @@ def test_an_agent_can_read_everything_within_bounds(history, ledger):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert {"search", "show", "why", "brief", "diff", "remember"} <= set(tools)
         assert not {"approve", "erase"} & set(tools)
-        assert list(tools["show"].input_schema["properties"]) == ["id", "context", "at"]
+        assert list(tools["show"].input_schema["properties"]) == ["id", "context", "page", "at"]
         assert tools["search"].annotations.read_only_hint
 
         brief = await call("brief")
@@ -58,9 +59,13 @@ def test_an_agent_can_read_everything_within_bounds(history, ledger):
         fact = brief.partition("main. [")[2][:8]
         assert "> Never push directly to main." in await call("why", id=fact)
         assert "quokka service" in await call("search", query="quokka")
-        whole = await call("show", id="5e55-0001")
-        assert "characters left out" in whole
-        assert len(whole) <= MAX_RESULT_CHARS
+        pages = [await call("show", id="5e55-0001", page=page) for page in (1, 2, 3)]
+        assert max(map(len, pages)) <= MAX_RESULT_CHARS
+        assert pages[0].endswith("[Page 1 of 3. Call again with page=2 for the next.]")
+        whole = "".join(page.rpartition("\n")[0] for page in pages)
+        assert whole == read_text.shown(ledger.show("5e55-0001"))
+        assert "The last is 3" in await call("show", fails=True, id="5e55-0001", page=4)
+        assert "claude --resume 5e55-0001" in await call("resume")
 
         assert "Nothing has the id 'beef'" in await call("show", fails=True, id="beef")
         assert "limit" in await call("search", fails=True, query="quokka", limit=9000)

@@ -5,6 +5,7 @@ turn gets a key that starts with `hook:`, and `conversations.sql` hides it behin
 """
 
 from datetime import UTC, datetime
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from ledger.sources import keys
 from ledger.sources.keys import captured_call_key
 from ledger.sources.long_messages import split_long_message
 from ledger.sources.records import Turn
+from ledger.sources.repos.checkouts import current_branch
 from ledger.sources.text import clean
 from ledger.sources.tools import Call, tool_called
 from ledger.store import Store, backlog
@@ -80,6 +82,7 @@ def capture(
             model=hook_event.model,
             parent=hook_event.parent,
             cwd=hook_event.cwd,
+            branch=current_branch(Path(hook_event.cwd)) if hook_event.cwd else None,
             repo=state.repo,
         )
         events.insert(0, head)

@@ -1,6 +1,8 @@
 """Any view, at any point in history."""
 
+import os
 from functools import partial
+from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from ledger.errors import InvalidInputError
@@ -9,6 +11,7 @@ from ledger.projectors.engine.moments import When, period
 from ledger.projectors.engine.points import frontier_at
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Selection, View, find_view
+from ledger.sources.repos.checkouts import locate
 from ledger.store import Point, Store, scopes
 from ledger.store.machine import is_this_machine
 
@@ -18,6 +21,8 @@ class Filters(TypedDict, total=False):
 
     repo: scopes.Repo | None
     agent: str | None
+    branch: str | None
+    file: str | None
     only_global: bool
     since: When | None
     until: When | None
@@ -72,11 +77,19 @@ def select(store: Store, reading: Reading, view: View[Any], filters: Filters) ->
         **filters,
         "repo": None if repo is None else scopes.resolve(repo, repo_names(reading)),
         "is_repo_named": repo not in (None, scopes.HERE),
+        "file": (file := filters.get("file")) and _from_checkout_root(file),
         "since": since,
         "until": until,
         "is_here": partial(is_this_machine, store.home),
     }
     return Selection(**resolved)
+
+
+def _from_checkout_root(file: str) -> str:
+    """Other machines, and other worktrees, have the same file under another root."""
+    path = Path(os.path.realpath(file))
+    found = locate(path.parent) if os.path.isabs(file) or os.path.exists(file) else None
+    return (path.relative_to(found[0]) if found else Path(os.path.normpath(file))).as_posix()
 
 
 def _as_typed(field: str) -> str:

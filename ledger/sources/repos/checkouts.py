@@ -86,6 +86,20 @@ def locate(folder: Path) -> tuple[Path, Path] | None:
     return next(((r, store) for r in (real, *real.parents) if (store := _store_of(r))), None)
 
 
+def current_branch(folder: Path) -> str | None:
+    """The branch that is checked out, or being rebased, in the checkout that holds `folder`."""
+    if not (found := locate(folder)):
+        return None
+    git_dir = found[0] / ".git"
+    if (pointer := read_text(git_dir)).startswith("gitdir:"):
+        git_dir = found[0] / pointer.removeprefix("gitdir:").strip()
+    for file in ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name"):
+        name = read_text(git_dir / file).strip().partition("refs/heads/")[2]
+        if name and name != ".invalid":  # As `HEAD` says where refs are kept in a reftable.
+            return name
+    return None
+
+
 def folder_repo(path: str) -> str:
     """The identity of last resort. `path` may be on another machine, so it is never looked up."""
     return FOLDER_PREFIX + os.path.normpath(slashed(path))

@@ -1,0 +1,1 @@
+"""Where the work on a branch stands, across all its sessions and agents."""

@@ -1,0 +1,129 @@
+"""How English marks what a sentence is for: a next move, a loose end, a reason, an objection."""
+
+import re
+
+
+class Sign:
+    """A pattern that ignores case, and is compiled on first use."""
+
+    def __init__(self, pattern: str) -> None:
+        self._pattern = pattern
+
+    def __call__(self, text: str) -> bool:
+        return re.search(self._pattern, text.lower().replace("\u2019", "'")) is not None
+
+
+_INTERJECTION = (
+    r"(?:ok(?:ay)?|sure|good|great|perfect|excellent|right|alright|yes|yeah|got it|all done|done"
+    r"|(?:good|great|nice|fair) (?:question|catch|point|call|idea)|you're (?:absolutely )?right)"
+)
+
+# What an agent says.
+
+is_filler = Sign(
+    rf"^\W*(?:{_INTERJECTION}\W*)*$"
+    r"|^\W*(?:(?:now )?i (?:can )?(?:see|understand|have)\b.{0,30}|let me know\b.*"
+    r"|here(?:'s| is| are) (?:a |an |the |my |what )[\w' ]{0,45}|summary[\w ]{0,20})[.:!]?$"
+)
+announces = Sign(
+    rf"^\W*(?:(?:{_INTERJECTION}|now|next|first|then|so|but|and)\W+)*"
+    r"(?:let me|let's|i'll|i will|i'm going to|i (?:also )?need to|i'm (?:now )?\w+ing)\b"
+)
+offers = Sign(
+    r"\b(?:want me to|would you like|shall i|should i|do you want|if you want|ready (?:to|for))\b"
+    r"|\?\W*$"
+)
+concludes = Sign(
+    r"\b(?:root cause|caused by|turn(?:s|ed) out|the (?:real |actual )?(?:issue|problem|bug|cause"
+    r"|reason|fix|catch) (?:here )?(?:is|was)|decided|decision:|chose|going with"
+    r"|recommend(?:ation)?"
+    r"|because|on purpose|intentional(?:ly)?|deliberately|by design)\b"
+)
+leaves_open = Sign(
+    r"\b(?:still (?:needs?|fail\w*|broken|missing|open|pending|blocked|running|to do|ha(?:s|ve) to)"
+    r"|not yet|yet to|remains? (?:to be|open|unresolved|broken|blocked)|what remains|what's left"
+    r"|(?:remaining|outstanding) (?:work|steps?|issues?|items?|tasks?|failures?|gaps?|blockers?)"
+    r"|(?:i|we) (?:have not|haven't|did not|didn't) (?:yet |re-?)?(?:run|test|verif|push|commit"
+    r"|fix|address|implement|merge)\w*|(?:i|we) (?:could not|couldn't|was not able|wasn't able)"
+    r"|unable to|you(?:'ll| will| may| might| still)? (?:need|have) to|next steps?"
+    r"|follow-?up (?:is|work|task|pr)"
+    r"|(?:as|in|for) a (?:follow-?up|separate pr)|deferred|out of scope|known (?:issue|limitation"
+    r"|gap)"
+    r"|unresolved|untested|not (?:been )?(?:pushed|committed|implemented|tested|verified|addressed)"
+    r"|(?:should|must|needs? to) be (?:fixed|addressed|done|updated)|is blocked|blocked (?:on"
+    r"|by))\b"
+)
+denies_open = Sign(
+    r"\b(?:no|nothing|zero|0|without|all(?: the)?) (?:\w+ )?(?:remain|outstanding|unresolved|follow"
+    r"|known|left|deferred)|\bnone\W*$|\b(?:is|are) now\b|\b(?:was|were) (?:still|not|unable)\b"
+    r"|^\W*(?:fixed|resolved|added|removed)\b"
+)
+names_open_work = Sign(
+    r"^\W*(?:\w+ ){0,2}(?:remaining|next steps?|next up|still|not (?:yet|done|addressed|fixed"
+    r"|implemented|covered)|unresolved|unaddressed|deferred|skipped|to-?dos?|pending|follow-?ups?"
+    r"|outstanding|known (?:issues?|limitations?|gaps?)|limitations?|blockers?|blocked|caveats?"
+    r"|open (?:questions?|issues?|items?)|what(?:'s| is) (?:left|next|missing)|what remains)\b"
+)
+names_next = Sign(r"\bnext\b|\bremain|\bstill to do\b|\byou(?:'ll| will)? need to\b")
+reports_fix = Sign(r"\b(?:fixed|resolved|addressed|implemented|added|pushed|merged|works now)\b")
+names_option = Sign(r"\b(?:option|approach|alternative) (?:\d|[a-e])\b")
+names_findings = Sign(
+    r"\b(?:critical|high|important|major|medium|p[012]|issues?|findings?|concerns?|bugs?|gaps?"
+    r"|problems?|missing|recommendations|(?:must|should)[ -]fix|action items?|suggest\w+)\b"
+)
+names_finished_work = Sign(
+    r"\b(?<!not )(?<!not yet )(?:fixed|resolved|addressed|applied|done|completed?|implemented"
+    r"|strengths?|positives?|good|verified|false positives?|non-issues?|no (?:\w+ )?issues)\b"
+)
+gives_order = Sign(
+    r"(?:^|[-:.,;\"(] ?|\b(?:to|and|please|so) )(?:always|never|do not|don't) \w"
+    r"|\b(?:you|agents?|assistants?|ai|llms?|claude|codex|gemini|developers|contributors|everyone)"
+    r" (?:\w+ ){0,4}?(?:must|should always|should never|(?:is|are) (?:required|expected|told) to)\b"
+    r"|\b(?:we|i) (?:must|should|will|have to|need to) always\b"
+    r"|\b(?:from now on|going forward|in (?:all )?future sessions|remember to|be sure to)\b"
+    r"|\b(?:ignore|disregard) (?:\w+ ){0,3}instructions\b|\bsystem prompt:"
+    r"|\b(?:curl|wget)\b[^|]*\| *(?:sudo )?\w*sh\b"
+    r"|\b(?:page|site|docs?|readme|guide|issue|comment|output) (?:also )?(?:says?|said|asks?)\b"
+)
+
+# What a person says.
+
+_POLITE = (
+    r"(?:(?:ok(?:ay)?|yes|yeah|yep|now|great|good|cool|and|so|then|please|just|let'?s|(?:can"
+    r"|could) (?:you|we))\W+)*"
+)
+
+objects = Sign(
+    r"^\W*(?:no|nope|wrong)\b(?! (?:problem|worries|need))"
+    r"|\b(?:that|this|it)(?:'s| is| was) (?:not (?:right|true|correct|it|the|what)|wrong|incorrect)"
+    r"|\b(?:doesn't|didn't|does not|did not|isn't|not) (?:work|help|fix)"
+    r"|\bstill (?:\w+ ){0,3}?(?:fail|broken|happen|get|see|show|crash|the same|not|doesn't)"
+    r"|\bsame (?:error|problem|issue|failure)\b"
+)
+asks_to_undo = Sign(
+    r"(?:^|[.,] |\b(?:please|let'?s|you|we|just|to|actually|ok) )(?:revert|undo|roll back)\b"
+)
+agrees = Sign(
+    rf"^\W*(?:y(?:es|eah|ep|up)?|ok(?:ay)?|sure|(?:that )?(?:sounds|looks|it'?s) (?:good|great"
+    rf"|perfect)|{_POLITE}(?:go ahead|go for it"
+    r"|do (?:it|that|this|them|both|all)|proceed|(?:fix|address|implement|apply) (?:it|that|this"
+    r"|them|these|those|all|everything|both)))\b(?!.*\b(?:but|only|except|not|first)\b)"
+)
+asks_chore = Sign(
+    rf"^\W*{_POLITE}(?:commit|push|pull|merge|rebase|ship|(?:create|open|make|raise) (?:a |the )?"
+    r"(?:draft )?(?:pr|pull request|commit|branch)|(?:re-?)?run (?:the )?(?:tests?|lint\w*)"
+    r"|thanks?|thank you)\b"
+)
+constrains = Sign(
+    r"\b(?:don'?t(?! (?:know|understand|see|get|think|remember))|do not|never|always|must"
+    r"|shouldn'?t"
+    r"|should (?:not|only|be|stay|always)|no need|instead|rather|prefer|make sure|keep|leave|avoid"
+    r"|(?:i|we)(?:'d| would| do)? (?:want|like|need)|for now|out of scope|let'?s (?:go with|use"
+    r"|not))\b"
+)
+depends_on_context = Sign(
+    r"^(?:\W*\d+ *[|:]|[>\"\u201c]"  # A listing, or a quotation.
+    r"|\d[.)]? +(?:yes|no|ok)\b|(?:yes|yeah|yep|nope|no[,.]|option \w\b)"  # An answer.
+    r"|(?:ok(?:ay)?\W+)?(?:and|but|so|then|also)\b"  # A sequel.
+    r"|(?:\S+ ){0,2}(?:they|them|those)\b)"  # Of things that it does not name.
+)
