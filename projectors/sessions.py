@@ -35,9 +35,11 @@ def load(reading: Reading, selection: Selection) -> list[Session]:
             -- A patch names its first file as the target, and the others in its text.
             SELECT unnest([session_id, parent]) AS id
             FROM tool_calls JOIN session_heads ON session_heads.id = session_id,
-                 unnest([target] || regexp_extract_all(input, '\*\*\* \w+ File: ([^\\"]+)', 1)) AS edited(path)
+                 unnest(
+                     [target] || regexp_extract_all(input, '\*\*\* \w+ File: ([^\\"]+)', 1)
+                 ) AS edited(path)
             WHERE $file IS NOT NULL AND action = 'edit' AND outcome = 'ok'
-              AND contains('/' || replace(edited.path, '\', '/') || '/', '/' || trim($file, '/') || '/')
+              AND contains('/' || replace(edited.path, '\', '/') || '/', '/' || $file || '/')
         ), chosen AS (
             FROM sessions
             WHERE ($repo IS NULL OR repo = $repo) AND NOT ($only_global AND repo IS NOT NULL)

@@ -128,6 +128,7 @@ def test_no_mcp_tool_shows_another_repo_or_a_chat(shop, person):
         "show": [{"id": "5e55-0002"}, {"id": fact(person, "allergy")["id"]}],
         "why": [{"id": fact(person, "ISO")["id"]}, {"id": fact(person, "VPN")["id"]}],
         "brief": [{}, {"repo": "../other"}, {"at": "all"}],
+        "resume": [{}, {"repo": "../other"}, {"branch": "main"}],
         "diff": [{"start": "2001-01-01"}, {"start": "2001-01-01", "repo": "../other"}],
         "remember": [{"text": "Tea is at four.", "evidence": ("5e55-0002",)}],
         "related": [{"files": ["a.py"], "repo": "../other"}],

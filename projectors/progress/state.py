@@ -250,7 +250,7 @@ def quote(turn: Turn, text: str) -> Quote:
 
 
 def request_text(request: MessageRecorded, max_chars: int) -> str:
-    """A plan by its opening. Other long text by both ends, since the request often follows a log."""
+    """A plan by its opening. Other long text by both ends: the request may follow a log."""
     if plan := plan_in(request):
         return f"Implement the plan: {prose.gist(prose.blocks(plan), max_chars)}"
     line = one_line(request.text)
@@ -345,7 +345,7 @@ def _conclusions(exchange: Exchange) -> Iterator[Quote]:
 
 
 def _loose_ends(exchange: Exchange, is_fresh: bool, changes_since: int) -> Iterator[str]:
-    """Each after its heading and a line break, if it has one. A heading's paragraphs count once.
+    """Each after its heading and a line break, if it has one.
 
     What was put off on purpose lasts longest. A review's findings fade as the code moves on.
     """

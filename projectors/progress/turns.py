@@ -35,7 +35,8 @@ _TURNS = f"""
                CASE
                    WHEN action <> 'run' AND outcome = 'ok' AND tool <> 'TaskCreate' THEN ''
                    WHEN length(output) <= 2 * {OUTPUT_END_CHARS} THEN output
-                   ELSE left(output, {OUTPUT_END_CHARS}) || chr(10) || right(output, {OUTPUT_END_CHARS})
+                   ELSE left(output, {OUTPUT_END_CHARS}) || chr(10)
+                        || right(output, {OUTPUT_END_CHARS})
                END AS output
         FROM tool_calls SEMI JOIN chosen USING (session_id)
         WHERE NOT own_output
