@@ -63,7 +63,7 @@ def mcp(
 
     The agent reads its own repo and what is global. What it records is a draft in its name.
 
-    Example: `ledger mcp --allow all-repos`
+    Example: `claude mcp add ledger -- ledger mcp`
     """
     from ledger.commands.mcp_protocol import Handler, McpServer
 

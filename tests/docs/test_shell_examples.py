@@ -15,6 +15,7 @@ NOT_RUN = {
     "claude plugin": "needs Claude Code; tests/agents/real installs the plugin",
     "python3 -m venv": "downloads packages; .ci/run installs and tests in this way",
     "python -m tests.benchmarks": "measures for minutes, on data that the project does not hold",
+    "claude mcp add": "another vendor's program",
     "GITHUB_TOKEN=... ledger issues pull": "needs github.com",
     "ledger model download": "downloads a model",
     "ledger search --embeddings on": "downloads a model",
