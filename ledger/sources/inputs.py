@@ -17,6 +17,7 @@ SKIPPED_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".jj", "node_modules", ".venv", "site-packages", "__pycache__"}
     | {".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".obsidian", ".trash", "__MACOSX"}
     | {"model-calls"}  # Claude Code's side requests, which are read with their session.
+    | {".session-operation-locks"}  # Copilot CLI's.
 )
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.xz", ".tar.gz", ".tar.bz2", ".tgz", ".txz")
 NOTE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text")
@@ -72,6 +73,10 @@ class Input(Struct, frozen=True):
                 )
             yield stream
 
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
     def sibling(self, relative: str) -> "Input | None":
         """The file at a path relative to this one's folder, if there is one."""
         place = posixpath.normpath(self.place.parent / relative)
@@ -121,7 +126,11 @@ def _walk(path: Path, seen: set[str], real: str | None = None) -> Iterator[Path]
         if os.path.isfile(path) or os.path.isdir(path):
             yield path
         return
-    for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+    entries = sorted(os.scandir(path), key=lambda entry: entry.name)
+    if path.parent.name == "session-state" and os.path.exists(path / "workspace.yaml"):
+        # Beside a session, Copilot CLI keeps its scratch files and copies of what it edited.
+        entries = [entry for entry in entries if entry.name == "events.jsonl"]
+    for entry in entries:
         if entry.name not in SKIPPED_FOLDERS:
             known = None if entry.is_symlink() else os.path.join(real, entry.name)
             yield from _walk(path / entry.name, seen, known)

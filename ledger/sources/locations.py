@@ -8,6 +8,11 @@ _PLACES = (
     ("codex", "CODEX_HOME", ".codex", ("sessions", "archived_sessions")),
     ("hermes", "HERMES_HOME", ".hermes", ("state.db", "sessions")),
     ("hermes", "HERMES_HOME", ".hermes", ("profiles/*/state.db", "profiles/*/sessions")),
+    ("opencode", "XDG_DATA_HOME", ".local/share", ("opencode/*.db", "opencode/storage/session")),
+    ("gemini", "GEMINI_CLI_HOME", ".", (".gemini/tmp/*/chats",)),
+    ("qwen", "QWEN_HOME", ".qwen", ("projects/*/chats", "projects/*/subagents")),
+    ("copilot", "COPILOT_HOME", ".copilot", ("session-state",)),
+    ("pi", "PI_CODING_AGENT_DIR", ".pi/agent", ("sessions",)),
 )
 """The agent, the variable that moves its folder, that folder under `~`, and patterns inside it."""
 
@@ -17,11 +22,11 @@ def default_locations() -> list[tuple[str, Path]]:
     return [
         (agent, path)
         for agent, variable, default, patterns in _PLACES
-        if os.path.isdir(folder := _home(variable, default))
+        if os.path.isdir(folder := agent_home(variable, default))
         for pattern in patterns
         for path in sorted(folder.glob(pattern))
     ]
 
 
-def _home(variable: str, folder: str) -> Path:
+def agent_home(variable: str, folder: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / folder).expanduser()

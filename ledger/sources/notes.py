@@ -19,7 +19,9 @@ _MAX_TITLE_CHARS = 200
 _MIN_BYTES_PER_NUL = 20
 """Text may hold a stray NUL. UTF-16 and most binary files are full of them."""
 
-_AGENT_FOLDERS = frozenset({".claude", ".codex", ".hermes", "tool-results"})
+_AGENT_FOLDERS = frozenset(
+    {".claude", ".codex", ".copilot", ".gemini", ".hermes", ".pi", ".qwen", "tool-results"}
+)
 _KNOWLEDGE_FOLDERS = ("global", "repos", "agents")
 _EXPORT_MARKS = ("conversations.json", "conversations-000.json", "manifest.js", "data/manifest.js")
 _GAPS = ("\n#", "\n\n", "\n", " ")

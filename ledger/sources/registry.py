@@ -16,8 +16,13 @@ from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
 
 SOURCES = (
+    "qwen.reader",
     "claude_code.reader",
     "codex.reader",
+    "copilot.reader",
+    "gemini.reader",
+    "opencode.stores",
+    "pi.reader",
     "hermes.database",
     "hermes.reader",
     "x.archive",
@@ -80,6 +85,6 @@ def _unclaimed(sample: Sample) -> Problem:
     doubt = ", or is not valid JSON" if sample.head.startswith((b"{", b"[")) else ""
     raise UnknownFormatError(
         f"{input.name} is in an unknown format{doubt}.",
-        "ledger reads Claude Code, Codex and Hermes histories, chat JSON Lines, ChatGPT, "
-        "Claude.ai and X exports, and .md or .txt notes.",
+        "ledger reads coding agents' histories, chat JSON Lines, ChatGPT, Claude.ai and X "
+        "exports, and .md or .txt notes.",
     )

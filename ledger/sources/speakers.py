@@ -5,13 +5,15 @@ Hosts write much into the user's slot that no person typed. Each describes its o
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from msgspec import Struct
 
 from ledger.schemas.conversations import Role
 from ledger.sources.text import clean, without_spans
 from ledger.text.markdown import replace_code_blocks
+from ledger.text.values import nested, strings_in
 
 # Hosts name their tags in several words, on a line's start. No HTML element has such a name.
 _HOST_STYLE_TAG = re.compile(r"^<([a-z][a-z\d]*(?:[-_][a-z\d]+)+)(?: [^<>\n]*)?>", re.MULTILINE)
@@ -65,6 +67,15 @@ def who_spoke(markup: Markup, *blocks: str, role: Role = "user", scripted: bool 
         if outside != prose:
             return Speech("user", text, True) if outside.strip() else Speech("other", text)
     return Speech("user", text, scripted)
+
+
+def answered(question: Any, *answers: Any) -> Iterator[Speech]:
+    """A dialog's question, then its answers. The model worded the options, which are `scripted`."""
+    options = nested(question, "options")
+    labels = [nested(each, "label") for each in options] if isinstance(options, list) else []
+    if words := ", ".join(strings_in(list(answers))):
+        yield Speech("assistant", "".join(strings_in(nested(question, "question"))))
+        yield Speech("user", words, any(f", {label}, " in f", {words}, " for label in labels))
 
 
 def _without_host_text(markup: Markup, block: str) -> str:

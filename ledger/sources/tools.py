@@ -25,20 +25,20 @@ MAX_ROUTINE_CHARS = 300
 _TOOLS: dict[Action, str] = {
     "run": "bash powershell shell shell_command local_shell exec_command container.exec terminal"
     " run_shell_command run_terminal_cmd",
-    "read": "read notebookread read_file read_many_files view_image",
+    "read": "read notebookread read_file read_many_files view_image view",
     "edit": "edit multiedit write notebookedit apply_patch patch write_file replace edit_file"
-    " search_replace strreplace delete delete_file",
+    " search_replace strreplace delete delete_file create notebook_edit",
     "search": "grep glob ls search_files search_file_content grep_search grep_files file_search"
-    " glob_file_search codebase_search semanticsearch list_dir list_directory",
+    " glob_file_search codebase_search semanticsearch list_dir list_directory find rg list",
     "fetch": "webfetch websearch web_fetch web_search web_extract google_web_search"
     " browser_navigate browser web web.run",
-    "delegate": "task agent spawn_agent delegate_task",
+    "delegate": "task agent spawn_agent delegate_task invoke_agent delegate_to_agent",
 }
 _ACTIONS = {tool: action for action, tools in _TOOLS.items() for tool in tools.split()}
-_PATHS = ("file_path", "path", "notebook_path", "absolute_path", "target_file", "paths")
+_PATHS = ("file_path", "path", "notebook_path", "absolute_path", "target_file", "paths", "filePath")
 _TARGETS: dict[Action, tuple[str, ...]] = {
     "run": ("command", "cmd"),
-    "read": _PATHS,
+    "read": (*_PATHS, "include"),
     "edit": _PATHS,
     "search": ("pattern", "query", "glob_pattern", "dir_path", "path"),
     "fetch": ("url", "urls", "query", "prompt"),
@@ -55,12 +55,15 @@ _DECLINED = (
     r"|Permission (?:to|for) .* (?:was|been) denied"
     r"|Claude requested permissions|This (?:\w+ )?command (?:requires approval|contains multiple)"
     r"|(?:Hook )?PreToolUse:|Blocked:|BLOCKED|Command denied|Tool execution denied"
+    r"|The user (?:rejected|dismissed|has specified a rule)|Tool execution was blocked"
+    r"|\[Operation Cancelled\] Reason: User (?:denied|did not allow)|Qwen Code requires permission"
     r"|[\w ]{0,30}(?:rejected by (?:the )?user|rejected: )|.{0,80}Rejected\()"
 )
 _CANCELLED = (
     r"\[Request interrupted|Sibling tool call errored|Cancelled: parallel|Command was aborted"
     r"|aborted by user|^aborted$|Interrupted by user|\[Command interrupted"
-    r"|\[Tool execution (?:cancelled|skipped)"
+    r"|\[Tool execution (?:cancelled|skipped)|^\[Operation Cancelled\]"
+    r"|^(?:Tool execution|Operation) aborted|(?:^|\n)Command aborted$"
 )
 _NOTICE_CHARS = 200
 _SECRETS = Screen()
@@ -68,7 +71,10 @@ _MILLISECOND = timedelta(milliseconds=1)
 
 
 class Call(Struct, gc=False):
-    """A call as its host recorded it. `arguments` is an object, JSON text or plain text."""
+    """A call as its host recorded it. `arguments` is an object, JSON text or plain text.
+
+    A tool that `is_added` comes from an MCP server or a plugin, and not from the host.
+    """
 
     key: str
     tool: str
@@ -77,6 +83,7 @@ class Call(Struct, gc=False):
     cwd: str | None = None
     line: int | None = None
     source_id: str | None = None
+    is_added: bool = False
 
 
 class Result(Struct, gc=False):
@@ -119,7 +126,7 @@ def is_understood(call: Call) -> bool:
     if action != "other":
         return bool(target) or action not in ("run", "read", "edit")
     name = call.tool.lower()
-    if name.startswith("mcp") or "__" in name or name in _OTHERS_WITH_COMMANDS:
+    if call.is_added or name.startswith("mcp") or "__" in name or name in _OTHERS_WITH_COMMANDS:
         return True
     return name != "unknown" and rest.keys().isdisjoint((*_TARGETS["run"], "old_string"))
 

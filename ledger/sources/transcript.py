@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from ledger.schemas.conversations import (
+    SUMMARY,
     MessageRecorded,
     Role,
     SessionRecorded,
@@ -30,6 +31,20 @@ CALL_LIKE = re.compile(r"(?:^|[-_.])(?:tool|call|function|command|exec|shell|pat
 # Each is above a finished call's, so that it holds whichever account of the turn came first.
 _TASK_ENDED_REVISION = 2
 _WITHDRAWN_REVISION = 3
+
+
+class Tokens(NamedTuple):
+    """Counts that do not overlap."""
+
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+
+    @classmethod
+    def of_prompt(cls, prompt: int, output: int, cache_read: int, cache_write: int = 0) -> "Tokens":
+        """For hosts whose count of the prompt includes what was cached."""
+        return cls(max(0, prompt - cache_read - cache_write), output, cache_read, cache_write)
 
 
 class Transcript:
@@ -114,6 +129,38 @@ class Transcript:
     ) -> None:
         """Adds a user turn as `who_spoke` read it."""
         self.say(speech.role, speech.text, time, line, source_id, key=key, scripted=speech.scripted)
+
+    def add(
+        self, speech: Speech, time: datetime | None, line: int, id: str, name: str | None = None
+    ) -> None:
+        """Adds a message that is known by its id."""
+        key = keys.message_key(self.source, self.session, id)
+        self.say(
+            speech.role, speech.text, time, line, id, key=key, name=name, scripted=speech.scripted
+        )
+
+    def summary(self, text: str, time: datetime | None, line: int, id: str) -> None:
+        """Adds what the host put in the place of earlier turns, unless those are wanted whole."""
+        if not self.input.whole:
+            self.add(Speech("other", text), time, line, id, SUMMARY)
+
+    def dialog(self, call: Call, time: datetime | None, said: Iterable[Speech]) -> None:
+        """Adds what was said in the host's dialog about a call: questions, answers, a refusal."""
+        for place, speech in enumerate(said):
+            self.add(speech, time, call.line or 0, f"{keys.digest(call.key)}+{place:02}")
+
+    def spend(
+        self, id: str, time: datetime | None, line: int, model: str | None, tokens: Tokens
+    ) -> None:
+        """Adds the tokens of one request, or a total that outranks its earlier self."""
+        if spent := sum(tokens):
+            key = keys.usage_key(self.source, self.session, id)
+            revision = min(spent, 2**63 - 1)
+            self.usage.append(
+                TokensUsed(
+                    self.session, model, *tokens, line, key=key, revision=revision, time=time
+                )
+            )
 
     def mark_scripted(self, line: int) -> None:
         """For a prompt that only the rest of its session shows to have come from a program."""

@@ -16,6 +16,11 @@ def as_mapping(value: Any) -> dict[Any, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def as_list(value: Any) -> list[Any]:
+    """Anything but a list counts as an empty one."""
+    return value if isinstance(value, list) else []
+
+
 def strings_in(value: Any) -> Iterator[str]:
     """Yield every string in nested lists and dicts, leaving out the keys."""
     if isinstance(value, str):

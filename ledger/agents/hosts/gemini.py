@@ -1,11 +1,10 @@
 """Gemini CLI: https://github.com/google-gemini/gemini-cli/blob/main/docs/hooks/reference.md"""
 
-import re
 from typing import Any
 
 from msgspec import Struct
 
-from ledger.agents.hosts.gemini_files import add_lost_context, is_local_agent
+from ledger.agents.hosts.gemini_files import add_lost_context, is_local_agent, read_prompt
 from ledger.agents.hosts.protocol import (
     Hook,
     HookEvent,
@@ -18,15 +17,10 @@ from ledger.agents.hosts.protocol import (
 )
 from ledger.schemas.base import Text
 from ledger.sources.decoding import text_of
+from ledger.sources.gemini.habits import result_of
 from ledger.sources.text import clean
-from ledger.sources.tools import Result, failure_outcome
+from ledger.sources.tools import Result
 
-_SHELL_TRAILER = (
-    r"(?:\nExit Code: (?P<code>-?\d{1,9}))?(?:\nSignal: (?P<signal>\w+)|\nSignal: .*)?"
-    r"(?:\nBackground PIDs: .*)?(?:\nProcess Group PGID: .*)?\Z"
-)
-_TRAILER_CHARS = 500
-_UNTRUSTED = r"(?s)\s*<(untrusted\w*)[^>]*>\s*(.*)</\1>\s*"
 _DELEGATE = "invoke_agent"
 _NO_REPLY = "[no response text]"
 _WIDE_SIGNS = str.maketrans("<>", "\uff1c\uff1e")
@@ -60,8 +54,6 @@ def _read(data: bytes) -> HookEvent:
         result=_result(payload.tool_name, payload.tool_response),
     )
     if hook_event.name == "BeforeAgent":
-        from ledger.agents.hosts.gemini_prompts import read_prompt
-
         hook_event.hear(read_prompt(payload.prompt or "", payload.transcript_path, payload.cwd))
     elif hook_event.name == "AfterAgent" and payload.prompt_response != _NO_REPLY:
         hook_event.text = payload.prompt_response or ""
@@ -99,25 +91,8 @@ def _speak(hook_event: HookEvent, text: str) -> Json:
 
 def _result(tool: str | None, response: Any) -> Result:
     if isinstance(response, dict) and response.get("error"):
-        message = output_of(response["error"], "message")
-        return Result(message, failure_outcome(message))
-    output = output_of(response, "llmContent")
-    if tool != "run_shell_command":
-        return Result(output)
-    if "<untrusted" in output and (wrapped := re.fullmatch(_UNTRUSTED, output)):
-        output = wrapped[2].rstrip()
-    if output.startswith(("Command was cancelled", "Command was automatically cancelled")):
-        return Result(output, "cancelled")
-    if output.startswith(("Command is running in background", "Command moved to background")):
-        return Result(output, "pending")
-    # A command that fails is no error to Gemini: its code follows the output, unless it is 0.
-    trailer = re.compile(_SHELL_TRAILER).search(output, max(0, len(output) - _TRAILER_CHARS))
-    assert trailer  # Every part of it is optional.
-    code = int(trailer["code"] or 0)
-    output = output[: trailer.start()].removeprefix("Output: ")
-    if trailer["signal"] not in (None, "0"):
-        return Result(output, "failed")
-    return Result(output, "failed" if code else "ok", code)
+        return result_of(tool, output_of(response["error"], "message"), is_error=True)
+    return result_of(tool, output_of(response, "llmContent"), is_error=False)
 
 
 HOST = Host(

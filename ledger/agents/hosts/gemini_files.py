@@ -17,7 +17,10 @@ from msgspec import Struct
 from ledger.agents.hosts.protocol import HookEvent
 from ledger.log.redaction import redact
 from ledger.sources.decoding import text_of
+from ledger.sources.gemini.habits import MARKUP
+from ledger.sources.gemini.prompts import TypedInputs, custom_commands, definitions, without_history
 from ledger.sources.rewinds import Rewind
+from ledger.sources.speakers import Speech
 from ledger.text.memory_tag import MEMORY_TAG
 
 _RECENT_INPUTS = 20
@@ -34,10 +37,6 @@ class _Message(Struct, rename="camel"):
     timestamp: datetime
     content: Any = None
     display_content: Any = None
-
-
-class _Input(Struct):
-    message: str = ""
 
 
 def add_lost_context(hook_event: HookEvent, transcript: str) -> None:
@@ -71,38 +70,24 @@ def _rewind(session: str, content: mmap.mmap, start: int, end: int) -> Rewind:
     return Rewind(session, prompt, first.timestamp, last.timestamp)
 
 
-def recent_inputs(transcript: str | None) -> list[str] | None:
-    """What was last typed in this project, newest first. None if there is no knowing."""
+def read_prompt(prompt: str, transcript: str | None, cwd: str | None) -> Speech:
     if not (transcript and (chats := Path(transcript).parent).name == "chats"):
-        return None
-    with suppress(OSError, msgspec.DecodeError):
-        entries = msgspec.json.decode(chats.with_name("logs.json").read_bytes(), type=list[_Input])
-        return [entry.message for entry in reversed(entries[-_RECENT_INPUTS:])]
-    return []
-
-
-def custom_commands(transcript: str | None, cwd: str | None) -> Iterator[tuple[str, str]]:
-    """The last part of each command's name, and its template."""
-    for path in _definitions("commands/**/*.toml", transcript, cwd):
-        with suppress(OSError, ValueError, KeyError):
-            yield path.stem, str(msgspec.toml.decode(path.read_text("utf-8-sig"))["prompt"])
+        return without_history(MARKUP, prompt)
+    history = b""
+    with suppress(OSError):
+        history = chats.with_name("logs.json").read_bytes()
+    inputs = TypedInputs(MARKUP, history, _RECENT_INPUTS)
+    return inputs.speech(prompt, custom_commands(transcript, cwd))
 
 
 def is_local_agent(name: str, transcript: str | None, cwd: str | None) -> bool:
     """A definition may take a built-in name, and any of several may be the one in force."""
     is_named = re.compile(rf"(?m)^[ -]*name:\s*['\"]?{re.escape(name)}['\"]?\s*$").search
     texts = []
-    for path in _definitions("agents/*.md", transcript, cwd):
+    for path in definitions("agents/*.md", transcript, cwd):
         with suppress(OSError, ValueError):
             texts.append(path.read_text("utf-8-sig"))
-    definitions = list(filter(is_named, texts))
-    if any("agent_card" in text for text in definitions):
+    named = list(filter(is_named, texts))
+    if any("agent_card" in text for text in named):
         return False
-    return bool(definitions) or name in _BUILT_IN_CODING_AGENTS
-
-
-def _definitions(pattern: str, transcript: str | None, cwd: str | None) -> Iterator[Path]:
-    """The user's, the project's and those of extensions."""
-    for folder in (*Path(transcript or "").parents[3:4], *([Path(cwd, ".gemini")] if cwd else ())):
-        yield from folder.glob(pattern)
-        yield from folder.glob(f"extensions/*/{pattern}")
+    return bool(named) or name in _BUILT_IN_CODING_AGENTS

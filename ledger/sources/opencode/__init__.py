@@ -1,0 +1,1 @@
+"""OpenCode: its database, its older file store, and `opencode export`."""
