@@ -1,11 +1,15 @@
 """The material for briefs, gathered for all scopes at once so that it can be stored in advance."""
 
+from collections.abc import Callable
 from datetime import datetime
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
 
+from ledger.home import Home
+from ledger.projectors.engine.cache import Cache
 from ledger.projectors.engine.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -16,6 +20,11 @@ MAX_CANDIDATES = 400
 RECENT_SESSIONS = 3
 MAX_LESSON_CANDIDATES = 20
 MIN_LESSON_VALUE = 2.4
+
+_LESSON_DIGESTS = """
+    SELECT repo, bit_xor(hash(facts))::VARCHAR FROM facts
+    WHERE lesson IS NOT NULL AND repo IS NOT NULL GROUP BY repo
+"""
 
 
 class Candidate(Struct, frozen=True):
@@ -46,6 +55,10 @@ class NotedLesson(Struct, frozen=True):
     time: datetime
     speaker: str
     agent: str | None = None
+
+
+Lessons = dict[str, list[NotedLesson]]
+"""By repo."""
 
 
 class RecentWork(Struct, frozen=True):
@@ -89,35 +102,64 @@ class BriefSnapshot(Struct, frozen=True):
 
 
 def gather(
-    reading: "Reading", since: datetime | None = None, until: datetime | None = None
+    reading: "Reading",
+    since: datetime | None = None,
+    until: datetime | None = None,
+    saved: Cache | None = None,
 ) -> BriefSnapshot:
-    """Query what briefs are made from, for every scope at once."""
+    """Query what briefs are made from, for every scope at once.
+
+    At the head, `saved` keeps each part until the views that it comes from change.
+    """
+
+    def part(view: str, needs: str, arguments: str = "") -> list[dict[str, Any]]:
+        if not reading.has_any(needs):
+            return []
+        query = partial(reading.rows, f"FROM {view}{arguments}", since=since, until=until)
+        if saved is None:
+            return query()
+        return saved.get_or_compute(view, list[dict[str, Any]], reading.version_of(view), query)
+
     scopes: dict[str, BriefMaterial] = {}
-    window = {"since": since, "until": until}
-    for row in reading.rows(
-        "FROM brief_facts($since, $until, $most)", most=MAX_CANDIDATES, **window
-    ):
+    for row in part("brief_facts", "history.fact_stated", f"($since, $until, {MAX_CANDIDATES})"):
         scopes[row["scope"]] = msgspec.convert(row, BriefMaterial)
-    for row in reading.rows(
-        "FROM brief_work($since, $until, $most)", most=RECENT_SESSIONS, **window
+    for row in part(
+        "brief_work", "history.session_recorded", f"($since, $until, {RECENT_SESSIONS})"
     ):
         material = scopes.setdefault(row["scope"], BriefMaterial())
         material.sessions = row["sessions"]
         material.recent = msgspec.convert(row["recent"], list[RecentWork])
-    for repo, lessons in _lessons(reading, since, until).items():
+    rank = partial(_lessons, reading, since, until)
+    for repo, lessons in (_saved_lessons(reading, saved, rank) if saved else rank(None)).items():
         scopes.setdefault(repo, BriefMaterial()).lessons = lessons
     if since is None and until is None:  # A core speaks of all time.
-        for row in reading.rows("FROM brief_cores"):
+        for row in part("brief_cores", "history.artifact_built"):
             scopes.setdefault(row["scope"], BriefMaterial()).core = msgspec.convert(row, Core)
     return BriefSnapshot(
         repo_names(reading),
-        {scope: msgspec.Raw(msgspec.json.encode(material)) for scope, material in scopes.items()},
+        {scope: msgspec.Raw(msgspec.json.encode(scopes[scope])) for scope in sorted(scopes)},
     )
 
 
+def _saved_lessons(
+    reading: "Reading", saved: Cache, rank: Callable[[str | None], Lessons]
+) -> Lessons:
+    """Most new facts are no lessons, and new lessons are mostly of one repo."""
+    digests = dict(reading.execute(_LESSON_DIGESTS))
+    kind, generation = tuple[dict[str, str], Lessons], reading.generation
+    former, lessons = saved.get("lessons", kind, generation) or ({}, {})
+    if former != digests:
+        changed = [repo for repo, digest in digests.items() if digest != former.get(repo)]
+        lessons = {repo: lessons[repo] for repo in (lessons.keys() & digests) - {*changed}}
+        if changed:
+            lessons |= rank(changed[0] if len(changed) == 1 else None)
+        saved.put("lessons", (digests, lessons), generation)
+    return lessons
+
+
 def _lessons(
-    reading: "Reading", since: datetime | None, until: datetime | None
-) -> dict[str, list[NotedLesson]]:
+    reading: "Reading", since: datetime | None, until: datetime | None, only: str | None
+) -> Lessons:
     """Each repo's best, of those that may bear on any task. The rest are left to recall."""
     from ledger.projectors.lessons import ranked_lessons  # Hooks only load the result.
 
@@ -127,7 +169,7 @@ def _lessons(
             for each in ranked
             if each.row.status == "noted" and each.is_general and each.value >= MIN_LESSON_VALUE
         ][:MAX_LESSON_CANDIDATES]
-        for repo, ranked in ranked_lessons(reading, since=since, until=until).items()
+        for repo, ranked in ranked_lessons(reading, only, since=since, until=until).items()
     }
 
 
@@ -136,4 +178,9 @@ def repo_names(reading: "Reading") -> dict[str, str]:
     return dict(reading.execute("SELECT alias, repo FROM repo_lookup ORDER BY alias"))
 
 
-SNAPSHOT = Snapshot("briefing", BriefSnapshot, gather)
+class _Briefing(Snapshot[BriefSnapshot]):
+    def recompute(self, home: Home, reading: "Reading") -> BriefSnapshot:
+        return gather(reading, saved=Cache(home, home.views / "briefing"))
+
+
+SNAPSHOT = _Briefing("briefing", BriefSnapshot, gather)

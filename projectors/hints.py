@@ -41,7 +41,9 @@ def mined_repos(home: Home) -> dict[str, str]:
 
 class _HintTables(Prepared):
     def update(self, home: Home, reading: "Reading") -> None:
-        states = {repo: versioned(state) for repo, state in reading.execute(_STATES)}
+        is_mined = any(map(reading.has_any, ("history.history_mined", "history.commit_recorded")))
+        digests = reading.execute(_STATES) if is_mined else []
+        states = {repo: versioned(state) for repo, state in digests}
         if (former := mined_repos(home)) == states:
             return
         lookups, rows = Lookups.open(home, create=True), []

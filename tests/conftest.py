@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -10,6 +11,8 @@ from hypothesis import HealthCheck, settings
 from ledger import Ledger
 from ledger.callers import AGENT_VARIABLES
 from ledger.commands.main import run
+from ledger.projectors.engine import catalog, connections, database, materialized
+from ledger.projectors.engine.position import read_position
 
 settings.register_profile(
     "seeded",
@@ -22,6 +25,35 @@ settings.load_profile("seeded")
 
 for variable in AGENT_VARIABLES:  # Tests act as a person, whoever runs them.
     os.environ.pop(variable, None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each process would compile all it imports.
+
+
+@pytest.fixture(autouse=True, scope="session")
+def copied_views(tmp_path_factory):
+    """New views start as a copy of empty ones, since to plan them takes longer than most tests.
+
+    Processes that a test starts make their own, and so does a test that changes the schema.
+    """
+    create, schema = database.create, catalog.schema()
+    empty = tmp_path_factory.mktemp("views") / "empty.duckdb"
+    with connections.connect(empty.parent, is_parallel=False) as connection:
+        create(connection, empty)
+        materialized.save(connection, materialized.MATERIALIZED_VIEWS, [])
+        start = read_position(connection)
+        connection.execute("USE memory; DETACH store")
+
+    def copy(connection, path):
+        if catalog.schema() != schema:
+            return create(connection, path)
+        if path is None:
+            database.attach(connection, empty, "(READ_ONLY)")
+        else:
+            database.attach(connection, shutil.copy(empty, path))
+        return start
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "create", copy)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,9 +1,8 @@
 """One home's log and views, as every capability uses them."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ledger.callers import PERSON, Actor
@@ -17,7 +16,7 @@ from ledger.store.applied import receipts
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
-    from ledger.projectors.engine.snapshot import Snapshot
+    from ledger.projectors.engine.snapshot import Prepared, Snapshot
 
 T = TypeVar("T")
 
@@ -49,10 +48,12 @@ class Store:
         return plain
 
     @contextmanager
-    def read(self, at: Point | None = None, *, materialize: bool = False) -> Iterator["Reading"]:
+    def read(
+        self, at: Point | None = None, *, materialize: Collection[str] = ()
+    ) -> Iterator["Reading"]:
         """The views, up to date with the log or as they were `at` a point. Readings do not nest.
 
-        `materialize` is for a writer that will refresh next: it saves the expensive views now.
+        `materialize` is for a writer that will refresh next: it saves these expensive views now.
         """
         from ledger.projectors.engine.database import Database
         from ledger.projectors.engine.points import frontier_at
@@ -70,17 +71,33 @@ class Store:
 
     def refresh(self, *, afresh: bool = False) -> None:
         """The last step of every write: update the views, the snapshots and the applied files."""
-        from ledger.projectors.engine.snapshot import update_all
-
-        def update(reading: "Reading") -> None:
-            for snapshot in snapshots if afresh else ():
-                snapshot.discard(self.home)
-            update_all(snapshots, self.home, reading)
-            self._update_applied(reading)
+        from ledger.projectors.engine.materialized import MATERIALIZED_VIEWS
 
         if self.home.exists():
             snapshots = discover_all("SNAPSHOT").values()
-            self._prepare(update)
+            with self._preparing(MATERIALIZED_VIEWS) as reading:
+                for snapshot in snapshots if afresh else ():
+                    snapshot.discard(self.home)
+                self._publish(snapshots, reading)
+
+    @contextmanager
+    def publishing(self) -> Iterator["Reading"]:
+        """The refresh after a decision, which yields the views to read the outcome from.
+
+        It updates all that hooks and applied files serve. The next search updates its own index.
+        """
+        from ledger.projectors.engine.materialized import FOR_DECISIONS
+
+        snapshots = [each for each in discover_all("SNAPSHOT").values() if not each.is_bulky]
+        with self._preparing(FOR_DECISIONS) as reading:
+            self._publish(snapshots, reading)
+            yield reading
+
+    def _publish(self, snapshots: Collection["Prepared"], reading: "Reading") -> None:
+        from ledger.projectors.engine.snapshot import update_all
+
+        update_all(snapshots, self.home, reading)
+        self._update_applied(reading)
 
     def refresh_if_applied(self) -> None:
         """For a write that leaves the views to the next read: applied files have no such reader."""
@@ -103,17 +120,21 @@ class Store:
         if not self.home.exists():
             with self.unconfined().read() as reading:
                 return snapshot.compute(reading)
-        return self._prepare(partial(snapshot.update, self.home))
+        from ledger.projectors.engine.materialized import FOR_DECISIONS
 
-    def _prepare(self, work: Callable[["Reading"], T]) -> T:
+        with self._preparing(FOR_DECISIONS) as reading:
+            return snapshot.update(self.home, reading)
+
+    @contextmanager
+    def _preparing(self, views: Collection[str]) -> Iterator["Reading"]:
         from ledger.projectors.engine.memory import memory_limit
 
         with (
             self.home.lock("refresh"),
-            self.unconfined().read(materialize=True) as reading,
+            self.unconfined().read(materialize=views) as reading,
             memory_limit(reading.connection, self.home),
         ):
-            return work(reading)
+            yield reading
 
     def _has_unpublished_decisions(self, reading: "Reading") -> bool:
         """As after a process died between its write and its refresh."""

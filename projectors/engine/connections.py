@@ -33,16 +33,16 @@ _idle: dict[tuple[int, Path], DuckDBPyConnection] = {}
 
 
 @contextmanager
-def connect(folder: Path) -> Iterator[DuckDBPyConnection]:
+def connect(folder: Path, *, is_parallel: bool) -> Iterator[DuckDBPyConnection]:
     """A connection for one thread, with no temporary state. What it spills goes into `folder`."""
     # No subfolder: DuckDB would not make it again after an erasure. It names its files by process.
     owner = (os.getpid(), folder)
     instance = _idle.pop(owner, None) or duckdb.connect(
-        config=_SETTINGS | {"temp_directory": str(folder)}
+        config=_SETTINGS | {"temp_directory": str(folder), "threads": 1}
     )
     try:
         with instance.cursor() as connection:
-            connection.execute(f"RESET threads; {_SESSION}")
+            connection.execute(f"RESET threads; {_SESSION}" if is_parallel else _SESSION)
             yield connection
     except BaseException as error:
         instance.close()

@@ -9,34 +9,32 @@ callers hold, then `update`, then `views`.
 
 import shutil
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
-import msgspec
 from duckdb import DuckDBPyConnection
 
 from ledger.errors import DamagedLogError, LedgerError
+from ledger.log import segments
 from ledger.log.erasure import blank
 from ledger.log.log import Log
 from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.connections import connect
-from ledger.projectors.engine.loader import Links, PendingErasureError, load
+from ledger.projectors.engine.loader import PendingErasureError, load
 from ledger.projectors.engine.memory import checkpoint, memory_limit
+from ledger.projectors.engine.position import ViewPosition, read_position, write_position
 from ledger.projectors.engine.reader import Reading
 
 # Small row groups bound what one more event rewrites. A journal would write it all twice, to guard
 # what the log can give again.
 _WRITING = "(ROW_GROUP_SIZE 16384, RECOVERY_MODE 'no_wal_writes')"
+SMALL_LOG_BYTES = 8_000_000
+"""Up to here, to share a query between threads costs more than it saves."""
 _this_thread = threading.local()
-
-
-class ViewPosition(msgspec.Struct, frozen=True):
-    stamp: str
-    links: Links
-    generation: str
-    materialized: list[str]
+_last_read: dict[tuple[Path, int], ViewPosition] = {}
+"""By the file's path and time. It only spares a look at views that are known to be behind."""
 
 
 class Database:
@@ -46,21 +44,17 @@ class Database:
         self.path = self.home.views / "views.duckdb"
 
     @contextmanager
-    def read(self, *, materialize: bool = False) -> Iterator[Reading]:
+    def read(self, *, materialize: Collection[str] = ()) -> Iterator[Reading]:
         """Catch up with the log, then read. Keep it short: updaters wait for it to end.
 
-        `materialize` first saves the materialized views, at a cost that follows their size.
+        It first saves the views to `materialize`, at a cost that follows their size.
         """
         if getattr(_this_thread, "reading", False):
             raise RuntimeError("A reading inside another would wait for it forever.")
         _this_thread.reading = True
         try:
-            with (
-                connect(self.home.views) as connection,
-                self._current(connection, materialize) as at,
-            ):
-                head = {writer: link.seq for writer, link in at.links.items()}
-                yield Reading(connection, at.stamp, head, at.generation, at.materialized)
+            with self._connect() as connection, self._current(connection, materialize) as position:
+                yield Reading(connection, position)
         finally:
             _this_thread.reading = False
 
@@ -68,24 +62,36 @@ class Database:
         """Replay the whole log into a new file. Returns the number of events."""
         if not self.home.exists():
             return 0
-        with connect(self.home.views) as connection, self.home.lock("update"):
+        with self._connect() as connection, self.home.lock("update"):
             with self._finishing_erasures(connection):
-                self._replay(connection, materialize=True)
+                self._replay(connection, materialized.MATERIALIZED_VIEWS)
             return sum(self.log.frontier().values())
 
+    def _connect(self) -> AbstractContextManager[DuckDBPyConnection]:
+        size = 0
+        with suppress(FileNotFoundError):  # A repair may remove a segment meanwhile.
+            size = sum(path.stat().st_size for path in segments.all_paths(self.home))
+        return connect(self.home.views, is_parallel=size > SMALL_LOG_BYTES)
+
     @contextmanager
-    def _current(self, connection: DuckDBPyConnection, materialize: bool) -> Iterator[ViewPosition]:
+    def _current(
+        self, connection: DuckDBPyConnection, materialize: Collection[str]
+    ) -> Iterator[ViewPosition]:
         if not self.home.exists():
-            with _attached(connection, ":memory:"):
-                connection.execute(catalog.schema())
-                yield ViewPosition("", {}, "", [])
+            with _created(connection, None) as position:
+                yield position
             return
         stamp = self.log.stamp()
-        with self._opened(connection, "(READ_ONLY)") as progress:
-            wanted = set(materialized.MATERIALIZED_VIEWS if materialize else ())
-            if progress and progress.stamp == stamp and wanted <= set(progress.materialized):
-                yield progress
-                return
+
+        def will_do(position: ViewPosition) -> bool:
+            return position.stamp == stamp and set(materialize) <= set(position.materialized)
+
+        known = _last_read.get(_version(self.path))
+        if known is None or will_do(known):
+            with self._opened(connection, "(READ_ONLY)") as progress:
+                if progress and will_do(progress):
+                    yield progress
+                    return
         with self.home.lock("update"), self._finishing_erasures(connection):
             if not self._catch_up(connection, materialize):
                 self._replay(connection, materialize)
@@ -111,9 +117,9 @@ class Database:
                     shutil.rmtree(self.home.views)
             blank(self.log, pending.spans)
             with self._finishing_erasures(connection):
-                self._replay(connection)
+                self._replay(connection, ())
 
-    def _catch_up(self, connection: DuckDBPyConnection, materialize: bool) -> bool:
+    def _catch_up(self, connection: DuckDBPyConnection, materialize: Collection[str]) -> bool:
         """Add the new events. False if the file cannot be brought up to date that way."""
         with (
             suppress(duckdb.Error, DamagedLogError),
@@ -122,28 +128,29 @@ class Database:
         ):
             if progress is None:
                 return False
-            with _transaction(connection):
-                changed = load(connection, self.log, progress.links)
-                current = materialized.unaffected(progress.materialized, changed)
-                connection.execute("UPDATE progress SET materialized = ?", [current])
-            _finish(connection, current, materialize)
+            self._update(connection, progress, materialize)
             return True
         return False
 
-    def _replay(self, connection: DuckDBPyConnection, materialize: bool = False) -> None:
+    def _replay(self, connection: DuckDBPyConnection, materialize: Collection[str]) -> None:
         staging = self.home.ensure(self.home.views) / "rebuilding.duckdb"
         _remove(staging)
         try:
-            with memory_limit(connection, self.home), _attached(connection, staging, _WRITING):
-                with _transaction(connection):
-                    connection.execute(catalog.schema())
-                    load(connection, self.log, {})
-                _finish(connection, [], materialize)
+            with memory_limit(connection, self.home), _created(connection, staging) as start:
+                self._update(connection, start, materialize)
             with self.home.lock("views"):
                 _journal(self.path).unlink(missing_ok=True)
                 staging.replace(self.path)
         finally:
             _remove(staging)
+
+    def _update(
+        self, connection: DuckDBPyConnection, start: ViewPosition, materialize: Collection[str]
+    ) -> None:
+        with _transaction(connection):
+            reached = load(connection, self.log, start)
+        materialized.save(connection, materialize, reached.materialized)
+        checkpoint(connection)  # Detaching would too, but might keep a failure to itself.
 
     @contextmanager
     def _opened(
@@ -152,47 +159,53 @@ class Database:
         """Attach the file and yield its progress, or None if it is absent, corrupt or outdated."""
         with self.home.lock("views", shared=options != _WRITING):
             try:
-                yield _attach_views(connection, self.path, options)
+                position = _attach_views(connection, self.path, options)
+                _last_read.clear()
+                if position and options != _WRITING:
+                    _last_read[_version(self.path)] = position
+                yield position
             finally:
                 _detach(connection)
 
 
-def _finish(connection: DuckDBPyConnection, current: list[str], materialize: bool) -> None:
-    if materialize:
-        materialized.save(connection, current)
-    checkpoint(connection)  # Detaching would too, but might keep a failure to itself.
+def create(connection: DuckDBPyConnection, path: Path | None) -> ViewPosition:
+    """Attach new views that hold no event: in a file, or else in memory."""
+    attach(connection, path or ":memory:", _WRITING if path else "")
+    with _transaction(connection):
+        connection.execute(catalog.schema())
+        write_position(connection, start := ViewPosition())
+    return start
+
+
+@contextmanager
+def _created(connection: DuckDBPyConnection, path: Path | None) -> Iterator[ViewPosition]:
+    try:
+        yield create(connection, path)
+    finally:
+        _detach(connection)
+
+
+def _version(path: Path) -> tuple[Path, int]:
+    with suppress(OSError):
+        return path, path.stat().st_mtime_ns
+    return path, 0
 
 
 def _attach_views(connection: DuckDBPyConnection, path: Path, options: str) -> ViewPosition | None:
     if path.exists():
         with suppress(duckdb.Error, ValueError):
-            _attach(connection, path, options)
-            [(fingerprint, stamp, links, *rest)] = connection.execute(
-                "SELECT fingerprint, stamp, links, generation, materialized FROM progress"
-            ).fetchall()
-            if fingerprint == catalog.fingerprint():
-                return ViewPosition(stamp, msgspec.json.decode(links, type=Links), *rest)
+            attach(connection, path, options)
+            return read_position(connection)
     return None
 
 
-def _attach(connection: DuckDBPyConnection, path: Path | str, options: str) -> None:
+def attach(connection: DuckDBPyConnection, path: Path | str, options: str = _WRITING) -> None:
     quoted = str(path).replace("'", "''")
     connection.execute(f"ATTACH '{quoted}' AS store {options}; USE store")
 
 
 def _detach(connection: DuckDBPyConnection) -> None:
     connection.execute("USE memory; DETACH DATABASE IF EXISTS store")
-
-
-@contextmanager
-def _attached(
-    connection: DuckDBPyConnection, path: Path | str, options: str = ""
-) -> Iterator[None]:
-    _attach(connection, path, options)
-    try:
-        yield
-    finally:
-        _detach(connection)
 
 
 @contextmanager

@@ -8,9 +8,11 @@ from duckdb import DuckDBPyConnection
 
 from ledger.log.clock import recorded_at
 from ledger.log.format import Line, Link
+from ledger.log.identity import random_name
 from ledger.log.log import Log
-from ledger.projectors.engine import catalog
+from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.memory import trim_cache
+from ledger.projectors.engine.position import ViewPosition, write_position
 from ledger.schemas.base import type_name
 from ledger.schemas.history import EventsSwitched, Span
 from ledger.schemas.runs import EventRetracted
@@ -18,7 +20,6 @@ from ledger.schemas.runs import EventRetracted
 FLUSH_EVERY_EVENTS = 20_000
 FLUSH_EVERY_BYTES = 48_000_000
 LONG_EVENT_BYTES = 16_000
-Links = dict[str, Link]
 _HIDING = {type_name(EventsSwitched), type_name(EventRetracted)}
 _TOO_LATE = """
     CREATE TEMPORARY TABLE too_late AS
@@ -40,26 +41,29 @@ class PendingErasureError(Exception):
         self.spans = spans
 
 
-def load(connection: DuckDBPyConnection, log: Log, after: Links) -> set[str]:
-    """Add all events past `after`, in the caller's transaction. Returns the tables that changed."""
+def load(connection: DuckDBPyConnection, log: Log, after: ViewPosition) -> ViewPosition:
+    """Add all events past `after`, in the caller's transaction."""
     stamp = log.stamp()  # Taken first: if the log grows meanwhile, the views will look behind.
-    links = dict(after)
+    links = dict(after.links)
     loader = _Loader(connection, after)
-    for batch in log.batches(after):
+    for batch in log.batches(after.links):
         loader.add(batch)
         links[batch[-1].head.writer] = Link(batch[-1].head.seq, batch[-1].hash)
     loader.finish()
-    connection.execute(
-        "UPDATE progress SET fingerprint = ?, stamp = ?, links = ?, long_bytes = long_bytes + ?",
-        [catalog.fingerprint(), stamp, msgspec.json.encode(links).decode(), loader.long_bytes],
-    )
-    return loader.changed_tables()
+    changed = loader.changed_tables()
+    changes = after.changes | {table: after.changes.get(table, 0) + 1 for table in changed}
+    current = materialized.unaffected(after.materialized, changed, changes)
+    reached = ViewPosition(stamp, links, after.generation or random_name(16), changes, current)
+    write_position(connection, reached)
+    return reached
 
 
 class _Loader:
-    def __init__(self, connection: DuckDBPyConnection, after: Links) -> None:
+    def __init__(self, connection: DuckDBPyConnection, after: ViewPosition) -> None:
         self.connection = connection
-        self.start = {"writers": list(after), "seqs": [link.seq for link in after.values()]}
+        links = after.links
+        self.start = {"writers": list(links), "seqs": [link.seq for link in links.values()]}
+        self.filled = set(after.changes)
         self.readers = {
             name: (msgspec.json.Decoder(table.kind).decode, table.values)
             for name, table in catalog.tables().items()
@@ -95,6 +99,7 @@ class _Loader:
             appender = self.connection.appender(catalog.history(kind))
             appender.append_rows(rows)
             appender.flush()
+            self.filled.add(catalog.history(kind))
             oldest = min(row[2] for row in rows)
             self.oldest_clock[kind] = min(oldest, self.oldest_clock.get(kind, oldest))
         self.rows.clear()
@@ -104,6 +109,10 @@ class _Loader:
         self.flush()
         if not self.oldest_clock:
             return
+        if self.long_bytes:
+            self.connection.execute(
+                "UPDATE progress SET long_bytes = long_bytes + ?", [self.long_bytes]
+            )
         for kind, clock in self.oldest_clock.items():
             self._outline(kind, clock)
         self._refuse_erased_bodies()
@@ -115,9 +124,12 @@ class _Loader:
     def changed_tables(self) -> set[str]:
         # These are also all whose share of `hidden` changed: a twin hides only an event of its own
         # type, and a switch or a retraction may hide any.
-        kinds = catalog.tables() if _HIDING & self.oldest_clock.keys() else self.oldest_clock
-        changed = {"history.outlines", *map(catalog.history, {*kinds, *self.restamped})}
-        if self.oldest_clock and self._any_repo_is_new():
+        if not self.oldest_clock:
+            return set()
+        changed = {"history.outlines", *map(catalog.history, {*self.oldest_clock, *self.restamped})}
+        if _HIDING & self.oldest_clock.keys():
+            changed |= self.filled - {catalog.RECORDED_REPOS}
+        if self._any_repo_is_new():
             changed.add(catalog.RECORDED_REPOS)
         return changed
 
@@ -153,13 +165,15 @@ class _Loader:
 
     def _refuse_erased_bodies(self) -> None:
         # Checked for new events too: a peer's copy may arrive after the erasure that names it.
-        if self.connection.execute("FROM history.events_erased LIMIT 1").fetchall():
+        if "history.events_erased" in self.filled:
             pending = self.connection.execute("FROM spans_of(pending_erasures)").fetchall()
             if pending:
                 raise PendingErasureError([Span(*span) for span in pending])
 
     def _any_arrived_retracted(self) -> bool:
         """A peer's event may arrive after the retraction that cites it."""
+        if "history.event_retracted" not in self.filled:
+            return False
         query = """FROM history.outlines WHERE clock >= ?
                    AND key IN (SELECT evidence[1].ref FROM history.event_retracted) LIMIT 1"""
         return bool(self.connection.execute(query, [min(self.oldest_clock.values())]).fetchall())

@@ -25,9 +25,11 @@ def memory_limit(connection: duckdb.DuckDBPyConnection, home: Home) -> Iterator[
     limit = home.settings("views").get("memory_mb", MEMORY_LIMIT_MB)
     if type(limit) is not int or limit < 1:
         raise InvalidInputError(f"{home.config}: `memory_mb` must be a whole number above 0.")
+    [(threads,)] = connection.execute("SELECT current_setting('threads')").fetchall()
     try:
         connection.execute(
-            f"SET threads = {THREADS}; SET VARIABLE memory_mb = {limit}; {_APPLY_LIMIT}"
+            f"""SET threads = {min(threads, THREADS)}; SET VARIABLE memory_mb = {limit};
+                {_APPLY_LIMIT}"""
         )
         yield
     except (duckdb.OutOfMemoryException, duckdb.TransactionException) as error:
@@ -39,7 +41,7 @@ def memory_limit(connection: duckdb.DuckDBPyConnection, home: Home) -> Iterator[
             f"Set `memory_mb = {limit * 4}` under `[views]` in {home.config}.",
         ) from error
     finally:
-        connection.execute("RESET threads; RESET memory_limit")
+        connection.execute(f"SET threads = {threads}; RESET memory_limit")
 
 
 def trim_cache(connection: duckdb.DuckDBPyConnection) -> None:

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.projectors.engine import catalog, materialized
+from ledger.projectors.engine.position import ViewPosition
 from ledger.schemas.base import Event, Frontier
 
 if TYPE_CHECKING:
@@ -41,27 +42,31 @@ class Reading:
     `generation` changes with each rebuild: within one, the events that were read never change.
     """
 
-    def __init__(
-        self,
-        connection: "DuckDBPyConnection",
-        stamp: str,
-        head: Frontier,
-        generation: str,
-        kept_views: Sequence[str],
-    ) -> None:
+    def __init__(self, connection: "DuckDBPyConnection", position: ViewPosition) -> None:
         self.connection = connection
-        self.generation = generation
-        self.stamp = stamp
-        self.head = head
-        self.frontier = head
+        self.generation = position.generation
+        self.stamp = position.stamp
+        self.head = {writer: link.seq for writer, link in position.links.items()}
+        self.frontier = self.head
         self.is_confined = False
-        self._kept_views = kept_views
+        self._position = position
+        self._kept_views: Sequence[str] = position.materialized
         self._shadows: dict[str, str] = {}
         self._use_kept_views()
 
     def on(self, connection: "DuckDBPyConnection") -> "Reading":
         """A reading of the head through another connection, for another thread."""
-        return Reading(connection, self.stamp, self.head, self.generation, self._kept_views)
+        return Reading(connection, self._position)
+
+    def has_any(self, table: str) -> bool:
+        """False if that history table has no rows, which spares planning a query on it."""
+        return table in self._position.changes
+
+    def version_of(self, *views: str) -> str:
+        """Changes whenever the rows of these views or macros may have, at the head."""
+        tables = frozenset[str]().union(*map(catalog.sources, views))
+        changes = sum(count for table, count in self._position.changes.items() if table in tables)
+        return f"{self.generation}+{changes}"
 
     @contextmanager
     def confined(self, repos: Collection[str]) -> Iterator[None]:

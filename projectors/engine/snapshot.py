@@ -40,8 +40,12 @@ class Snapshot(Prepared, Generic[T]):
 
     def update(self, home: Home, reading: "Reading") -> T:
         return Cache(home, home.views).get_or_compute(
-            f"{self.name}.json", self.kind, reading.stamp, lambda: self.compute(reading)
+            f"{self.name}.json", self.kind, reading.stamp, lambda: self.recompute(home, reading)
         )
+
+    def recompute(self, home: Home, reading: "Reading") -> T:
+        """What `compute` gives at the head. A subclass may reuse parts that it keeps in `home`."""
+        return self.compute(reading)
 
     def discard(self, home: Home) -> None:
         Cache(home, home.views).remove(f"{self.name}.json")
@@ -61,6 +65,9 @@ def update_all(snapshots: Collection[Prepared], home: Home, reading: "Reading") 
             if snapshot.is_bulky == is_bulky:
                 snapshot.update(home, reading)
 
+    if not any(snapshot.is_bulky for snapshot in snapshots):
+        update(False, reading)
+        return
     side_by_side(
         reading.connection,
         lambda _: update(True, reading),

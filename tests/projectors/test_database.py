@@ -92,6 +92,7 @@ def span_of(id):
 @pytest.mark.parametrize("view", materialized.MATERIALIZED_VIEWS)
 def test_a_materialized_view_knows_every_table_that_duckdb_reads_for_it(ledger, view):
     with ledger.read() as reading:
+        reading.suppose(reverted="FROM reverted")  # The head, with nothing saved in use.
         # The loader tells when this one changes, so it counts as a table.
         reading.execute("CREATE TEMPORARY TABLE recorded_repos AS FROM recorded_repos")
         reading.execute("PRAGMA disable_optimizer")  # It would drop the empty tables.

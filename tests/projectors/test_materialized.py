@@ -6,11 +6,15 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from random import Random
 
+import pytest
 from msgspec import inspect
 
 from ledger import Ledger
 from ledger.projectors.engine import catalog
-from ledger.projectors.engine.materialized import MATERIALIZED_VIEWS
+from ledger.projectors.engine.materialized import EMPTY_WITHOUT, MATERIALIZED_VIEWS
+from ledger.schemas.base import type_name
+from ledger.schemas.conversations import MessageRecorded
+from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsSwitched, Span
 from ledger.schemas.pipeline import ArtifactBuilt, Choice, Recipe, VersionsChosen
 
@@ -95,19 +99,34 @@ def check_materialized_views(ledger):
     return {view for view in views if saved[view]}
 
 
+@pytest.mark.parametrize("table", sorted({*EMPTY_WITHOUT.values()}))
+def test_no_other_events_fill_a_view_that_is_empty_without_a_table(
+    ledger, tmp_path, monkeypatch, table
+):
+    others = [kind for kind in SOURCES if catalog.history(type_name(kind)) != table]
+    assert len(others) == len(SOURCES) - 1
+    Writers(ledger, tmp_path, Random(SEED), monkeypatch).state(others * 8)
+    with ledger.read() as reading:
+        reading.suppose(reverted="FROM reverted")
+        views = [view for view, needed in EMPTY_WITHOUT.items() if needed == table]
+        assert not any(contents(reading, views).values())
+
+
 def test_saved_rows_always_equal_their_views_and_a_rebuild(ledger, tmp_path, monkeypatch):
     random = Random(SEED)
     writers = Writers(ledger, tmp_path, random, monkeypatch)
     for _ in range(8):
         writers.state(SOURCES)
-    # Chance alone seldom puts a core to use.
+    # Chance alone seldom puts a core to use, finds a quirk, or imports a captured turn.
     core = ArtifactBuilt("sure", "core", "reduce", "all", Recipe(), text="Core.", key="sure")
     ledger.log.append([core, VersionsChosen((Choice("sure", "sure"),))])
+    ledger.log.append([FactStated("sure", "A quirk.", "pitfall", "rule", "shell-quirk")])
+    ledger.log.append([MessageRecorded("sure", "user", "Hi.", key=k) for k in ("hook:1", "read:1")])
     compared = set()
     # One type at a time, or the arrival of one would cover for a view that overlooks another.
     for kind in random.sample([*SOURCES, *[EventsSwitched] * 3], len(SOURCES) + 3):
         if random.random() < 0.9:
-            with ledger.read(materialize=True):
+            with ledger.read(materialize=MATERIALIZED_VIEWS):
                 pass
         if kind is EventsSwitched:
             writers.switch()
@@ -117,7 +136,7 @@ def test_saved_rows_always_equal_their_views_and_a_rebuild(ledger, tmp_path, mon
     assert compared == set(MATERIALIZED_VIEWS)
 
     everything = (*MATERIALIZED_VIEWS, "hidden", "history.twins", "history.outlines")
-    with ledger.read(materialize=True) as reading:
+    with ledger.read(materialize=MATERIALIZED_VIEWS) as reading:
         stepwise = contents(reading, everything)
     shutil.rmtree(ledger.home.views)
     with ledger.read() as reading:

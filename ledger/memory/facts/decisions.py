@@ -145,6 +145,5 @@ def _record(store: Store, decisions: Sequence[ItemDecided]) -> DecisionResult:
         id = run.id
     if any(decided.verdict == "approved" for decided in decisions):
         reconcile(store)
-    store.refresh()
-    with store.read() as reading:
+    with store.publishing() as reading:
         return DecisionResult(id, find_items(reading, [decided.item for decided in decisions]))

@@ -18,6 +18,7 @@ from ledger.memory.facts.conflicts import conflict, topics
 from ledger.memory.facts.overruled import overruled
 from ledger.memory.facts.words import essence, outline
 from ledger.projectors.engine.cache import Cache
+from ledger.projectors.engine.materialized import FOR_DECISIONS
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.base import Evidence, Frontier
 from ledger.schemas.facts import ConflictFound, FactsMerged
@@ -111,7 +112,7 @@ def reconcile(store: Store, run: Run | None = None) -> list[str]:
     cache = Cache(store.home, store.home.views, version="")
     with store.home.lock("reconcile"):
         done = cache.get("reconciled.json", Frontier) or {}
-        with store.read(materialize=True) as reading:
+        with store.read(materialize=FOR_DECISIONS) as reading:
             head = reading.head
             facts, touched = _read(reading, done)
             has_lessons = reading.column(_NEW_LESSON, writers=list(done), seqs=list(done.values()))

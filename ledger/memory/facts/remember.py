@@ -91,8 +91,7 @@ def remember(
         decisions = _decisions(reading, stated, id, known, replaced, reason)
     store.log.append([stated, *decisions])
     reconcile(store)
-    store.refresh()
-    with store.read() as reading:
+    with store.publishing() as reading:
         alias = fact_id(scope, agent, stated.subject)
         return str(reading.column("SELECT id FROM facts WHERE $id IN aliases", id=alias)[0])
 
