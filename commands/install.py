@@ -48,6 +48,8 @@ def init(
         note(summary(report))
         report_problems(report)
     if ledger.home.exists():
+        if learned := ledger.read_checkouts():
+            note(f"Found {counted(learned, 'lesson')} in commit messages and memory files.")
         _show_what_was_learned(ledger)
     else:
         fail_on_refused_files(report)

@@ -42,6 +42,7 @@ _COMMANDS = {
     "model_offer": "init",
     "pull_issues": "issues pull",
     "push_issues": "issues push",
+    "read_checkouts": "init",
     "replay_study": "study replay",
     "sample_notes": "study score",
     "score_notes": "study score",

@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     import ledger.memory.inspection.sql
     import ledger.memory.inspection.why
     import ledger.memory.intake.append
+    import ledger.memory.intake.explanations
     import ledger.memory.intake.ingest
     import ledger.memory.intake.json_events
     import ledger.memory.recall.notes
@@ -108,6 +109,7 @@ class Ledger(Store):
     append_lines = ledger.memory.intake.json_events.append_lines
     remember = ledger.memory.facts.remember.remember
     ingest = ledger.memory.intake.ingest.ingest
+    read_checkouts = ledger.memory.intake.explanations.read_checkouts
     find_histories = ledger.agents.discovery.find_histories
     find_agents = ledger.agents.discovery.find_agents
     record_brief = ledger.memory.recall.served.record_brief

@@ -83,8 +83,11 @@ class RankedLesson(Struct):
         """Who said it and where, such as "the agent in a commit"."""
         lesson = self.row.lesson
         who = "the user" if lesson.speaker == "person" else "the agent"
+        who = f"commit {lesson.commit}" if lesson.commit else who
         if self.row.status == "active":
             return f"{who}, approved"
+        if lesson.commit:
+            return who
         retold = "" if self.row.origin == "rule" else ", in a model's words"
         return who + _MEDIA.get(lesson.medium, "") + retold
 

@@ -30,7 +30,9 @@ class Cue(Value, frozen=True):
 
 
 LessonKind = Literal["decision", "turned-down", "cause", "limit", "preference", "open"]
-Speaker = Literal["person", "agent"]
+Speaker = Literal["person", "agent", "author"]
+"""An `author` wrote a commit that was read from git, and may be anyone."""
+
 Medium = Literal["turn", "commit", "pull-request", "plan", "summary", "memory"]
 
 LESSON_CATEGORIES: dict[LessonKind, Category] = {
@@ -51,7 +53,7 @@ class Lesson(Value, frozen=True):
     `reversal` holds the words with which its own conversation later took it back, and `successor`
     the subject of the lesson that replaced it there. Every turn that these quote is cited in the
     sighting's evidence, after the lesson's source. Another conversation reverses it by a
-    decisive `ConflictFound`.
+    decisive `ConflictFound`. `commit` is the start of the id of the commit that it was read from.
     """
 
     kind: LessonKind
@@ -64,6 +66,7 @@ class Lesson(Value, frozen=True):
     context: str = ""
     reversal: str | None = None
     successor: str | None = None
+    commit: str | None = None
 
 
 class FactStated(Event, frozen=True, tag="fact.stated"):

@@ -2,6 +2,8 @@
 
 import re
 
+from ledger.text.here_documents import without_here_documents
+
 MAX_LINE_CHARS = 8000
 """Only this much of a line is split, once its here-documents are gone. Beyond it lies data."""
 
@@ -13,7 +15,6 @@ _TOKEN = re.compile(
           |\$(?:\((?:[^()]++|\([^()]*+\))*+\))?)++""",
     re.VERBOSE | re.DOTALL,
 )
-_HERE_DOCUMENT = r"""(?<!<)<<-? ?['"\\]?([A-Za-z_]\w*+)['"]?([^\n]*+)\n(?s:.*?)(?:^\t*+\1\b|\Z)"""
 _QUOTED = r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)"""
 _KEYWORDS = frozenset(["!", "{", "}", "if", "then", "elif", "else", "fi", "while", "do", "done"])
 _WRAPPERS = frozenset(["env", "time", "timeout", "gtimeout", "nice", "nohup", "exec", "stdbuf"])
@@ -50,8 +51,7 @@ class Command:
 
 def split(line: str) -> list[Command]:
     """The commands of a line, in order. Never fails: an open quote runs to the end."""
-    if "<<" in line:
-        line = re.sub(_HERE_DOCUMENT, r"\2", line, flags=re.MULTILINE)
+    line = without_here_documents(line)
     commands: list[Command] = []
     typed: list[str] = []
     for token in _TOKEN.finditer(line, 0, MAX_LINE_CHARS):

@@ -221,7 +221,7 @@ def test_a_rewind_into_a_new_file_withdraws_what_it_left_behind(tmp_path):
     assert spent(found) == 200
 
 
-def test_a_compactions_summary_is_no_reply(tmp_path):
+def test_a_compactions_summary_is_kept_once_and_as_no_reply(tmp_path):
     found = reading(
         tmp_path,
         codex_message("assistant", "So far: nothing."),
@@ -230,7 +230,7 @@ def test_a_compactions_summary_is_no_reply(tmp_path):
         codex_message("assistant", "Done"),
         codex_line("compacted", message=""),
     )
-    assert found.said == [("assistant", "Done")]
+    assert found.said == [("other", "So far: nothing."), ("assistant", "Done")]
 
 
 @pytest.mark.parametrize(

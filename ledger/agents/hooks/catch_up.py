@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from ledger.agents.hooks.rewinds import withdraw_rewound
 from ledger.errors import InvalidInputError
+from ledger.memory.intake.explanations import read_explanations
 from ledger.memory.intake.ingest import ingest_unasked
 from ledger.memory.intake.reports import IngestReport
 from ledger.memory.repos.links import new_links
@@ -77,6 +78,8 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
         with attempts.step("harvest"):
             report.added += _count(ingest_unasked(store))
             _link_checkouts(store, _checkouts(requests))
+        with attempts.step("reading commits and memory files"):
+            report.added += read_explanations(store, _checkouts(requests))
         for checkout in _checkouts(requests):
             with attempts.step("checking for stale facts"):
                 check(store, checkout.root)

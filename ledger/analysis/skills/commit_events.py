@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from ledger.analysis.skills.signals import signals
 from ledger.codebase.files import is_vendored
 from ledger.codebase.git import Git, unquoted
+from ledger.codebase.messages import BOT, LAST_TIMESTAMP
 from ledger.schemas.commits import Change, CommitRecorded, Noise, Role
 
 COMMITS_PER_READ = 200
@@ -27,7 +28,6 @@ MAX_AREAS = 5
 BULK_FILES = 80
 BULK_FOLDERS = 20
 SWEEP_FILES = 4
-LAST_TIMESTAMP = 253_402_300_799
 
 # A subject starts no line, and each line of a diff starts with a sign: neither can pass for a mark.
 _COMMIT_MARK, _FILE_MARK = "\n\x01", "\ndiff --git "
@@ -39,7 +39,6 @@ _OPTIONS = (
 )
 _LOCK = re.compile(r"(?:[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?|go\.sum|shrinkwrap\.json)$")
 _MINIFIED = (".min.js", ".min.css")
-_BOT = re.compile(r"(?i)\[bot\]|\b(?:dependabot|renovate|github-actions|weblate)\b|[ _<-]bot\b")
 _SWEEP = re.compile(
     r"(?i)^(?:style\b|(?:\w+(?:\(.*\))?: )?(?:(?:run|ran|apply|applied|fix) )?"
     r"(?:(?:re)?format(?:ting|ted)?(?: (?:code|all|files|with|the code)\b|$)"
@@ -133,7 +132,7 @@ def _change(entry: list[str], diff: str) -> Change:
 
 
 def _noise(author: str, subject: str, paths: list[str], diffs: list[str]) -> Noise | None:
-    if _BOT.search(author):
+    if BOT.search(author):
         return "bot"
     if subject.startswith('Revert "'):
         return "revert"

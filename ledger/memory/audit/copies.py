@@ -78,6 +78,7 @@ _WORDS_OF_FACTS = f"""
             LEFT JOIN repo_names AS known ON alias = fact.repo
         ), texts AS (
             SELECT id, text, repo FROM observations
+            UNION ALL SELECT id, text, repo FROM live.explanation_recorded
             UNION ALL SELECT id, unnest([text, title]), NULL FROM live.document_recorded
             UNION ALL
             SELECT said.id, text, repo FROM (
@@ -89,7 +90,8 @@ _WORDS_OF_FACTS = f"""
             ) AS said
             LEFT JOIN (SELECT DISTINCT id AS session, repo FROM session_heads) USING (session)
         )
-        SELECT id FROM known_events WHERE session IS NOT NULL AND ref IN (
+        SELECT id FROM known_events
+        WHERE (session IS NOT NULL OR type = 'explanation.recorded') AND ref IN (
             SELECT ref FROM (SELECT unnest(evidence, recursive := true) FROM erased)
             WHERE quote <> ''
         )

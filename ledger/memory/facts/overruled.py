@@ -24,7 +24,8 @@ _GONE = re.compile(
     r"|no longer exists|is no longer (?:used|needed)|is not supported))"
 )
 _LESSONS = """
-    SELECT id, text, repo, conversation, statement, status FROM facts
+    SELECT id, text, repo, coalesce(conversation, lesson.commit) AS conversation, statement, status
+    FROM facts
     WHERE lesson IS NOT NULL AND status IN ('noted', 'active') AND contains(text, '`')
     ORDER BY last_seen, id
 """

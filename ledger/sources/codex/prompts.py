@@ -45,6 +45,8 @@ def _unwrap(text: str) -> str:
     return "\n\n".join(replies(text)) or text
 
 
+SUMMARY_PREFACE = re.compile(r"\AAnother language model started.*\n")
+
 MARKUP = Markup(
     wrappers=(*_CONTEXT_TAGS, "in-app-browser-context"),
     unwrap=_unwrap,

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from ledger.schemas.conversations import Role
+from ledger.schemas.conversations import SUMMARY, Role
 from ledger.sources import keys
 from ledger.sources.codex import prompts as prompts
 from ledger.sources.codex.calls import HOSTED_REQUESTS, REQUESTS, Calls
@@ -95,8 +95,7 @@ class _Reader:
                 self.meter.itemize(item.usage)
                 self.counted_at = self._time(line)
         elif line.type == "compacted":
-            if self.reply and text_of(item.message).rstrip().endswith(self.reply[0].strip()):
-                self.reply = None
+            self._summary(text_of(item.message).strip(), self._time(line))
         elif line.type == "inter_agent_communication":
             self._relay(item, self._time(line))
         elif item.type == "verified_answer":
@@ -217,6 +216,15 @@ class _Reader:
         if self.reply:
             self.transcript.say("assistant", *self.reply)
         self.reply = None
+
+    def _summary(self, message: str, time: datetime | None) -> None:
+        """It is empty where the provider compacted, and keeps the summary encrypted."""
+        if self.reply and message.endswith(self.reply[0].strip()):
+            self.reply = None
+        self._keep_reply()
+        if not self.transcript.input.whole:
+            summary = prompts.SUMMARY_PREFACE.sub("", message)
+            self.transcript.say("other", summary, time, self.number, name=SUMMARY)
 
     def _prompt(self, message: RolloutPayload, time: datetime | None) -> None:
         blocks = prompts.typed_blocks(message)

@@ -16,6 +16,7 @@ from ledger.schemas.conversations import ToolCalled
 from ledger.schemas.repos import RepoLinked
 from ledger.sources.records import Conversation
 from ledger.sources.repos.checkouts import FOLDER_PREFIX, folder_repo, normalise_remote, repo_name
+from ledger.text.here_documents import without_here_documents
 
 MAX_COMMITS = 200
 MAX_FILES = 100
@@ -32,7 +33,6 @@ _INSIDE_WORKTREES = re.compile(r"(.+?)/(?:\.\w+/worktrees|\.?worktrees)/")
 _FEATURE_BRANCH = re.compile(r"(?!dependabot/|renovate/|release)(?:[^-_/]+[-_/]){2}.")
 _SOURCE_FILE = re.compile(r"(?:[^./][^/]*/){2,}[^/]+")
 _USES_GIT = re.compile(r"\b(?:git|gh)\s")
-_HERE_DOCUMENT = re.compile(r"""<<-?\s*["']?(\w+)["']?.*?(?:\n\s*\1\b|\Z)""", re.DOTALL)
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'""", re.DOTALL)
 _MOVE_OR_QUOTED = re.compile(
     r"(?:\b(?:cd|pushd|Set-Location)\b|\bgit +(?:-c +\S+ +|--[\w-]+ +)*-C) *"
@@ -127,7 +127,7 @@ def _git_calls_in(folder: str, conversation: Conversation) -> Iterator[ToolCalle
         uses_git = ("git" in command or "gh " in command) and _USES_GIT.search(command)
         if not uses_git and call.cwd:
             continue
-        command = _HERE_DOCUMENT.sub("", command)
+        command = without_here_documents(command)
         # Where the host records no folder for a call, an earlier `cd` may still hold.
         shell_folder = folder_repo(call.cwd) if call.cwd else shell_folder
         visited = {shell_folder} if not command.startswith("cd ") else set()
