@@ -1,5 +1,6 @@
 """Commands that write the ledger's knowledge out."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,7 +8,7 @@ from typer import Typer
 
 from ledger.api import Ledger
 from ledger.commands import options
-from ledger.commands.output import present
+from ledger.commands.output import confirm, note, present
 from ledger.commands.parameters import Argument, Option
 from ledger.commands.study import export_study
 from ledger.text.formats import counted
@@ -82,16 +83,22 @@ export.command("study")(export_study)
 def parquet(
     destination: options.Remote,
     dry_run: options.DryRun = False,
+    yes: options.Yes = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Write the events and public views as partitioned Parquet, conversations included.
+    """Write the events and public views as plain Parquet, conversations included.
 
     Run it again to add what is new, and to take out what was reverted or erased.
 
     Example: `ledger export parquet s3://team/ledger-tables`
     """
+
+    def ask(address: str) -> None:
+        note(f"Parquet is not encrypted: whoever can read {address} can read your conversations.")
+        confirm("Export?", yes or not sys.stdin.isatty())  # A script has named the place itself.
+
     present(
-        Ledger().export_parquet(destination, dry_run=dry_run),
+        Ledger().export_parquet(destination, dry_run=dry_run, confirm=ask),
         as_json,
         lambda done: (
             f"{'Would export' if dry_run else 'Exported'} {counted(done.rows['events'], 'event')} "

@@ -51,6 +51,7 @@ GROUPS = {
         "apply": "checkout",
         "export": "export",
         "sync": "sync",
+        "machines": "sync",
         "mcp": "mcp_server",
         "ui": "ui",
     },

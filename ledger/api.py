@@ -70,6 +70,7 @@ if TYPE_CHECKING:
     import ledger.pipeline.study.scores
     import ledger.pipeline.study.synthesis
     import ledger.sharing.parquet
+    import ledger.sharing.sync.machines
     import ledger.sharing.sync.run
     import ledger.sharing.training.pairs
     import ledger.status
@@ -186,6 +187,7 @@ class Ledger(Store):
     # Share
     apply = ledger.memory.apply.apply
     sync = ledger.sharing.sync.run.sync
+    machines = ledger.sharing.sync.machines.machines
     export_knowledge = ledger.memory.folders.export.export_knowledge
     export_study = ledger.pipeline.study.export.export_study
     export_pairs = ledger.sharing.training.pairs.export_pairs

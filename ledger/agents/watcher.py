@@ -35,13 +35,15 @@ def watch(
     *paths: str | os.PathLike[str],
     stop: threading.Event | None = None,
     remote: str | os.PathLike[str] | None = None,
+    key_file: str | os.PathLike[str] | None = None,
     every_seconds: float = SYNC_EVERY_SECONDS,
     confirm: Callable[[FirstSync], None] | None = None,
 ) -> Iterator[Watched]:
     """Catch up now, and again whenever a history or the log changes, until `stop` is set.
 
     With no `paths`, it follows every agent's history, including those that appear later. With a
-    `remote`, it also syncs at once and then on an interval; `confirm` is as for `sync`.
+    `remote`, it also syncs at once and then on an interval; `key_file` and `confirm` are as for
+    `sync`.
     """
     given = [Path(path).expanduser().resolve() for path in paths]
     for path in given:
@@ -58,7 +60,7 @@ def watch(
         for caught in _follow(store, histories, stop):
             report = Watched(caught.added, caught.failures) if caught else Watched()
             if remote is not None and time.monotonic() >= due:
-                _sync(store, remote, confirm, report)
+                _sync(store, remote, key_file, confirm, report)
                 due = time.monotonic() + every_seconds
                 confirm = _refuse_emptied if report.synced else confirm
             if caught or report.synced or report.failures:
@@ -68,11 +70,12 @@ def watch(
 def _sync(
     store: Store,
     remote: str | os.PathLike[str],
+    key_file: str | os.PathLike[str] | None,
     confirm: Callable[[FirstSync], None] | None,
     report: Watched,
 ) -> None:
     try:
-        report.synced = sync(store, remote, confirm=confirm)
+        report.synced = sync(store, remote, key_file=key_file, confirm=confirm)
     except (RemoteError, ConflictError, WriteError) as error:  # These may pass, as being offline.
         report.failures.append(Failure("sync", datetime.now(UTC), str(error)))
 

@@ -7,7 +7,7 @@ digest of its rows changes. New events, reverts and erasures thus all carry over
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from zlib import crc32
 
@@ -75,17 +75,25 @@ class ParquetExport(Struct):
 
 
 def export_parquet(
-    store: Store, destination: str | os.PathLike[str], *, dry_run: bool = False
+    store: Store,
+    destination: str | os.PathLike[str],
+    *,
+    dry_run: bool = False,
+    confirm: Callable[[str], None] | None = None,
 ) -> ParquetExport:
     """Write the events and public views as Parquet, to a folder or `s3://BUCKET/PREFIX`.
 
     Only partitions that changed are written. What was reverted or erased leaves the export too.
+    The files are not encrypted: `confirm` gets the address before the first are written there, and
+    raises to stop that.
     """
     storage = open_storage(store.home, destination)
     staging = store.home.views / "parquet"
     with store.home.lock("parquet"):
         present = {name for t in TABLES for name in storage.list(t.name) if _FILE.fullmatch(name)}
         old = _manifest(storage, present)
+        if confirm and not (present or dry_run):
+            confirm(storage.address)
         current = {name: digest for name, digest in old.files.items() if name in present}
         shutil.rmtree(staging, ignore_errors=True)
         try:

@@ -93,6 +93,9 @@ class FolderStorage:
     def remove(self, name: str) -> None:
         with self._reporting():
             self._path(name).unlink(missing_ok=True)
+        with suppress(OSError):  # As in a bucket, a folder's name goes with its last file.
+            for folder in Path(name).parents[:-1]:
+                (self.root / folder).rmdir()
 
     def _path(self, name: str) -> Path:
         path = self.root / name

@@ -6,6 +6,7 @@ Both have 50 writers. A pull is timed with and without bringing the views up to 
 import argparse
 import sys
 import tempfile
+from functools import partial
 from operator import sub
 from pathlib import Path
 from unittest.mock import patch
@@ -34,7 +35,9 @@ def fleet(folder, writers, events):
             stale.unlink()  # The next append starts another writer.
         write(sender, events // writers)
     remote = folder / "remote"
-    first = {"first push": timed(sender.sync, remote), "first pull": timed(receiver.sync, remote)}
+    key = {"key_file": folder / "key"}
+    first = {"first push": timed(partial(sender.sync, **key), remote)}
+    first["first pull"] = timed(partial(receiver.sync, **key), remote)
     return (sender, receiver, remote), first
 
 

@@ -56,11 +56,11 @@ def test_a_peer_with_a_wrong_clock_converges_and_alone_is_blamed(tmp_path):
     with off_by(400):
         fact = wrong.remember("Deploy on Fridays.")
         wrong.approve(fact)
-    wrong.sync(remote)
-    assert right.sync(remote).warnings
+    wrong.sync(remote, key_file=tmp_path / "key")
+    assert right.sync(remote, key_file=tmp_path / "key").warnings
     right.reject(fact)
-    right.sync(remote)
-    assert not wrong.sync(remote).warnings
+    right.sync(remote, key_file=tmp_path / "key")
+    assert not wrong.sync(remote, key_file=tmp_path / "key").warnings
     assert wrong.sql("SELECT status FROM facts") == [{"status": "rejected"}]
     assert times(wrong) == times(right)
     assert_recovered(wrong, began)

@@ -54,7 +54,7 @@ def test_quirks_do_not_travel_by_sync(ledger, shop, tmp_path):
     learn(ledger, shop, str(shop))
     laptop = Ledger(tmp_path / "laptop")
     for each in (ledger, laptop):
-        each.sync(tmp_path / "remote")
+        each.sync(tmp_path / "remote", key_file=tmp_path / "key")
     laptop.derive()
     assert not any(told(laptop, shop))
     assert all(told(ledger, shop))

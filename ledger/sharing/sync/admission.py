@@ -25,10 +25,13 @@ class Admission:
         self._exchange = exchange
         self._arrivals = {writer: pieces for writer, pieces in arrivals.items() if pieces}
         self.reach = exchange.holdings.frontier()
-        self.reach |= {writer: pieces[-1].chunk.last for writer, pieces in self._arrivals.items()}
+        for writer, pieces in self._arrivals.items():
+            last = pieces[-1].chunk.last
+            self.reach[writer] = min(last, exchange.retired.get(writer, last))
         self._offered = dict(self.reach)
+        altered = [flaw for flaw in exchange.flaws if flaw.altered and flaw.chunk.first]
         # Waiting for these would let one bad chain stop all the others.
-        self._refused = exchange.forked | {f.chunk.writer for f in exchange.flaws if f.altered}
+        self._refused = exchange.forked | {f.chunk.writer for f in altered}
         self.erased = EventSet(span for notice in self._notices() for span in notice.erased)
         self._explicable = self._accounted_for()
         self._held: dict[str, tuple[bool, str]] = {}
@@ -69,7 +72,13 @@ class Admission:
                 yield seq, True, f"the chain was altered: {reason}"
 
     def _short_of(self, needed: Frontier, reach: Frontier) -> list[str]:
-        return [w for w, seq in needed.items() if seq > reach.get(w, 0) and w not in self._refused]
+        retired = self._exchange.retired
+        return [
+            writer
+            for writer, seq in needed.items()
+            if min(seq, retired.get(writer, seq)) > reach.get(writer, 0)
+            and writer not in self._refused
+        ]
 
     def _accounted_for(self) -> EventSet:
         return EventSet(span for each in self._notices() for span in each.erased + each.lost)

@@ -42,6 +42,7 @@ class ChunkPart(Struct):
     notices: list[RemovalNotice] = []
     causes: dict[int, Frontier] = {}
     """What an event needs of other writers' chains, by seq."""
+    is_signed: bool = False
 
 
 class _Pointers(Struct):
@@ -77,11 +78,44 @@ def fetch(exchange: SyncSession, arrivals: dict[str, list[ChunkPart]]) -> None:
     room_bytes = KEPT_IN_MEMORY_BYTES
     for writer in sorted(exchange.chunks.keys() - exchange.forked):
         pieces = arrivals[writer] = []
-        for piece in _follow(exchange, writer, pieces):
-            room_bytes -= piece.chunk.size_bytes
-            if room_bytes < 0:
-                piece.content = None
-            pieces.append(piece)
+        try:
+            for piece in _follow(exchange, writer, pieces):
+                room_bytes -= piece.chunk.size_bytes
+                if room_bytes < 0:
+                    piece.content = None
+                pieces.append(piece)
+        finally:
+            _drop_unsigned(exchange, writer, pieces)
+    _report_missing(exchange, arrivals)
+
+
+def _drop_unsigned(exchange: SyncSession, writer: str, pieces: list[ChunkPart]) -> None:
+    """A retired chain needs no signature: the key says where it ends."""
+    if exchange.signatures and exchange.signatures.is_owned(writer):
+        unsigned = None
+        while pieces and not (pieces[-1].is_signed or writer in exchange.retired):
+            unsigned = pieces.pop().start.seq + 1
+        if unsigned and writer not in exchange.forked:
+            reason = f"event {writer}:{unsigned} waits for the signature of its own machine."
+            exchange.report.waiting.append(SyncWarning(writer, reason))
+
+
+def _report_missing(exchange: SyncSession, arrivals: dict[str, list[ChunkPart]]) -> None:
+    """A chain cannot show that its last files were dropped, but other machines' files can."""
+    announced, report = exchange.remote.state.announced, exchange.report
+    for piece in (piece for pieces in arrivals.values() for piece in pieces):
+        announced |= {w: seq for w, seq in piece.after.items() if seq > announced.get(w, 0)}
+    present = exchange.remote_frontier()
+    explained = {concern.writer for concern in report.waiting + report.refused}
+    explained |= {flaw.chunk.writer for flaw in exchange.flaws} | exchange.retired.keys()
+    for writer in sorted(announced.keys() - explained):
+        last = max(present.get(writer, 0), exchange.holdings.end(writer).seq)
+        if last < announced[writer]:
+            reason = (
+                f"another machine had events up to {writer}:{announced[writer]}, and the remote "
+                f"lacks those after {last}. They are on their way, or were dropped."
+            )
+            report.waiting.append(SyncWarning(writer, reason))
 
 
 def _follow(exchange: SyncSession, writer: str, pieces: list[ChunkPart]) -> Iterator[ChunkPart]:
@@ -91,8 +125,11 @@ def _follow(exchange: SyncSession, writer: str, pieces: list[ChunkPart]) -> Iter
     for chunk in ahead:
         ending_at[chunk.last].append(chunk)
     for chunk in ahead:
+        if link.seq >= exchange.retired.get(writer, chunk.last + 1):
+            exchange.refuse_chain(writer, f"{chunk.name} is from after its machine was retired.")
+            return
         if chunk.first > link.seq + 1:
-            if not any(flaw.chunk.writer == writer for flaw in exchange.flaws):
+            if not any(flaw.chunk.writer == writer and flaw.chunk.first for flaw in exchange.flaws):
                 reason = f"the file with event {writer}:{link.seq + 1} has not arrived."
                 exchange.report.waiting.append(SyncWarning(writer, reason))
             return
@@ -106,6 +143,12 @@ def _follow(exchange: SyncSession, writer: str, pieces: list[ChunkPart]) -> Iter
             continue
         if rival is None:
             link = piece.ends[-1]
+            if exchange.signatures and content.signature and writer not in exchange.retired:
+                piece.is_signed = exchange.signatures.accept(writer, content.signature, link)
+                if not piece.is_signed:
+                    reason = f"{chunk.name} is signed by another machine than this chain's own."
+                    exchange.refuse_chain(writer, reason)
+                    return
             yield piece
             continue
         before = pieces[-1].chunk.name if pieces else "this ledger"

@@ -1,14 +1,12 @@
 """Making a remote hold all that the log does, in few files, and nothing that was erased."""
 
 from collections.abc import Iterator
-from io import BytesIO
 from itertools import takewhile
 
 from ledger.log import appender, identity, segments
 from ledger.log.erasure import without_bodies
-from ledger.log.format import ERASED_CONTENT, Line, Link, line_prefix
+from ledger.log.format import Line, Link
 from ledger.log.segments import BrokenChainError
-from ledger.schemas.base import Frontier
 from ledger.sharing.sync import chunks
 from ledger.sharing.sync.chunks import Chunk, Content
 from ledger.sharing.sync.exchange import SyncSession, SyncWarning
@@ -21,22 +19,25 @@ MERGE_AT_CHUNKS = 32
 def push(exchange: SyncSession) -> None:
     """Send what the remote lacks of every chain. Ours go last, after all that they may cite."""
     own = identity.own_writers(exchange.log.home)
-    frontier = _frontier(exchange)
+    frontier = exchange.sendable()
     for writer in sorted(frontier, key=own.__contains__):
         for first, last in list(_gaps(exchange, writer, frontier[writer])):
             _send(exchange, writer, first, last)
             pushed = exchange.report.pushed
             pushed[writer] = pushed.get(writer, 0) + last + 1 - first
+            if any(c.writer == writer and first <= c.last <= last for c in exchange.vanished):
+                reason = f"the remote had lost events from {first} on. They are sent again."
+                exchange.report.warnings.append(SyncWarning(writer, reason))
+        _add_signature(exchange, writer, frontier[writer])
         if writer in own and not exchange.dry_run:
-            _merge(exchange, writer)
+            _merge(exchange, writer, frontier[writer])
 
 
 def scrub(exchange: SyncSession) -> None:
     """Take erased bodies out of every file, whoever sent it, and whether or not it was imported."""
-    for name in list(exchange.listing):
-        chunk = chunks.named(name) or chunks.copy_named(name)
-        if chunk is None:
-            continue
+    sound = [chunk for some in exchange.chunks.values() for chunk in some]
+    for chunk in dict.fromkeys([*sound, *exchange.copies, *(f.chunk for f in exchange.flaws)]):
+        name = chunk.name
         seqs, checked = (chunk.writer, chunk.first, chunk.last), exchange.checked.get(name)
         count = exchange.holdings.erased.count(*seqs)
         if not count or (checked and checked.erased == count):
@@ -46,7 +47,7 @@ def scrub(exchange: SyncSession) -> None:
         if content:
             is_stale = _rewrite(exchange, chunk, content, erased)
         else:
-            is_stale = _holds_any(exchange.storage.read(name) or b"", chunk, erased)
+            is_stale = exchange.layout.may_hold(chunk, exchange.storage.read(name) or b"", erased)
         if is_stale:
             exchange.remove(chunk)
             exchange.report.scrubbed += 1
@@ -56,12 +57,13 @@ def scrub(exchange: SyncSession) -> None:
 
 def settle_flaws(exchange: SyncSession) -> None:
     """Remove each flawed file whose events the remote now has in others, and report the rest."""
-    report, frontier = exchange.report, _frontier(exchange)
+    report, frontier = exchange.report, exchange.sendable()
     if exchange.flaws and not exchange.dry_run:
         push(exchange)  # Scrubbing may have found more of them.
     for flaw in exchange.flaws:
         chunk, writer = flaw.chunk, flaw.chunk.writer
-        if chunk.last <= frontier.get(writer, 0):
+        is_label_back = not chunk.first and writer in exchange.remote.state.labels
+        if is_label_back or 0 < chunk.last <= frontier.get(writer, 0):
             if chunk not in exchange.chunks[writer]:  # A sound copy may have the same name.
                 exchange.remove(chunk)
             if flaw.altered:
@@ -77,9 +79,13 @@ def settle_flaws(exchange: SyncSession) -> None:
             report.waiting.append(SyncWarning(writer, f"{chunk.name} is only partly copied."))
 
 
-def _frontier(exchange: SyncSession) -> Frontier:
-    held = exchange.holdings.frontier()
-    return {writer: seq for writer, seq in held.items() if writer not in exchange.forked}
+def _add_signature(exchange: SyncSession, writer: str, held: int) -> None:
+    """Send a chain's last file again if it got there unsigned, as when another machine sealed."""
+    if exchange.signatures and writer not in exchange.retired:
+        last, present = exchange.signatures.signed_up_to(writer, held), exchange.chunks[writer]
+        firsts = [chunk.first for chunk in present if chunk.first <= last <= chunk.last]
+        if firsts and not any(chunk.is_signed and chunk.last >= last for chunk in present):
+            _send(exchange, writer, min(firsts), last)
 
 
 def _gaps(exchange: SyncSession, writer: str, last: int) -> Iterator[tuple[int, int]]:
@@ -95,13 +101,14 @@ def _gaps(exchange: SyncSession, writer: str, last: int) -> Iterator[tuple[int, 
 def _send(exchange: SyncSession, writer: str, first: int, last: int) -> None:
     if exchange.dry_run:
         return
-    frontier, lines = _frontier(exchange), bytearray()
+    frontier, lines = exchange.sendable(), bytearray()
     for data, end in _stored_batches(exchange, writer, first):
         lines += data
         if len(lines) >= chunks.FULL_BYTES or end.seq >= last:
             # The log may still hold bodies that it has been told to erase.
             erased = exchange.holdings.erased.among(writer, first, end.seq)
-            content = Content(frontier, without_bodies(bytes(lines), writer, erased))
+            signature = exchange.signatures.sign(writer, end) if exchange.signatures else None
+            content = Content(frontier, without_bodies(bytes(lines), writer, erased), signature)
             exchange.write(writer, first, end, content, sent=True)
             if end.seq >= last:
                 return
@@ -132,13 +139,13 @@ def _is_accounted_for(exchange: SyncSession, line: Line) -> bool:
     return bool(exchange.holdings.erased.count(*place) or exchange.holdings.lost.count(*place))
 
 
-def _merge(exchange: SyncSession, writer: str) -> None:
+def _merge(exchange: SyncSession, writer: str, held: int) -> None:
     needed = _without_repeats(exchange, writer)
     small = list(takewhile(lambda chunk: chunk.size_bytes < SMALL_BYTES, reversed(needed)))
     if len(small) >= MERGE_AT_CHUNKS:
         seqs = (writer, small[-1].first, small[0].last)
         # The remote may have the only copy of a lost event, or of one that is held back.
-        if not exchange.holdings.lost.count(*seqs) and seqs[2] <= exchange.holdings.end(writer).seq:
+        if not exchange.holdings.lost.count(*seqs) and seqs[2] <= held:
             _send(exchange, *seqs)
             _without_repeats(exchange, writer)
 
@@ -160,14 +167,8 @@ def _rewrite(exchange: SyncSession, chunk: Chunk, content: Content, erased: list
     lines = without_bodies(content.lines, chunk.writer, erased)
     if lines != content.lines:
         # With our frontier in it, a reader can tell that the erasure is on its way.
-        after = dict(sorted([*content.after.items(), *_frontier(exchange).items()]))
+        after = dict(sorted([*content.after.items(), *exchange.sendable().items()]))
         end, sent = Link(chunk.last, chunk.tip), chunk.name in exchange.checked
-        exchange.write(chunk.writer, chunk.first, end, Content(after, lines), sent=sent)
+        scrubbed = Content(after, lines, content.signature)
+        exchange.write(chunk.writer, chunk.first, end, scrubbed, sent=sent)
     return lines != content.lines
-
-
-def _holds_any(data: bytes, chunk: Chunk, erased: list[int]) -> bool:
-    """Whether a file that is cut short or altered holds any of those bodies."""
-    starts = {line_prefix(chunk.writer, seq) for seq in erased}
-    lines = (raw for raw in BytesIO(data) if ERASED_CONTENT not in raw)
-    return any(raw.partition(b'"clock":')[0] in starts for raw in lines)

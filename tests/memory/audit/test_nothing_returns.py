@@ -146,7 +146,7 @@ class World:
         return how, gone
 
     def sync(self, at):
-        assert not at.ledger.sync(self.remote).refused
+        assert not at.ledger.sync(self.remote, key_file=f"{self.remote}.key").refused
         at.news.hear(self.remote_news)
         self.remote_news.hear(at.news)
 

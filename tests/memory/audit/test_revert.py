@@ -106,8 +106,8 @@ def test_a_peers_event_that_names_billions_counts_for_nothing(ledger, tmp_path, 
     span = {"writer": id.partition(":")[0], "first": 1, "last": 10**11}
     kind = defstruct("Boundless", [(field, list)], bases=(Event,), tag=f"events.{type}")
     peer.log.append([kind([span])])
-    peer.sync(tmp_path / "remote")
+    peer.sync(tmp_path / "remote", key_file=tmp_path / "key")
 
-    assert not ledger.sync(tmp_path / "remote").refused
+    assert not ledger.sync(tmp_path / "remote", key_file=tmp_path / "key").refused
     assert ledger.sql("SELECT text FROM observations") == [{"text": "kept"}]
     assert ledger.verify().whole

@@ -135,7 +135,7 @@ def test_a_title_that_was_erased_stays_out_of_later_imports_and_of_peers(ledger,
     ledger.ingest(talk.user("One more").save(path.parent), repo="other")
     assert traces(ledger) == set()
     for each in (ledger, peer, ledger):
-        each.sync(tmp_path / "remote")
+        each.sync(tmp_path / "remote", key_file=tmp_path / "key")
     assert traces(ledger) == traces(peer) == set() and texts(peer) == ["Done.", "One more"]
 
 
@@ -166,7 +166,7 @@ def test_a_captured_turn_that_was_erased_goes_from_a_peer_that_read_its_transcri
     peer = Ledger(tmp_path / "peer")
     peer.ingest(talk.user(prompt).save(tmp_path / "history"))
     for each in (ledger, peer, ledger):
-        each.sync(tmp_path / "remote")
+        each.sync(tmp_path / "remote", key_file=tmp_path / "key")
     assert traces(ledger) == traces(peer) == set()
 
 

@@ -46,7 +46,7 @@ def test_opposite_joins_on_two_machines_agree_after_a_sync(ledger, tmp_path):
         machine.join_repos(*pair)
     other.name_repo("one", "till")
     for machine in (ledger, other, ledger):
-        machine.sync(tmp_path / "remote")
+        machine.sync(tmp_path / "remote", key_file=tmp_path / "key")
     for machine in (ledger, other):
         assert [(e.repo, e.name) for e in machine.repos().repos] == [("one", "till")]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from ledger.sharing.storage import RemoteError, open_storage
-from tests.sharing.sync.machines import lines, say
+from tests.sharing.sync.machines import layout_of, lines, say
 from tests.sharing.sync.seaweed import SECRET
 
 
@@ -12,17 +12,22 @@ def stored(ledger, bucket, folder):
     return {name: storage.read(name) for name in storage.list(folder)}
 
 
-def test_machines_converge_through_a_bucket_and_an_erasure_reaches_it(machines, bucket):
+def decrypted(ledger, bucket, layout):
+    files = stored(ledger, bucket, "sealed").items()
+    return b"".join(layout.unpack(layout.named(name), data).lines for name, data in files)
+
+
+def test_machines_converge_through_a_bucket_and_an_erasure_reaches_it(machines, bucket, remote):
     a, b, c = machines
     [id] = say(a, "canary")
     say(b, "other")
     for each in a, b, a:
         each.sync(bucket)
     assert lines(a) == lines(b) and len(lines(a)) == 2
-    assert b"canary" in b"".join(stored(a, bucket, "chains").values())
+    assert b"canary" in decrypted(a, bucket, layout_of(remote))
     b.erase(id)
     assert b.sync(bucket).scrubbed == 1
-    assert b"canary" not in b"".join(stored(a, bucket, "chains").values())
+    assert b"canary" not in decrypted(a, bucket, layout_of(remote))
     for each in a, c:
         assert not each.sync(bucket + "/").refused
         assert lines(each) == lines(b) and each.verify().whole

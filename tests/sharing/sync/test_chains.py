@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import nullcontext
 
 import pytest
 
@@ -17,9 +18,24 @@ from ledger.sharing.sync import chunks as chunk_files
 from ledger.sharing.sync import fetch, push
 from tests.log.chains import contents, files, texts
 from tests.log.faults import QuickDisk
-from tests.sharing.sync.machines import chunks, holds, lines, machine, say, writer_of
+from tests.sharing.sync.machines import (
+    chunks,
+    holds,
+    lines,
+    machine,
+    plant,
+    say,
+    stay_plain,
+    writer_of,
+)
 
 pytestmark = pytest.mark.usefixtures("logs_only")
+
+
+@pytest.fixture(autouse=True, params=["sealed", "plain"])
+def is_plain(request):
+    with stay_plain() if request.param == "plain" else nullcontext():
+        yield request.param == "plain"
 
 
 def erase(ledger, id):
@@ -100,7 +116,7 @@ def test_small_chunks_are_merged_and_a_peer_goes_on_from_the_middle(machines, re
     assert lines(b) == lines(a)
 
 
-def test_a_file_cut_at_any_point_is_waited_for(machines, remote):
+def test_a_file_cut_at_any_point_is_waited_for(machines, remote, is_plain):
     a, b, _ = machines
     writer = writer_of(say(a, "one", "two"))
     a.sync(remote)
@@ -109,6 +125,8 @@ def test_a_file_cut_at_any_point_is_waited_for(machines, remote):
     line_ends = [at + 1 for at, byte in enumerate(whole[:-1]) if byte == 10]
     for size in [*range(0, len(whole), 37), *line_ends, len(whole) - 1]:
         for rest in b"", b"\0" * (len(whole) - size):
+            if 0 < len(rest) < 16 and not is_plain:
+                continue  # So few zeros cannot be told from an alteration.
             path.write_bytes(whole[:size] + rest)
             report = b.sync(remote)
             assert [c.writer for c in report.waiting] == [writer]
@@ -118,18 +136,19 @@ def test_a_file_cut_at_any_point_is_waited_for(machines, remote):
 
 
 @pytest.mark.parametrize("new", [b"xyz", b"x", b"much longer"])
-def test_an_altered_chain_is_refused_by_name_and_others_still_sync(machines, remote, new):
+def test_an_altered_chain_is_refused_by_name_and_others_still_sync(machines, remote, new, is_plain):
     a, b, c = machines
     writer = writer_of(say(a, "one"))
     a.sync(remote)
     say(b, "two")
     b.sync(remote)
     [path] = chunks(remote, writer)
-    path.write_bytes(path.read_bytes().replace(b'"one"', b'"%b"' % new))
+    data = path.read_bytes()
+    path.write_bytes(data.replace(b'"one"', b'"%b"' % new) if is_plain else new + data)
     [refusal] = c.sync(remote).refused
-    assert refusal.writer == writer and f"{writer}:1" in refusal.reason
+    assert refusal.writer == writer and (f"{writer}:1" if is_plain else path.name) in refusal.reason
     assert texts(c.log) == ["two"]
-    assert "altered" in a.sync(remote).warnings[0].reason
+    assert "altered" in a.sync(remote).warnings[-1].reason
     assert not c.sync(remote).refused and texts(c.log) == ["one", "two"]
 
 
@@ -141,9 +160,8 @@ def test_a_blank_body_is_held_back_until_its_erasure_arrives(machines, remote):
     [path] = chunks(remote)
     blanked = without_bodies(files(a.log)[0].read_bytes(), writer, [2])
     end = Link(2, lines(a)[ids[1]].hash)
-    chunk, data = chunk_files.pack(writer, 1, end, chunk_files.Content({writer: 2}, blanked))
     path.unlink()
-    (remote / chunk.name).write_bytes(data)
+    plant(remote, writer, 1, end, chunk_files.Content({writer: 2}, blanked))
     assert "no erasure names it" in b.sync(remote).refused[0].reason
     assert texts(b.log) == ["first"] and b.verify().whole
     erase(a, ids[1])
@@ -189,7 +207,7 @@ def test_a_clone_that_has_not_written_yet_takes_a_new_name(machines, remote):
     clone(a, twin)
     say(a, "left")
     a.sync(remote)
-    assert "cloned" in twin.sync(remote).warnings[0].reason
+    assert "cloned" in twin.sync(remote).warnings[-1].reason
     assert writer_of(say(twin, "right")) != writer
     assert not twin.sync(remote).refused and twin.verify().whole
 
@@ -216,7 +234,7 @@ def test_an_event_waits_for_what_it_cites(machines, remote):
     b.sync(remote)
     [path] = chunks(remote, writer_of([cause]))
     late = path.rename(remote / "late")
-    [waiting] = c.sync(remote).waiting
+    *_, waiting = c.sync(remote).waiting
     assert writer_of([cause]) in waiting.reason and texts(c.log) == ["unrelated"]
     late.rename(path)
     c.sync(remote)
@@ -229,7 +247,7 @@ def test_a_far_off_clock_is_reported(machines, remote, monkeypatch):
         patch.setattr(time, "time_ns", lambda: int((time.time() + 86_400) * 1e9))
         writer = writer_of(say(a, "tomorrow"))
     a.sync(remote)
-    [warning] = b.sync(remote).warnings
+    [warning] = (each for each in b.sync(remote).warnings if each.writer)
     assert warning.writer == writer and "clock" in warning.reason and texts(b.log) == ["tomorrow"]
 
 
@@ -243,7 +261,7 @@ def test_a_stale_remote_never_puts_an_erased_body_on_disk(machines, remote, tmp_
     [id] = say(a, "canary")
     a.sync(remote)
     b.sync(remote)
-    stale = contents(remote)
+    stale = {path: path.read_bytes() for path in chunks(remote)}
     erase(b, id)
     assert holds(remote, "canary") and b.sync(remote).scrubbed == 1 and not holds(remote, "canary")
     for path in chunks(remote, writer_of([id])):
@@ -281,17 +299,20 @@ def test_a_repair_s_losses_come_back_if_they_were_sent_and_else_sync_as_losses(
     assert a.verify().whole and texts(a.log) == sorted({"w1", "w4", *words[:sent]})
 
 
-def test_strange_names_and_links_in_a_remote_are_left_alone(machines, remote, tmp_path):
+def test_strange_names_and_links_in_a_remote_are_left_alone(machines, remote, tmp_path, is_plain):
     a, b, _ = machines
     writer = writer_of(say(a, "one"))
     a.sync(remote)
     [path] = chunks(remote)
-    for folder in "two words", ".hidden", f"{writer}/deeper":
-        (remote / "chains" / folder).mkdir()
-        shutil.copy(path, remote / "chains" / folder)
+    for folder in "../two words", "../.hidden", "deeper":
+        (path.parent / folder).mkdir()
+        shutil.copy(path, path.parent / folder)
     assert b.sync(remote).pulled == {writer: 1} and segments.writers(b.home) == [writer]
     (tmp_path / "elsewhere").mkdir()
-    (remote / "chains" / writer_of(say(b, "two"))).symlink_to(tmp_path / "elsewhere")
+    ours = writer_of(say(b, "two"))
+    link = remote / "chains" / ours if is_plain else path.parent
+    shutil.rmtree(link, ignore_errors=True)
+    link.symlink_to(tmp_path / "elsewhere")
     with pytest.raises(RemoteError, match="link"):
         b.sync(remote)
     assert not contents(tmp_path / "elsewhere")

@@ -3,8 +3,9 @@
 import shutil
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from random import Random
 from unittest.mock import patch
 
 from hypothesis import given, settings
@@ -14,15 +15,37 @@ from ledger.log.erasure import blank
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsErased, Span
-from ledger.sharing.storage import FolderStorage, RemoteError
+from ledger.sharing.storage import RemoteError
 from ledger.sharing.sync import chunks, push
 from ledger.sharing.sync import run as syncing
 from ledger.sharing.sync.inventory import Holdings
 from tests.log.faults import Crash, FailingDisk, QuickDisk
-from tests.sharing.sync.machines import holds, lines, machine, say
+from tests.sharing.sync.machines import (
+    KEY_FILE,
+    connection_lost_after,
+    holds,
+    lines,
+    machine,
+    say,
+    stay_plain,
+    stored,
+)
 
 WHO, NUMBER = st.integers(0, 2), st.integers(0, 11)
-ACTS = ["say", "say", "cite", "erase", "sync", "sync", "drop", "crash", "carry", "carry", "spill"]
+ACTS = [
+    "say",
+    "say",
+    "cite",
+    "erase",
+    "sync",
+    "sync",
+    "drop",
+    "crash",
+    "carry",
+    "carry",
+    "spill",
+    "rekey",
+]
 STEPS = st.lists(st.tuples(st.sampled_from(ACTS), WHO, NUMBER), min_size=15, max_size=40)
 SKEWS = st.tuples(*[st.sampled_from([-86_400, -5, 0, 5, 86_400])] * 3)
 
@@ -33,8 +56,8 @@ def finish_erasures(store, _exchange=None):
 
 
 class Fleet:
-    def __init__(self, folder, skews, shared):
-        self.folder, self.skews = folder, skews
+    def __init__(self, folder, skews, shared, begins_plain):
+        self.folder, self.skews, self.begins_plain = folder, skews, begins_plain
         self.machines = [machine(folder / name) for name in "abc"]
         self.remotes = [folder / f"remote{0 if shared else who}" for who in range(3)]
         self.said, self.erased, self.cites = {}, set(), {}
@@ -61,28 +84,26 @@ class Fleet:
             finish_erasures(self.machines[who])
             self.erased.add(id)
 
-    def sync(self, who, _number=0):
-        report = self.machines[who].sync(self.remotes[who])
-        assert not report.refused
+    def sync(self, who, _number=0, **options):
+        is_sealed = options or (self.folder / KEY_FILE).exists()
+        with nullcontext() if is_sealed or not self.begins_plain else stay_plain():
+            report = self.machines[who].sync(self.remotes[who], seal=bool(is_sealed), **options)
+        # Files from before a change of key stay until their own machine has sent them again.
+        assert not [refusal for refusal in report.refused if "not sealed" not in refusal.reason]
         return report
 
     def drop(self, who, number):
         """The connection fails after some transfers."""
-        left = iter(range(number % 4))
-
-        def failing(call):
-            def maybe(*arguments):
-                if next(left, None) is None:
-                    raise RemoteError("The connection was lost.")
-                return call(*arguments)
-
-            return maybe
-
-        calls = {
-            name: failing(getattr(FolderStorage, name)) for name in ("read", "write", "remove")
-        }
-        with patch.multiple(FolderStorage, **calls), suppress(RemoteError):
+        with connection_lost_after(number % 4), suppress(RemoteError):
             self.sync(who)
+
+    def rekey(self, who, number):
+        """Seals or changes the key, and dies in a transfer or a write. The key is then carried."""
+        ledger = self.machines[who]
+        ledger.log.disk = FailingDisk(number, "crash") if number % 2 else QuickDisk()
+        with connection_lost_after(number), suppress(RemoteError, Crash):
+            self.sync(who, new_key=True)
+        ledger.log.disk = QuickDisk()
 
     def crash(self, who, number):
         """The process dies at some write to the log, and is started again."""
@@ -96,7 +117,7 @@ class Fleet:
     def carry(self, who, number, cut=False):
         """Copies files to another replica, old ones too, and deletes none."""
         source, target = self.remotes[who], self.remotes[(who + 1 + number % 2) % 3]
-        for index, path in enumerate(sorted(source.glob("chains/*/*"), key=lambda p: p.name[:25])):
+        for index, path in enumerate(stored(source)):
             copy, data = target / path.relative_to(source), path.read_bytes()
             if source != target and not (cut and (index + number) % 3 == 0):
                 copy.parent.mkdir(parents=True, exist_ok=True)
@@ -111,29 +132,31 @@ class Fleet:
             self.sync(who)
             self.carry(who, 0)
         for who in range(3):
-            assert not self.sync(who).waiting
+            report = self.sync(who)
+            assert not (report.waiting or report.refused)
 
     def _pick(self, who, number):
         known = [id for id in self.said if id in lines(self.machines[who])]
         return known[number % len(known)] if known else None
 
 
-def history(steps, skews, shared, check):
+def history(steps, skews, shared, check, begins_plain=False):
     folder = Path(tempfile.mkdtemp())
     try:
         with (
             patch.object(syncing, "_after_pull", finish_erasures),
             patch.object(chunks, "FULL_BYTES", 1500),
             patch.object(push, "MERGE_AT_CHUNKS", 3),
+            patch("os.urandom", Random(0).randbytes),  # Names are random, and decide the order.
         ):
-            check(Fleet(folder, skews, shared), steps)
+            check(Fleet(folder, skews, shared, begins_plain), steps)
     finally:
         shutil.rmtree(folder)
 
 
 @settings(max_examples=30)
-@given(STEPS, SKEWS, st.booleans())
-def test_logs_converge_and_no_effect_is_seen_before_its_cause(steps, skews, shared):
+@given(STEPS, SKEWS, st.booleans(), st.booleans())
+def test_logs_converge_and_no_effect_is_seen_before_its_cause(steps, skews, shared, begins_plain):
     def check(fleet, steps):
         for step in steps:
             fleet.run([step])
@@ -146,9 +169,11 @@ def test_logs_converge_and_no_effect_is_seen_before_its_cause(steps, skews, shar
         assert all(each.verify().whole for each in fleet.machines)
         for id, text in fleet.said.items():
             assert (text.encode() in bytes(first[id].body)) != (id in fleet.erased)
-            assert id not in fleet.erased or not holds(fleet.folder, text)
+            assert id not in fleet.erased or not any(
+                holds(f, text) for f in [fleet.folder, *fleet.remotes]
+            )
 
-    history(steps, skews, shared, check)
+    history(steps, skews, shared, check, begins_plain)
 
 
 @settings(max_examples=2)

@@ -10,7 +10,7 @@ from ledger.agents import watcher
 from ledger.models.calling import Caller
 from ledger.models.protocol import Message
 from tests.models.scripted import Scripted
-from tests.sharing.sync.machines import holds, lines, say, writer_of
+from tests.sharing.sync.machines import KEY_FILE, chunks, holds, lines, say, writer_of
 from tests.transcripts import Transcript
 
 
@@ -76,12 +76,13 @@ def test_the_command_asks_first_and_names_what_it_refuses(cli, ledger, machines,
     assert not remote.exists()
     writer = writer_of(say(a, "one", "two"))
     a.sync(remote)
-    runs = [asked, *(cli("sync", remote, *more) for more in (["--dry-run"], ["--yes"], []))]
+    key = ["--key-file", remote.parent / KEY_FILE]
+    runs = [asked, *(cli("sync", remote, *key, *more) for more in (["--dry-run"], ["--yes"], []))]
     assert "".join(run.err + run.out for run in runs).replace(str(remote), "REMOTE") == snapshot
     say(a, "three")
     a.sync(remote)
-    path = max(remote.glob(f"chains/{writer}/*"))
-    path.write_bytes(path.read_bytes().replace(b"three", b"four!"))
+    path = chunks(remote, writer)[-1]
+    path.write_bytes(path.read_bytes()[::-1])
     assert f"Refused: writer {writer}" in cli("sync", remote, status=1).err
     shutil.rmtree(remote)
     assert "Is it mounted?" in cli("sync", remote, status=1).err
@@ -94,7 +95,10 @@ def test_watch_syncs_on_an_interval_and_outlasts_an_absent_remote(machines, remo
     a, b, _ = machines
     [early] = say(a, "early")
     stop, asked = threading.Event(), []
-    passes = a.watch(stop=stop, remote=remote, every_seconds=0, confirm=asked.append)
+    key_file = remote.parent / KEY_FILE
+    passes = a.watch(
+        stop=stop, remote=remote, key_file=key_file, every_seconds=0, confirm=asked.append
+    )
     assert next(passes).synced.pushed and len(asked) == 1
     away = remote.rename(remote.with_name("away"))
     assert "none of its files" in next(passes).failures[0].reason and not remote.exists()

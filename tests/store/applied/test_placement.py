@@ -146,7 +146,7 @@ def test_our_own_lines_go_from_a_machine_that_never_applied(ledger, shop, tmp_pa
         ledger.append(MemoryApplied(REPO, ("codex",), tuple(facts)))
     laptop = Ledger(tmp_path / "laptop")
     for machine in (ledger, laptop):
-        machine.sync(tmp_path / "remote")
+        machine.sync(tmp_path / "remote", key_file=tmp_path / "key")
     getattr(laptop, undo)(facts[1])
     laptop.apply(shop)
     assert holding(shop, OURS) and not holding(shop, THEIRS)

@@ -29,10 +29,10 @@ def published(shop):
 
 def test_what_a_peer_erased_goes_when_watch_syncs(ledger, shop, fact, tmp_path):
     peer, remote = Ledger(tmp_path / "peer"), tmp_path / "remote"
-    ledger.sync(remote)
-    peer.sync(remote)
+    ledger.sync(remote, key_file=tmp_path / "key")
+    peer.sync(remote, key_file=tmp_path / "key")
     peer.erase(fact)
-    peer.sync(remote)
+    peer.sync(remote, key_file=tmp_path / "key")
     (tmp_path / "history").mkdir()
     with closing(ledger.watch(tmp_path / "history", remote=remote)) as passes:
         assert next(passes).synced

@@ -1,0 +1,121 @@
+"""Opening a remote: what it holds, what this machine remembers of it, and which key it takes."""
+
+import os
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from ledger.errors import InvalidInputError
+from ledger.home import Home
+from ledger.schemas.base import Frontier
+from ledger.sharing.storage import RemoteError, open_storage
+from ledger.sharing.sync import keys, plain, sealed
+from ledger.sharing.sync.keys import SyncKey
+
+_BRING_IT = (
+    "Nothing was changed. Copy the key file from a machine that syncs there (`ledger machines "
+    "REMOTE` shows where it is), and give it once with --key-file."
+)
+
+
+class VerifiedFile(Struct, array_like=True):
+    """A version of a file that agreed with the log, and how many erased and lost events in its
+    range had been dealt with."""
+
+    version: str
+    erased: int = 0
+    lost: int = 0
+
+
+class MachineLabel(Struct, frozen=True):
+    """Whose a chain is. A machine's `id` is the first name that it wrote under."""
+
+    id: str
+    name: str
+
+
+class SyncState(Struct):
+    """What this machine keeps about a remote. If it is lost, sync asks and checks again.
+
+    `family` is that of its keys, and `announced` the most that any sender there said it held.
+    """
+
+    files: dict[str, VerifiedFile] = {}
+    family: str | None = None
+    announced: Frontier = {}
+    labels: dict[str, MachineLabel] = {}
+
+
+class Remote:
+    """`key` is None for a remote that is plain or new. One that needs another key is refused."""
+
+    def __init__(
+        self, home: Home, address: str | os.PathLike[str], key_file: str | os.PathLike[str] | None
+    ) -> None:
+        self.home = home
+        self.storage = open_storage(home, address)
+        self.address = self.storage.address
+        self.key_file = Path(key_file).expanduser().resolve() if key_file else None
+        if self.key_file and self.key_file.is_relative_to(self.address):
+            raise InvalidInputError(
+                f"{self.key_file} lies in the remote.", "Keep the key where its holder cannot read."
+            )
+        place = f"{self.storage.endpoint} {self.address}".encode(errors="surrogateescape")
+        self._state_file = home.state / "sync" / f"remote-{sha256(place).hexdigest()[:16]}.json"
+        self.state, self.is_known = SyncState(), False
+        with suppress(FileNotFoundError, ValueError):
+            self.state = msgspec.json.decode(self._state_file.read_bytes(), type=SyncState)
+            self.is_known = True
+        self.listing = self.storage.list(sealed.FOLDER) | self.storage.list(plain.FOLDER)
+        self.keys, self.given = keys.kept_keys(home), None
+        if self.key_file and self.key_file.exists():
+            self.given = keys.read_key(self.key_file)
+            self.keys.insert(0, self.given)
+        folders = {name.split("/")[1] for name in self.listing if sealed.is_sealed_name(name)}
+        self._lineages = {name: found for name in folders if (found := keys.lineage(name))}
+        # Once it was sealed, whatever is plain there may be anyone's.
+        self.is_plain = not (self._lineages or self.state.family) and any(
+            map(plain.PlainLayout().named, self.listing)
+        )
+        self.key = None if self.is_plain else self._fitting_key()
+
+    def retired(self) -> Frontier:
+        """A machine that was retired from one remote is heard on none."""
+        return {writer: seq for key in self.keys for writer, seq in key.retired.items()}
+
+    def key_path(self) -> str | None:
+        return str(self.key_file or keys.kept_path(self.home, self.key)) if self.key else None
+
+    def use(self, key: SyncKey) -> None:
+        """Keep the key, before anything depends on it."""
+        keys.keep_key(self.home, key)
+        if self.key_file and key != self.given:
+            keys.write_key(self.key_file, key)
+        if key != self.key or key.family != self.state.family:
+            self.state.family, self.state.files = key.family, {}
+            self.save()
+        self.key = key
+        self.keys.append(key)
+
+    def save(self) -> None:
+        self.home.publish(self._state_file, msgspec.json.encode(self.state))
+
+    def _fitting_key(self) -> SyncKey | None:
+        present = {family for family, _ in self._lineages.values()}
+        expected = self.given.family if self.given else self.state.family
+        families = {expected} if expected else present
+        fitting = [key for key in self.keys if key.family in families]
+        if not fitting:
+            if self._lineages or (expected and self.listing):
+                raise RemoteError(f"{self.address} needs a key that is not here.", _BRING_IT)
+            return None
+        key = max(fitting, key=lambda key: (key.generation, key.name in self._lineages))
+        if present and key.family not in present:
+            raise RemoteError(f"{self.address} is sealed with another key.", _BRING_IT)
+        newest = key.generation + (key.name in self._lineages)
+        if any(kin == key.family and number >= newest for kin, number in self._lineages.values()):
+            raise RemoteError(f"The key of {self.address} has been changed.", _BRING_IT)
+        return key
