@@ -13,6 +13,8 @@ from ledger.text.formats import one_line
 
 TASK_LIST_TOOLS = ("TodoWrite", "todowrite", "todo_write", "write_todos", "todo", "update_plan")
 TASK_TOOLS = ("TaskCreate", "TaskUpdate")
+TOOLS_WITH_STATE = (*TASK_LIST_TOOLS, *TASK_TOOLS, "ExitPlanMode")
+"""Their arguments are read, and no other tool's."""
 ERROR_LINES = 3
 LINE_CHARS = 200
 

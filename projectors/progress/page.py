@@ -21,8 +21,9 @@ class Page:
         self._count = count
         self._sections: dict[str, dict[str, Line]] = {section: {} for section in sections}
 
-    def fill(self, lines: Iterable[Line]) -> "Page":
-        """Take each line that is new and still fits."""
+    def fill(self, lines: Iterable[Line], most: int | None = None) -> "Page":
+        """Take each line that is new and still fits, in at `most` so much of the room."""
+        reserved = 0 if most is None else max(0, self.room - most)
         for line in lines:
             taken = self._sections[line.section]
             if line.text in taken:
@@ -30,7 +31,7 @@ class Page:
             size = self._count(f"{line.text}\n")
             if not taken:
                 size += self._count(f"\n## {line.section}\n")
-            if size <= self.room:
+            if size <= self.room - reserved:
                 self.room -= size
                 taken[line.text] = line
         return self

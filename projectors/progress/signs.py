@@ -74,6 +74,7 @@ names_findings = Sign(
 names_finished_work = Sign(
     r"\b(?<!not )(?<!not yet )(?:fixed|resolved|addressed|applied|done|completed?|implemented"
     r"|strengths?|positives?|good|verified|false positives?|non-issues?|no (?:\w+ )?issues)\b"
+    r"|(?<!must )(?<!should )(?<!to )\bfix(?:es)?\W*$"
 )
 gives_order = Sign(
     r"(?:^|[-:.,;\"(] ?|\b(?:to|and|please|so) )(?:always|never|do not|don't) \w"

@@ -200,16 +200,17 @@ class Progress:
         return found
 
     @cached_property
+    def unfinished(self) -> Quote | None:
+        """The request that the agent was still working on."""
+        if not (self.is_cut_off and (last := self.exchanges[-1]).requests):
+            return None
+        request = last.requests[-1] if is_telling(last.requests[-1].text) else last.requests[0]
+        return quote(request, answered(last, request) or request_text(request, STATEMENT_CHARS))
+
+    @cached_property
     def next_steps(self) -> list[Quote]:
-        """What the end of the work points to, the surest first."""
-        if not self.exchanges:
-            return []
-        last, steps = self.exchanges[-1], []
-        if self.is_cut_off and last.requests:
-            request = last.requests[-1]
-            request = request if is_telling(request.text) else last.requests[0]
-            words = answered(last, request) or request_text(request, STATEMENT_CHARS)
-            steps.append(quote(request, f"Finish what was cut off: {words}"))
+        """What the agent's last words point to, the surest first."""
+        steps = []
         if self.question:
             steps.append(replace(self.question, text=f"Answer the agent: {self.question.text}"))
         tasks = self.tasks[:MAX_TASKS]

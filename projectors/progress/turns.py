@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from ledger.projectors.paths import from_repo_root
-from ledger.projectors.progress.calls import TASK_LIST_TOOLS, TASK_TOOLS
+from ledger.projectors.progress.calls import TOOLS_WITH_STATE
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.sources.records import Turn
 
@@ -80,7 +80,7 @@ def read_turns(
         last=last,
         standing=list(standing),
         until=until,
-        with_input=[*TASK_LIST_TOOLS, *TASK_TOOLS, "ExitPlanMode"],
+        with_input=list(TOOLS_WITH_STATE),
     )
     for session, id, time, text, role, name, scripted, tool, *call in rows:
         text, time = from_repo_root(text, roots[session]), time and time.replace(tzinfo=UTC)

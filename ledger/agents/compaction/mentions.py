@@ -36,9 +36,8 @@ def mentions(entries: Sequence[ArchiveEntry], room: int, count: Counter) -> list
         values = [value for value in entry.arguments.values() if isinstance(value, str)]
         for path in paths_in(" ".join([*values, entry.text])):
             scores[path] = scores.get(path, 0) + weight
-    # A name with no folder may as well be `user.name`, so it needs a kind that real paths have.
-    kinds = {path.rpartition(".")[2] for path in scores if "/" in path}
-    found = [path for path in scores if path.rpartition(".")[2] in kinds]
+    # A name with no folder may as well be `user.name`, and could not be opened anyway.
+    found = [path for path in scores if re.match(r"(?!\.\.\.).*\w/.*\w\.\w+$", path)]
     found.sort(key=lambda path: -scores[path] / (len(path) + 20))
     used = "\n".join({entry.target for entry in entries if entry.action in ("read", "edit")})
     chosen = []

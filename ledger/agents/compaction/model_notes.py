@@ -12,13 +12,14 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ledger.agents.compaction.archive import page_key
-from ledger.agents.compaction.entries import ArchiveEntry, clipped, telling_lines
+from ledger.agents.compaction.entries import ArchiveEntry
 from ledger.agents.compaction.summary import ModelNotes
 from ledger.models.calling import Caller
 from ledger.models.fitting import pack, room
 from ledger.models.prompts import File, find_prompt
 from ledger.models.protocol import CallFailedError, Message, Model, ModelUnavailableError
-from ledger.sources.text import clean
+from ledger.projectors.progress.calls import telling_lines
+from ledger.sources.text import clean, start_of
 from ledger.store import Store
 from ledger.text.formats import one_line
 
@@ -87,7 +88,7 @@ def _refs(entry: ArchiveEntry) -> list[str]:
 
 def _passage(entry: ArchiveEntry) -> str:
     if entry.role != "tool":
-        return f"{entry.role}: {clipped(clean(entry.text), MAX_MESSAGE_CHARS)}"
-    errors = telling_lines(entry) if entry.outcome == "failed" else []
+        return f"{entry.role}: {start_of(clean(entry.text), MAX_MESSAGE_CHARS)}"
+    errors = telling_lines(entry.text, failed=True) if entry.outcome == "failed" else []
     call = f"{entry.tool} ({entry.outcome}): {one_line(entry.target, MAX_TARGET_CHARS)}"
     return "\n".join([call, *errors])

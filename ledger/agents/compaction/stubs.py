@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ledger.agents.compaction.entries import ArchiveEntry, telling_lines
+from ledger.agents.compaction.entries import ArchiveEntry
 from ledger.agents.compaction.mentions import paths_in
 from ledger.agents.compaction.turns import ID_DIGITS, CallWithResult, ChatTurn, Json, encoded
+from ledger.projectors.progress.calls import telling_lines
 from ledger.text.formats import counted
 
 MIN_REPEAT_CHARS = 120
@@ -71,7 +72,7 @@ def shrink(turn: ChatTurn) -> None:
 
 def _gist(entry: ArchiveEntry) -> Iterator[str]:
     if entry.outcome != "ok" or entry.action not in ("read", "edit", "search"):
-        yield from telling_lines(entry)
+        yield from telling_lines(entry.text, failed=entry.outcome != "ok")
     if entry.action not in ("read", "edit") and (
         paths := [p for p in paths_in(entry.text) if "/" in p]
     ):

@@ -1,4 +1,4 @@
-"""The structured summary. Lines compete for room in order of need, and are shown by section."""
+"""The structured summary: what it takes to finish the task, and then a few files and commands."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,49 +6,48 @@ from itertools import islice
 
 from msgspec import Struct
 
-from ledger.agents.compaction.entries import ArchiveEntry, Counter, clipped, telling_lines
+from ledger.agents.compaction.entries import ArchiveEntry, Counter
+from ledger.agents.compaction.turns import encoded
+from ledger.projectors.progress import calls, prose
+from ledger.projectors.progress.exchanges import plan_in
+from ledger.projectors.progress.page import Line, Page
+from ledger.projectors.progress.state import Progress, Quote, answered, call_text, last_remarks
+from ledger.schemas.conversations import MessageRecorded, ToolCalled
+from ledger.sources.records import Turn
 from ledger.sources.text import clean
+from ledger.text.formats import one_line
 
 GOAL = "Goal"
 INSTRUCTIONS = "The user's instructions"
+PLAN = "The plan"
 PROGRESS = "Progress"
-DECISIONS = "Decisions"
-CHANGED = "Files changed"
-READ = "Files read"
-MENTIONED = "Other files seen"
-WORKED = "Commands that worked"
-FAILED = "Commands that did not"
+CONCLUSIONS = "Conclusions"
 ERRORS = "Open errors"
-NEXT = "Next step"
+REMAINS = "What remains"
+CHANGED = "Files changed"
+COMMANDS = "Commands, as last run"
+SEEN = "Files read or seen"
 _SECTIONS = (
-    *(GOAL, INSTRUCTIONS, PROGRESS, DECISIONS, CHANGED, READ, MENTIONED),
-    *(WORKED, FAILED, ERRORS, NEXT),
+    *(GOAL, INSTRUCTIONS, PLAN, PROGRESS, CONCLUSIONS, ERRORS, REMAINS),
+    *(CHANGED, COMMANDS, SEEN),
 )
 
 WORDS_SHARE = 0.6
-"""Long messages of the user's, mostly pasted, are cut once all take more of the room than this."""
+"""The user's words get this much of the room before anything else, and then what is left."""
+LISTS_SHARE = 0.25
+"""Of the summary, for commands and for files that were not changed."""
+MIN_LISTS_WORDS = 100
 MIN_WORDS_CHARS = 500
-SHORT_COMMAND_CHARS = 200
-MAX_COMMAND_CHARS = 600
-MAX_NEXT_CHARS = 600
-MAX_SENTENCE_CHARS = 300
+PLAN_CHARS = 2_500
+REPLY_CHARS = 1_500
+OUTCOME_CHARS = 300
+MIN_REMARK_CHARS = 150
+MAX_REMARKS = 100
 MAX_ERRORS = 3
-MAX_OPEN_TASKS = 8
-FIRST_DECISIONS = 4
-MAX_DECISIONS = 20
+MAX_LINES = 15
+FIRST_LINES = 3
 
-_DECIDING = (
-    *("decided", "decision", "chose", "instead of", "rather than", "root cause", "going with"),
-    *("the fix is", "the issue is", "the problem is", "i'll use", "we'll use", "because"),
-)
-
-
-class SummaryLine(Struct, frozen=True, gc=False):
-    """`place` orders the lines of a section."""
-
-    section: str
-    place: int
-    text: str
+_ASKING_TOOL = re.compile(r"(?i)(?:ask_?user(?:_?question)?|question|clarify|request_user_input)")
 
 
 class ModelNotes(Struct, frozen=True):
@@ -59,83 +58,152 @@ class ModelNotes(Struct, frozen=True):
     next_step: str = ""
 
 
-def summarise(
-    entries: Sequence[ArchiveEntry],
-    room: int,
-    count: Counter,
-    mentions: Sequence[str] = (),
-    notes: ModelNotes | None = None,
-) -> str:
-    """Markdown that takes at most `room`. `mentions` are paths, the likeliest to matter first."""
-    notes = notes or ModelNotes()
-    said = _said(entries)
-    decisions = _latest_first(DECISIONS, notes.decisions) or list(
-        islice(_decisions(entries), MAX_DECISIONS)
-    )
-    progress = _latest_first(PROGRESS, notes.progress)
-    used = list(_used(entries))
-    urgent = [
-        *_next_step(entries, notes),
-        *islice(_open_errors(entries), MAX_ERRORS),
-        *(line for line in used if line.section == CHANGED),
-        *progress[:1],
-        *(line for line in used if len(line.text) <= SHORT_COMMAND_CHARS),
-        *decisions[:FIRST_DECISIONS],
-    ]
-    named = "\n".join(line.text for line in urgent)
-    unnamed = (path for path in mentions if path not in named)
-    others = (SummaryLine(MENTIONED, place, f"- {path}") for place, path in enumerate(unnamed))
-    rest = [*urgent, *others, *progress, *decisions, *used]
-    spare = _Page(room, count).fill(rest).room
-    words = _words(said, max(spare, int(room * WORDS_SHARE)), count)
-    return _Page(room, count).fill(words).fill(rest).markdown()
+class Summary:
+    """Of a conversation's `entries`, which include those that stay in the window: an error or a
+    task that they settle is no longer open."""
+
+    def __init__(self, entries: Sequence[ArchiveEntry]) -> None:
+        self.progress = Progress(_turns(entries))
+        self.places = {entry.id: place for place, entry in enumerate(entries)}
+
+    def markdown(
+        self,
+        folded: Sequence[ArchiveEntry],
+        room: int,
+        count: Counter,
+        mentions: Sequence[str] = (),
+        notes: ModelNotes | None = None,
+    ) -> str:
+        """It takes at most `room`. `mentions` are paths, the likeliest to matter first."""
+        notes = notes or ModelNotes()
+        gone = {entry.id for entry in folded}
+        used = [call for call in reversed(self.progress.calls) if call.key in gone]
+        edited = (call for call in used if (call.action, call.outcome) == ("edit", "ok"))
+        changed = _listed(CHANGED, dict.fromkeys(call.target for call in edited), step=-1)
+        done = _listed(PROGRESS, notes.progress[::-1], -1) or [*self._outcomes(gone)]
+        concluded = _listed(CONCLUSIONS, notes.decisions[::-1], -1) or [
+            *self._lines(CONCLUSIONS, self.progress.conclusions, gone)
+        ]
+        state = [
+            *self._remains(gone, notes),
+            *islice(self._lines(ERRORS, self.progress.failures, gone, with_id=True), MAX_ERRORS),
+            *done[:FIRST_LINES],
+            *concluded[:FIRST_LINES],
+            *self._plan(gone),
+            *changed[:MAX_LINES],
+            *done[:MAX_LINES],
+            *concluded[:MAX_LINES],
+            *changed,
+        ]
+        spare = Page(_SECTIONS, room, count).fill(state).room
+        share = max(spare, int(room * WORDS_SHARE))
+        words = _words(self._said(gone), share, count)
+        page = Page(_SECTIONS, room, count).fill(words, share).fill(state).fill(words)
+        lists = int((room - page.room) * LISTS_SHARE / (1 - LISTS_SHARE))
+        lists = max(lists, count("word " * MIN_LISTS_WORDS))
+        return page.fill(_lists(used, mentions), lists).markdown()
+
+    def _said(self, gone: set[str]) -> list[tuple[Line, str]]:
+        """The user's messages with their ids: the goal, those that choose or constrain, the rest.
+
+        An answer that stays in the window is given too if its question does not.
+        """
+        progress = self.progress
+        goal = progress.goal.ref if progress.goal else None
+        binding = {each.ref for each in (*progress.constraints, *progress.answers)}
+        found: dict[str, tuple[Line, str]] = {}
+        for exchange in reversed(progress.exchanges):
+            for request in reversed(exchange.requests):
+                id, asked = request.key or "", exchange.before(request)
+                if id in gone or (asked and asked.key in gone):
+                    answer = answered(exchange, request)
+                    if text := answer or (request.text if id in gone else ""):
+                        line = Line(GOAL if id == goal else INSTRUCTIONS, self.places[id], text)
+                        found.setdefault(text, (line, id))
+        last = next(iter(found.values()), (None, None))[1]
+        return sorted(found.values(), key=lambda x: (x[1] not in (goal, last), x[1] not in binding))
+
+    def _remains(self, gone: set[str], notes: ModelNotes) -> Iterator[Line]:
+        progress = self.progress
+        if notes.next_step:
+            yield Line(REMAINS, -1, f"- {notes.next_step}")
+        if progress.unfinished:
+            yield Line(REMAINS, -1, f"- The request in hand: {progress.unfinished.text}")
+        tasks = (f"To do: {task.text}" for task in progress.tasks[:MAX_LINES])
+        yield from (Line(REMAINS, len(self.places), f"- {text}") for text in tasks)
+        for last in progress.exchanges[-1:]:
+            remarks = last.replies or last_remarks(last, FIRST_LINES)
+            for remark in (each for each in reversed(remarks) if each.key in gone):
+                said = prose.digest(prose.blocks(remark.text), REPLY_CHARS // len(remarks))
+                text = "\n  ".join(said)
+                yield Line(REMAINS, self.places[remark.key or ""], f"- The agent had said: {text}")
+        yield from islice(self._lines(REMAINS, progress.open_ends, gone), MAX_LINES)
+
+    def _plan(self, gone: set[str]) -> Iterator[Line]:
+        """The last that was approved. One that was handed over is among the user's words."""
+        approved = (call for call in reversed(self.progress.calls) if call.outcome == "ok")
+        for call in islice(filter(plan_in, approved), 1):
+            if call.key in gone:
+                text = "\n  ".join(prose.digest(prose.blocks(plan_in(call)), PLAN_CHARS))
+                yield Line(PLAN, 0, f"- {text} [ledger show {call.key}]")
+
+    def _outcomes(self, gone: set[str]) -> Iterator[Line]:
+        """What the work in hand has found so far, and how each earlier exchange ended.
+
+        The one before the last is given at length if it only talked: the last builds on it.
+        """
+        for last in self.progress.exchanges[-1:]:
+            remarks = [] if last.replies else last_remarks(last, MAX_REMARKS)[:-FIRST_LINES]
+            found = [each for each in remarks if each.key in gone and len(each.text) > MIN_REMARK_CHARS]
+            for remark in sorted(found, key=lambda each: -len(each.text))[:FIRST_LINES]:
+                if said := prose.digest(prose.statements(remark.text), REPLY_CHARS):
+                    text = "\n  ".join(said)
+                    yield Line(PROGRESS, self.places[remark.key or ""], f"- {text}")
+        for age, exchange in enumerate(reversed(self.progress.exchanges[:-1])):
+            if exchange.said and (id := exchange.replies[0].key or "") in gone:
+                if age == 0 and not exchange.edits:
+                    text = "\n  ".join(prose.digest(exchange.said, REPLY_CHARS))
+                else:
+                    text = prose.gist(exchange.said, OUTCOME_CHARS)
+                note = " (The user objected to this.)" * (exchange in self.progress.turned_down)
+                yield Line(PROGRESS, self.places[id], f"- {text}{note}")
+
+    def _lines(
+        self, section: str, quotes: Iterable[Quote], gone: set[str], with_id: bool = False
+    ) -> Iterator[Line]:
+        for each in quotes:
+            if each.ref in gone:
+                text = f"- {each.text}" + f" [ledger show {each.ref}]" * with_id
+                yield Line(section, self.places[each.ref], text)
 
 
-class _Page:
-    def __init__(self, room: int, count: Counter) -> None:
-        self.room = room
-        self.count = count
-        self.lines: dict[SummaryLine, None] = {}
-        self.sections: set[str] = set()
-
-    def fill(self, lines: Iterable[SummaryLine]) -> "_Page":
-        for line in lines:
-            if line in self.lines:
-                continue
-            size = self.count(f"{line.text}\n")
-            if line.section not in self.sections:
-                size += self.count(f"\n## {line.section}\n")
-            if size <= self.room:
-                self.room -= size
-                self.lines[line] = None
-                self.sections.add(line.section)
-        return self
-
-    def markdown(self) -> str:
-        lines = sorted(self.lines, key=lambda line: line.place)
-        return "".join(
-            f"\n## {section}\n" + "".join(f"{x.text}\n" for x in lines if x.section == section)
-            for section in _SECTIONS
-            if section in self.sections
-        )
+def _turns(entries: Sequence[ArchiveEntry]) -> Iterator[Turn]:
+    """What others sent stands for the request only where the user has made none."""
+    has_user = any(entry.role == "user" for entry in entries)
+    for entry, following in zip(entries, [*entries[1:], None], strict=False):
+        if entry.role == "tool":
+            has_state = entry.tool in calls.TOOLS_WITH_STATE
+            arguments = encoded(entry.arguments) if has_state else ""
+            details = (entry.action, entry.outcome, entry.target, arguments, entry.text)
+            yield ToolCalled("-", entry.tool, *details, key=entry.id)
+            # A transcript's reader has already put the question and its answer after the call.
+            is_retold = following and following.text.endswith("?") and following.text in entry.text
+            if entry.outcome == "ok" and _ASKING_TOOL.fullmatch(entry.tool) and not is_retold:
+                asked = entry.arguments.get("question")
+                text = f"Asked “{asked}”, the user said: {entry.text}" if asked else entry.text
+                yield MessageRecorded("-", "user", text, key=entry.id)
+        elif entry.role == "assistant":
+            yield MessageRecorded("-", "assistant", clean(entry.text), key=entry.id)
+        elif entry.role == "user" or not has_user:
+            yield MessageRecorded("-", "user", clean(entry.text), key=entry.id)
 
 
-def _said(entries: Sequence[ArchiveEntry]) -> list[tuple[SummaryLine, str]]:
-    """The user's messages with their ids, each once: the first, then the latest first."""
-    said = [(p, e.id, clean(e.text)) for p, e in enumerate(entries) if e.role == "user"]
-    said = [each for each in said if each[2]]
-    found: dict[str, tuple[SummaryLine, str]] = {}
-    for place, id, text in said[:1] + said[:0:-1]:
-        found.setdefault(text, (SummaryLine(INSTRUCTIONS if found else GOAL, place, text), id))
-    return list(found.values())
-
-
-def _words(said: list[tuple[SummaryLine, str]], room: int, count: Counter) -> list[SummaryLine]:
+def _words(said: list[tuple[Line, str]], room: int, count: Counter) -> list[Line]:
     """Whole if they fit; else the longest lose their middles, and keep their ids."""
     room -= count(f"\n## {GOAL}\n") + count(f"\n## {INSTRUCTIONS}\n")
     limit = max((len(line.text) for line, _ in said), default=0)
     while True:
-        lines = [SummaryLine(x.section, x.place, f"- {_ends(x.text, limit, id)}") for x, id in said]
+        lines = [Line(x.section, x.place, f"- {_ends(x.text, limit, id)}") for x, id in said]
         size = sum(count(f"{line.text}\n") for line in lines)
         if size <= room or limit <= MIN_WORDS_CHARS:
             return lines
@@ -143,79 +211,30 @@ def _words(said: list[tuple[SummaryLine, str]], room: int, count: Counter) -> li
 
 
 def _ends(text: str, max_chars: int, id: str) -> str:
-    if len(text) <= max_chars:
-        return text
-    return f"{text[: max_chars * 2 // 3]} [… ledger show {id}] {text[-(max_chars // 3) :]}"
+    if len(text) > max_chars:
+        text = f"{text[: max_chars * 2 // 3]} [… ledger show {id}] {text[-(max_chars // 3) :]}"
+    return text.replace("\n", "\n  ")  # Its headings are not ours.
 
 
-def _latest_first(section: str, texts: Sequence[str]) -> list[SummaryLine]:
-    return [SummaryLine(section, place, f"- {text}") for place, text in enumerate(texts)][::-1]
+def _listed(section: str, texts: Iterable[str], step: int = 1) -> list[Line]:
+    return [Line(section, place * step, f"- {text}") for place, text in enumerate(texts)]
 
 
-def _backwards(entries: Sequence[ArchiveEntry], role: str) -> Iterator[tuple[int, ArchiveEntry]]:
-    return ((p, entries[p]) for p in reversed(range(len(entries))) if entries[p].role == role)
-
-
-def _used(entries: Sequence[ArchiveEntry]) -> Iterator[SummaryLine]:
-    """Each file and command once, as it was typed, the latest first."""
-    changed = {e.target for e in entries if e.action == "edit" and e.outcome == "ok"}
-    seen = {""}
-    for place, entry in _backwards(entries, "tool"):
-        text = entry.target
-        if entry.action == "run":
-            section = WORKED if entry.outcome == "ok" else FAILED
-        elif entry.action in ("read", "edit") and entry.outcome == "ok":
-            section = CHANGED if text in changed else READ
-        else:
-            continue
-        if text not in seen:
-            seen.add(text)
-            if len(text) > MAX_COMMAND_CHARS:
-                text = _ends(text, SHORT_COMMAND_CHARS, entry.id)
-            yield SummaryLine(section, place, f"- {text}")
-
-
-def _open_errors(entries: Sequence[ArchiveEntry]) -> Iterator[SummaryLine]:
-    """Failures that the same call has not got past since."""
-    settled = set()
-    for place, entry in _backwards(entries, "tool"):
-        call = (entry.action, entry.target or entry.tool)
-        if entry.outcome == "failed" and call not in settled:
-            what = clipped(" ".join(entry.target.split()), SHORT_COMMAND_CHARS)
-            lines = "".join(f"\n  > {line}" for line in telling_lines(entry))
-            yield SummaryLine(
-                ERRORS, place, f"- {entry.tool}: {what} [ledger show {entry.id}]{lines}"
-            )
-        if entry.outcome in ("ok", "failed"):
-            settled.add(call)
-
-
-def _decisions(entries: Sequence[ArchiveEntry]) -> Iterator[SummaryLine]:
-    for place, entry in _backwards(entries, "assistant"):
-        lowered = entry.text.lower()
-        if cues := [cue for cue in _DECIDING if cue in lowered]:
-            for sentence in re.split(r"\n|(?<=[.!?]) (?=[A-Z])", entry.text):
-                is_cued = any(map(sentence.lower().__contains__, cues))
-                if is_cued and len(sentence) <= MAX_SENTENCE_CHARS and sentence.endswith("."):
-                    yield SummaryLine(DECISIONS, place, f"- {sentence.lstrip('-* ')}")
-                    break
-
-
-def _next_step(entries: Sequence[ArchiveEntry], notes: ModelNotes) -> Iterator[SummaryLine]:
-    if notes.next_step:
-        yield SummaryLine(NEXT, 0, f"- {notes.next_step}")
-    for _, entry in islice(_backwards(entries, "assistant"), 1):
-        if text := clean(entry.text).replace("\n", "\n  "):  # Its headings are not ours.
-            yield SummaryLine(
-                NEXT, 0, f"- The assistant had said: {_ends(text, MAX_NEXT_CHARS, entry.id)}"
-            )
-    for _, entry in _backwards(entries, "tool"):
-        if isinstance(tasks := entry.arguments.get("todos") or entry.arguments.get("plan"), list):
-            for task in islice(filter(_is_open, tasks), MAX_OPEN_TASKS):
-                text = str(task.get("content") or task.get("step") or "")
-                yield SummaryLine(NEXT, 1, f"- To do: {clipped(text, MAX_SENTENCE_CHARS)}")
-            return
-
-
-def _is_open(task: object) -> bool:
-    return isinstance(task, dict) and task.get("status") in ("pending", "in_progress")
+def _lists(used: list[ToolCalled], mentions: Sequence[str]) -> Iterator[Line]:
+    """The checks first. Commands that only looked around are of no further use."""
+    checks = calls.last_checks(used[::-1])
+    latest: dict[tuple[calls.Attempt, ...], ToolCalled] = {}
+    for call in (call for call in used if call.action == "run" and call.outcome == "ok"):
+        tried = tuple(calls.attempts(call)) if len(call.target) <= calls.LINE_CHARS else ()
+        if tried and not any(attempt.is_check for attempt in tried):
+            latest.setdefault(tried, call)
+    commands = [
+        Line(COMMANDS, place, f"- {call_text(call)}" + " (failed)" * calls.has_failed(call))
+        for place, call in enumerate(dict.fromkeys([*checks, *latest.values()]))
+    ]
+    changed = {call.target for call in used if call.action == "edit"}
+    read = (call.target for call in used if (call.action, call.outcome) == ("read", "ok"))
+    paths = dict.fromkeys([*(path for path in read if path not in changed), *mentions])
+    files = _listed(SEEN, map(one_line, paths))
+    yield from (*commands[: len(checks)], *files[:MAX_LINES], *commands[:MAX_LINES])
+    yield from files[: MAX_LINES * 3]

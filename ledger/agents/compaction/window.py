@@ -7,7 +7,7 @@ from msgspec import Struct
 from ledger.agents.compaction.entries import ArchiveEntry, Counter
 from ledger.agents.compaction.mentions import mentions
 from ledger.agents.compaction.stubs import shrink, stub_needless_reads
-from ledger.agents.compaction.summary import ModelNotes, summarise
+from ledger.agents.compaction.summary import ModelNotes, Summary
 from ledger.agents.compaction.summary_message import summary_messages
 from ledger.agents.compaction.turns import ID_DIGITS, ChatTurn, Json, message_tokens
 from ledger.errors import InvalidInputError
@@ -18,7 +18,7 @@ MAX_KEPT_SHARE = 0.6
 MIN_SUMMARY_TOKENS = 500
 """A last turn that is too large is folded only if its summary gets this much."""
 
-MENTIONS_SHARE = 0.5
+MENTIONS_SHARE = 0.25
 UNFOLDING_ROUNDS = 2
 """Turns that come back leave the summary, which makes room for a few more."""
 
@@ -111,13 +111,14 @@ def _fold(
     def summarised(window: Window) -> Window:
         room = budget - window.tokens(count)
         while True:
-            window.summary = summarise(window.folded, room, count, paths, notes)
+            window.summary = summary.markdown(window.folded, room, count, paths, notes)
             # Lines may take more together than apart under a tokenizer of the caller's.
             if (over := window.tokens(count) - budget) <= 0 or not window.summary:
                 return window
             room -= over
 
     window = cut_at(start)
+    summary = Summary([*earlier, *(entry for turn in turns for entry in turn.entries())])
     paths = mentions(window.folded, int((budget - window.tokens(count)) * MENTIONS_SHARE), count)
     notes = notes_on(window.folded) if notes_on else None
     window, cut = summarised(window), start

@@ -6,18 +6,17 @@ It reads the log itself: a host compacts in the middle of a turn, when no snapsh
 import msgspec
 
 from ledger.agents.compaction.entries import ArchiveEntry
-from ledger.agents.compaction.summary import summarise
+from ledger.agents.compaction.summary import Summary
 from ledger.home import Home
 from ledger.log.byte_search import lines_holding, of_type, whole_batches
 from ledger.log.format import Line
 from ledger.log.segments import all_paths
+from ledger.projectors.progress.page import size_bytes
 from ledger.projectors.reverted import SNAPSHOT, RevertedEvents
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.sources.decoding import embedded_object
 
 MAX_STATE_BYTES = 4_000
-LAST_PROMPTS = 5
-"""With the first. All of a long conversation's would leave no room for files and errors."""
 MAX_SCANNED_BYTES = 32 << 20
 """Only so much of the log's end is searched, so that the hook's time does not grow with it."""
 
@@ -42,16 +41,9 @@ def working_state(home: Home, session: str) -> str:
     if all(turn.time for _, turn in ordered):
         ordered.sort(key=lambda each: each[1].time or 0)
     heading = _HEADING.format(session=session)
-    entries = _with_few_prompts([_entry(id, turn) for id, turn in ordered])
-    text = summarise(entries, MAX_STATE_BYTES - _size(heading), _size)
+    entries = [_entry(id, turn) for id, turn in ordered]
+    text = Summary(entries).markdown(entries, MAX_STATE_BYTES - size_bytes(heading), size_bytes)
     return text and heading + text
-
-
-def _with_few_prompts(entries: list[ArchiveEntry]) -> list[ArchiveEntry]:
-    """They are told apart by text, since a hook and then the transcript record each one."""
-    prompts = [entry.text for entry in entries if entry.role == "user"]
-    kept = {*prompts[:1], *list(dict.fromkeys(reversed(prompts)))[:LAST_PROMPTS]}
-    return [entry for entry in entries if entry.role != "user" or entry.text in kept]
 
 
 def _lines(home: Home, session: str) -> list[Line]:
@@ -90,7 +82,3 @@ def _entry(id: str, turn: MessageRecorded | ToolCalled) -> ArchiveEntry:
         arguments=embedded_object(turn.input) if turn.action == "other" else {},
         outcome=turn.outcome,
     )
-
-
-def _size(text: str) -> int:
-    return len(text.encode())

@@ -137,7 +137,9 @@ def _follow(reading: Reading, state: BranchState, sessions: list[_Session], is_a
     aimed = [each_own[each.id] for each in (read[:1] if is_trunk else reversed(read))]
     state.goal = next((own.goal for own in aimed if own.goal), None)
     state.last_exchange = list(_last_exchange(progress))
-    state.next_steps = progress.next_steps
+    if cut := progress.unfinished:
+        state.next_steps = [replace(cut, text=f"Finish what was cut off: {cut.text}")]
+    state.next_steps += progress.next_steps
     state.failures = progress.failures + list(_turned_down(progress, [s.id for s in read[:2]]))
     shown = " ".join(each.text for each in (*state.last_exchange, *state.next_steps))
     shown += state.goal.text if state.goal else ""
