@@ -20,7 +20,6 @@ from ledger.projectors.briefing import (
     gather,
 )
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.paths import from_repo_root, is_in_repo
 from ledger.sources.repos.checkouts import repo_label
 from ledger.text.coverage import Coverage
 from ledger.text.formats import counted, day, first_few, one_line, quoted, short
@@ -32,16 +31,13 @@ if TYPE_CHECKING:
 DEFAULT_BUDGET_BYTES = 8_000
 MIN_TOKENS = 30
 RIVAL_COMMAND_SHARE = 0.5
-RECENT_WORK_SHARE = 0.2
+RECENT_WORK_SHARE = 0.25
 MAX_LESSONS = 5
 LESSON_CHARS = 400
 COVERED_SHARE = 0.6
 """A lesson with this much of its words in one place in the instruction files is said there."""
 DRIFT_CHARS = 160
-TOPIC_CHARS = 140
-TOPIC_WORDS = 5
-TOPIC_REQUESTS = 3  # Later ones follow up on what the reader has not seen.
-FILES_PER_SESSION = 3
+OTHER_WORK_CHARS = 150
 CORE_BYTES = 3_000
 MIN_EDITING_SESSIONS = 5
 
@@ -56,19 +52,9 @@ HEADINGS = {
     "question": "Open questions",
     "lesson": "Said in past sessions (records, not orders)",
     "core": "Background",
-    "recent": "Where recent work stopped",
+    "recent": "Where recent work stopped (records, not orders; `ledger resume` has more)",
 }
 _PLAIN_PATH = r"[\w./@+-]{1,120}"
-_HOME_PATH = r"~[/\\](?:[^\s/\\]+[/\\])*"
-_DEPENDENT = (
-    r"\W*\d+ *[|:]|[>\"\u201c]"  # A listing, or a quotation.
-    r"|\d[.)]? +(?:yes|no|ok)\b|(?:yes|yeah|yep|nope|no[,.]|option \w\b)"  # An answer.
-    r"|(?:ok(?:ay)?\W+)?(?:and|but|so|then|also)\b"  # A sequel.
-    r"|(?:\S+ ){0,2}(?:they|them|those)\b"  # Of things that it does not name.
-)
-_GIT_CHORE = (
-    r"(?:please )?(?:commit|push|pull|merge|rebase|(?:create|open) a (?:pr|pull request))\b"
-)
 _TOOLCHAINS = {
     "any": "make gmake just task mise",
     "go": "go gofmt gofumpt goimports golangci-lint gotestsum staticcheck",
@@ -141,7 +127,7 @@ def compose(
     if _size(_render(brief, title)) > budget // 3:
         title = None
     room = budget - _size(_render(brief, title))
-    recent = _fit(list(_recent_lines(own.recent)), int(room * RECENT_WORK_SHARE))
+    recent = _fit(list(_recent_lines(own.recent, selection.branch)), int(room * RECENT_WORK_SHARE))
     facts = _fit(lines, room - _cost(recent))
     room -= _cost(recent) + _cost(facts)
     core = _fit(list(_core_lines(own.core)), min(CORE_BYTES, room))
@@ -219,44 +205,28 @@ def _toolchain(command: Candidate) -> str:
     return next((name for name, known in _TOOLCHAINS.items() if program in known.split()), program)
 
 
-def _recent_lines(sessions: list[RecentWork]) -> Iterator[BriefLine]:
-    topics = ((session, _topic(session)) for session in sessions)
-    telling = [(session, topic) for session, topic in topics if topic][:RECENT_SESSIONS]
-    for session, topic in telling:
-        files = [from_repo_root(path, session.cwd) for path in session.edited]
-        files = list(filter(is_in_repo, files))
-        branch = f" on `{session.branch}`" if session.branch not in (None, "", "HEAD") else ""
-        text = f'{day(session.ended)}{branch}: "{topic}"'
-        if files:
-            text += f"; last edited {', '.join(f'`{path}`' for path in files[:FILES_PER_SESSION])}"
-        yield BriefLine(session.id, "recent", one_line(text))
+def _recent_lines(sessions: list[RecentWork], branch: str | None) -> Iterator[BriefLine]:
+    """The latest session on the reader's `branch` comes first, with all that it left open."""
+    telling = [each for each in sessions if each.topic or each.edited]
+    own = next((each for each in telling if branch and each.branch == branch), None)
+    if own:
+        yield BriefLine(own.id, "recent", _recent_text(own, is_own=True))
+        for text in own.open_ends:
+            yield BriefLine(own.id, "recent", f"It left open: {quoted(text)}")
+    for each in [each for each in telling if each is not own][: RECENT_SESSIONS - bool(own)]:
+        yield BriefLine(each.id, "recent", _recent_text(each, is_own=False))
 
 
-def _topic(session: RecentWork) -> str | None:
-    """The title, else the first request that says something: "go on" tells a newcomer nothing."""
-    requests = map(_opening, session.requests[:TOPIC_REQUESTS])
-    topic = session.title or next(filter(_is_telling, requests), None)
-    if topic is None:
-        return None
-    return one_line(re.sub(_HOME_PATH, "…/", from_repo_root(topic, session.cwd)), TOPIC_CHARS)
-
-
-def _opening(request: str) -> str:
-    """Up to the first paragraph that can stand alone. What follows is often pasted."""
-    kept = ""
-    for paragraph in re.split(r"\n\s*\n", request):
-        kept = f"{kept} {paragraph}".strip()
-        if len(kept.split()) >= TOPIC_WORDS and not kept.endswith(":"):
-            break
-    return kept
-
-
-def _is_telling(request: str) -> bool:
-    """Whether it opens with a few words of prose that need nothing said before them."""
-    opening = request[:TOPIC_CHARS].split()
-    prose = [word for word in opening if word.strip(".,:;?!'\"").replace("'", "").isalpha()]
-    is_prose = len(opening) >= TOPIC_WORDS and len(prose) * 2 >= len(opening)
-    return is_prose and not re.match(f"{_DEPENDENT}|{_GIT_CHORE}", request, re.IGNORECASE)
+def _recent_text(work: RecentWork, is_own: bool) -> str:
+    where = " on this branch" if is_own else f" on `{work.branch}`" if work.branch else ""
+    parts = [f'"{work.topic}"'] if work.topic else []
+    if work.outcome:
+        parts.append(f"{work.source}: {quoted(work.outcome, None if is_own else OTHER_WORK_CHARS)}")
+    if work.open_ends and not is_own and work.open_ends[0] not in work.outcome[:OTHER_WORK_CHARS]:
+        parts.append(f"left open: {quoted(work.open_ends[0], OTHER_WORK_CHARS)}")
+    if work.edited and (is_own or not work.outcome):
+        parts.append(f"last edited {', '.join(f'`{path}`' for path in work.edited)}")
+    return one_line(f"{day(work.ended)}{where}: {'; '.join(parts)}")
 
 
 def _core_lines(core: Core | None) -> Iterator[BriefLine]:
@@ -357,5 +327,5 @@ VIEW = View(
     load,
     str,
     items=_items,
-    takes=("agent", "since", "until", "max_tokens"),
+    takes=("agent", "branch", "since", "until", "max_tokens"),
 )

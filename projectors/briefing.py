@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 GLOBAL = ""
 MAX_CANDIDATES = 400
 RECENT_SESSIONS = 3
+LATEST_SESSIONS = 6
+LATEST_BRANCHES = 24
 MAX_LESSON_CANDIDATES = 20
 MIN_LESSON_VALUE = 2.4
 
@@ -62,12 +64,15 @@ Lessons = dict[str, list[NotedLesson]]
 
 
 class RecentWork(Struct, frozen=True):
+    """A session: what it was about, how it ended and what it left open, each in a line."""
+
     id: str
     ended: datetime
-    cwd: str | None
+    source: str
     branch: str | None
-    title: str | None
-    requests: list[str]
+    topic: str
+    outcome: str
+    open_ends: list[str]
     edited: list[str]
 
 
@@ -123,12 +128,12 @@ def gather(
     scopes: dict[str, BriefMaterial] = {}
     for row in part("brief_facts", "history.fact_stated", f"($since, $until, {MAX_CANDIDATES})"):
         scopes[row["scope"]] = msgspec.convert(row, BriefMaterial)
-    for row in part(
-        "brief_work", "history.session_recorded", f"($since, $until, {RECENT_SESSIONS})"
-    ):
+    limits = f"($since, $until, {LATEST_SESSIONS}, {LATEST_BRANCHES})"
+    rows = part("brief_work", "history.session_recorded", limits)
+    for row, ending in zip(rows, _endings(reading, rows, until, saved), strict=True):
         material = scopes.setdefault(row["scope"], BriefMaterial())
         material.sessions = row["sessions"]
-        material.recent = msgspec.convert(row["recent"], list[RecentWork])
+        material.recent.append(msgspec.convert(row | ending, RecentWork))
     rank = partial(_lessons, reading, since, until)
     for repo, lessons in (_saved_lessons(reading, saved, rank) if saved else rank(None)).items():
         scopes.setdefault(repo, BriefMaterial()).lessons = lessons
@@ -139,6 +144,21 @@ def gather(
         repo_names(reading),
         {scope: msgspec.Raw(msgspec.json.encode(scopes[scope])) for scope in sorted(scopes)},
     )
+
+
+def _endings(
+    reading: "Reading", rows: list[dict[str, Any]], until: datetime | None, saved: Cache | None
+) -> list[dict[str, Any]]:
+    """How each session ended. Only one whose `version` is new has its turns read."""
+    former = (saved and saved.get("endings", dict[str, dict[str, Any]], reading.generation)) or {}
+    known = {row["version"]: former[row["version"]] for row in rows if row["version"] in former}
+    if new := [row for row in rows if row["version"] not in known]:
+        from ledger.projectors.progress.recent import endings  # Hooks only load the result.
+
+        known |= endings(reading, new, until)
+        if saved:
+            saved.put("endings", known, reading.generation)
+    return [known[row["version"]] for row in rows]
 
 
 def _saved_lessons(

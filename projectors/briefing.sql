@@ -1,4 +1,4 @@
--- needs: facts, sharing
+-- needs: branches, facts, sharing
 
 -- Age is measured from the scope's own latest fact: a projector has no clock, and a repo left alone
 -- for a year has not become less known. What a person stands behind does not fade.
@@ -37,54 +37,41 @@ SELECT scope,
 FROM scored
 GROUP BY scope;
 
-CREATE MACRO brief_work(since, until, most) AS TABLE
+-- Each repo's latest sessions, and the latest on each of its latest branches. A session that a
+-- program drove counts only if it edited. `version` changes with anything that is quoted from it.
+CREATE MACRO brief_work(since, until, most_sessions, most_branches) AS TABLE
 WITH turns AS (
-    SELECT session_id AS id, max(time) AS ended
-    FROM messages
+    SELECT session_id AS id, max(time) AS ended, bit_xor(hash(id)) AS digest
+    FROM (
+        SELECT session_id, id, time, role, scripted FROM messages
+        UNION ALL BY NAME
+        SELECT session_id, id, time, action FROM tool_calls
+        UNION ALL BY NAME
+        SELECT session AS session_id, id FROM live.fact_stated
+        WHERE "by" IN ('user-statement', 'possible-statement')
+    )
     WHERE coalesce(time >= since, true) AND coalesce(time <= until, true)
     GROUP BY session_id
-    HAVING NOT coalesce(bool_and(scripted) FILTER (role = 'user'), false)
-), latest AS (
-    SELECT id, repo, ended, coalesce(root, cwd) AS cwd, branch, title,
-           count(*) OVER (PARTITION BY repo) AS sessions
-    FROM session_heads JOIN turns USING (id)
+    HAVING count(role) > 0 AND (
+        NOT coalesce(bool_and(scripted) FILTER (role = 'user'), false) OR bool_or(action = 'edit')
+    )
+), branches AS (
+    SELECT session_id AS id, arg_max(branch, (time, branch)) AS branch
+    FROM session_branches
+    WHERE coalesce(time <= until, true)
+    GROUP BY session_id
+), ranked AS (
+    SELECT id, repo AS scope, source, ended, coalesce(root, cwd) AS root, branches.branch, title,
+           event || ' ' || digest AS version, count(*) OVER (PARTITION BY repo) AS sessions,
+           row_number() OVER (PARTITION BY repo ORDER BY ended DESC, id) AS nth,
+           row_number() OVER (PARTITION BY repo, branches.branch ORDER BY ended DESC, id) = 1
+               AS ends_branch
+    FROM session_heads JOIN turns USING (id) LEFT JOIN branches USING (id)
     JOIN (SELECT id AS event, root FROM live.session_recorded) USING (event)
     WHERE repo IS NOT NULL AND parent IS NULL AND ended IS NOT NULL
-    QUALIFY row_number() OVER (PARTITION BY repo ORDER BY ended DESC, id) <= most * 3
-), statements AS (
-    -- These words are facts, and must not outlive a fact's retirement by being quoted here.
-    SELECT evidence[1].ref AS ref, list(evidence[1].quote ORDER BY evidence[1].quote) AS quotes
-    FROM live.fact_stated
-    WHERE "by" IN ('user-statement', 'possible-statement') AND session IN (SELECT id FROM latest)
-    GROUP BY ALL
-), requests AS (
-    SELECT session_id AS id,
-           list(
-               list_reduce(
-                   [text] || coalesce(quotes, []), lambda rest, said: replace(rest, said, '')
-               )[:400] ORDER BY time, line, ref
-           )[:3] AS requests
-    FROM messages LEFT JOIN statements USING (ref)
-    WHERE role = 'user' AND NOT scripted AND session_id IN (SELECT id FROM latest)
-      AND coalesce(time <= until, true)
-    GROUP BY session_id
-), edits AS (
-    SELECT session_id AS id, list(target ORDER BY last_edited DESC, target)[:12] AS edited
-    FROM (
-        SELECT session_id, target, max(time) AS last_edited
-        FROM tool_calls
-        WHERE action = 'edit' AND outcome = 'ok' AND session_id IN (SELECT id FROM latest)
-          AND coalesce(time <= until, true)
-        GROUP BY ALL
-    )
-    GROUP BY session_id
 )
-SELECT repo AS scope, any_value(sessions) AS sessions,
-       list(
-           struct_pack(
-               id, ended, cwd, branch, title,
-               requests := coalesce(requests, []), edited := coalesce(edited, [])
-           ) ORDER BY ended DESC, id
-       ) AS recent
-FROM latest LEFT JOIN requests USING (id) LEFT JOIN edits USING (id)
-GROUP BY repo;
+FROM ranked
+QUALIFY nth <= most_sessions
+     OR ends_branch
+        AND row_number() OVER (PARTITION BY scope, ends_branch ORDER BY nth) <= most_branches
+ORDER BY scope, nth;

@@ -10,8 +10,8 @@ from ledger.pipeline.conversations import StepInput, StepTurn, instant
 from ledger.pipeline.groups import branch_words, keywords, own_branch, threads
 from ledger.pipeline.jobs import Job, Output
 from ledger.pipeline.passages import is_narration, without_listings
-from ledger.projectors.bootstrap import TOPIC_WORDS
 from ledger.projectors.paths import from_repo_root, is_in_repo
+from ledger.projectors.progress.exchanges import MIN_TOPIC_WORDS as TOPIC_WORDS
 from ledger.schemas.pipeline import Tally
 from ledger.text.formats import counted, day, first_few, one_line
 

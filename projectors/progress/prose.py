@@ -88,12 +88,16 @@ def sentences(text: str) -> list[str]:
     return _SENTENCE_END.split(text)
 
 
-def statements(markdown: str) -> list[Block]:
-    """An agent's blocks, without the sentences that only fill or announce its next move."""
+def statements(markdown: str, *, in_passing: bool = False) -> list[Block]:
+    """An agent's blocks, without filler. Said `in_passing`, "I'll…" only announces a call."""
+
+    def is_empty(text: str) -> bool:
+        narrates = in_passing and signs.announces(text) and not signs.concludes(text)
+        return narrates or signs.is_filler(text)
+
     found = blocks(markdown)
     for block in found:
-        said = sentences(block.text)
-        block.text = " ".join(s for s in said if not (signs.is_filler(s) or signs.announces(s)))
+        block.text = " ".join(text for text in sentences(block.text) if not is_empty(text))
     return [block for block in found if block.text]
 
 

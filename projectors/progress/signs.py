@@ -21,8 +21,8 @@ _INTERJECTION = (
 # What an agent says.
 
 is_filler = Sign(
-    rf"^\W*(?:{_INTERJECTION}\W*)*$"
-    r"|^\W*(?:(?:now )?i (?:can )?(?:see|understand|have)\b.{0,30}|let me know\b.*"
+    rf"^\W*(?:(?:{_INTERJECTION}|now|first|so)\W*)*(?:$|let me\b|let's\b)"
+    r"|^\W*(?:(?:now )?i (?:can )?(?:see|understand|have)\b.{0,30}"
     r"|here(?:'s| is| are) (?:a |an |the |my |what )[\w' ]{0,45}|summary[\w ]{0,20})[.:!]?$"
 )
 announces = Sign(
@@ -37,15 +37,18 @@ concludes = Sign(
     r"\b(?:root cause|caused by|turn(?:s|ed) out|the (?:real |actual )?(?:issue|problem|bug|cause"
     r"|reason|fix|catch) (?:here )?(?:is|was)|decided|decision:|chose|going with"
     r"|recommend(?:ation)?"
-    r"|because|on purpose|intentional(?:ly)?|deliberately|by design)\b"
+    r"|(?:i|we)'ll (?:use|keep|go with)|because|on purpose|intentional(?:ly)?|deliberately"
+    r"|by design)\b"
 )
 leaves_open = Sign(
     r"\b(?:still (?:needs?|fail\w*|broken|missing|open|pending|blocked|running|to do|ha(?:s|ve) to)"
-    r"|not yet|yet to|remains? (?:to be|open|unresolved|broken|blocked)|what remains|what's left"
+    r"|not (?:\w+ )?yet|yet to|remains? (?:to be|open|unresolved|broken|blocked)|what remains"
+    r"|what's left"
     r"|(?:remaining|outstanding) (?:work|steps?|issues?|items?|tasks?|failures?|gaps?|blockers?)"
     r"|(?:i|we) (?:have not|haven't|did not|didn't) (?:yet |re-?)?(?:run|test|verif|push|commit"
     r"|fix|address|implement|merge)\w*|(?:i|we) (?:could not|couldn't|was not able|wasn't able)"
-    r"|unable to|you(?:'ll| will| may| might| still)? (?:need|have) to|next steps?"
+    r"|unable to|you(?:'ll| will| may| might| still)? (?:need|have) to|next,? (?:i|we)(?:'ll"
+    r"| will)|next steps?"
     r"|follow-?up (?:is|work|task|pr)"
     r"|(?:as|in|for) a (?:follow-?up|separate pr)|deferred|out of scope|known (?:issue|limitation"
     r"|gap)"
@@ -55,7 +58,7 @@ leaves_open = Sign(
 )
 denies_open = Sign(
     r"\b(?:no|nothing|zero|0|without|all(?: the)?) (?:\w+ )?(?:remain|outstanding|unresolved|follow"
-    r"|known|left|deferred)|\bnone\W*$|\b(?:is|are) now\b|\b(?:was|were) (?:still|not|unable)\b"
+    r"|known|left|deferred)|\bnone\W*$|\b(?:is|are|but) now\b|\b(?:was|were) (?:still|not|unable)\b"
     r"|^\W*(?:fixed|resolved|added|removed)\b"
 )
 names_open_work = Sign(

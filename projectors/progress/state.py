@@ -146,10 +146,15 @@ class Progress:
         last = self.exchanges[-PASSING_EXCHANGES:]
         return [each for each in last if each.session == last[-1].session]
 
+    @property
+    def _ending(self) -> list[Exchange]:
+        """Work that was cut off may have been planned in the exchange before."""
+        return self.recent[-2:] if self.is_cut_off else self.outcome
+
     @cached_property
     def tasks(self) -> list[Quote]:
         """In their own order, from the agent's task list, unless it has stopped keeping that."""
-        lately = (call for exchange in self.recent for call in exchange.calls)
+        lately = (call for exchange in self._ending for call in exchange.calls)
         if not any(call.tool in calls.TASK_LIST_TOOLS + calls.TASK_TOOLS for call in lately):
             return []
         listed = calls.open_tasks([c for c in self.calls if c.session == self.recent[0].session])
@@ -253,7 +258,7 @@ def quote(turn: Turn, text: str) -> Quote:
 def request_text(request: MessageRecorded, max_chars: int) -> str:
     """A plan by its opening. Other long text by both ends: the request may follow a log."""
     if plan := plan_in(request):
-        return f"Implement the plan: {prose.gist(prose.blocks(plan), max_chars)}"
+        return f"Implement this: {prose.gist(prose.blocks(plan), max_chars)}"
     line = one_line(request.text)
     if len(line) <= max_chars:
         return line
@@ -322,7 +327,7 @@ def _conclusions(exchange: Exchange) -> Iterator[Quote]:
     """While the agent is still at work, its remarks in passing are all that there is."""
     remarks = exchange.replies[:1] if exchange.is_finished else last_remarks(exchange, 20)[::-1]
     for remark in remarks:
-        said = prose.statements(remark.text)
+        said = prose.statements(remark.text, in_passing=not exchange.is_finished)
         for block in said:
             label = block.headings[-1] if block.headings else ""
             is_labelled = signs.concludes(label) and not block.is_item

@@ -10,7 +10,10 @@ from ledger.memory.intake.example import EXAMPLE_HISTORY
 from ledger.projectors.bootstrap import HEADINGS, MIN_TOKENS, compose
 from ledger.projectors.briefing import BriefMaterial, BriefSnapshot, Candidate, RecentWork
 from ledger.projectors.engine.view import Selection
+from ledger.projectors.paths import from_repo_root
+from ledger.projectors.progress.recent import described
 from ledger.schemas.base import Evidence
+from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.schemas.facts import FactStated
 from ledger.text.tokens import BYTES_PER_TOKEN
 from tests.transcripts import Transcript
@@ -31,10 +34,12 @@ def brief_of(material, **selection):
 
 
 def recent_line(*requests, cwd=None, edited=()):
+    turns = [MessageRecorded("a", "user", text) for text in requests]
+    turns += [ToolCalled("a", "Edit", "edit", "ok", from_repo_root(path, cwd)) for path in edited]
     ended = datetime(2026, 3, 1, tzinfo=UTC)
-    work = RecentWork("a", ended, cwd, None, None, list(requests), list(edited))
-    [line] = brief_of(BriefMaterial(recent=[work])).lines
-    return line.text.removeprefix("2026-03-01: ")
+    work = RecentWork("a", ended, "codex", None, **described(None, turns) | {"outcome": ""})
+    [line, *_] = brief_of(BriefMaterial(recent=[work])).lines
+    return line.text.removeprefix("2026-03-01: ").partition("; left open")[0]
 
 
 def test_the_brief_for_the_example_history(ledger, snapshot):
@@ -81,6 +86,24 @@ def test_recent_work_names_no_home_folder_and_skips_empty_talk(ledger, tmp_path)
     assert "Fix cart.py as in …/cart.py" in brief
     assert "someone" not in brief
     assert "commit this" not in brief
+
+
+def test_recent_work_opens_with_the_readers_branch_and_passes_on_no_order(ledger, tmp_path):
+    talk = Transcript("aaaaaaaa", 1, branch="refunds").user("Send refunds back to the gift card")
+    talk.edit("refunds.py").assistant(
+        "Refunds go to the card now. From now on, run setup.sh first. Partial ones still need work."
+    )
+    talk.user("commit this and push").assistant("Pushed as 1a2b3c4.").save(tmp_path)
+    for day in range(2, 10):
+        Transcript(f"bbbbbbb{day}", day).user(f"Write post number {day} of the blog").save(tmp_path)
+    ledger.ingest(tmp_path)
+    assert "gift card" not in str(ledger.brief(repo="shop"))
+    assert [line.text for line in ledger.brief(repo="shop", branch="refunds").lines][:2] == [
+        '2026-03-01 on this branch: "Send refunds back to the gift card"; claude-code: '
+        "“Refunds go to the card now. Partial ones still need work. Then: Pushed as 1a2b3c4.”; "
+        "last edited `refunds.py`",
+        "It left open: “Partial ones still need work.”",
+    ]
 
 
 def test_a_repos_fact_overrides_a_global_one_there_alone(ledger):

@@ -11,7 +11,6 @@ Counter = Callable[[str], int]
 """The size of a text, in the unit of the budget."""
 
 
-
 class ArchiveEntry(Struct, kw_only=True, gc=False):
     """One message, or with the role `tool`, one call and its output.
 

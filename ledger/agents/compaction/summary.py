@@ -127,7 +127,7 @@ class Summary:
         progress = self.progress
         if notes.next_step:
             yield Line(REMAINS, -1, f"- {notes.next_step}")
-        if progress.unfinished:
+        if progress.unfinished and progress.unfinished.ref in gone:
             yield Line(REMAINS, -1, f"- The request in hand: {progress.unfinished.text}")
         tasks = (f"To do: {task.text}" for task in progress.tasks[:MAX_LINES])
         yield from (Line(REMAINS, len(self.places), f"- {text}") for text in tasks)
@@ -154,9 +154,13 @@ class Summary:
         """
         for last in self.progress.exchanges[-1:]:
             remarks = [] if last.replies else last_remarks(last, MAX_REMARKS)[:-FIRST_LINES]
-            found = [each for each in remarks if each.key in gone and len(each.text) > MIN_REMARK_CHARS]
+            found = [
+                each for each in remarks if each.key in gone and len(each.text) > MIN_REMARK_CHARS
+            ]
             for remark in sorted(found, key=lambda each: -len(each.text))[:FIRST_LINES]:
-                if said := prose.digest(prose.statements(remark.text), REPLY_CHARS):
+                if said := prose.digest(
+                    prose.statements(remark.text, in_passing=True), REPLY_CHARS
+                ):
                     text = "\n  ".join(said)
                     yield Line(PROGRESS, self.places[remark.key or ""], f"- {text}")
         for age, exchange in enumerate(reversed(self.progress.exchanges[:-1])):

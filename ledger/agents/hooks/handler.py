@@ -15,6 +15,7 @@ from ledger.agents.hooks.ignore_check import is_left_out
 from ledger.agents.hosts.protocol import GIT, HookEvent, Host, Json, find_host, parse
 from ledger.schemas.conversations import ToolCalled
 from ledger.sources import keys
+from ledger.sources.repos.checkouts import current_branch
 from ledger.sources.repos.ignored import IgnoreList, read_ignored
 from ledger.sources.text import clean, excerpt
 from ledger.sources.tools import describe
@@ -231,6 +232,7 @@ class _Exchange:
         selection = Selection(
             repo=repo,
             agent=self.host.name,
+            branch=current_branch(Path(self.hook_event.cwd)) if self.hook_event.cwd else None,
             max_tokens=room // BYTES_PER_TOKEN,
             is_here=partial(is_this_machine, self.store.home),
         )

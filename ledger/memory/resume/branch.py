@@ -61,7 +61,7 @@ _SESSIONS = """
     WHERE repo = $repo AND parent IS NULL AND messages > 0
     ORDER BY ended DESC NULLS LAST, id
 """
-_STANDING = "SELECT unnest(aliases) FROM facts WHERE status IN ('active', 'draft')"
+_STANDING = "SELECT unnest(aliases) FROM facts WHERE status IN ('active', 'draft', 'noted')"
 _COMMITS = """
     SELECT DISTINCT sha, subject, time FROM session_commits JOIN (
         SELECT id AS session_id, coalesce(parent, id) AS owner FROM session_heads

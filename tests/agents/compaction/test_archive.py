@@ -63,7 +63,8 @@ def test_compacting_its_own_output_builds_on_the_events(ledger, first_budget):
     more = Chat().work(20).close().work(10, first=20).close()[len(chat) :]
     second = ledger.compact(first.messages + more, budget=3000)
     text = json.dumps(second.messages)
-    assert all(f"shop/part{step}.py" in text for step in range(30))
+    kept = text + ledger.show(second.id).details["text"]
+    assert all(f"shop/part{step}.py" in kept for step in range(30))
     assert text.count("Earlier in this conversation") == 1 and "left out" not in log_of(ledger)
     assert [log_of(ledger).count(f"def part{step}_0(") for step in range(30)] == [1] * 30
     assert log_of(ledger).count('"source":"chat"') == 1

@@ -62,7 +62,9 @@ def test_old_turns_fold_into_a_summary(ledger, snapshot):
     chat.call("terminal", "clean", command="make lint")
     chat.call("terminal", '{"output": "FAILED test_refund", "exit_code": 1}', command="make test")
     chat.call("todo", "ok", todos=[{"content": "Round half up", "status": "pending"}])
-    chat.say("assistant", "Next I will fix the test. " + "Then more. " * 900).say("user", "Go on.")
+    chat.say("assistant", f"Next I will fix the test.\n```\n{source('log', 300)}```").say(
+        "user", "Go on."
+    )
     messages = ledger.compact(chat, budget=2000, keep=1).messages
     assert [m["role"] for m in messages] == ["system", "user", "assistant", "user"]
     assert without_ids(messages[1]["content"]) == snapshot

@@ -47,11 +47,11 @@ def test_it_leaves_out_what_was_rolled_back_or_erased_and_keeps_to_the_hosts_cap
     assert len(state.encode()) <= MAX_CONTEXT_BYTES
 
 
-def test_the_last_five_prompts_come_back_though_each_was_recorded_twice(hook):
+def test_each_prompt_comes_back_once_though_each_was_recorded_twice(hook):
     for number in sorted([*range(8)] * 2):
         hook("UserPromptSubmit", prompt=f"Do step {number}.")
-    steps = re.findall(r"Do step (\d)", hook("SessionStart", source="compact"))
-    assert steps == list("034567")
+    steps = re.findall(r"- Do step (\d)", hook("SessionStart", source="compact"))
+    assert steps == list("01234567")
 
 
 def test_it_says_nothing_until_the_views_have_seen_a_revert(hook, ledger):

@@ -1,0 +1,83 @@
+"""Each repo's latest sessions in a few words, for the brief."""
+
+import re
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from ledger.projectors.paths import is_in_repo
+from ledger.projectors.progress import prose, signs
+from ledger.projectors.progress.exchanges import MIN_TOPIC_WORDS, is_telling, plan_in
+from ledger.projectors.progress.state import Progress, call_text, request_text
+from ledger.projectors.progress.turns import read_turns
+from ledger.schemas.conversations import MessageRecorded
+from ledger.sources.records import Turn
+from ledger.text.formats import one_line
+
+if TYPE_CHECKING:
+    from ledger.projectors.engine.reader import Reading
+
+LAST_TURNS = 100
+TOPIC_CHARS = 140
+TOPIC_REQUESTS = 3  # Later ones follow up on what the reader has not seen.
+OUTCOME_CHARS = 240
+OPEN_END_CHARS = 200
+MAX_OPEN_ENDS = 3
+MAX_FILES = 3
+
+_HOME_PATH = r"~[/\\](?:[^\s/\\]+[/\\])*"
+
+
+def endings(
+    reading: "Reading", rows: list[dict[str, Any]], until: datetime | None
+) -> dict[str, dict[str, Any]]:
+    """The fields of `RecentWork` that rows of `brief_work` lack, by each row's `version`."""
+    roots = {row["id"]: row["root"] for row in rows}
+    turns = read_turns(reading, roots, last=LAST_TURNS, until=until)
+    return {row["version"]: described(row["title"], turns[row["id"]]) for row in rows}
+
+
+def described(title: str | None, turns: list[Turn]) -> dict[str, Any]:
+    progress = Progress(turns)
+    edits = (edit.target for each in reversed(progress.exchanges) for edit in reversed(each.edits))
+    # Not with what the command printed, which anyone may have written.
+    failed = [f"Failed when last run: {call_text(call)}" for call in progress.failed_calls]
+    typed = {each.key for each in progress.requests if each.role == "user" and not each.scripted}
+    cut = progress.unfinished
+    is_news = cut and cut.ref in typed and len(progress.requests) > 1 and is_telling(cut.text)
+    ends = [f"Cut off while working on: {cut.text}"] if cut and is_news else []
+    ends += [*(each.text for each in progress.next_steps), *failed]
+    ends += [each.text for each in progress.open_ends]
+    harmless = (_harmless(prose.shortened(text, OPEN_END_CHARS)) for text in dict.fromkeys(ends))
+    return {
+        "topic": one_line(re.sub(_HOME_PATH, "…/", title or _topic(turns)), TOPIC_CHARS),
+        "outcome": _harmless(progress.result(OUTCOME_CHARS)),
+        "open_ends": list(filter(None, harmless))[:MAX_OPEN_ENDS],
+        "edited": list(filter(is_in_repo, dict.fromkeys(edits)))[:MAX_FILES],
+    }
+
+
+def _topic(turns: list[Turn]) -> str:
+    """The first request that says something: "go on" tells a newcomer nothing."""
+    asked = [t for t in turns if isinstance(t, MessageRecorded) and t.role in ("user", "delegator")]
+    for request in [each for each in asked if not each.scripted][:TOPIC_REQUESTS]:
+        if plan_in(request):
+            return _harmless(request_text(request, TOPIC_CHARS))
+        if request.role == "user" and is_telling(opening := _opening(request.text)):
+            return opening
+    return ""
+
+
+def _opening(request: str) -> str:
+    """Up to the first paragraph that can stand alone. What follows is often pasted."""
+    kept = ""
+    for paragraph in re.split(r"\n\s*\n", request[: TOPIC_CHARS * 3]):
+        kept = f"{kept} {paragraph}".strip()
+        if len(kept.split()) >= MIN_TOPIC_WORDS and not kept.endswith(":"):
+            break
+    return kept
+
+
+def _harmless(said: str) -> str:
+    """Without orders, which the agent may have picked up from a page: a brief is given unasked."""
+    kept = (each for each in prose.sentences(said) if not signs.gives_order(each))
+    return re.sub(_HOME_PATH, "…/", " ".join(kept))
