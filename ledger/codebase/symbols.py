@@ -77,6 +77,13 @@ def outline(path: str, source: str, only: str = "") -> Outline:
     return Outline(tuple(found), sound)
 
 
+def defined_names(path: str, source: str) -> set[tuple[str, str]]:
+    """The name and owner of each definition in the outline, at a fraction of its cost."""
+    if not (source and is_source(path)):
+        return set()
+    return {(name, owner) for _, name, owner in _parse(GRAMMARS[splitext(path)[1]], source)[1]}
+
+
 def syntax(path: str, source: str) -> tuple["Node", list[tuple["Node", str]]]:
     """A source file's tree, and the node and name of each of its definitions."""
     root = parser(GRAMMARS[splitext(path)[1]]).parse(source.encode()).root_node

@@ -35,6 +35,7 @@ class Tree(ABC):
         self.git = git
         self._grep_in = grep_in
         self._symbols: dict[tuple[str, str], symbols.Outline] = {}
+        self._names: dict[str, set[tuple[str, str]]] = {}
         self._targets: dict[str, list[Definition] | None] = {}
         self._uses: dict[str, set[str]] = {}
 
@@ -69,6 +70,12 @@ class Tree(ABC):
             source = self.text(path) if symbols.is_source(path) else ""
             self._symbols[path, only] = symbols.outline(path, source, only)
         return self._symbols[path, only]
+
+    def defined_names(self, path: str) -> set[tuple[str, str]]:
+        if path not in self._names:
+            source = self.text(path) if symbols.is_source(path) else ""
+            self._names[path] = symbols.defined_names(path, source)
+        return self._names[path]
 
     def targets_in(self, path: str) -> list[Definition] | None:
         """None if the file cannot be parsed."""

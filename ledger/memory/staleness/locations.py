@@ -92,8 +92,7 @@ def _renamed(anchor: Anchor, change: CodeChange, history: History) -> Definition
     new = []
     for path in paths:
         was = anchor.path if path == paths[0] else path
-        old = {(d.name, d.owner) for d in _defined(anchor, change.before, was)}
-        new += [d for d in _defined(anchor, change.after, path) if (d.name, d.owner) not in old]
+        new += _added(anchor, change, was, path)
     respelled = [d for d in new if _letters(d.name) == _letters(name_of(anchor))]
     if respelled:
         return respelled[0]
@@ -101,6 +100,19 @@ def _renamed(anchor: Anchor, change: CodeChange, history: History) -> Definition
     scores = {d: matcher.similarity(d.body.split()) for d in new}
     best = max(scores, key=scores.__getitem__, default=None)
     return best if best and scores[best] >= (SAME_BODY_SIMILARITY if is_telling else 1) else None
+
+
+def _added(anchor: Anchor, change: CodeChange, was: str, path: str) -> list[Definition]:
+    """What the change defined in a file. Reading a body is costly, so names are compared first."""
+    if anchor.kind == "symbol":
+        old = change.before.defined_names(was)
+        names = sorted({name for name, _ in change.after.defined_names(path) - old})
+        found = [d for name in names for d in _defined(anchor, change.after, path, only=name)]
+        found.sort(key=lambda d: d.line or 0)
+    else:
+        old = {(d.name, d.owner) for d in _defined(anchor, change.before, was)}
+        found = _defined(anchor, change.after, path)
+    return [d for d in found if (d.name, d.owner) not in old]
 
 
 def _letters(name: str) -> str:
