@@ -7,10 +7,22 @@ from msgspec import Struct
 
 from ledger.projectors.engine.lookups import Lookups, LookupTable, marks
 
-TRIGGERS = LookupTable("recall_triggers", "(key PRIMARY KEY, triggers) WITHOUT ROWID")
-"""Under an occasion and a word, a JSON list of each cue's words, fact, repo, agent and rank."""
+MAX_FACTS_PER_TOPIC = 20
+"""A word that more facts share tells a prompt's subject no better than "code" does."""
+MAX_TRIGGERS_PER_WORD = 200
+
+TRIGGERS = LookupTable(
+    "recall_triggers",
+    """(key, other_key, words, fact, repo, agent, rank,
+        PRIMARY KEY (key, rank, fact, words), UNIQUE (fact, key, words)) WITHOUT ROWID""",
+)
+"""Each cue, under keys of an occasion and a word. A text that fits it has both keys' words."""
+HABITS = LookupTable("recall_habits", "(key PRIMARY KEY) WITHOUT ROWID")
+"""The keys of words that this user types too often to single out a fact."""
 NOTES = LookupTable("recall_notes", "(fact PRIMARY KEY, note, places) WITHOUT ROWID")
-OVERRIDES = LookupTable("recall_overrides", "(fact, repo, agent, UNIQUE (fact, repo, agent))")
+OVERRIDES = LookupTable(
+    "recall_overrides", "(fact, repo, agent, narrower, UNIQUE (fact, narrower))"
+)
 """The scopes in which a narrower fact takes this one's place."""
 REPO_NAMES = LookupTable("repo_names", "(name, repo)")
 LESSONS = LookupTable("lessons", "(number INTEGER PRIMARY KEY, lesson)")
@@ -49,12 +61,22 @@ class RecallIndex:
         self.lookups = lookups
 
     def triggers(self, on: str, words: Iterable[str]) -> list[RecallTrigger]:
-        keys = [f"{on} {word}" for word in words]
-        query = f"SELECT triggers FROM recall_triggers WHERE key IN ({marks(keys)})"
+        keys = msgspec.json.encode([f"{on} {w}".encode(errors="replace").decode() for w in words])
+        most = MAX_FACTS_PER_TOPIC + 1 if on == "prompt" else MAX_TRIGGERS_PER_WORD
+        query = """WITH asked AS (
+                       SELECT value FROM json_each(?) EXCEPT SELECT key FROM recall_habits
+                   )
+                   SELECT (
+                       SELECT json_group_array(json_array(json(words), fact, repo, agent, rank))
+                       FROM (SELECT * FROM recall_triggers
+                             WHERE key = value AND +other_key IN asked ORDER BY rank, fact LIMIT ?)
+                   ) FROM asked"""
+        rows = self.lookups.rows(query, keys.decode(), most)
         return [
             RecallTrigger(on, tuple(cue), *rest)
-            for (triggers,) in self.lookups.rows(query, *keys)
-            for cue, *rest in msgspec.json.decode(triggers)
+            for found in (msgspec.json.decode(triggers) for (triggers,) in rows)
+            if on != "prompt" or len(found) <= MAX_FACTS_PER_TOPIC
+            for cue, *rest in found
         ]
 
     def holds(self, trigger: RecallTrigger, repo: str | None, agent: str | None) -> bool:

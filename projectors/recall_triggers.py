@@ -1,9 +1,9 @@
 """Which facts may be recalled, and on what cues."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from hashlib import sha256
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from ledger.home import Home
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.lookups import Lookups, LookupTable, TableRows
 from ledger.projectors.engine.snapshot import Prepared, versioned
-from ledger.projectors.recall import NOTES, OVERRIDES, REPO_NAMES, TRIGGERS, words_of
+from ledger.projectors.recall import HABITS, NOTES, OVERRIDES, REPO_NAMES, TRIGGERS, words_of
 from ledger.projectors.recall_topics import distinctive
 from ledger.schemas.facts import Cue
 from ledger.text.english import FILLER
@@ -24,15 +24,24 @@ if TYPE_CHECKING:
 
 MAX_NOTE_CHARS = 400
 MAX_CUES_PER_FACT = 12
-MAX_FACTS_PER_TOPIC = 20
-"""A word that more facts share tells a prompt's subject no better than "code" does."""
-MAX_TRIGGERS_PER_WORD = 200
 RECENT_PROMPTS = 500
 HABITUAL_SHARE = 0.03
 HABITUAL_PROMPTS = 10
 SEEN_ONCE = "Seen once before, not reviewed: "
 
-_STAMP = LookupTable("recall_stamp", "(stamp)")
+_VERSIONS = LookupTable("recall_versions", "(part, version)")
+_FILED = LookupTable("recall_filed", "(fact PRIMARY KEY, digest) WITHOUT ROWID")
+_BY_FACT = {TRIGGERS: "fact", NOTES: "fact", OVERRIDES: "narrower", _FILED: "fact"}
+"""The column that says which fact each row comes from."""
+_RECALLABLE = """
+    SELECT id, text, status, origin, repo, agent, overrides, coalesce(places, []) AS places,
+           if(text = proposed OR origin = 'rule', cues, []) AS cues,
+           (1e9 * (if(status = 'active', 0, 10) - weight * confidence))::BIGINT AS rank
+    FROM facts LEFT JOIN machine_facts USING (id)
+    WHERE category <> 'question' AND freshness IS DISTINCT FROM 'stale'
+      AND (status = 'active' OR status = 'draft' AND origin = 'rule' AND text = proposed
+           AND NOT subject ^@ 'said:')
+"""
 _SPAN = re.compile(r'`([^`\n]+)`|["“]([^"”\n]+)["”]|(?<!\w)\'([^\'\n]+)\'(?!\w)|([^\s`]+)')
 _WARNING = re.compile(
     r"(?:\b(?:never|not|avoid|no|instead of|rather than|stop)|n['’]t)"  # noqa: RUF001
@@ -61,41 +70,73 @@ class Recallable(Struct, frozen=True):
     cues: tuple[Cue, ...]
     overrides: tuple[str, ...] = ()
     places: tuple[str, ...] = ()
+    rank: int = 0
 
 
 class _RecallTables(Prepared):
-    """Stamped with a digest of their facts, since most events change none."""
+    """No fact's rows depend on another fact, so only those that changed are filed again."""
 
     def update(self, home: Home, reading: "Reading") -> None:
-        material = gather(reading)
-        stamp = [(versioned(sha256(json.encode(material)).hexdigest()),)]
-        if Lookups.open(home).rows("SELECT stamp FROM recall_stamp") != stamp:
-            Lookups.open(home, create=True).replace({**build(*material), _STAMP: stamp})
+        with suppress(FileNotFoundError):  # The file turns out to be damaged, and is deleted.
+            return _update(Lookups.open(home, create=True), reading)
+        return _update(Lookups.open(home, create=True), reading)
 
     def discard(self, home: Home) -> None:
-        Lookups.open(home).replace({_STAMP: []})
+        Lookups.open(home).replace({_VERSIONS: []})
 
 
 SNAPSHOT = _RecallTables()
 
 
-def gather(reading: "Reading") -> tuple[list[Recallable], dict[str, str], list[str]]:
-    """The facts that may be served, best first; each repo's names; the user's habitual words."""
-    facts = reading.fetch(
-        Recallable,
-        """SELECT id, text, status, origin, repo, agent, overrides, coalesce(places, []) AS places,
-                  if(text = proposed OR origin = 'rule', cues, []) AS cues
-           FROM facts LEFT JOIN machine_facts USING (id)
-           WHERE category <> 'question' AND freshness IS DISTINCT FROM 'stale'
-             AND (status = 'active' OR status = 'draft' AND origin = 'rule' AND text = proposed
-                  AND NOT subject ^@ 'said:')
-           ORDER BY status, weight * confidence DESC, id""",
-    )
-    return facts, repo_names(reading), habitual(_recent_prompts(reading))
+def _update(lookups: Lookups, reading: "Reading") -> None:
+    versions = {
+        "code": versioned(""),
+        "facts": reading.version_of("facts", "machine_facts"),
+        "names": reading.version_of("repo_lookup"),
+        "habits": reading.version_of("messages"),
+    }
+    held = dict(lookups.rows("SELECT * FROM recall_versions"))
+    is_new = held.get("code") != versions["code"]
+    changed = {part for part, version in versions.items() if is_new or held.get(part) != version}
+    if not changed:
+        return
+    whole: dict[LookupTable, Iterable[Sequence[object]]] = {_VERSIONS: versions.items()}
+    if is_new:
+        whole |= dict.fromkeys(_BY_FACT, ())
+    if "names" in changed:
+        whole[REPO_NAMES] = repo_names(reading).items()
+    if "habits" in changed:
+        whole[HABITS] = _habit_rows(habitual(_recent_prompts(reading)))
+    gone: list[str] = []
+    added: TableRows = {}
+    if "facts" in changed:
+        filed = [] if is_new else lookups.rows("SELECT * FROM recall_filed", is_optional=False)
+        gone, added = _changed_facts(reading, dict(filed))
+    with lookups.transaction():
+        for table, rows in whole.items():
+            lookups.put(table, rows, afresh=True)
+        for table, column in _BY_FACT.items() if gone else ():
+            query = f"DELETE FROM {table.name} WHERE {column} IN (SELECT value FROM json_each(?))"
+            lookups.rows(query, json.encode(gone).decode(), is_optional=False)
+        for table, rows in added.items():
+            lookups.put(table, rows)
+
+
+def _changed_facts(reading: "Reading", filed: dict[str, int]) -> tuple[list[str], TableRows]:
+    """The facts whose rows must go, and the rows to add."""
+    query = f"SELECT id, (hash(fact) >> 1)::BIGINT FROM ({_RECALLABLE}) AS fact"
+    digests = dict(reading.execute(query) if reading.has_any("history.fact_stated") else ())
+    gone = [id for id, digest in filed.items() if digests.get(id) != digest]
+    new = [id for id, digest in digests.items() if filed.get(id) != digest]
+    query = f"FROM ({_RECALLABLE}) WHERE id IN (SELECT unnest($ids))"
+    facts = reading.fetch(Recallable, query, ids=new) if new else []
+    return gone, {**_fact_rows(facts), _FILED: [(id, digests[id]) for id in new]}
 
 
 def _recent_prompts(reading: "Reading") -> list[str]:
     """The times come first, or DuckDB would load the text of every message."""
+    if not reading.has_any("history.message_recorded"):
+        return []
     times = reading.execute(
         "SELECT time FROM messages WHERE role = 'user' ORDER BY time DESC LIMIT $most",
         most=RECENT_PROMPTS,
@@ -120,29 +161,35 @@ def habitual(prompts: Sequence[str]) -> list[str]:
 def build(
     facts: Sequence[Recallable], names: dict[str, str], habits: Sequence[str] = ()
 ) -> TableRows:
+    """All the tables at once."""
+    return {**_fact_rows(facts), REPO_NAMES: names.items(), HABITS: _habit_rows(habits)}
+
+
+def _habit_rows(habits: Sequence[str]) -> list[tuple[str]]:
+    return [(f"prompt {word}",) for word in habits]
+
+
+def _fact_rows(facts: Sequence[Recallable]) -> TableRows:
     cued = [(fact, list(_cues(fact))) for fact in facts]
-    uses = Counter(word for _, cues in cued for cue in cues for word in _whole_words(*cue))
-    vague = {key for key, count in uses.items() if count > MAX_FACTS_PER_TOPIC}
-    vague.update(f"prompt {word}" for word in habits)
-    filed = defaultdict(list)
-    for rank, (fact, cues) in enumerate(cued):
-        for on, words in cues:
-            keys = _whole_words(on, words)
-            if on == "prompt":  # Some of its words are enough, so it goes under each telling one.
-                keys = [key for key in keys if key not in vague]
-            else:  # All of its words are needed, so the rarest will do.
-                keys = [min(keys, key=uses.__getitem__, default=f"{on} ")]
-            for key in keys:
-                filed[key].append((words, fact.id, fact.repo, fact.agent, rank))
     active = [fact for fact in facts if fact.status == "active"]
     return {
         TRIGGERS: [
-            (key, json.encode(found[:MAX_TRIGGERS_PER_WORD])) for key, found in filed.items()
+            (*keys, json.encode(words).decode(), fact.id, fact.repo, fact.agent, fact.rank)
+            for fact, cues in cued
+            for on, words in cues
+            for keys in _key_pairs(on, words)
         ],
         NOTES: [(fact.id, _note(fact), json.encode(fact.places)) for fact, cues in cued if cues],
-        OVERRIDES: [(wider, fact.repo, fact.agent) for fact in active for wider in fact.overrides],
-        REPO_NAMES: names.items(),
+        OVERRIDES: [(w, fact.repo, fact.agent, fact.id) for fact in active for w in fact.overrides],
     }
+
+
+def _key_pairs(on: str, words: tuple[str, ...]) -> list[tuple[str, str]]:
+    keys = _whole_words(on, words)
+    if on == "prompt":  # Some of its words are enough, so it goes under each.
+        return [(key, key) for key in keys]
+    longest = keys[:2] or [f"{on} "]  # All of its words are needed, so any two will do.
+    return [(longest[0], longest[-1])]
 
 
 def _note(fact: Recallable) -> str:

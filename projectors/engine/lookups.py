@@ -77,8 +77,12 @@ class Lookups:
             self._db.execute("BEGIN IMMEDIATE")
             yield
 
-    def put(self, table: LookupTable, rows: Iterable[Sequence[object]]) -> None:
-        """In a transaction, add rows. Each replaces any that has the same key."""
+    def put(
+        self, table: LookupTable, rows: Iterable[Sequence[object]], *, afresh: bool = False
+    ) -> None:
+        """In a transaction, add rows. Each replaces any that has the same key; `afresh`, all."""
+        if afresh:
+            self._db.execute(f"DROP TABLE IF EXISTS {table.name}")
         kind = "VIRTUAL TABLE" if table.definition.startswith("USING") else "TABLE"
         self._db.execute(f"CREATE {kind} IF NOT EXISTS {table.name} {table.definition}")
         if rows := list(rows):
@@ -88,8 +92,7 @@ class Lookups:
         """Make these tables anew, in one step."""
         with self.transaction():
             for table, rows in tables.items():
-                self._db.execute(f"DROP TABLE IF EXISTS {table.name}")
-                self.put(table, rows)
+                self.put(table, rows, afresh=True)
         return self
 
     @contextmanager

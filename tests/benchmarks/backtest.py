@@ -86,11 +86,9 @@ class Memory:
         ) and fact.category != "question":
             status = "active" if is_active else "draft"
             self.facts[id] = Recallable(
-                id, fact.text, status, fact.origin, None, fact.agent, fact.cues
+                id, fact.text, status, fact.origin, None, fact.agent, fact.cues, rank=not is_active
             )
-            self.index.lookups.replace(
-                build(sorted(self.facts.values(), key=lambda f: f.status), {})
-            )
+            self.index.lookups.replace(build(list(self.facts.values()), {}))
 
     def notes(self, on, text, agent, had):
         found = dict.fromkeys(trigger.fact for trigger in fitting(self.index, on, text, agent))

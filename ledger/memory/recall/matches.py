@@ -17,7 +17,7 @@ def fitting(index: RecallIndex, on: str, text: str, agent: str | None) -> list[R
         half = MAX_TEXT_CHARS // 2
         text = text[:MAX_TEXT_CHARS] if on == "command" else f"{text[:half]}\n{text[-half:]}"
     found = _for_prompt(index, text) if on == "prompt" else _for_action(index, on, text)
-    return sorted((t for t in found if t.agent in (None, agent)), key=lambda t: t.rank)
+    return sorted((t for t in found if t.agent in (None, agent)), key=lambda t: (t.rank, t.fact))
 
 
 def _for_action(index: RecallIndex, on: str, text: str) -> list[RecallTrigger]:
