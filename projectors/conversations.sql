@@ -3,7 +3,7 @@
 -- A turn that a hook captured without the transcript's id, and the imported `twin` that stands for
 -- it. Repeats such as "continue" pair off in order. What was imported more than a minute before the
 -- hook first saw those words is an earlier repeat, and no twin. Codex gives hooks an `exec-` id for each
--- call of a script, which its rollout may lack.
+-- call of a script, which its rollout may lack. Gemini CLI tells hooks of a subagent's calls as its parent's.
 CREATE VIEW captured_twins AS
 WITH turns AS (
     SELECT writer, seq, clock, recorded, session, time, line, key LIKE 'hook:%' AS captured,
@@ -11,10 +11,15 @@ WITH turns AS (
     FROM live.message_recorded
     WHERE session IN (SELECT session FROM history.message_recorded WHERE key LIKE 'hook:%')
     UNION ALL
-    SELECT writer, seq, clock, recorded, session, time, line, key LIKE 'hook:%' OR key LIKE 'codex:t:exec-%',
+    SELECT writer, seq, clock, recorded, coalesce(parent, session), time, line,
+           key LIKE 'hook:%' OR key LIKE 'codex:t:exec-%',
            if(action = 'other', tool, action) || ' ' || target
     FROM live.tool_called
-    WHERE (line IS NULL OR key IS NULL OR key NOT LIKE 'codex:t:exec-%') AND session IN (
+    LEFT JOIN (
+        SELECT DISTINCT session, parent FROM history.session_recorded
+        WHERE source = 'gemini' AND parent IS NOT NULL
+    ) USING (session)
+    WHERE (line IS NULL OR key IS NULL OR key NOT LIKE 'codex:t:exec-%') AND coalesce(parent, session) IN (
         SELECT session FROM history.tool_called
         WHERE key LIKE 'hook:%' OR (key LIKE 'codex:t:exec-%' AND line IS NULL)
     )

@@ -3,6 +3,7 @@
 import io
 import os
 import posixpath
+import re
 from binascii import crc32
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -26,13 +27,20 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BUFFER_BYTES = 256 * 1024
 
 
+class Held(Struct, frozen=True):
+    """The `sessions` of a database that the ledger holds, as they were at `until_ms` or later."""
+
+    sessions: frozenset[str] = frozenset()
+    until_ms: int = 0
+
+
 class Input(Struct, frozen=True):
     """A file, or a member of the archive at `path`.
 
     `fingerprint` changes whenever the content may have. `explicit`: the user named this very file.
     `packed` is a tar member's content, since a compressed tar can only be read from its start.
     `whole`: its tool calls are to be read uncut. `opening_messages`: a plain chat is to be known by
-    that many, since fewer do not tell it from another.
+    that many, since fewer do not tell it from another. What is `held` need not be read again.
     """
 
     path: Path
@@ -43,6 +51,7 @@ class Input(Struct, frozen=True):
     packed: bytes | None = None
     whole: bool = False
     opening_messages: int = 0
+    held: Held = Held()
 
     @property
     def name(self) -> str:
@@ -127,13 +136,22 @@ def _walk(path: Path, seen: set[str], real: str | None = None) -> Iterator[Path]
             yield path
         return
     entries = sorted(os.scandir(path), key=lambda entry: entry.name)
-    if path.parent.name == "session-state" and os.path.exists(path / "workspace.yaml"):
-        # Beside a session, Copilot CLI keeps its scratch files and copies of what it edited.
-        entries = [entry for entry in entries if entry.name == "events.jsonl"]
+    asides = _asides(path, {entry.name for entry in entries})
     for entry in entries:
-        if entry.name not in SKIPPED_FOLDERS:
+        if entry.name not in SKIPPED_FOLDERS and entry.name not in asides:
             known = None if entry.is_symlink() else os.path.join(real, entry.name)
             yield from _walk(path / entry.name, seen, known)
+
+
+def _asides(folder: Path, names: set[str]) -> set[str]:
+    """What an agent keeps beside its sessions."""
+    if folder.parent.name == "session-state" and "workspace.yaml" in names:
+        return names - {"events.jsonl"}  # Copilot CLI's scratch files, and copies of yours.
+    if folder.name == "storage" and names >= {"session", "message", "part"}:
+        return names - {"session"}  # OpenCode's messages are read with their session.
+    if folder.name == "chats" or folder.parent.name == "subagents":
+        return {name for name in names if name.endswith((".runtime.json", ".meta.json"))}  # Qwen's.
+    return set()
 
 
 def _file(path: Path, explicit: bool = False) -> Input:
@@ -146,6 +164,11 @@ def _file(path: Path, explicit: bool = False) -> Input:
             break
     marks = (f"{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}" for s in stats if s.st_size)
     return Input(path, stats[0].st_size if stats else 0, "+".join(marks), explicit)
+
+
+def modified_ms(fingerprint: str) -> int:
+    """When a file, or the `-wal` file beside it, had last been written. 0 if that is not known."""
+    return max(map(int, re.findall(r"\d+:(\d+):\d+", fingerprint)), default=0) // 10**6
 
 
 def _by_content(file: Input) -> Input:

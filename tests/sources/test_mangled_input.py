@@ -7,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger.errors import LedgerError
-from tests.sources.examples import EXAMPLES, hermes_db
+from tests.sources import examples
+from tests.sources.agent_examples import AGENT_EXAMPLES
 from tests.sources.reading import Reading, write
 
-QUICK = settings(max_examples=300)
+EXAMPLES = examples.EXAMPLES | AGENT_EXAMPLES
+QUICK = settings(max_examples=400)
 NAMES = st.sampled_from(sorted(EXAMPLES))
 ODD_VALUES = st.sampled_from(
     [
@@ -78,7 +80,9 @@ def test_no_damage_to_the_bytes_crashes_a_reader(folder, name, where, lost_bytes
 
 
 def test_no_damage_to_a_database_crashes_its_reader(tmp_path):
-    path = hermes_db(tmp_path / "a.db", [("s", None, "cli")], [("s", "user", "hi", 1, 0)] * 300)
+    path = examples.hermes_db(
+        tmp_path / "a.db", [("s", None, "cli")], [("s", "user", "hi", 1, 0)] * 300
+    )
     data = path.read_bytes()
     for at in range(0, len(data), 499):
         assert_readable(write(path, data[:at] + b"\xff" * 64 + data[at + 64 :]))

@@ -262,6 +262,7 @@ class DuplicateFilter:
                 (sifted.new if is_news else sifted.corrections).append(self._outranking(event))
             else:
                 sifted.new += self._admitted([event], despite_undone=True)
+        sifted.corrections += map(self._outranking, changes.rewound)
         retractions = [retraction(head.session, event) for event in changes.dropped]
         if retractions:
             with self.store.read() as reading:

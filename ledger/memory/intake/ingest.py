@@ -22,7 +22,7 @@ from ledger.memory.intake.workers import preparing
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.modules import discover_all
 from ledger.projectors.engine.moments import When, period
-from ledger.sources.inputs import Input, find_inputs
+from ledger.sources.inputs import Held, Input, find_inputs, modified_ms
 from ledger.sources.repos.checkouts import find_checkout
 from ledger.sources.repos.ignored import IgnoreList, read_ignored
 from ledger.sources.repos.places import forget_places
@@ -39,6 +39,7 @@ _WHOLLY_HELD = """
         WHERE session IN (SELECT session FROM undone_keys)
     ) USING (name)
 """
+_SESSIONS_FROM = "SELECT session FROM history.session_recorded WHERE path = $path"
 _OUTDATED = """
     SELECT name FROM history.input_read JOIN rule_versions USING (run)
     WHERE name IN (
@@ -101,6 +102,8 @@ def _ingest(
     ]
     left_out = IgnoredInputs(store.home)
     changed = [input for input in changed if by_person or input not in left_out]
+    if not by_person:
+        changed = [_with_held(store, input, finished.get(input.name, "")) for input in changed]
     if ignored:  # A session must come before its subagents, which lie deeper.
         changed.sort(key=lambda input: input.name.count("/"))
     report = IngestReport(
@@ -154,6 +157,15 @@ def _ingest(
             reconcile(store, written[-1])
         store.refresh()
     return report
+
+
+def _with_held(store: Store, input: Input, last_fingerprint: str) -> Input:
+    """Hooks and `watch` read a database after every turn, so its reader is told what to skip."""
+    if input.path.suffix != ".db" or f" rules {RULES_VERSION} " not in last_fingerprint:
+        return input
+    with store.read() as reading:
+        sessions = frozenset(reading.column(_SESSIONS_FROM, path=input.name))
+    return replace(input, held=Held(sessions, modified_ms(last_fingerprint)))
 
 
 def _read_outdated(store: Store, read: set[str], options: Options, report: IngestReport) -> Run:

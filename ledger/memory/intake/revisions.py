@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -25,13 +26,18 @@ from ledger.sources.repos.checkouts import FOLDER_PREFIX
 from ledger.sources.times import parse_time
 
 _ONE_RECORD_A_LINE = (reader.SOURCE, codex.SOURCE)
+_DELETE_ON_REWIND = ("copilot", "opencode")
 
 
 class Corrections(Struct):
-    """`corrected` holds keys whose stored account gives way, and `dropped` what is gone."""
+    """`corrected` holds keys whose stored account gives way, and `dropped` what is gone.
+
+    `rewound` are stored turns that their host has taken back and deleted, now marked as withdrawn.
+    """
 
     corrected: set[str] = set()
     dropped: list[Event] = []
+    rewound: list[Turn] = []
 
 
 def retraction(session: str, event: Event) -> EventRetracted:
@@ -73,9 +79,14 @@ def compare(
         return Corrections()
     by_key = {event.key: event for event in read}
     missing = [turn for turn in stored.turns if turn.key not in by_key and turn.line is not None]
+    rewound = []
+    if stored.head.source in _DELETE_ON_REWIND:
+        rewound = _rewound(stored, by_key)
+        gone = {turn.key for turn in rewound}
+        missing = [turn for turn in missing if not (turn.withdrawn or turn.key in gone)]
     dropped: list[Event] = [*_left_out(stored, missing, by_key, input)]
     is_whole = len(dropped) == len(missing)
-    changes = Corrections(dropped=dropped)
+    changes = Corrections(dropped=dropped, rewound=rewound)
     has_usage = any(isinstance(event, TokensUsed) for event in read)
     older_usage = [tokens for tokens in stored.usage if is_whole and _is_older(stored, tokens)]
     changes.dropped += [tokens for tokens in older_usage if has_usage and tokens.key not in by_key]
@@ -95,6 +106,18 @@ def compare(
         ):
             changes.dropped.append(stored.captured[old.key])
     return changes
+
+
+def _rewound(stored: StoredConversation, read: dict[str | None, Event]) -> list[Turn]:
+    """The last stored turns from a prompt on, if they are gone and later ones have their place."""
+    standing = [turn for turn in stored.turns if turn.line is not None and not turn.withdrawn]
+    gone = [*takewhile(lambda turn: turn.key not in read, reversed(standing))][::-1]
+    times = [event.time for event in read.values() if isinstance(event, Turn) and event.time]
+    match gone:
+        case [MessageRecorded(role="user"), *_] if times and (last := gone[-1].time):
+            if max(times) > last:
+                return [replace(turn, withdrawn=True, revision=turn.revision + 1) for turn in gone]
+    return []
 
 
 def _is_older(stored: StoredConversation, event: Event) -> bool:

@@ -60,7 +60,8 @@ def load_stored(reading: Reading, sessions: Collection[str]) -> dict[str, Stored
     turns: dict[str, Turn] = dict(events(MessageRecorded, "message_recorded"))
     turns.update(events(ToolCalled, "tool_called"))
     for captured, twin in reading.execute("SELECT id, twin FROM captured_twins"):
-        if copy := turns.pop(captured, None):
+        # A twin that is a subagent's may not be among these.
+        if (copy := turns.pop(captured, None)) and twin in turns:
             found[copy.session].captured[turns[twin].key] = copy
     for turn in turns.values():
         found[turn.session].turns.append(turn)

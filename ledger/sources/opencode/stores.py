@@ -1,5 +1,6 @@
 """Where OpenCode keeps sessions: `opencode.db`, the files of `storage/` before it, and exports."""
 
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,6 +24,16 @@ _SESSION, _MESSAGE, _PART = (
     Decoder(Message, strict=False),
     Decoder(Part, strict=False),
 )
+_PARTS = "SELECT rowid, id, message_id, CAST(data AS BLOB) FROM part WHERE session_id = ?"
+_MESSAGES = """
+    SELECT rowid, id, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY time_created, id
+"""
+_CHANGED = """
+    SELECT id FROM session WHERE time_updated >= ?1
+    UNION SELECT session_id FROM message WHERE time_updated >= ?1
+"""
+_COMMIT_DELAY_MS = 60_000
+"""A row is dated before it is written."""
 _NEWER_SESSIONS = """
     SELECT count(DISTINCT session_id) FROM session_message
     WHERE type = 'assistant' AND session_id NOT IN (SELECT session_id FROM message)
@@ -56,8 +67,10 @@ class _Export(Struct):
 
 def claims(sample: Sample) -> bool:
     if sample.head.startswith(b"{"):
-        is_stored = _folder_in_storage(sample.input) is not None
-        return b'"ses_' in sample.head and (is_stored or sample.has_keys("info", "messages"))
+        is_export = re.match(rb'\{\s*"info"\s*:', sample.head) or sample.has_keys(
+            "info", "messages"
+        )
+        return b'"ses_' in sample.head and bool(is_export or _is_in_storage(sample.input))
     row = {"id", "session_id", "data"}
     return has_tables(sample, session={"id", "directory"}, message=row, part=row)
 
@@ -67,18 +80,15 @@ def read(input: Input) -> Iterator[Record]:
     if not Sample(input).head.startswith(b"{"):
         with snapshot(input, problems) as db:
             yield from _read_database(input, db, problems)
-    elif (folder := _folder_in_storage(input)) is None:
-        yield from _read_export(input, problems)
-    elif folder == "session":  # Its messages and parts are read with it.
+    elif _is_in_storage(input):
         yield from _read_files(input, problems)
+    else:
+        yield from _read_export(input, problems)
     yield from problems
 
 
-def _folder_in_storage(input: Input) -> str | None:
-    match input.place.parts[-3:]:
-        case "session" | "message" | "part" as folder, _, name if name[3:4] == "_":
-            return folder
-    return None
+def _is_in_storage(input: Input) -> bool:
+    return input.place.match("session/*/ses_*.json") and bool(input.listing("../../message"))
 
 
 def _read_database(
@@ -86,19 +96,21 @@ def _read_database(
 ) -> Iterator[Record]:
     def messages(session: str) -> Iterator[tuple[Message, list[Part]]]:
         parts = defaultdict(list)
-        query = "SELECT id, message_id, CAST(data AS BLOB) FROM part WHERE session_id = ?"
-        for id, owner, data in db.execute(query, (session,)):
-            if part := _decoded(data or b"", _PART, id, problems):
+        for row, id, owner, data in db.execute(_PARTS, (session,)):
+            if part := _decoded(data or b"", _PART, f"part {id}", problems, row):
                 part.id = id
                 parts[owner].append(part)
-        query = "SELECT id, CAST(data AS BLOB) FROM message WHERE session_id = ?"
-        for id, data in db.execute(f"{query} ORDER BY time_created, id", (session,)):
-            if message := _decoded(data or b"", _MESSAGE, id, problems):
+        for row, id, data in db.execute(_MESSAGES, (session,)):
+            if message := _decoded(data or b"", _MESSAGE, f"message {id}", problems, row):
                 message.id = id
                 yield message, sorted(parts[id], key=lambda part: part.id)
 
+    # The database has every session of every project, and changes with each word of a reply.
+    changed = db.execute(_CHANGED, (input.held.until_ms - _COMMIT_DELAY_MS,))
+    unchanged = input.held.sessions - {id for (id,) in changed}
     for row in list(select(db, _Row, "session", "ORDER BY time_created, id", (), problems)):
-        yield from read_session(input, row.session(), messages(row.id))
+        if row.id not in unchanged:
+            yield from read_session(input, row.session(), messages(row.id))
     if columns(db, "session_message") and (count := db.execute(_NEWER_SESSIONS).fetchone()[0]):
         problems.append(Problem(None, f"{count:,} of its sessions are in a newer format"))
 
@@ -121,17 +133,21 @@ def _read_export(input: Input, problems: list[Problem]) -> Iterator[Record]:
     def messages(export: _Export) -> Iterator[tuple[Message, list[Part]]]:
         for number, each in enumerate(export.messages, 1):
             name = f"message {number}"
-            if message := _decoded(bytes(each.info), _MESSAGE, name, problems):
-                parts = (_decoded(bytes(part), _PART, name, problems) for part in each.parts)
+            if message := _decoded(bytes(each.info), _MESSAGE, name, problems, number):
+                parts = (
+                    _decoded(bytes(part), _PART, name, problems, number) for part in each.parts
+                )
                 yield message, list(filter(None, parts))
 
     if export := _decoded(input.read(), Decoder(_Export, strict=False), "the export", problems):
         yield from read_session(input, export.info, messages(export))
 
 
-def _decoded(data: bytes, decoder: Decoder[T], name: str, problems: list[Problem]) -> T | None:
+def _decoded(
+    data: bytes, decoder: Decoder[T], name: str, problems: list[Problem], line: int | None = None
+) -> T | None:
     try:
         return decode(data, decoder)
     except UNREADABLE as error:
-        problems.append(Problem(None, f"{name}: {reason(error)}"))
+        problems.append(Problem(line, f"{name}: {reason(error)}"))
         return None

@@ -1,5 +1,6 @@
 """What Qwen Code writes into user turns. Its tool results are like Gemini CLI's."""
 
+from ledger.sources import keys
 from ledger.sources.gemini.habits import ATTACHMENTS
 from ledger.sources.gemini.habits import result_of as result_of
 from ledger.sources.speakers import Markup
@@ -14,3 +15,8 @@ MARKUP = Markup(
         "<task-notification>",
     ),
 )
+
+
+def subagent_session(parent: str, agent_id: str) -> str:
+    """A subagent is named after the call that started it, whose id may recur."""
+    return f"agent-{agent_id if keys.is_random(agent_id) else keys.digest(parent, agent_id)}"

@@ -12,11 +12,10 @@ from msgspec import Struct, field
 from msgspec.json import Decoder
 
 from ledger.schemas.base import Count
-from ledger.sources import keys
 from ledger.sources.decoding import json_lines, text_of
 from ledger.sources.gemini.parts import Function, Part, folder_of, typed_inputs, words_of
 from ledger.sources.inputs import Input
-from ledger.sources.qwen.habits import MARKUP
+from ledger.sources.qwen.habits import MARKUP, subagent_session
 from ledger.sources.records import Record
 from ledger.sources.rewinds import RecordTree
 from ledger.sources.sample import Sample
@@ -28,7 +27,6 @@ from ledger.text.values import as_list, nested
 
 SOURCE = "qwen"
 
-_SIDE_FILES = (".meta.json", ".runtime.json")
 _AFTER_SUMMARY = "\n\nResume the prior task using the summary above."
 _SPOKEN = (None, "mid_turn_user_message", "realtime_message")
 
@@ -90,9 +88,6 @@ _LINES = Decoder(_Line, strict=False)
 
 
 def claims(sample: Sample) -> bool:
-    place = sample.input.place
-    if place.name.endswith(_SIDE_FILES):
-        return place.parent.name == "chats" or sample.has_keys("agentId", "parentSessionId")
     return any(
         "sessionId" in record and ("systemPayload" in record or nested(record, "message", "parts"))
         for record in sample.records
@@ -101,10 +96,9 @@ def claims(sample: Sample) -> bool:
 
 def read(input: Input) -> Iterator[Record]:
     reader = _Reader(input)
-    if not input.place.name.endswith(_SIDE_FILES):
-        with input.open() as stream:
-            for number, line in json_lines(stream, _LINES, reader.transcript.problems):
-                reader.take(number, line)
+    with input.open() as stream:
+        for number, line in json_lines(stream, _LINES, reader.transcript.problems):
+            reader.take(number, line)
     reader.transcript.withdraw(reader.tree.withdrawn_lines())
     return reader.transcript.records()
 
@@ -143,9 +137,7 @@ class _Reader:
             transcript.session = line.session_id or transcript.session
             if line.agent_id:
                 transcript.parent = transcript.session
-                is_unique = keys.is_random(line.agent_id)
-                own = line.agent_id if is_unique else keys.digest(line.session_id, line.agent_id)
-                transcript.session = f"agent-{own}"
+                transcript.session = subagent_session(transcript.parent, line.agent_id)
         transcript.cwd = transcript.cwd or line.cwd
         transcript.branch = line.git_branch or transcript.branch
         # A subagent's records say nothing of where it works.

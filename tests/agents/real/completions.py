@@ -10,7 +10,9 @@ MODEL = "kiln-1"
 
 
 class CompletionsAgent(Agent):
-    """Each answer costs `INPUT_TOKENS`, besides `CACHED_TOKENS`, and `OUTPUT_TOKENS`."""
+    """Each answer costs `input_tokens`, besides `CACHED_TOKENS`, and `OUTPUT_TOKENS`."""
+
+    input_tokens = INPUT_TOKENS
 
     def _answer(self, request):
         messages = [m for m in request.body["messages"] if m["role"] != "system"]
@@ -26,10 +28,10 @@ class CompletionsAgent(Agent):
             message |= {"content": None, "tool_calls": [call | {"function": function}]}
             stop = "tool_calls"
         usage = {
-            "prompt_tokens": INPUT_TOKENS + CACHED_TOKENS,
+            "prompt_tokens": self.input_tokens + CACHED_TOKENS,
             "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
             "completion_tokens": OUTPUT_TOKENS,
-            "total_tokens": INPUT_TOKENS + CACHED_TOKENS + OUTPUT_TOKENS,
+            "total_tokens": self.input_tokens + CACHED_TOKENS + OUTPUT_TOKENS,
         }
         reply = {"id": f"chatcmpl-{uuid4().hex}", "created": 1, "model": request.body["model"]}
         if not request.body.get("stream"):
