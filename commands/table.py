@@ -19,6 +19,7 @@ GROUPS = {
         "search": "search",
         "show": "read",
         "why": "read",
+        "blame": "blame",
         "log": "read",
         "diff": "history",
         "related": "checkout",

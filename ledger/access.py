@@ -16,11 +16,11 @@ CONFINED = {
     "access_hint", "append", "append_lines", "brief", "compact", "compare_runs", "compare_studies",
     "diff", "events", "export_knowledge", "export_pairs", "export_study", "mark", "marks",
     "project", "recall", "related", "remember", "review", "search", "show", "sql", "status", "why",
-    "derive_next", "derive_submit", "resume",
+    "derive_next", "derive_submit", "resume", "blame",
 }  # fmt: skip
 """They get the agent's own store, whose readings hold only what it may see."""
 
-ON_A_CHECKOUT = {"analyze", "apply", "check", "mine"}
+ON_A_CHECKOUT = {"analyze", "apply", "check", "mine", "trace_work"}
 """They work on one repo, which must be the agent's, and keep caches that all callers share."""
 
 ON_A_STUDY = {"study_next", "study_submit", "synthesis_request", "synthesize"}

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     import ledger.memory.audit.revert
     import ledger.memory.audit.secrets
     import ledger.memory.audit.verify
+    import ledger.memory.blame.blame
+    import ledger.memory.blame.trace
     import ledger.memory.brief
     import ledger.memory.facts.decisions
     import ledger.memory.facts.remember
@@ -129,6 +131,7 @@ class Ledger(Store):
     recall = ledger.memory.recall.notes.recall
     show = ledger.memory.inspection.show.show
     why = ledger.memory.inspection.why.why
+    blame = ledger.memory.blame.blame.blame
     events = ledger.memory.inspection.events.events
     diff = ledger.memory.audit.diff.diff
     related = ledger.analysis.skills.related.related
@@ -167,6 +170,7 @@ class Ledger(Store):
     compact = ledger.agents.compaction.compactor.compact
     mine = ledger.analysis.skills.miner.mine
     check = ledger.memory.staleness.check.check
+    trace_work = ledger.memory.blame.trace.trace_work
     analyze = ledger.analysis.analyze.analyze
     import_graph = ledger.analysis.graph.import_graph
     pull_issues = ledger.analysis.forges.pull.pull_issues

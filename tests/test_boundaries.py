@@ -131,6 +131,7 @@ def test_no_mcp_tool_shows_another_repo_or_a_chat(shop, person):
         "resume": [{}, {"repo": "../other"}, {"branch": "main"}],
         "diff": [{"start": "2001-01-01"}, {"start": "2001-01-01", "repo": "../other"}],
         "remember": [{"text": "Tea is at four.", "evidence": ("5e55-0002",)}],
+        "blame": [{"file": "a.py"}, {"file": "../other/a.py"}],
         "related": [{"files": ["a.py"], "repo": "../other"}],
         "derive_next": [{}, {"repo": "../other"}],
         "derive_submit": [{"request_id": "core:0:0", "reply": {}}],

@@ -12,7 +12,7 @@ _COMMANDS = (
     "init|append|remember|ingest|watch|hooks|ignore|project|search|show|why|log|diff|related|sql"
     "|status|repos|review|approve|reject|deprecate|edit|mark|revert|rollback|erase|derive|replay"
     "|study|compact|mine|check|analyze|issues|apply|export|sync|mcp|ui|verify|rebuild|doctor|model"
-    "|resume"
+    "|resume|blame"
 )
 """Ours, as against those of the accounting program that has the same name."""
 
@@ -29,7 +29,7 @@ _OWN_COMMAND = (
 )
 _OWN_TOOL = (
     r"(?:^|[_.:/-])ledger(?:-\w+)?[_.:/]+"
-    r"(?:search|show|why|brief|resume|diff|remember|(?:derive|study)_(?:next|submit))$"
+    r"(?:search|show|why|brief|blame|resume|diff|remember|(?:derive|study)_(?:next|submit))$"
 )
 
 _HERE_DOCUMENT_BODY = r"""(?s)(<<-? ?['"\\]?(\w+)[^\n]*)\n.*?(?:\n\t*\2\b|\Z)"""

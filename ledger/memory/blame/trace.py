@@ -1,0 +1,206 @@
+"""Records the commits of each session, and what became of its edits."""
+
+import os
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import accumulate
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ledger.codebase.git import Git, checkout_at
+from ledger.codebase.history import History
+from ledger.memory.blame.attribution import Attributor, link_key
+from ledger.memory.blame.commits import named_commits
+from ledger.memory.blame.fates import Fates, Share, overall
+from ledger.memory.blame.links import LinkedCommit, linked
+from ledger.memory.blame.matching import CLOCK_SLACK_SECONDS
+from ledger.memory.blame.scope import admission, repo_of
+from ledger.projectors.edit_index import SNAPSHOT
+from ledger.projectors.edits.index import Conversation, EditIndex
+from ledger.projectors.engine.cache import Cache
+from ledger.projectors.engine.lookups import Lookups
+from ledger.schemas.base import Evidence
+from ledger.schemas.findings import digest_of
+from ledger.schemas.work import CommitLinked, FileFate, WorkTraced
+from ledger.store import Store
+
+MAX_COMMITS = 10_000
+BATCH_COMMITS = 500
+MAX_CITED_CALLS = 3
+
+# Entire keeps snapshots of the work tree on branches of its own.
+_BRANCHES = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes")
+
+
+class Traced(Struct, frozen=True):
+    """`changed` holds the sessions with news. `run` is None if nothing was written."""
+
+    repo: str
+    run: str | None = None
+    changed: list[str] = []
+
+
+class _Memo(Struct):
+    """By commit and by conversation: what was found, after a digest of what it rests on."""
+
+    commits: dict[str, tuple[str, LinkedCommit]] = {}
+    fates: dict[str, tuple[str, list[FileFate]]] = {}
+
+
+def trace_work(store: Store, checkout: str | os.PathLike[str] = ".") -> Traced:
+    """Link sessions to the commits on a checkout's branches, and see what became of their edits.
+
+    Only changes are recorded, as one run.
+    """
+    found, store = checkout_at(checkout), store.unconfined()
+    if not store.home.exists():
+        return Traced(found.repo)
+    with store.home.lock("trace"), Git(found.root) as git:
+        names = store.current(SNAPSHOT)
+        repo, history = repo_of(found, names), History(git)
+        index = EditIndex(Lookups.open(store.home))
+        attributor = Attributor(git, index, admission(store, found, names))
+        cache, name = Cache(store.home, store.home.views / "traces"), digest_of(str(found.root))
+        former = cache.get(name, _Memo) or _Memo()
+        tracer = _Tracer(attributor, history, repo, former)
+        own = {it.id for it in tracer.conversations if names.get(it.repo or "") == repo}
+        events = list(_news(store, history, tracer.events(own)))
+        if tracer.memo != former:
+            cache.put(name, tracer.memo)
+        if not events:
+            return Traced(repo)
+        run = store.run("trace", [str(found.root)], history.head)
+        run.append(events)
+    store.refresh()
+    return Traced(repo, run.id, sorted({it.session for it in events}))
+
+
+class _Tracer:
+    def __init__(self, attributor: Attributor, history: History, repo: str, former: _Memo) -> None:
+        self._attributor, self._history, self._repo = attributor, history, repo
+        self._former, self.memo = former, _Memo()
+        self._states = attributor.index.states()
+        known = map(attributor.index.conversation, filter(attributor.admits, self._states))
+        self.conversations = sorted(filter(None, known), key=lambda it: (it.began, it.id))
+
+    def events(self, own: set[str]) -> Iterator[tuple[WorkTraced, list[CommitLinked]]]:
+        """A conversation that is not the repo's `own` counts only if it has commits here."""
+        if not self.conversations:
+            return
+        times, tips = self._list_commits()
+        commits = self._link(times)
+        fates = Fates(self._attributor, self._history, commits, tips)
+        horizon = min(times.values()) if len(times) >= MAX_COMMITS else 0
+        shares = _shares(commits, tips)
+        for conversation in self.conversations:
+            id = conversation.id
+            mine = [it for it in shares[id] if not self._attributor.is_erased(id, it[0].sha)]
+            if conversation.began < horizon or not (mine or id in own):
+                continue
+            files = self._files(fates, conversation, mine)
+            # Its commits may be on a branch that this clone never had.
+            if not mine and self._attributor.index.has_committed(id):
+                files = files if any(file.standing for file in files) else []
+            links = [self._link_event(share, fates.reverted_by(share[0])) for share in mine]
+            shas = tuple(link.sha for link in links)
+            yield WorkTraced(id, self._repo, overall(files), tuple(files), shas), links
+
+    def _list_commits(self) -> tuple[dict[str, float], dict[str, tuple[int, str]]]:
+        """Latest first. Work is judged by the main branch, failing that by the current one."""
+        history, times = self._history, {}
+        tips: dict[str, tuple[int, str]] = {}
+        since = max(0, int(self.conversations[0].began) - CLOCK_SLACK_SECONDS)
+        options = ("--no-merges", f"--max-age={since}", f"-{MAX_COMMITS}", "--format=%H %ct %S")
+        foremost = [(tip,) for tip in dict.fromkeys([*history.trunks, history.head]) if tip]
+        for rank, revisions in enumerate([*foremost, _BRANCHES]):
+            for line in history.git.run("log", *options, *revisions, "--").splitlines():
+                sha, time, tip = line.split()
+                times[sha] = float(time)
+                tips.setdefault(sha, (rank, tip))
+        return dict(sorted(times.items(), key=lambda it: -it[1])[:MAX_COMMITS]), tips
+
+    def _link(self, times: dict[str, float]) -> list[LinkedCommit]:
+        """A commit is looked at again only if a conversation that began before it has changed."""
+        starts = [it.began - CLOCK_SLACK_SECONDS for it in self.conversations]
+        states = (self._states[it.id] for it in self.conversations)
+        digests = list(accumulate(states, digest_of, initial=""))
+        stamps = {sha: digests[bisect(starts, time)] for sha, time in times.items()}
+        former, memo = self._former.commits, self.memo.commits
+        memo |= {
+            sha: former[sha] for sha in times if sha in former and former[sha][0] == stamps[sha]
+        }
+        pending = [sha for sha in times if sha not in memo]
+        for start in range(0, len(pending), BATCH_COMMITS):
+            batch = named_commits(self._history.git, pending[start : start + BATCH_COMMITS])
+            memo |= {sha: (stamps[sha], linked(self._attributor, it)) for sha, it in batch.items()}
+        return [memo[sha][1] for sha in times if sha in memo]
+
+    def _files(
+        self, fates: Fates, conversation: Conversation, shares: list[Share]
+    ) -> list[FileFate]:
+        id = conversation.id
+        stamp, files = self._former.fates.get(id, ("", []))
+        if stamp != self._states[id] + fates.stamp(shares, files):
+            files = fates.of_files(conversation, shares)
+            stamp = self._states[id] + fates.stamp(shares, files)
+        self.memo.fates[id] = (stamp, files)
+        return files
+
+    def _link_event(self, share: Share, reverted_by: str | None) -> CommitLinked:
+        commit, link = share
+        return CommitLinked(
+            link.conversation,
+            self._repo,
+            commit.sha,
+            link.basis,
+            commit.subject,
+            tuple(diff.path for diff in link.files),
+            link.lines,
+            reverted_by,
+            tuple(Evidence(call.ref) for call in link.calls[:MAX_CITED_CALLS]),
+            key=link_key(link.conversation, commit.sha),
+            time=datetime.fromtimestamp(commit.authored, UTC),
+        )
+
+
+def _shares(
+    commits: list[LinkedCommit], tips: dict[str, tuple[int, str]]
+) -> dict[str, list[Share]]:
+    """By conversation, oldest first. Of a commit's rebased copies, the foremost branch's counts."""
+    copies: dict[tuple[float, str], LinkedCommit] = {}
+    shares = defaultdict(list)
+    oldest_first = commits[::-1]  # Where times are equal, git's order decides.
+    for commit in sorted(oldest_first, key=lambda it: (it.authored, tips[it.sha][0])):
+        first = copies.setdefault((commit.authored, commit.subject), commit)
+        for link in commit.links if tips[first.sha] == tips[commit.sha] else ():
+            shares[link.conversation].append((commit, link))
+    return shares
+
+
+def _news(
+    store: Store, history: History, found: Iterator[tuple[WorkTraced, list[CommitLinked]]]
+) -> Iterator[CommitLinked | WorkTraced]:
+    outcomes = list(found)
+    with store.read() as reading:
+        traces = {it.session: it for it in reading.fetch(WorkTraced, "FROM latest_traces")}
+        links = {it.key: it for it in reading.fetch(CommitLinked, "FROM live.commit_linked")}
+    for trace, own_links in outcomes:
+        known = traces.get(trace.session, WorkTraced(trace.session, trace.repo))
+        if known.commits and not trace.commits and not any(map(history.commit, known.commits)):
+            continue  # Another clone knows more.
+        for link in own_links:
+            if not (held := links.get(link.key)):
+                yield link
+            elif replace(link, revision=held.revision, repo=held.repo) != held:
+                yield replace(link, revision=held.revision + 1)
+        if _substance(trace) != _substance(known):
+            yield trace
+
+
+def _substance(trace: WorkTraced) -> object:
+    """Counts drift with every commit, and are no news alone."""
+    files = [(file.path, file.fate, bool(file.standing)) for file in trace.files]
+    return trace.fate, trace.commits, files

@@ -1,0 +1,220 @@
+"""The request that led to a change and the reason given for it, out of all that was said.
+
+The words nearest to an edit are mostly "yes, go on" and "Now let me edit the file". So a request
+must name a subject, and a reason must explain something and be tied to the change.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from ledger.projectors.edits.index import Said
+from ledger.projectors.recall_topics import symbols_in, terms
+from ledger.text.english import EVERYDAY_STEMS, stem
+from ledger.text.formats import one_line
+from ledger.text.markdown import replace_code_blocks
+
+MAX_REQUEST_CHARS = 400
+MAX_REASON_CHARS = 360
+MAX_READ_CHARS = 6_000
+MIN_SUBJECT_TERMS = 2
+MIN_ANSWER_WORDS = 12
+"""A shorter answer to a host's dialog picks an option, and asks for nothing."""
+MIN_REASON_WORDS = 7
+MIN_SCORE = 3.0
+MAX_EXPLANATIONS = 40
+"""Only this many before a change are weighed, so that a long session costs no more per edit."""
+
+PLAN_HANDOVER = "Implement the following plan:"
+_PROCEDURE = """
+    yeah yep yup yea nope lgtm alright great cool nice perfect fine awesome thank sound seem agree
+    ahead continue proceed resume retry carry apply approve option approach suggestion recommend
+    push pull merge rebase draft open stuff bit rest remaining definitely actually maybe lets hmm
+    hmmm going finish step plan task
+"""
+_NO_SUBJECT = EVERYDAY_STEMS | frozenset(map(stem, _PROCEDURE.split()))
+_EXPLAINS = re.compile(
+    r"\b(?:because|since (?!then|\d)|so that|otherwise|due to|in order to|instead of|rather than"
+    r"|to (?:avoid|prevent|ensure|keep|preserve|allow|make sure|match|support)"
+    r"|root cause|the reason"
+    r"|(?:problem|issue|bug|cause|catch|fix)(?: here)?(?: is| was|:)|that way|this way|no longer"
+    r"|(?:which|this|that) (?:means|causes|caused|breaks|ensures|prevents|avoids|lets|allows|keeps)"
+    r"|causing|would (?:fail|break|be|cause|\w+ (?:a|an|the))|(?:must|can't|cannot|doesn't) \w+"
+    r"|so (?:it|we|they|the|a|an|users?|you|there|`?\w+`? (?:can|is|are|does|do|won)\w*)\b)"
+)
+_ANNOUNCES = re.compile(
+    r"\W*(?:(?:now|first|next|then|so|ok|okay|good|great|but|and|also|wait|actually)\W+)*"
+    r"(?:let me|let's|i'll|i will|i(?: also)? need to|i should"
+    r"|want me|would you|shall i|should i)\b",
+    re.IGNORECASE,
+)
+_LOOKS = re.compile(
+    r"(?:let me|let's|i'll|need to)(?: \w+)? (?:check|look|read|see|verify|run|find|search|try"
+    r"|investigate|understand|examine|explore|debug|re-read|confirm|commit|push)\b|\?\W*$"
+)
+_STATES_PURPOSE = re.compile(r"(?i)#+ *(?:context|problem|why|motivation|background|root cause)")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\d\.) +(?=[^a-z])")
+_MARKUP = re.compile(r"^\W*?(?:[-*+•]|\d+[.)]) +|\*\*")
+
+
+class Turn(Struct, frozen=True):
+    """A message, whose `kind` is its role, or a call, whose `kind` is its action."""
+
+    conversation: str
+    session: str
+    event: str
+    ref: str
+    kind: str
+    text: str
+    tool: str
+    input: str
+    output: str
+    outcome: str
+    time: float
+    ended: float
+
+
+class _Explanation:
+    """A sentence that gives a reason. `place` counts the agent's messages up to it."""
+
+    def __init__(self, said: Said, place: int, is_purpose: bool) -> None:
+        self.said, self.place, self.is_purpose = said, place, is_purpose
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return set(terms(self.said.text)) - _NO_SUBJECT
+
+    @cached_property
+    def symbols(self) -> set[str]:
+        return {*symbols_in(self.said.text), *re.findall(r"`(\w{4,})(?:\(\))?`", self.said.text)}
+
+
+class Motives:
+    """Those of one session. Each turn is named by its index in `turns`."""
+
+    def __init__(self, turns: list[Turn]) -> None:
+        self._turns = turns
+        self._explained: dict[int, list[_Explanation]] = {}
+        self._requests: list[Said | None] = []
+        self._places: list[int] = []
+        self._prompts: list[int] = []
+        request, is_weak, place = None, True, 0
+        for index, turn in enumerate(turns):
+            if turn.kind in ("user", "delegator", "contributor"):
+                self._prompts.append(index)
+                subject = _subject(turn)
+                if len(subject) >= MIN_SUBJECT_TERMS or (is_weak and _asks(turn, request)):
+                    request = Said(_request_in(turn.text), turn.event)
+                    is_weak = len(subject) < MIN_SUBJECT_TERMS
+            place += turn.kind == "assistant"
+            self._requests.append(request)
+            self._places.append(place)
+
+    def request(self, index: int) -> Said | None:
+        return self._requests[index]
+
+    def reason(self, index: int, name: str, code: str) -> tuple[Said | None, bool]:
+        """Why `code` went into the file of that name, and whether those words name the code."""
+        code = code[:MAX_READ_CHARS]
+        words = set(re.findall(r"\w{4,}", code))
+        own_terms: set[str] | None = None
+        best = MIN_SCORE
+        chosen: tuple[Said | None, bool] = (None, False)
+        for each in self._around(index):
+            if own_terms is None:
+                own_terms = set(terms(" ".join([name, *words])))
+            distance = self._places[index] - each.place
+            named = len(each.symbols & words) + (name in each.said.text)
+            shared = len(each.terms & own_terms)
+            share = shared / (len(each.terms) + 2)
+            nearness = 2.5 / (1 + distance) if distance >= 0 else 0.3
+            score = min(named, 2) + 4 * share + nearness + 1.5 * each.is_purpose
+            if shared and score > best:
+                best, chosen = score, (each.said, bool(named) or share >= 0.4)
+        return chosen
+
+    def _around(self, index: int) -> list[_Explanation]:
+        """Since the exchange before the request, and up to the report that ends this one."""
+        request = self._requests[index]
+        earlier = [at for at in self._prompts if at < index]
+        asked = next(
+            (at for at in earlier if request and self._turns[at].event == request.event), 0
+        )
+        start = min([asked, *earlier[-2:]])
+        end = next((at for at in self._prompts if at > index), len(self._turns))
+        before = [each for at in range(start, index + 1) for each in self._explanations(at)]
+        after = [each for at in range(index + 1, end) for each in self._explanations(at)]
+        purposes = [each for each in before[:-MAX_EXPLANATIONS] if each.is_purpose]
+        later = [_Explanation(each.said, self._places[-1] + 1, False) for each in after[-10:]]
+        return purposes + before[-MAX_EXPLANATIONS:] + later
+
+    def _explanations(self, index: int) -> list[_Explanation]:
+        if index not in self._explained:
+            turn, request = self._turns[index], self._requests[index]
+            is_plan = turn.kind == "plan" or turn.text.startswith(PLAN_HANDOVER)
+            is_said = turn.kind in ("assistant", "plan") or is_plan
+            is_asked = turn.kind == "user" and not (request and request.event == turn.event)
+            self._explained[index] = [
+                _Explanation(Said(text, turn.event), self._places[index], is_purpose and is_plan)
+                for text, is_purpose in (_reasons_in(turn.text) if is_said or is_asked else ())
+            ]
+        return self._explained[index]
+
+
+def _subject(turn: Turn) -> set[str]:
+    is_answer = re.search(r"\+\d\d$", turn.ref)
+    if is_answer and len(turn.text.split()) < MIN_ANSWER_WORDS:
+        return set()
+    return set(terms(turn.text[:MAX_REQUEST_CHARS])) - _NO_SUBJECT
+
+
+def _asks(turn: Turn, earlier: Said | None) -> bool:
+    """For want of better, "fix the tests" or a slash command is the request, and "yes" is not."""
+    asked = set(terms(turn.text[:MAX_REQUEST_CHARS])) - set(map(stem, _PROCEDURE.split()))
+    return not earlier and (len(asked) >= MIN_SUBJECT_TERMS or turn.text.startswith("/"))
+
+
+def _request_in(prompt: str) -> str:
+    if prompt.startswith(PLAN_HANDOVER) and (title := re.search(r"(?m)^#+ +(.+)", prompt)):
+        return f"{PLAN_HANDOVER} {re.sub(r'^.{0,20}Plan: *', '', title[1])}"
+    return one_line(
+        replace_code_blocks(prompt[:MAX_READ_CHARS], " … ").strip(" …\n") or prompt,
+        MAX_REQUEST_CHARS,
+    )
+
+
+def _reasons_in(markdown: str) -> Iterator[tuple[str, bool]]:
+    """Each with whether it opens a section such as "Context", which says what all is for."""
+    is_purpose = False
+    for line in replace_code_blocks(markdown[: 3 * MAX_READ_CHARS]).splitlines():
+        line = line.strip().replace("\u2019", "'")
+        if line.startswith("#"):
+            is_purpose = bool(_STATES_PURPOSE.match(line))
+        elif is_purpose and len(line.split()) >= MIN_REASON_WORDS:
+            yield one_line(_MARKUP.sub("", line), MAX_REASON_CHARS), True
+            is_purpose = False
+        elif not line.startswith("|") and _EXPLAINS.search(line.lower()):
+            reason = _explanation_in(_SENTENCE_END.split(_MARKUP.sub("", line)))
+            yield from [(reason, False)] if reason else []
+
+
+def _explanation_in(sentences: list[str]) -> str:
+    """A paragraph without its pleasantries, and without what only announces the next step."""
+    kept = [
+        sentence
+        for sentence in sentences
+        if len(sentence.split()) > 4
+        and not _LOOKS.search(sentence.lower())
+        and (_EXPLAINS.search(sentence.lower()) or not _ANNOUNCES.match(sentence))
+    ]
+    first = next((at for at, it in enumerate(kept) if _EXPLAINS.search(it.lower())), None)
+    if first is None:
+        return ""
+    while first and len(" ".join(kept[: first + 1])) > MAX_REASON_CHARS:
+        kept, first = kept[1:], first - 1
+    while len(kept) > first + 1 and len(" ".join(kept)) > MAX_REASON_CHARS:
+        kept.pop()
+    text = " ".join(kept).removesuffix(":")
+    return one_line(text, MAX_REASON_CHARS) if len(text.split()) >= MIN_REASON_WORDS else ""
