@@ -68,7 +68,7 @@ WITH turns AS (
                AS ends_branch
     FROM session_heads JOIN turns USING (id) LEFT JOIN branches USING (id)
     JOIN (SELECT id AS event, root FROM live.session_recorded) USING (event)
-    WHERE repo IS NOT NULL AND parent IS NULL AND ended IS NOT NULL
+    WHERE repo IS NOT NULL AND parent IS NULL AND ended IS NOT NULL AND NOT contributed
 )
 FROM ranked
 QUALIFY nth <= most_sessions

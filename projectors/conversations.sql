@@ -76,7 +76,7 @@ LEFT JOIN repo_aliases ON alias = note.repo;
 -- Sessions without the totals, which take a pass over every turn.
 CREATE VIEW session_heads AS
 SELECT session AS id, source, coalesce(repo_aliases.repo, head.repo) AS repo, title, model, parent,
-       cwd, branch, path, time, head.id AS event
+       cwd, branch, path, time, head.id AS event, contributed
 FROM live.session_recorded AS head
 LEFT JOIN repo_aliases ON alias = head.repo;
 
@@ -94,7 +94,7 @@ WITH turns AS (
 ), tokens AS (
     SELECT session_id AS id, sum(COLUMNS('.*_tokens')) FROM token_usage GROUP BY session_id
 )
-SELECT id, source, repo, title, model, parent, cwd, branch, path,
+SELECT id, source, repo, title, model, parent, cwd, branch, path, contributed,
        coalesce(started, time) AS started, coalesce(ended, time) AS ended,
        coalesce(COLUMNS('^(prompts|messages|.*_calls|.*_tokens)$'), 0) AS '\1'
 FROM session_heads LEFT JOIN turns USING (id) LEFT JOIN tokens USING (id);

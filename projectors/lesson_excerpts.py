@@ -14,8 +14,8 @@ from ledger.schemas.facts import Lesson, LessonKind
 MAX_CHARS = 360
 MIN_SENTENCE_WORDS = 4
 """A shorter one is an interjection."""
-MIN_WORDS = {"person": 6, "agent": 12, "author": 12}
-MIN_TOPIC_WORDS = {"person": 2, "agent": 5, "author": 5}
+MIN_WORDS = {"person": 6, "agent": 12, "author": 12, "contributor": 12}
+MIN_TOPIC_WORDS = {"person": 2, "agent": 5, "author": 5, "contributor": 5}
 
 
 def _words(alternatives: str) -> re.Pattern[str]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ledger.projectors.lesson_excerpts import LessonExcerpt, excerpt
 from ledger.projectors.recall_topics import distinctive, terms
-from ledger.schemas.facts import Lesson, LessonKind
+from ledger.schemas.facts import SPEAKER_NAMES, Lesson, LessonKind
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
@@ -82,8 +82,7 @@ class RankedLesson(Struct):
     def speaker(self) -> str:
         """Who said it and where, such as "the agent in a commit"."""
         lesson = self.row.lesson
-        who = "the user" if lesson.speaker == "person" else "the agent"
-        who = f"commit {lesson.commit}" if lesson.commit else who
+        who = f"commit {lesson.commit}" if lesson.commit else SPEAKER_NAMES[lesson.speaker]
         if self.row.status == "active":
             return f"{who}, approved"
         if lesson.commit:

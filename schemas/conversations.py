@@ -6,8 +6,12 @@ from msgspec import Meta
 
 from ledger.schemas.base import Count, Event, Text
 
-Role = Literal["user", "assistant", "delegator", "other"]
-"""`user` is only what the owner typed; `delegator` is an agent briefing its subagent."""
+Role = Literal["user", "assistant", "delegator", "other", "contributor"]
+"""`user` is only what the owner typed; `delegator` is an agent briefing its subagent. A
+`contributor` stands in the user's place in a session that a repository carries."""
+
+PEOPLE = ("user", "contributor")
+"""The roles of whoever led a conversation."""
 
 SUMMARY = "summary"
 """The `name` of the `other` who wrote a host's summary of the conversation so far."""
@@ -26,7 +30,8 @@ class SessionRecorded(Event, frozen=True, tag="session.recorded"):
     """One conversation. `source` names the agent or product, and `path` the file it came from.
 
     `unreadable_calls` counts the calls that the reader could not make out. `root` is the top of
-    the checkout that it worked in, if that is not `cwd`.
+    the checkout that it worked in, if that is not `cwd`. One that is `contributed` came with a
+    repository, so anyone who can push there may have written it.
     """
 
     session: Text
@@ -41,6 +46,7 @@ class SessionRecorded(Event, frozen=True, tag="session.recorded"):
     repo: str | None = None
     unreadable_calls: Count = 0
     root: str | None = None
+    contributed: bool = False
 
 
 class MessageRecorded(Event, frozen=True, tag="message.recorded"):

@@ -30,8 +30,16 @@ class Cue(Value, frozen=True):
 
 
 LessonKind = Literal["decision", "turned-down", "cause", "limit", "preference", "open"]
-Speaker = Literal["person", "agent", "author"]
-"""An `author` wrote a commit that was read from git, and may be anyone."""
+Speaker = Literal["person", "agent", "author", "contributor"]
+"""An `author` wrote a commit that was read from git, and may be anyone. So may a `contributor`: the
+person or the agent of a session that a repository carries."""
+
+SPEAKER_NAMES: dict[Speaker, str] = {
+    "person": "the user",
+    "agent": "the agent",
+    "author": "an author",
+    "contributor": "a contributor or their agent",
+}
 
 Medium = Literal["turn", "commit", "pull-request", "plan", "summary", "memory"]
 

@@ -16,6 +16,7 @@ _HEADS = r"""
     WITH heads AS (
         SELECT session_heads.*, ref
         FROM session_heads JOIN (SELECT id AS event, ref FROM live.session_recorded) USING (event)
+        WHERE NOT contributed
         QUALIFY row_number() OVER (PARTITION BY id ORDER BY ref) = 1
     ), owners AS (
         SELECT id AS session_id,

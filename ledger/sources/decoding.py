@@ -4,13 +4,16 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import partial
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec.json import Decoder
 
 from ledger.sources.records import Problem
 from ledger.text.values import as_mapping
+
+if TYPE_CHECKING:
+    from ledger.sources.inputs import Input
 
 T = TypeVar("T")
 
@@ -72,6 +75,27 @@ def json_lines(
                 problems.append(Problem(number, reason(error)))
         else:
             yield number, record
+
+
+def json_value(
+    data: bytes, decoder: Decoder[T], problems: list[Problem], line: int | None = None
+) -> T | None:
+    """None if it cannot be read, and then the cause is added to `problems`."""
+    try:
+        return decode(data, decoder)
+    except UNREADABLE as error:
+        problems.append(Problem(line, reason(error)))
+        return None
+
+
+def json_document(input: "Input | None", decoder: Decoder[T], problems: list[Problem]) -> T | None:
+    """As `json_value`, for a whole file that may be absent."""
+    return json_value(input.read(), decoder, problems) if input else None
+
+
+def text_lines(input: "Input") -> list[str]:
+    text = input.read().decode("utf-8-sig", errors="replace")
+    return text.replace("\r\n", "\n").split("\n")
 
 
 def text_of(content: Any) -> str:

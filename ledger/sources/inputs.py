@@ -22,6 +22,8 @@ SKIPPED_FOLDERS = frozenset(
 )
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.xz", ".tar.gz", ".tar.bz2", ".tgz", ".txz")
 NOTE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text")
+AIDER_HISTORY = ".aider.chat.history.md"
+SPECSTORY = ".specstory"
 MAX_NOTE_BYTES = 32 * 2**20
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BUFFER_BYTES = 256 * 1024
@@ -41,6 +43,9 @@ class Input(Struct, frozen=True):
     `packed` is a tar member's content, since a compressed tar can only be read from its start.
     `whole`: its tool calls are to be read uncut. `opening_messages`: a plain chat is to be known by
     that many, since fewer do not tell it from another. What is `held` need not be read again.
+
+    One that a repository carries is `contributed`, by `author` if that is known. With `blobs`, it
+    lies in the git directory at `path`.
     """
 
     path: Path
@@ -52,6 +57,9 @@ class Input(Struct, frozen=True):
     whole: bool = False
     opening_messages: int = 0
     held: Held = Held()
+    contributed: bool = False
+    author: str | None = None
+    blobs: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -68,7 +76,11 @@ class Input(Struct, frozen=True):
         """The content, decompressed if it is Zstandard."""
         with ExitStack() as stack:
             if self.member is None:
-                raw = stack.enter_context(self.path.open("rb", buffering=0))
+                raw: Any = stack.enter_context(self.path.open("rb", buffering=0))
+            elif self.blobs:
+                from ledger.sources.entire import transcript
+
+                raw = io.BytesIO(transcript(self.path, self.blobs))
             else:
                 from ledger.sources.archives import open_member
 
@@ -89,6 +101,8 @@ class Input(Struct, frozen=True):
     def sibling(self, relative: str) -> "Input | None":
         """The file at a path relative to this one's folder, if there is one."""
         place = posixpath.normpath(self.place.parent / relative)
+        if self.contributed:  # It could name any file of this machine.
+            return None
         if self.member is None:
             return _file(Path(place)) if os.path.isfile(place) else None
         from ledger.sources.archives import folders
@@ -102,6 +116,8 @@ class Input(Struct, frozen=True):
     def listing(self, relative: str = ".") -> list[str]:
         """The names in a folder relative to this file's own; none if there is no such folder."""
         place = posixpath.normpath(self.place.parent / relative)
+        if self.contributed:
+            return []
         if self.member is None:
             return sorted(os.listdir(place)) if os.path.isdir(place) else []
         from ledger.sources.archives import folders
@@ -121,8 +137,43 @@ def find_inputs(paths: Iterable[Path]) -> Iterator[Input]:
             raise InvalidInputError(f"{root} cannot be read.", "Check its permissions.")
     seen: set[str] = set()
     for root in roots:
-        for path in _walk(root, seen):
-            yield from _expand(_by_content(_file(path, explicit=path == root)))
+        is_git_dir = os.path.isfile(root / "HEAD") and os.path.isdir(root / "objects")
+        for path in () if is_git_dir else _walk(root, seen):
+            file = _by_content(_file(path, explicit=path == root))
+            if _is_carried(path):
+                yield structs.replace(file, contributed=True)
+            else:
+                yield from _expand(file)
+        if is_git_dir or os.path.exists(root / ".git"):
+            yield from _checkpoints(root, is_git_dir, seen)
+
+
+def _is_carried(path: Path) -> bool:
+    """By its place, whatever it holds. Aider's file is the user's own unless git tracks it."""
+    if path.name == AIDER_HISTORY:
+        from ledger.sources.repos.git import may_be_tracked
+
+        return may_be_tracked(path)
+    return SPECSTORY in path.parts
+
+
+def _checkpoints(root: Path, is_git_dir: bool, seen: set[str]) -> Iterator[Input]:
+    from ledger.sources import entire
+    from ledger.sources.repos.checkouts import locate
+
+    git_dir = root.resolve() if is_git_dir or not (found := locate(root)) else found[1]
+    if str(git_dir) in seen or not entire.may_have_checkpoints(git_dir):
+        return
+    seen.add(str(git_dir))
+    try:
+        sessions = entire.checkpointed_sessions(git_dir)
+    except OSError:
+        # One damaged repository must not stop an import. Reading this reports it.
+        yield Input(git_dir, 1, "", member="entire", contributed=True, blobs=("",))
+        return
+    for session, blobs, size_bytes, author in sessions:
+        file = Input(git_dir, size_bytes, "+".join(blobs), member=f"entire/{session}.jsonl")
+        yield structs.replace(file, contributed=True, author=author, blobs=blobs)
 
 
 def _walk(path: Path, seen: set[str], real: str | None = None) -> Iterator[Path]:
@@ -138,7 +189,8 @@ def _walk(path: Path, seen: set[str], real: str | None = None) -> Iterator[Path]
     entries = sorted(os.scandir(path), key=lambda entry: entry.name)
     asides = _asides(path, {entry.name for entry in entries})
     for entry in entries:
-        if entry.name not in SKIPPED_FOLDERS and entry.name not in asides:
+        is_carried_link = entry.is_symlink() and SPECSTORY in path.parts  # It could lead anywhere.
+        if not (entry.name in SKIPPED_FOLDERS or entry.name in asides or is_carried_link):
             known = None if entry.is_symlink() else os.path.join(real, entry.name)
             yield from _walk(path / entry.name, seen, known)
 

@@ -21,6 +21,7 @@ _MIN_BYTES_PER_NUL = 20
 
 _AGENT_FOLDERS = frozenset(
     {".claude", ".codex", ".copilot", ".gemini", ".hermes", ".pi", ".qwen", "tool-results"}
+    | {".cline", ".cursor", "globalStorage"}
 )
 _KNOWLEDGE_FOLDERS = ("global", "repos", "agents")
 _EXPORT_MARKS = ("conversations.json", "conversations-000.json", "manifest.js", "data/manifest.js")

@@ -11,6 +11,7 @@ from importlib import import_module
 from msgspec.structs import replace
 
 from ledger.errors import InvalidInputError, LedgerError
+from ledger.schemas.base import Event
 from ledger.sources.inputs import ARCHIVE_SUFFIXES, Input
 from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
@@ -23,6 +24,15 @@ SOURCES = (
     "gemini.reader",
     "opencode.stores",
     "pi.reader",
+    "cline.sessions",
+    "cline.tasks",
+    "copilot_vscode",
+    "cursor.messages",
+    "cursor.editor",
+    "cursor.cli",
+    "goose",
+    "aider",
+    "specstory",
     "hermes.database",
     "hermes.reader",
     "x.archive",
@@ -50,7 +60,9 @@ def read(input: Input, *, whole: bool = False) -> Iterator[Record]:
         for name in SOURCES:
             source = import_module(f"ledger.sources.{name}")
             if source.claims(sample):
-                yield from source.read(input)
+                records = source.read(input)
+                # Notes and posts would pass for the user's own.
+                yield from (r for r in records if not (input.contributed and isinstance(r, Event)))
                 return
         yield _unclaimed(sample)
     except InvalidInputError as error:

@@ -24,28 +24,37 @@ MAX_ROUTINE_CHARS = 300
 
 _TOOLS: dict[Action, str] = {
     "run": "bash powershell shell shell_command local_shell exec_command container.exec terminal"
-    " run_shell_command run_terminal_cmd",
-    "read": "read notebookread read_file read_many_files view_image view",
+    " run_shell_command run_terminal_cmd run_terminal_command_v2 run_commands execute_command"
+    " run_in_terminal",
+    "read": "read notebookread read_file read_many_files view_image view read_files"
+    " read_file_v2 readfile",
     "edit": "edit multiedit write notebookedit apply_patch patch write_file replace edit_file"
-    " search_replace strreplace delete delete_file create notebook_edit",
+    " search_replace strreplace delete delete_file create notebook_edit editor write_to_file"
+    " replace_in_file apply_diff insert_content search_and_replace edit_file_v2 applypatch"
+    " create_file replace_string_in_file multi_replace_string_in_file insert_edit_into_file",
     "search": "grep glob ls search_files search_file_content grep_search grep_files file_search"
-    " glob_file_search codebase_search semanticsearch list_dir list_directory find rg list",
+    " glob_file_search codebase_search semanticsearch list_dir list_directory find rg list"
+    " search_codebase list_files list_dir_v2 ripgrep_raw_search semantic_search tree",
     "fetch": "webfetch websearch web_fetch web_search web_extract google_web_search"
-    " browser_navigate browser web web.run",
-    "delegate": "task agent spawn_agent delegate_task invoke_agent delegate_to_agent",
+    " browser_navigate browser web web.run fetch_web_content fetch_webpage",
+    "delegate": "task agent spawn_agent delegate_task invoke_agent delegate_to_agent new_task"
+    " task_v2 runsubagent",
 }
 _ACTIONS = {tool: action for action, tools in _TOOLS.items() for tool in tools.split()}
-_PATHS = ("file_path", "path", "notebook_path", "absolute_path", "target_file", "paths", "filePath")
+_PATHS = (
+    *("file_path", "path", "notebook_path", "absolute_path", "target_file", "paths", "filePath"),
+    *("absolutePath", "targetFile", "relativeWorkspacePath"),
+)
 _TARGETS: dict[Action, tuple[str, ...]] = {
     "run": ("command", "cmd"),
     "read": (*_PATHS, "include"),
     "edit": _PATHS,
-    "search": ("pattern", "query", "glob_pattern", "dir_path", "path"),
+    "search": ("pattern", "query", "regex", "glob_pattern", "dir_path", "path"),
     "fetch": ("url", "urls", "query", "prompt"),
     "delegate": ("description", "goal", "message", "prompt"),
     "other": (),
 }
-_OTHERS_WITH_COMMANDS = ("monitor", "slashcommand", "skill", "skill_manage")
+_OTHERS_WITH_COMMANDS = ("monitor", "slashcommand", "skill", "skill_manage", "run_slash_command")
 # Compiled on first use, since most hooks need none of them.
 _PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: *(.+)"
 

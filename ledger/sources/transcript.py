@@ -255,6 +255,8 @@ class Transcript:
         turn = self._event(turn) if isinstance(turn, Call) else turn
         if turn.line in self._withdrawn_lines:
             turn = replace(turn, withdrawn=True, revision=_WITHDRAWN_REVISION)
+        if self.input.contributed and isinstance(turn, MessageRecorded) and turn.role == "user":
+            turn = replace(turn, role="contributor", name=self.input.author)
         # A reader may learn the session's true id only after its first turns.
         return turn if turn.session == self.session else replace(turn, session=self.session)
 
@@ -285,6 +287,7 @@ class Transcript:
             branch=self.branch or None,
             remote=self.remote or None,
             unreadable_calls=unreadable_calls,
+            contributed=self.input.contributed,
         )
 
 

@@ -32,6 +32,8 @@ def harvest(conversation: Conversation, names: Names | None = None) -> list[Fact
 
     A sighting keeps its key as the conversation grows. Its revision rises once a fix is seen.
     """
+    if conversation.session.contributed:  # A fact tells an agent what to do. Only lessons do not.
+        return []
     sightings: dict[str | None, FactStated] = {}
     for part in instructive_parts(conversation, names):
         for sighting in filter(None, (_sighting(part.session, f) for f in _findings(part))):

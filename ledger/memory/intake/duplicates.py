@@ -15,10 +15,17 @@ from msgspec.structs import replace
 from ledger.log.format import Sealed, seal, unseal
 from ledger.memory.harvest.rules import RULES_VERSION, sighting_key
 from ledger.memory.intake.erased_phrases import erased_phrases, phrases_in
-from ledger.memory.intake.revisions import Corrections, compare, differs, retraction, revised_head
+from ledger.memory.intake.revisions import (
+    Corrections,
+    compare,
+    differs,
+    replaced_whole,
+    retraction,
+    revised_head,
+)
 from ledger.memory.intake.stored import StoredConversation, load_stored
 from ledger.memory.intake.stored_turns import reread
-from ledger.memory.intake.units import Unit
+from ledger.memory.intake.units import Unit, standing
 from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import SessionRecorded, TokensUsed, ToolCalled
@@ -87,6 +94,7 @@ class DuplicateFilter:
         self.knows_every_key = not store.home.exists()
         self.used_keys: dict[str, int] = {}
         self.to_harvest: set[str] = set()
+        self._standings: dict[str, int] = {}
         self._undone: dict[str, _Undone] = {}
         self._undone_words: dict[str, datetime] = {}
         self._stretches: dict[str, list[_Stretch]] | None = None
@@ -211,6 +219,11 @@ class DuplicateFilter:
     def _sift(self, unit: Unit, stored: StoredConversation | None) -> FilterResult:
         if not unit.keys or self._is_barred(unit, 0):
             return FilterResult(is_barred=True)
+        if unit.session:
+            known = standing(stored.head) if stored else 0
+            if unit.standing < max(known, self._standings.get(unit.session, 0)):
+                return FilterResult()
+            self._standings[unit.session] = unit.standing
         undone = self._undone and not self._undone.keys().isdisjoint(unit.keys)
         if unit.session and (unit.keys[0] in self.used_keys or undone or self._undone_words):
             return self._sift_again(unit, stored)
@@ -250,6 +263,9 @@ class DuplicateFilter:
         if stored:
             head = revised_head(stored, head, is_named=self.names_repo)
             changes = compare(stored, read, unit.input, has_grown=has_grown)
+            if unit.standing > standing(stored.head):
+                head = replace(head, revision=max(head.revision, stored.head.revision + 1))
+                changes = replaced_whole(stored, read)
         if has_grown or (stored and head.key not in self._undone):
             admitted.insert(0, head)
         elif not stored and head.key not in self.used_keys:

@@ -93,7 +93,7 @@ def _ingest(
     names, finished, any_erased = _known(store, by_person)
     scope = scopes.resolve(repo, names, create=True)
     options = Options(scope, period(since, None)[0], any_erased, names, ignored)
-    folders = find_folders(inputs, [Path(path) for path in paths])
+    folders = find_folders([i for i in inputs if not i.contributed], [Path(path) for path in paths])
     in_folders = {input.name for files in folders.values() for input in files.values()}
     others = [input for input in inputs if input.name not in in_folders]
     # With another `repo`, files that were read before may now be told where they belong.
@@ -106,6 +106,8 @@ def _ingest(
         changed = [_with_held(store, input, finished.get(input.name, "")) for input in changed]
     if ignored:  # A session must come before its subagents, which lie deeper.
         changed.sort(key=lambda input: input.name.count("/"))
+    # The best account of a session must come first: the user's own, then one from git.
+    changed.sort(key=lambda input: (input.contributed, input.contributed and not input.blobs))
     report = IngestReport(
         files=len(others) + len(in_folders), unchanged_files=len(others) - len(changed)
     )

@@ -120,6 +120,18 @@ def _rewound(stored: StoredConversation, read: dict[str | None, Event]) -> list[
     return []
 
 
+def replaced_whole(stored: StoredConversation, read: Sequence[Event]) -> Corrections:
+    """For an account that outranks the stored one, such as the user's own copy of a checkpoint."""
+    by_key = {event.key: event for event in read}
+    changes = Corrections()
+    for old in (*stored.turns, *stored.usage):
+        if old.key not in by_key:
+            changes.dropped.append(old)
+        elif old.key and differs(old, by_key[old.key]):
+            changes.corrected.add(old.key)
+    return changes
+
+
 def _is_older(stored: StoredConversation, event: Event) -> bool:
     return stored.versions.get(event.key, 0) < RULES_VERSION
 

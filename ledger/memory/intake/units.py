@@ -21,7 +21,7 @@ from ledger.sources.repos.checkouts import FOLDER_PREFIX, GitCheckout
 from ledger.sources.repos.clues import Clues, find_clues
 from ledger.sources.repos.ignored import IgnoreList
 from ledger.sources.repos.names import Names
-from ledger.sources.repos.places import checkouts_of, placed
+from ledger.sources.repos.places import checkouts_of, place_of, placed, placed_by_carrier
 
 
 class Options(Struct, frozen=True):
@@ -48,6 +48,7 @@ class Unit(Struct):
     link: RepoLinked | None = None
     session: str | None = None
     input: Input | None = None
+    standing: int = 0
 
 
 class Unread(Struct):
@@ -85,7 +86,7 @@ def prepare(input: Input, options: Options) -> Iterator[Result]:
             elif options.since and (last := _last_time(record)) and last < options.since:
                 yield TooOld()
             elif isinstance(record, Conversation):
-                yield from _conversation(record, options)
+                yield from _conversation(record, input, options)
             else:
                 problems: list[Problem] = []
                 if options.repo and getattr(record, "repo", "") is None:
@@ -96,7 +97,7 @@ def prepare(input: Input, options: Options) -> Iterator[Result]:
         yield Unread(error)
 
 
-def _conversation(conversation: Conversation, options: Options) -> Iterator[Result]:
+def _conversation(conversation: Conversation, input: Input, options: Options) -> Iterator[Result]:
     if options.ignored:
         if not (kept := options.ignored.screen(conversation)):
             yield LeftOut(conversation.session.session)
@@ -105,7 +106,10 @@ def _conversation(conversation: Conversation, options: Options) -> Iterator[Resu
             yield LeftOut(turns=len(conversation.turns) - len(kept.turns))
         conversation = kept
     clues = find_clues(conversation)
-    session = placed(conversation, clues, options.names)
+    if conversation.session.contributed:
+        session = placed_by_carrier(conversation.session, clues, input.path, options.names)
+    else:
+        session = placed(conversation, clues, options.names)
     found_repo = session.repo
     # Naming the repo of a conversation that names none outranks an earlier import of it.
     revision = session.revision + bool(options.repo and not found_repo)
@@ -120,16 +124,26 @@ def _conversation(conversation: Conversation, options: Options) -> Iterator[Resu
     redacted = [event for event in stored if isinstance(event, Turn)]
     facts, sealed_facts = seal_valid(learn(Conversation(stored[0], redacted), options.names), [])
     unit = _unit(stored + facts, sealed + sealed_facts)
-    unit.session, unit.parent = session.session, session.parent
+    unit.session, unit.parent, unit.standing = session.session, session.parent, standing(session)
     if session.parent:
         unit.cited[0] = [session_key(session.source, session.parent)]
     if options.after_erasures:
         unit.cited |= {n: [words_key(e)] for n, e in enumerate(stored) if isinstance(e, Turn)}
-    if not options.repo:
+    if session.contributed:  # What it shows of folders and remotes must not join any repos.
+        place = place_of(str(input.path.parent))
+        unit.checkouts = [place.checkout] if place and not options.repo else []
+    elif not options.repo:
         unit.clues, unit.checkouts = clues, checkouts_of(conversation)
     elif found_repo and found_repo.startswith(FOLDER_PREFIX):
         unit.link = RepoLinked(found_repo, options.repo, "named on import")
     yield unit
+
+
+def standing(session: SessionRecorded) -> int:
+    """Ranks accounts of one session: the user's own, a contributed copy, a rendering of that."""
+    if not session.contributed:
+        return 2
+    return 0 if (session.path or "").endswith(".md") else 1
 
 
 def seal_valid(

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.projectors.paths import from_repo_root, is_in_repo
-from ledger.schemas.conversations import SUMMARY, MessageRecorded, ToolCalled
+from ledger.schemas.conversations import PEOPLE, SUMMARY, MessageRecorded, ToolCalled
 from ledger.schemas.facts import Medium, Speaker
 from ledger.sources.records import Conversation, Turn
 from ledger.sources.repos.places import exchanges
@@ -46,7 +46,7 @@ class Remark(Struct, kw_only=True):
 
 
 def is_typed(turn: MessageRecorded) -> bool:
-    return turn.role == "user" and not turn.scripted and len(turn.text) <= MAX_TYPED_CHARS
+    return turn.role in PEOPLE and not turn.scripted and len(turn.text) <= MAX_TYPED_CHARS
 
 
 def is_own(turn: MessageRecorded) -> bool:
@@ -57,7 +57,7 @@ def is_own(turn: MessageRecorded) -> bool:
 def is_attended(conversation: Conversation) -> bool:
     """Whether a person took part, as none does in a subagent's or a script's conversation."""
     return any(
-        (turn.role == "user" and not turn.scripted) or turn.text.startswith(_PLAN_HANDOVER)
+        (turn.role in PEOPLE and not turn.scripted) or turn.text.startswith(_PLAN_HANDOVER)
         for turn in conversation.turns
         if isinstance(turn, MessageRecorded)
     )

@@ -42,6 +42,8 @@ def lessons(conversation: Conversation) -> Iterator[FactStated]:
     said = [remark for remark in remarks(conversation) if remark.turn.key]
     outside = OutsideText(conversation.turns)
     found = list(candidates(said, outside))
+    if conversation.session.contributed:
+        found = [each for each in found if _is_no_order(each, outside)]
     taken_back = reversals(said, found)
     contexts: dict[int, list[str]] = {}
     for candidate in found:
@@ -50,6 +52,12 @@ def lessons(conversation: Conversation) -> Iterator[FactStated]:
         reversal = taken_back.get(candidate.subject)
         if not (reversal and outside.may_have_planted(reversal.words, by_agent=True)):
             yield _sighting(conversation.session, candidate, contexts[remark], reversal)
+
+
+def _is_no_order(candidate: LessonCandidate, outside: OutsideText) -> bool:
+    """Whoever can push may have written a contributor's words, so they are judged as an agent's."""
+    text = candidate.passage.text
+    return candidate.kind != "preference" and not outside.may_have_planted(text, by_agent=True)
 
 
 def _sighting(
@@ -72,7 +80,7 @@ def _sighting(
     lowered = text.lower()
     lesson = Lesson(
         candidate.kind,
-        remark.speaker,
+        "contributor" if session.contributed else remark.speaker,
         remark.medium,
         files=anchors.files(text, remark),
         symbols=anchors.symbols(text),

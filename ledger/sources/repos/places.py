@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
+from ledger.schemas.conversations import PEOPLE, MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources.records import Conversation, Turn
 from ledger.sources.repos.checkouts import (
     GitCheckout,
@@ -21,6 +21,7 @@ from ledger.sources.repos.checkouts import (
     slashed,
 )
 from ledger.sources.repos.clues import Clues
+from ledger.sources.repos.git_config import remote_urls
 from ledger.sources.repos.lineage import identity
 from ledger.sources.repos.names import SPLIT, Names
 
@@ -80,13 +81,28 @@ def placed(conversation: Conversation, clues: Clues, names: Names) -> SessionRec
     return replace(session, repo=repo, root=None if root == session.cwd else root)
 
 
+def placed_by_carrier(
+    session: SessionRecorded, clues: Clues, carrier: Path, names: Names
+) -> SessionRecorded:
+    """A contributed session belongs to the repository that carries it, whatever it says itself."""
+    if carrier.name != ".git" and carrier.is_dir():  # A bare repository, and not a file in one.
+        urls = remote_urls(carrier)
+        repo = (normalise_remote(urls[0]) if urls else None) or folder_repo(str(carrier))
+    else:
+        place = place_of(str(carrier.parent))
+        repo = identity(place.checkout, names) if place else folder_repo(str(carrier.parent))
+    root = None if clues.root == session.cwd else clues.root
+    return replace(session, repo=repo, root=root, remote=None)
+
+
 def by_repo(conversation: Conversation, names: Names) -> list[Conversation]:
     """The conversation, and then its part in each other checkout that it worked in.
 
     Where it began in no checkout, a prompt goes with the work that it led to.
     """
     session = conversation.session
-    if not (session.cwd and os.path.isabs(session.cwd) and os.path.isdir(session.cwd)):
+    is_here = session.cwd and os.path.isabs(session.cwd) and os.path.isdir(session.cwd)
+    if session.contributed or not (session.cwd and is_here):
         return [conversation]
     if home := place_of(session.root or session.cwd):
         session = replace(session, root=home.root)
@@ -120,7 +136,7 @@ def exchanges(turns: list[Turn]) -> Iterator[list[Turn]]:
     """Each prompt with all that followed it."""
     start = 0
     for at, turn in enumerate(turns):
-        if at and isinstance(turn, MessageRecorded) and turn.role == "user":
+        if at and isinstance(turn, MessageRecorded) and turn.role in PEOPLE:
             yield turns[start:at]
             start = at
     yield turns[start:]

@@ -1,0 +1,1 @@
+"""Cursor: the editor, the command line and their transcripts."""
