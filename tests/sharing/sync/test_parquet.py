@@ -102,3 +102,18 @@ def test_the_manual_s_fleet_queries_give_the_same_answers_on_spark(ledger, tmp_p
     expected = json.loads(json.dumps([ledger.sql(query) for query in queries], default=str))
     assert len(expected) >= 4 and all(expected)
     assert json.loads((tmp_path / "out").read_text()) == expected
+
+
+def test_the_first_export_to_a_place_says_that_it_is_plain_before_it_writes(ledger, cli, tmp_path):
+    export = tmp_path / "tables"
+    say(ledger, "one")
+
+    def decline(address):
+        raise KeyboardInterrupt(address)
+
+    with pytest.raises(KeyboardInterrupt, match="tables"):
+        ledger.export_parquet(export, confirm=decline)
+    assert not export.exists()
+    assert "not encrypted" in cli("export", "parquet", export).err
+    say(ledger, "two")
+    assert not cli("export", "parquet", export).err
