@@ -8,11 +8,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from ledger.agents.watcher import SYNC_EVERY_SECONDS
 from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import confirm, note, present
 from ledger.commands.parameters import Argument, Option
+from ledger.sharing.sync import SYNC_EVERY_SECONDS
 from ledger.text.formats import counted, minute, table
 
 if TYPE_CHECKING:

@@ -12,13 +12,13 @@ import watchfiles
 from ledger.agents.hooks.catch_up import CaughtUp, catch_up
 from ledger.errors import ConflictError, NotFoundError, WriteError
 from ledger.sharing.storage import RemoteError
+from ledger.sharing.sync import SYNC_EVERY_SECONDS
 from ledger.sharing.sync.exchange import Synced
 from ledger.sharing.sync.run import FirstSync, sync
 from ledger.sources.locations import default_locations
 from ledger.store import Store
 from ledger.store.health import Failure
 
-SYNC_EVERY_SECONDS = 60
 TICK_MS = 1000
 QUIET_MS = 200
 """A burst of writes is taken as one once it pauses for this long."""
