@@ -76,10 +76,6 @@ def is_narration(text: str) -> bool:
     return announces
 
 
-def without_listings(text: str) -> str:
-    return replace_code_blocks(text)
-
-
 def without_long_listings(text: str) -> str:
     return replace_code_blocks(text, _unless_long)
 

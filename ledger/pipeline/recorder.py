@@ -9,10 +9,10 @@ from msgspec import Struct
 from ledger.errors import LedgerError
 from ledger.log.format import Sealed, seal
 from ledger.memory.audit.targets import ITEMS_PER_EVENT, chunked
-from ledger.pipeline.extracts import most_edited
 from ledger.pipeline.graph import outline_of
 from ledger.pipeline.jobs import DraftFact, Job, Output
 from ledger.pipeline.keys import artifact_id, digest, fact_key, subject_of
+from ledger.pipeline.rollups import most_edited
 from ledger.pipeline.setups import Setup
 from ledger.schemas.base import Event, Evidence
 from ledger.schemas.facts import ConflictFound, FactsMerged, FactStated, fact_id

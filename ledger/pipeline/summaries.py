@@ -8,7 +8,7 @@ from msgspec import Meta, defstruct
 
 from ledger.models.protocol import CallFailedError
 from ledger.pipeline import passages
-from ledger.pipeline.extracts import edits
+from ledger.pipeline.episodes import edits
 from ledger.pipeline.jobs import Job, Output
 from ledger.pipeline.passages import Passage
 from ledger.schemas.pipeline import Tally

@@ -10,14 +10,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
+from posixpath import basename
 
 from msgspec import Struct
 
 from ledger.pipeline.conversations import StepInput
-from ledger.pipeline.groups import branch_words, keywords, threads
+from ledger.pipeline.groups import branch_words, keywords, month, own_branch, threads
 from ledger.text.english import FILLER
+from ledger.text.formats import one_line
 
-OTHER = "other"
 MIN_CONVERSATIONS = 3
 MIN_LIKENESS = 0.21
 """The cosine at which a thread joins a topic. Once the topics are known, `NEAR_ENOUGH` will do."""
@@ -25,8 +26,9 @@ MIN_LIKENESS = 0.21
 NEAR_ENOUGH = 0.15
 WORDS_PER_THREAD = 12
 FILES_PER_EPISODE = 3
-NAME_WORDS = 3
-STEM_CHARS = 5
+NAMES_SHOWN = 2
+NAME_CHARS = 60
+USUAL_NAME_WORDS = 3
 
 _ROUTINE = """
     asked branch branches commit commits develop edited error errors feature feedback head improve
@@ -42,7 +44,8 @@ class _Thread(Struct, frozen=True):
 
 
 def topics(episodes: list[StepInput]) -> list[str]:
-    """The name of each episode's topic. Conversations on one branch stay together."""
+    """The name of each episode's topic. Conversations on one branch stay together, and those
+    that are like no other go by month."""
     work = _weighed(threads(episodes))
     drafts, kept = _Topics(), _Topics()
     for number, thread in enumerate(work):
@@ -59,7 +62,7 @@ def topics(episodes: list[StepInput]) -> list[str]:
     for members in filter(_is_large, final.values()):
         keys = [one.group_key for thread in members for one in thread.episodes]
         names |= dict.fromkeys(keys, _name(members))
-    return [names.get(one.group_key, OTHER) for one in episodes]
+    return [names.get(one.group_key) or f"One-offs, {month(one)}" for one in episodes]
 
 
 def _is_large(members: list[_Thread]) -> bool:
@@ -123,14 +126,25 @@ def _unit(weighted: Iterable[tuple[float, str]]) -> dict[str, float]:
 
 
 def _name(members: list[_Thread]) -> str:
-    """The heaviest word, and the next that weigh half as much and are in half of the threads."""
-    weights = defaultdict(list)
+    """What people called the threads that are most like the whole: by branch, or else by title."""
+    whole: dict[str, float] = defaultdict(float)
     for thread in members:
         for word, weight in thread.vector.items():
-            weights[word].append(weight)
-    first, *rest = sorted(weights, key=lambda word: (-sum(weights[word]), word))[:NAME_WORDS]
-    by_stem = {first[:STEM_CHARS]: first}
-    for word in rest:
-        if 2 * sum(weights[word]) >= sum(weights[first]) and 2 * len(weights[word]) >= len(members):
-            by_stem.setdefault(word[:STEM_CHARS], word)
-    return ", ".join(by_stem.values())
+            whole[word] += weight
+
+    def aptness(name: str) -> tuple[float, str]:
+        words = {word.removesuffix("s") for word in keywords(name)}
+        weight = sum(max(whole.get(word, 0), whole.get(f"{word}s", 0)) for word in words)
+        return -weight / math.sqrt(max(len(name.split()), USUAL_NAME_WORDS)), name
+
+    episodes = [one for thread in members for one in thread.episodes]
+    names = set(filter(None, map(_branch_phrase, episodes)))
+    names = names or {one_line(one.title, NAME_CHARS) for one in episodes}
+    best = sorted(names, key=aptness)[:NAMES_SHOWN]
+    return "; ".join(name[:1].upper() + name[1:] for name in best if name)
+
+
+def _branch_phrase(episode: StepInput) -> str:
+    """Without its owner or kind before a slash, and without a ticket's number."""
+    name = re.sub(r"^(?:[A-Za-z]+-)?\d+\b", "", basename(own_branch(episode) or ""))
+    return " ".join(re.findall(r"[^\W_]+", name)) if keywords(name) else ""

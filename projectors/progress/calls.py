@@ -38,6 +38,7 @@ _PRINTED_FAILURE = re.compile(
     r"|(?<![\w.])[1-9]\d* (?:failed|failing)\b|\berror TS\d+"
     r"|\bFound [1-9]\d* errors?\b(?! \(\d+ fixed, 0)"
 )
+_COMMITTED = re.compile(r"(?m)^\[(\S+)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.+)")
 
 
 class Attempt(Struct, frozen=True):
@@ -122,6 +123,11 @@ def open_tasks(calls: Sequence[ToolCalled]) -> list[tuple[ToolCalled, str]]:
         elif arguments.get("status") in ("completed", "deleted"):
             tasks.pop(str(arguments.get("taskId")), None)
     return list(tasks.values())
+
+
+def commits_made(call: ToolCalled) -> list[tuple[str, str, str]]:
+    """The branch, id and subject of each commit that git reported to it."""
+    return _COMMITTED.findall(call.output) if "commit" in call.target else []
 
 
 def telling_lines(output: str, failed: bool) -> list[str]:

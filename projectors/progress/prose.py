@@ -1,7 +1,8 @@
 """Markdown as plain statements, each under its heading, and shortening that keeps the point."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile, pairwise
 
 from msgspec import Struct
 
@@ -14,12 +15,14 @@ MAX_READ_CHARS = 20_000
 MAX_LABEL_CHARS = 90
 MAX_INLINE_CODE_CHARS = 120
 MIN_BLOCK_CHARS = 140
+REPEAT_SHARE = 0.7
 GAP = "[…]"
 
 _CODE = "\0"
 _HEADING = re.compile(r"(#{1,6}) +(.+)|(?:\d+\. )?\*\*([^*]+)\*\*:?(?: \([^)]*\):?)?$")
 _ITEM = re.compile(r"(?:[-*+•]|(\d+)[.)]) +")
 _LINK = re.compile(r"\[([^\[\]\n]+)\]\((?!https?:)[^()\s]*\)")
+_LISTING = re.compile(r"(?:^|(?<=[:.]) )`(?=[^`]*(?:; |…))[^`]{40,}`")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b\d\.)(?<!^\d\d\.) +(?=[^a-z])"
 )
@@ -46,7 +49,7 @@ def blocks(markdown: str) -> list[Block]:
     found: list[Block] = []
     headings: dict[int, str] = {}
     continues = False
-    for raw, following in zip(lines, [*lines[1:], ""], strict=True):
+    for raw, following in pairwise([*lines, ""]):
         line = raw.strip()
         is_header_row = line.startswith("|") and re.fullmatch(r"[\s|:-]+", following)
         if is_header_row or not re.search(r"[^\W_]", line):
@@ -128,9 +131,18 @@ def digest(said: Sequence[Block], max_chars: int) -> list[str]:
 
 
 def gist(said: Sequence[Block], max_chars: int) -> str:
-    """How it opens, on one line."""
+    """How it opens, on one line, without listings or a first word that all went well."""
+    texts = {place: _LISTING.sub("", block.text) for place, block in enumerate(said[:30])}
+    for place, whole in texts.items():
+        texts[place] = " ".join(dropwhile(signs.only_reassures, sentences(whole)))
+        if texts[place]:
+            break
+    if not any(texts.values()):
+        texts = {place: block.text for place, block in enumerate(said[:30])}
     text = ""
-    for line in _lines(said, {place: block.text for place, block in enumerate(said[:30])}):
+    for line in _lines(said, {place: kept for place, kept in texts.items() if kept}):
+        if line == GAP:
+            continue
         joint = " " if not text or text.endswith((":", ".", "!", "?")) else "; "
         text += joint + line.removeprefix("- ")
         if len(text) > max_chars:
@@ -167,6 +179,12 @@ def terms(text: str) -> set[str]:
     """The stems of the words that tell its subject from others."""
     words = re.findall(r"[^\W_]{3,}", text.lower())
     return {stem(word) for word in words if word not in FILLER} - EVERYDAY_STEMS
+
+
+def repeats(text: str, earlier: Iterable[set[str]]) -> bool:
+    """Whether it says again what one of the `earlier` texts says, which are given as `terms`."""
+    own = terms(text)
+    return bool(own) and any(len(own & other) >= REPEAT_SHARE * len(own) for other in earlier)
 
 
 def _lines(said: Sequence[Block], texts: dict[int, str]) -> Iterator[str]:

@@ -23,7 +23,13 @@ _INTERJECTION = (
 is_filler = Sign(
     rf"^\W*(?:(?:{_INTERJECTION}|now|first|so)\W*)*(?:$|let me\b|let's\b)"
     r"|^\W*(?:(?:now )?i (?:can )?(?:see|understand|have)\b.{0,30}"
-    r"|here(?:'s| is| are) (?:a |an |the |my |what )[\w' ]{0,45}|summary[\w ]{0,20})[.:!]?$"
+    r"|here(?:'s| is| are) (?:a |an |the |my |what )[\w' ]{0,45}|summary[\w ]{0,20}"
+    r"|(?:final|changes) summary|changes(?: made)?|what (?:i did|was done|changed))[.:!]?$"
+)
+only_reassures = Sign(
+    r"^(?:\W*\b(?:all|the|everything|tests?|checks?|lint\w*|builds?|implementation|changes|now|and"
+    r"|is|are|have|been|pass\w*|clean|green|happy|looks|good|complete\w*|implemented|verified"
+    r"|successfully|shows|with|0|no|issues)\b)+\W*$"
 )
 announces = Sign(
     rf"^\W*(?:(?:{_INTERJECTION}|now|next|first|then|so|but|and)\W+)*"

@@ -32,6 +32,8 @@ LASTING_CHANGES = 12
 """After more exchanges that edited, a review's findings, or anything, may well be out of date."""
 REPORT_CHARS = 5_000
 MAX_LABEL_WORDS = 6
+MIN_TWO_PART_CHARS = 250
+OVERLAP_CHARS = 40
 
 
 class Quote(Struct, frozen=True):
@@ -241,14 +243,12 @@ class Progress:
         if not self.outcome:
             return ""
         first, *rest = self.outcome
-        if not first.said:
-            return _cut_off(first, max_chars) if not first.is_finished else ""
         ending = ""
         if rest and rest[-1].said:
             ending = f" Then: {prose.gist(rest[-1].said, max_chars // 3)}"
-        elif rest and self.is_cut_off:
-            ending = f" {_cut_off(rest[-1], max_chars // 3)}"
-        return prose.gist(first.said, max(max_chars - len(ending), max_chars // 2)) + ending
+        elif rest and self.is_cut_off and (rest[-1].calls or not rest[-1].is_chore):
+            ending = f" Then: {_cut_off(rest[-1], max_chars // 3)}"
+        return report(first, max(max_chars - len(ending), max_chars // 2)) + ending
 
 
 def quote(turn: Turn, text: str) -> Quote:
@@ -291,9 +291,32 @@ def last_remarks(exchange: Exchange, most: int) -> list[MessageRecorded]:
     return [turn for turn in said if turn.role == "assistant"][-most:]
 
 
+def report(exchange: Exchange, max_chars: int) -> str:
+    """What came of it, on one line. A long reply's verdict stands at its start or at its end."""
+    if not (said := exchange.said):
+        return "" if exchange.is_finished else _cut_off(exchange, max_chars)
+    last_reply = prose.statements(exchange.replies[-1].text)
+    closing = [
+        block for block in last_reply[-2:] if not (block.is_item or signs.offers(block.text))
+    ]
+    if len(exchange.replies) > 1:
+        closing = last_reply
+    opening = prose.gist(said, max_chars)
+    ending = prose.gist([prose.Block(block.text) for block in closing], max_chars * 2 // 5)
+    if max_chars < MIN_TWO_PART_CHARS or ending[:OVERLAP_CHARS] in opening or ending.endswith(":"):
+        return opening
+    return f"{prose.gist(said, max_chars - len(ending))} {prose.GAP} {ending}"
+
+
 def _cut_off(exchange: Exchange, max_chars: int) -> str:
-    remarks = [one_line(each.text, max_chars // 2) for each in last_remarks(exchange, 1)]
-    return " ".join(["Stopped before a final reply.", *(f"Last said: {r}" for r in remarks)])
+    """The record may end just after a commit, which then says best what was done."""
+    if exchange.turns == exchange.requests:
+        return f"No reply to “{one_line(exchange.requests[-1].text, max_chars // 2)}”."
+    subjects = [subject for call in exchange.calls for *_, subject in calls.commits_made(call)]
+    done = [f"Committed “{one_line(subject, max_chars // 2)}”." for subject in subjects[-1:]]
+    remarks = (prose.blocks(each.text) for each in last_remarks(exchange, 1))
+    said = [f"Last said: {prose.gist(blocks, max_chars // 2)}" for blocks in remarks if blocks]
+    return " ".join([*done, "Stopped before a final reply.", *said])
 
 
 def _question(said: Sequence[prose.Block]) -> str:
@@ -393,9 +416,10 @@ def _is_whole(sentence: str) -> bool:
 
 def _distinct(quotes: Iterable[Quote]) -> list[Quote]:
     """Without those that say again what one before them says."""
-    found: list[tuple[Quote, set[str]]] = []
+    found: dict[str, Quote] = {}
+    said: list[set[str]] = []
     for each in quotes:
-        own = prose.terms(each.text) or {each.text}
-        if not any(len(own & other) >= 0.7 * len(own) for _, other in found[-50:]):
-            found.append((each, own))
-    return [each for each, _ in found]
+        if not prose.repeats(each.text, said[-50:]):
+            found.setdefault(each.text, each)
+            said.append(prose.terms(each.text))
+    return list(found.values())

@@ -2,7 +2,7 @@ from ledger.pipeline.conversations import StepInput, StepTurn
 from ledger.pipeline.passages import choose
 from ledger.pipeline.topics import topics
 from ledger.projectors.paths import from_repo_root
-from tests.pipeline.history import add, model
+from tests.pipeline.history import add, chat, model
 from tests.transcripts import Transcript
 
 
@@ -24,6 +24,48 @@ def test_with_no_model_the_layers_read_well_and_say_how_they_were_made(
     ledger.derive()
     for view in ("core", "rollups", "episodes"):
         assert cli("project", view, "--repo", "shop", "--limit", 1).out == snapshot
+
+
+def test_an_episode_ends_with_the_outcome_and_not_with_a_fix_that_was_undone(ledger, tmp_path):
+    work = Transcript("session").user("The card is declined now and then, can you fix it?")
+    work.edit("src/pay.py").edit("src/retry.py").assistant("Confirmed and fixed: it now retries.")
+    work.user("That charges twice. Revert it.").edit("src/pay.py")
+    work.assistant("All tests pass. The retry is gone, and declines are as before.").save(tmp_path)
+    ledger.ingest(tmp_path, repo="shop")
+    ledger.derive()
+    lines = ledger.project("episodes", repo="shop").data[0].text.splitlines()
+    assert lines[-1] == "- Result: The retry is gone, and declines are as before."
+    assert lines[1].startswith("- Undone: Confirmed and fixed")
+
+
+def test_the_core_opens_with_what_was_learned_and_says_it_once(ledger, tmp_path):
+    limit = "Stripe does not accept more than 200 lines in one invoice, so exports go in batches."
+    for n in range(2):
+        work = Transcript(f"session-{n}", day=n + 1).user("Why do the large exports fail?")
+        work.edit("src/export.py").assistant(limit).save(tmp_path)
+    ledger.ingest(tmp_path, repo="shop")
+    ledger.derive()
+    core = ledger.project("core", repo="shop").data[0].text
+    assert core.split("\n\n")[1] == f"## What was learned\n- 2026-03-02: {limit}"
+
+
+def test_the_core_of_personal_chats_has_what_the_person_said_of_themselves(ledger, tmp_path):
+    said = {
+        "01": "I'm allergic to peanuts, what can I cook tonight?",
+        "02": "I love long walks. We live in Leeds. Any ideas for Sunday?",
+        "03": 'If I am a vegan, what about honey? A friend wrote "I am a pilot with two kids".',
+        "04": "Translate this: I am a doctor.",
+    }
+    for month, text in said.items():
+        chat(tmp_path / "chats", month, text, "I am a model.", when=f"2026-{month}-01")
+    ledger.ingest(tmp_path / "chats")
+    ledger.derive()
+    assert ledger.project("core").data[0].text.split("\n\n")[1].splitlines() == [
+        "## What the user said of themselves",
+        "- 2026-01-01: I'm allergic to peanuts",
+        "- 2026-02-01: We live in Leeds.",
+        "- 2026-02-01: I love long walks.",
+    ]
 
 
 def test_why_walks_from_the_core_to_a_message_and_search_covers_each_layer(ledger):
@@ -90,12 +132,16 @@ def test_chats_in_no_repo_are_shown_in_a_repo_that_has_nothing_of_its_own(ledger
     assert [a.repo for a in ledger.project("episodes", repo="shop").data] == ["shop"]
 
 
-def test_a_topic_keeps_a_branch_together_and_is_no_word_of_all_work():
+def test_a_topic_keeps_a_branch_together_and_is_named_as_its_work_was():
     work = [("Review the invoice", None), ("Review invoices", None), ("Review", "ann/invoice-pdf")]
     work += [(title, "bo/login-timeout") for title in ("Begin", "Fix lint", "Mind the invoice")]
     work += [("Review the main branch", "main")] * 3
     episodes = [StepInput(group_key=str(n), title=t, branch=b) for n, (t, b) in enumerate(work)]
-    assert topics(episodes) == ["invoice"] * 3 + ["login, timeout"] * 3 + ["other"] * 3
+    assert topics(episodes) == [
+        *["Invoice pdf"] * 3,
+        *["Login timeout"] * 3,
+        *["One-offs, undated"] * 3,
+    ]
 
 
 def test_a_model_is_shown_people_failures_fixes_and_explanations():

@@ -16,6 +16,7 @@ from ledger.projectors.engine.points import frontier_at
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.paths import is_in_repo
 from ledger.projectors.progress import prose, signs
+from ledger.projectors.progress.calls import commits_made
 from ledger.projectors.progress.exchanges import Exchange
 from ledger.projectors.progress.state import (
     Progress,
@@ -68,7 +69,6 @@ _COMMITS = """
     ) USING (session_id)
     WHERE list_contains($sessions, owner) AND reverted_by IS NULL
 """
-_COMMITTED = re.compile(r"(?m)^\[(\S+) ([0-9a-f]{7,40})\] (.+)")
 _TITLE = re.compile(r"""(?:--title|\s-t)[ =](["'])(.+?)\1""")
 _PULL_REQUEST = re.compile(r"https://\S+/(?:pull|merge_requests)/\d+")
 
@@ -215,9 +215,7 @@ def _add_commits(reading: Reading, state: BranchState, progress: Progress) -> No
     traced = reading.fetch(BranchCommit, _COMMITS, sessions=[each.id for each in state.sessions])
     commits = {commit.subject: commit for commit in traced}
     for call in progress.calls:
-        for branch, sha, subject in _COMMITTED.findall(
-            call.output if "commit" in call.target else ""
-        ):
+        for branch, sha, subject in commits_made(call):
             if branch == state.branch:
                 commit = commits.get(subject, BranchCommit(sha, subject))
                 commits[subject] = replace(commit, time=call.time or commit.time)
