@@ -8,7 +8,6 @@ from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate, event
 
 from ledger import Ledger
-from ledger.projectors.engine.database import Database
 from ledger.schemas.observations import ObservationRecorded
 from tests.benchmarks.measuring import Cost, ratio, table, timed, total
 
@@ -84,13 +83,6 @@ def report(bench):
         row("batch append", events, ours, per_event(theirs, events)),
         row("`verify`", events, timed(verify, ledger, events), replay),
         row("verified reading", events, timed(read, ledger, events), replay),
-        row("`rebuild`, its DuckDB part", events, timed(Database(ledger.log).rebuild), replay),
-        row("`rebuild`, whole", events, timed(ledger.rebuild), replay),
-    ]
-    large, events = bench.extremes[-1].ledger, bench.options.events
-    rows += [
-        row("`verify`, of conversations", events, timed(verify, large, events), replay),
-        row("`rebuild`, whole, of conversations", events, timed(large.rebuild), replay),
     ]
     header = ["Work", "Events", "Events a second", "`eventsourcing`", "Times as fast"]
     table("The log against `eventsourcing`", header, rows)
