@@ -10,7 +10,7 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from ledger.api import Ledger
 from ledger.commands.parameters import declaration
-from ledger.commands.table import GROUPS, load
+from ledger.commands.table import GROUPS, PURPOSE, load
 from ledger.errors import LedgerError
 from ledger.projectors.engine.view import all_views
 
@@ -44,6 +44,7 @@ def build(called: str | None = None) -> typer.Typer:
     app = typer.Typer(
         cls=_InTableOrder,
         callback=_ledger,
+        help=PURPOSE,
         context_settings={"help_option_names": ["-h", "--help"]},
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -100,7 +101,7 @@ def _ledger(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Local, auditable memory for AI coding agents. Start with `ledger init`."""
+    """Declares the options that stand before any command."""
 
 
 Completer = Callable[[], Iterable[str]]

@@ -64,8 +64,14 @@ def run(arguments: list[str]) -> int:
 
 
 def _dispatch(arguments: list[str]) -> None:
-    from ledger.commands import parameters, table
+    from ledger.commands import output, parameters, table
 
+    is_completing = "_LEDGER_COMPLETE" in os.environ
+    if arguments in ([], ["--help"], ["-h"]) and not is_completing:
+        output.say(table.overview())
+        return
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
     name = arguments[0] if arguments else ""
     command = table.load(name)
     bound = parameters.bind(command, arguments[1:]) if isinstance(command, FunctionType) else None

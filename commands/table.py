@@ -3,6 +3,17 @@
 from importlib import import_module
 from typing import Any
 
+PURPOSE = "Local, auditable memory for AI coding agents. Start with `ledger init`."
+DAILY = {
+    "init": "Import your agents' history, and connect them",
+    "status": "What the ledger holds, and what needs attention",
+    "search": "Find what was said, done or learned",
+    "resume": "Where the work on this branch stands",
+    "blame": "Which conversation wrote a line of code, and why",
+    "remember": "Record a fact for future sessions",
+    "review": "Decide what agents are told",
+    "why": "Trace a statement to its evidence",
+}
 GROUPS = {
     "Record": {
         "init": "install",
@@ -71,3 +82,20 @@ def load(name: str) -> Any:
         if name in modules:
             return getattr(import_module(f"ledger.commands.{modules[name]}"), name)
     return None
+
+
+def overview() -> str:
+    """One screen for `ledger --help`. It imports no command, so it is there at once."""
+    others = {group: [n for n in names if n not in DAILY] for group, names in GROUPS.items()}
+    return "\n".join(
+        [
+            "Usage: ledger [--home FOLDER] COMMAND [ARGS]...",
+            f"\n{PURPOSE}\n",
+            "Every day:",
+            *(f"  {name:<10}{summary}" for name, summary in DAILY.items()),
+            "\nOther commands:",
+            *(f"  {group:<10}{' '.join(names)}" for group, names in others.items()),
+            "\n`ledger COMMAND --help` explains one command, with an example.",
+            "`ledger help` describes them all, and --version and --install-completion.",
+        ]
+    )

@@ -5,7 +5,7 @@ from inspect import isfunction
 import pytest
 
 from ledger.commands.parameters import bind
-from ledger.commands.table import load
+from ledger.commands.table import DAILY, GROUPS, load
 from tests.docs.reference import commands
 
 
@@ -44,6 +44,18 @@ def test_help_shows_no_flag_as_taking_a_value(cli):
         page = cli(*name.split(), "-h", status=0).out
         assert "--help" in page
         assert "<bool>" not in page
+
+
+def test_help_opens_with_the_daily_commands_and_names_all_on_one_screen(cli):
+    page = cli("--help").out
+    names = {name for group in GROUPS.values() for name in group}
+    assert re.findall(r"^  ([a-z]+) ", page, re.MULTILINE) == list(DAILY)
+    assert set(DAILY) <= names <= set(re.findall(r"\w+", page))
+    assert len(page.splitlines()) <= 24
+    assert max(map(len, page.splitlines())) <= 80
+    assert cli().out == page
+    assert "Check every byte of the log" in cli("help").out
+    assert cli("help", "study", "new").out == cli("study", "new", "--help").out
 
 
 def test_every_parameter_has_help():
