@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import shutil
@@ -10,7 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from ledger import Ledger
 from ledger.callers import AGENT_VARIABLES
-from ledger.commands.main import run
+from ledger.commands.main import OBJECTS_BETWEEN_COLLECTIONS, run
 from ledger.projectors.engine import catalog, connections, database, materialized
 from ledger.projectors.engine.position import read_position
 
@@ -26,6 +27,11 @@ settings.load_profile("seeded")
 for variable in AGENT_VARIABLES:  # Tests act as a person, whoever runs them.
     os.environ.pop(variable, None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each process would compile all it imports.
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each collection would walk all the modules and tests again.
 
 
 @pytest.fixture(autouse=True, scope="session")

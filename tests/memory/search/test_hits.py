@@ -138,6 +138,7 @@ def test_colour_is_for_terminals_and_stored_text_stays_inert(ledger, cli, monkey
 
 def test_a_current_search_loads_neither_duckdb_nor_typer(ledger):
     ledger.remember("The heron waits.", repo="shop")
+    ledger.refresh()
     command = "-X importtime -m ledger search heron --repo shop --since 2020-01-01 --limit 3"
     done = subprocess.run([sys.executable, *command.split()], capture_output=True, text=True)
     assert "The heron waits." in done.stdout
