@@ -1,7 +1,9 @@
 """A repo's skills, the files that change together, and the families of like files."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from itertools import permutations
 from posixpath import dirname
 from typing import TYPE_CHECKING
@@ -11,12 +13,14 @@ from msgspec import Struct, structs
 from ledger.errors import NotFoundError
 from ledger.projectors.commits import past_of, recorded
 from ledger.projectors.engine.view import Item, Selection, View
+from ledger.projectors.lessons import ranked_lessons
 from ledger.schemas.skills import Family
-from ledger.text.formats import counted, one_line, short, table
+from ledger.text.formats import counted, day, one_line, short, table
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
 
+MAX_PITFALLS = 3
 MAX_SURFACES = 10
 SURFACES_PER_FOLDER = 2
 SHOWN_FAMILIES = 5
@@ -61,7 +65,10 @@ class Surface(Struct, frozen=True):
 
 
 class SkillReport(Struct, frozen=True):
-    """`ignored` counts the commits that drive no pattern, by the reason."""
+    """`ignored` counts the commits that drive no pattern, by the reason.
+
+    `pitfalls` has, by skill, what was learned in the sessions that made such a change.
+    """
 
     repo: str
     head: str
@@ -71,6 +78,7 @@ class SkillReport(Struct, frozen=True):
     surfaces: list[Surface]
     families: list[Family]
     in_full: bool = False
+    pitfalls: dict[str, list[str]] = {}
 
 
 def listed(reading: "Reading", selection: Selection) -> list[Skill]:
@@ -111,17 +119,41 @@ def _report(
     reading: "Reading", selection: Selection, repo: str, head: str, count: int, gone: list[str]
 ) -> SkillReport:
     skills = listed(reading, structs.replace(selection, repo=repo))
+    pitfalls = _pitfalls(reading, repo, skills)
     if selection.name:
-        return SkillReport(repo, head, count, {}, skills, [], [], in_full=True)
+        return SkillReport(repo, head, count, {}, skills, [], [], True, pitfalls)
     commits = recorded(reading, repo)
     ignored: Counter[str] = Counter(sorted(commit.noise for commit in commits if commit.noise))
     past = past_of(commits, gone)
     files = [{change.path for change in commit.changes} & past.files for commit in past.commits]
     folders = [{f"{dirname(path)}/" for path in paths if "/" in path} for paths in files]
     surfaces = _surfaces(files) + _surfaces(folders)
+    families = families_of(reading, repo)
     return SkillReport(
-        repo, head, count, dict(ignored), skills, surfaces, families_of(reading, repo)
+        repo, head, count, dict(ignored), skills, surfaces, families, False, pitfalls
     )
+
+
+def _pitfalls(reading: "Reading", repo: str, skills: list[Skill]) -> dict[str, list[str]]:
+    """Lessons about a skill's files, from the sessions behind its commits."""
+    sessions = defaultdict(set)
+    for start, session in reading.execute(
+        "SELECT sha[:8], session_id FROM session_commits WHERE repo = $repo", repo=repo
+    ):
+        sessions[start].add(session)
+    makers = {skill.id: {s for sha in skill.commits for s in sessions[sha]} for skill in skills}
+    lessons = ranked_lessons(reading, repo).get(repo, []) if any(makers.values()) else []
+    found = {}
+    for skill in skills:
+        places = re.findall(r"`([^`]+)`", skill.body.partition("## Example")[0])
+        found[skill.id] = [
+            f"{lesson.text} ({lesson.speaker}, {day(lesson.row.time)}, {short(lesson.row.id)})"
+            for lesson in lessons
+            if lesson.kind in ("cause", "limit", "turned-down") and not lesson.later_word
+            if lesson.row.conversation in makers[skill.id]
+            if any(fnmatchcase(file, place) for file in lesson.row.lesson.files for place in places)
+        ][:MAX_PITFALLS]
+    return {id: texts for id, texts in found.items() if texts}
 
 
 def _surfaces(commits: list[set[str]]) -> list[Surface]:
@@ -189,6 +221,9 @@ def _parts(report: SkillReport) -> Iterator[str]:
         if report.in_full or skill.status in ("approved", "draft"):
             yield f"# {skill.name}  [{short(skill.id)}, {skill.status}]"
             yield from (skill.description, skill.body)
+            if pitfalls := report.pitfalls.get(skill.id):
+                yield "## Pitfalls met in sessions"
+                yield "\n".join(f"- {one_line(text)}" for text in pitfalls)
     if report.surfaces:
         rows = (
             [

@@ -39,7 +39,12 @@ WITH wordings AS (
     FROM judged_skills AS own
 )
 SELECT id, trim(split_part(text, chr(10), 1), '# ' || chr(13)) AS name,
-       coalesce(nullif(replace(parts.description, chr(10), ' '), ''), name) AS description,
+       -- A mined description opens with the mined name, which a new name replaces.
+       if(
+           NOT contains(text, chr(10)) AND parts.description SIMILAR TO 'Use this .*\. The change .*',
+           rtrim(name, '.') || regexp_extract(parts.description, '\. The change .*'),
+           coalesce(nullif(replace(parts.description, chr(10), ' '), ''), name)
+       ) AS description,
        parts.body, repo, if(status = 'active', 'approved', status) AS status,
        freshness, freshness_reason,
        status = 'active' AND freshness IS DISTINCT FROM 'stale' AS offered,

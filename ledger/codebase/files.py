@@ -7,13 +7,14 @@ from collections.abc import Iterator
 BANNER_CHARS = 500
 
 _TEST = re.compile(
-    r"(?:^|[/_.])(?:tests?|spec)[/_.]|Tests?\.\w+$"
+    r"(?:^|[/_.])(?:tests?|spec|testsuite)[/_.]|Tests?\.\w+$"
     r"|(?:^|/)(?:conftest\.py$|__tests__/|[\w-]+-tests?/|e2e/|testutils?/)"
 )
 _VENDORED = re.compile(r"(?:^|/)(?:_?vendor(?:ed)?|node_modules|third[_-]?party|\.yarn|Pods)/")
 _TEST_SAMPLE = re.compile(r"(?:^|/)(?:testdata|fixtures)/")
 _GENERATED = re.compile(
     r"(?im)^\W{0,8}@generated\b|^.{0,48}generated\b.*\bdo not (?:edit|modify)"
+    r'|^\.\\" .*generated (?:by|from)'
     r"""|^[#/*" ]+(?:.*@generated|.*do not edit(?! (?:below|above|between|the|these)\b)"""
     r"|(?:this \w+ (?:is|was) |code |automatically |auto-?)*generated (?:by|from|with|using)\b)"
 )

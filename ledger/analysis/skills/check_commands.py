@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from posixpath import basename, dirname
+from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
 from ledger.codebase.definitions import Definition
@@ -11,8 +11,17 @@ from ledger.codebase.trees import Tree
 
 _TARGETS = {
     "test": ("test", "tests", "test:unit", "test-unit", "spec"),
-    "lint": ("lint", "style", "check", "clippy", "vet", "format:check", "fmt-check"),
-    "types": ("typecheck", "type-check", "typing", "mypy", "types"),
+    "lint": (
+        "lint",
+        "check:clippy",
+        "clippy",
+        "style",
+        "check",
+        "vet",
+        "format:check",
+        "fmt-check",
+    ),
+    "types": ("typecheck", "type-check", "check-types", "typing", "mypy"),
 }
 _RUNNERS = {
     **{name: name for name in ("make", "just", "task", "rake", "poe")},
@@ -25,14 +34,29 @@ _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun
 _CI_FILE = re.compile(
     r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.circleci/config\.yml|azure-pipelines\.yml"
 )
-# Only whole commands of plain words: a variable or pipe would not work outside the CI job.
-_CI_LINE = re.compile(r"(?m)^[ \t]*(?:- )?(?:run: |script: )?([\w./][\w ./=:,-]*?)[ \t]*$")
+_GUIDE = re.compile(
+    r"(?i)(?:\.github/|\.claude/|docs?/)?(?:contributing|agents|claude|develop\w*|hacking|testing)"
+    r"\.(?:md|rst)"
+)
+_LINE = re.compile(r"(?m)^[ \t]*(?:- )?(?:run: |script: |\$ )?(\S.*?)(?: +#.*)?[ \t]*$")
 _PREFIX = r"(?:(?:uv|poetry) run |python3? -m |npx |bundle exec )?"
-_CI_COMMANDS = {
-    "test": rf"{_PREFIX}(?:pytest|rspec|rake$"
-    r"|(?:go|cargo|dotnet|deno|mvn|mix|swift|rake|rails|\./mvnw|\./gradlew) test)\b",
-    "lint": rf"{_PREFIX}(?:ruff check|flake8|eslint|rubocop|go vet|golangci-lint|cargo clippy)\b",
-    "types": rf"{_PREFIX}(?:mypy|pyright|tsc --noEmit)\b",
+_TOOLS = {
+    "test": r"pytest|rspec|rake$|cargo nextest run|cargo insta test|vendor/bin/phpunit"
+    r"|(?:go|cargo|dotnet|deno|bun|mvn|mix|swift|rake|rails|\./mvnw|\./gradlew) test",
+    "lint": r"ruff check|flake8|eslint|rubocop|go vet|golangci-lint run|cargo (?:\+\w+ )?clippy",
+    "types": r"mypy|pyright|tsc --noEmit",
+}
+# Any other option or argument may pick a part, or suit only CI: `--doc`, `-k`, `--junitxml`.
+_OF_THE_WHOLE = re.compile(
+    r"(?: (?:\./\.\.\.|\.|(?:tests?|src|spec)/?|-[vqB]+|-race|-n ?(?:auto|\d+)|--|-D ?warnings"
+    r"|--(?:workspace|all|all-targets|all-features|locked|verbose|strict|parallel)))*"
+)
+_SUFFIXES = {
+    r"npm|pnpm|yarn|bun|deno|npx|eslint|tsc": ".js .jsx .mjs .cjs .ts .tsx .mts .vue .svelte",
+    r"pytest|tox|nox|ruff|flake8|mypy|pyright": ".py .pyi .pyx",
+    r"cargo": ".rs",
+    r"go|golangci-lint": ".go",
+    r"rake|rspec|rubocop": ".rb",
 }
 _TOOLCHAINS = {
     r"go\.mod": "go test ./...",
@@ -52,22 +76,48 @@ _PLAIN_FOLDER = re.compile(r"(?:\w[\w./-]*)?")
 
 
 class Check(NamedTuple):
-    """A command to run in `folder`, and the file that it was found in."""
+    """A command to run in `folder`, and the file that it was found in.
+
+    `tool` is the command less its launcher and options.
+    """
 
     purpose: str
     command: str
     source: str
+    tool: str
     folder: str = ""
+
+    @property
+    def is_default(self) -> bool:
+        """Whether it is only what the toolchain would run, and nobody wrote it down."""
+        return any(re.fullmatch(name, basename(self.source)) for name in _TOOLCHAINS)
 
     @property
     def line(self) -> str:
         return f"cd {self.folder} && {self.command}" if self.folder else self.command
 
 
-def discover(tree: Tree) -> list[Check]:
-    """The repo's own targets come first, then what its CI runs, then its toolchain's command."""
-    found = [*_from_targets(tree), *_from_ci(tree), *_from_toolchains(tree)]
-    return [check for check in found if _PLAIN_FOLDER.fullmatch(check.folder)]
+def discover(tree: Tree, agents_ran: Sequence[str] = ()) -> list[Check]:
+    """First those on which most agree, of task files, CI, contributors' guides and agents.
+
+    Among equals, a task comes before a guide's command, that before CI's, and a toolchain's last.
+    """
+    guides = {path: tree.text(path) for path in sorted(filter(_GUIDE.fullmatch, tree.files))}
+    ci = {path: tree.text(path) for path in sorted(filter(_CI_FILE.fullmatch, tree.files))}
+    found = [*_from_targets(tree)]
+    tasks = set(found)
+    for path, text in (guides | ci).items():
+        found += _from_text(path, text)
+    found += _from_toolchains(tree)
+    witnesses = ["\n".join(texts) for texts in (guides.values(), ci.values(), agents_ran)]
+
+    def agreement(check: Check) -> int:
+        spelt = re.escape(check.tool).replace(r"\ run\ ", " (?:run )?")
+        named = re.compile(rf"(?<![\w-]){spelt}(?![\w:-])(?!.* --doc\b)")
+        return (check in tasks) + sum(bool(named.search(text)) for text in witnesses)
+
+    usable = (check for check in found if _PLAIN_FOLDER.fullmatch(check.folder))
+    return sorted(usable, key=lambda check: -agreement(check))
 
 
 def checks_for(checks: Sequence[Check], places: Sequence[str]) -> list[Check]:
@@ -75,18 +125,45 @@ def checks_for(checks: Sequence[Check], places: Sequence[str]) -> list[Check]:
     fitting = [
         c for c in checks if not c.folder or all(p.startswith(f"{c.folder}/") for p in places)
     ]
-    fitting.sort(key=lambda check: -len(check.folder))
+    suffixes = {splitext(place)[1] for place in places}
+    fitting = [check for check in fitting if not _is_for_another_language(check, suffixes)]
+    # A part's own tasks come before the repo's, but a bare manifest says less than either.
+    fitting.sort(key=lambda check: 0 if check.is_default else -len(check.folder))
+    if not any(c.purpose == "test" and not c.is_default for c in fitting):
+        fitting.sort(key=lambda check: -len(check.folder))
     best = (next((c for c in fitting if c.purpose == purpose), None) for purpose in _TARGETS)
     return [check for check in best if check]
+
+
+def _is_for_another_language(check: Check, suffixes: set[str]) -> bool:
+    program = check.tool.partition(" ")[0]
+    used = [tools for tools, own in _SUFFIXES.items() if suffixes.intersection(own.split())]
+    is_of_one = any(re.fullmatch(tools, program) for tools in _SUFFIXES)
+    return is_of_one and bool(used) and not any(re.fullmatch(tools, program) for tools in used)
+
+
+def task_line(tree: Tree, target: Definition) -> str | None:
+    """The shell line that runs a target from the top of the repo."""
+    check = _task(tree, "", target)
+    return check.line if check and _PLAIN_FOLDER.fullmatch(check.folder) else None
+
+
+def _task(tree: Tree, purpose: str, target: Definition) -> Check | None:
+    if not (runner := _runner(tree, target)) or not re.fullmatch(r"[\w:.-]+", target.name):
+        return None
+    folder = re.sub(r"(?:^|/)(?:\.config(?:/|$)|\.?mise\b).*", "", dirname(target.path))
+    tool = f"{runner} {target.name}"
+    is_bundled = runner == "rake" and "Gemfile" in tree.files
+    return Check(purpose, "bundle exec " * is_bundled + tool, target.path, tool, folder)
 
 
 def _from_targets(tree: Tree) -> Iterator[Check]:
     for purpose, names in _TARGETS.items():
         for name in names:
             for target in tree.targets:
-                if target.name == name and (runner := _runner(tree, target)):
-                    folder = re.sub(r"(?:^|/)(?:\.config/|\.?mise\b).*", "", dirname(target.path))
-                    yield Check(purpose, f"{runner} {name}", target.path, folder)
+                is_usable = target.name == name and not re.search(r"--watch(?![\w=])", target.body)
+                if is_usable and (check := _task(tree, purpose, target)):
+                    yield check
 
 
 def _runner(tree: Tree, target: Definition) -> str | None:
@@ -100,14 +177,25 @@ def _runner(tree: Tree, target: Definition) -> str | None:
     return f"{next(locks, 'npm')} run"
 
 
-def _from_ci(tree: Tree) -> Iterator[Check]:
-    for path in sorted(filter(_CI_FILE.fullmatch, tree.files)):
-        text = tree.text(path)
-        if "working-directory" not in text and "working_directory" not in text:
-            for line in sorted(_CI_LINE.findall(text), key=len):
-                for purpose, pattern in _CI_COMMANDS.items():
-                    if re.match(pattern + "(?![:=.-])", line):
-                        yield Check(purpose, line, path)
+def _from_text(path: str, text: str) -> Iterator[Check]:
+    """The commands of a guide or of CI that check all of the repo from its top, plainest first."""
+    parts = re.split(r"\n(?= {0,4}[\w-]+:\n)" if path.endswith("ml") else r"\n(?=#+ )", text)
+    elsewhere = re.compile(r"working[-_]directory|(?m:^[ \t$]*cd )")
+    if any(part.startswith("  run:") and elsewhere.search(part) for part in parts):
+        return
+    at_top = "\n".join(part for part in parts if not elsewhere.search(part))
+    # A line that goes on below is not the whole command.
+    at_top = re.sub(r"(?m)^.*\n(?=\s*--\w)", "", at_top)
+    lines = {*_LINE.findall(at_top), *re.findall(r"`([^`\n]+)`", at_top)}
+    for line in sorted(lines, key=lambda line: ("--workspace" not in line, len(line), line)):
+        for purpose, tools in _TOOLS.items():
+            named = re.match(f"{_PREFIX}({tools})", line)
+            if not named or not _OF_THE_WHOLE.fullmatch(line, named.end()):
+                continue
+            # Without packages, Go looks only at the top folder. In prose, one word is a name.
+            is_partial = line.startswith("go ") and "./..." not in line
+            if not is_partial and (" " in line or f"`{line}`" not in at_top):
+                yield Check(purpose, line, path, re.sub(r" \+\w+", "", named[1]))
 
 
 def _from_toolchains(tree: Tree) -> Iterator[Check]:
@@ -118,8 +206,10 @@ def _from_toolchains(tree: Tree) -> Iterator[Check]:
             command = list(_TOOLCHAINS.values())[(match.lastindex or 1) - 1]
             wrapper = _WRAPPERS.get(command.split()[0], "")
             if wrapper in tree.files:
-                yield Check("test", f"./{wrapper} test", path)
+                yield Check("test", f"./{wrapper} test", path, f"./{wrapper} test")
             else:
-                yield Check("test", command, path, folder)
+                is_workspace = name == "Cargo.toml" and "[workspace]" in tree.text(path)
+                whole = command + " --workspace" * is_workspace
+                yield Check("test", whole, path, command.removesuffix(" ./..."), folder)
         elif name in _PYTEST_SETTINGS and _PYTEST_SETTINGS[name] in tree.text(path):
-            yield Check("test", "pytest", path, folder)
+            yield Check("test", "pytest", path, "pytest", folder)

@@ -27,7 +27,7 @@ from ledger.store import Store, scopes
 DEFAULT_COMMITS = 1_500
 MAX_COMMITS = 2**31 - 1
 """The most that git can be asked for."""
-METHOD = "2"
+METHOD = "3"
 """Raise it when the same history would give other skills, so that the next run looks again."""
 
 _KNOWN = """
@@ -55,6 +55,12 @@ _EARLIER = """
     SELECT sha FROM commits WHERE repo = $repo AND epoch(time) <= $cut
     ORDER BY time, clock, writer, seq
 """
+_AGENTS_RAN = """
+    SELECT target FROM tool_calls
+    WHERE action = 'run' AND outcome = 'ok' AND length(target) < 200
+      AND session_id IN (SELECT id FROM session_heads WHERE repo = $repo)
+    GROUP BY target HAVING count(DISTINCT session_id) > 1
+"""
 _COUNT = "SELECT count(*) FROM commits WHERE repo = $repo"
 
 
@@ -73,7 +79,7 @@ class Mined(Struct, frozen=True):
 class _Held(Struct):
     """What the ledger holds of a repo. `counted` has the starts of the ids of commits that count.
 
-    `commits`, `known` and `families` are read only if there is work to do.
+    The fields with defaults are read only if there is work to do.
     """
 
     repo: str
@@ -82,6 +88,7 @@ class _Held(Struct):
     commits: dict[str, CommitRecorded] = {}
     known: list[StoredSkill] = []
     families: tuple[Family, ...] = ()
+    agents_ran: list[str] = []
 
 
 def mine(
@@ -128,7 +135,7 @@ def _mine(store: Store, checkout: GitCheckout, history: History, limit: int) -> 
         unread = [sha for sha in shas if sha not in held.commits]
         reader.start(unread)
         tree = history.tree(history.head)
-        checks = check_commands.discover(tree)
+        checks = check_commands.discover(tree, held.agents_ran)
         kin = families.families(families.read_shapes(store.home, repo, tree))
         new = reader.commits(repo, unread)
     by_sha = held.commits | {commit.sha: commit for commit in new}
@@ -188,6 +195,7 @@ def _skills_if_level(
 
 def _recall(reading: Reading, held: _Held) -> None:
     held.commits = {c.sha: c for c in commits_view.recorded(reading, held.repo, counted=False)}
+    held.agents_ran = reading.column(_AGENTS_RAN, repo=held.repo)
     if held.commits:
         held.known = reading.fetch(StoredSkill, _KNOWN, repo=held.repo)
         held.families = tuple(skills_view.families_of(reading, held.repo))

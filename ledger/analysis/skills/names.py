@@ -3,17 +3,17 @@
 import re
 from collections import Counter
 from itertools import pairwise
-from posixpath import commonpath, dirname
+from posixpath import basename, dirname
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ledger.analysis.code.project import is_manual
 from ledger.analysis.skills.places import PlaceIndex, PlaceSignal, is_pattern, is_prose
 from ledger.analysis.skills.recipes import ChangeRecipe
-from ledger.analysis.skills.triggers import ANY, NEW, SHARED, TOPIC, Trigger
-from ledger.analysis.skills.vocabulary import COMMONPLACE, singular, terms, words
+from ledger.analysis.skills.triggers import ANY, NEW, SHARED, Trigger
+from ledger.analysis.skills.vocabulary import COMMONPLACE, NO_KIND, added_thing, singular, words
 from ledger.codebase.files import is_test
-from ledger.codebase.symbols import is_source
 from ledger.projectors.cochange import name_words, words_of
 
 NAMING_SHARE = 0.3
@@ -25,14 +25,14 @@ NOUNS = {
     "command": "CLI command",
     "route": "route",
     "migration": "migration",
-    "script": "script",
     "setting": "configuration setting",
     "key": "key",
     "function": "function",
     "class": "type",
     "test": "test",
 }
-_SYNONYMS = {"route": "endpoint", "option": "flag", "command": "subcommand", "function": "hook"}
+_SYNONYMS = {"route": "endpoint", "option": "flag", "command": "subcommand"}
+_OF_ANY_CODE = frozenset({"function", "method", "field", "option", "parameter", "property", "key"})
 _PROGRAM_FOLDER = re.compile(r"^cmd/[^/]+/")
 _CONTAINERS = frozenset({"src", "lib", "internal", "pkg", "cmd", "app", "main", "common", "bin"})
 
@@ -46,11 +46,12 @@ class SkillName(NamedTuple):
     rejected: tuple[str, ...]
 
 
-def name_of(atlas: PlaceIndex, recipe: ChangeRecipe, project: str) -> SkillName:
+def name_of(atlas: PlaceIndex, recipe: ChangeRecipe, project: str) -> SkillName | None:
+    """None if people have no name for it, and so would not know it for a kind of change."""
     subjects = _Subjects([atlas.commits[turn].subject for turn in recipe.turns], project)
-    text = _title(_sharpened(atlas, recipe), subjects)
-    own = {singular(word.lower()) for word in words(text)[1:]} | {*terms(text)}
-    own -= {"the", "and", "every", "step", "module"}
+    if not (text := _title(atlas, _sharpened(atlas, recipe), subjects)):
+        return None
+    own = {singular(word.lower()) for word in words(text)} - {"add", "the", "and", "every"}
     used = sorted(own & subjects.counts.keys(), key=lambda term: (-subjects.counts[term], term))
     named = sum(not own.isdisjoint(line) for line in subjects.lines)
     rejected = (
@@ -81,15 +82,16 @@ class _Subjects:
         self.project = "-".join(words_of(project)) or "project"
         self.lines = [[singular(word.lower()) for word in words(line)] for line in subjects]
         self.counts = Counter(term for line in self.lines for term in dict.fromkeys(line))
+        self._added = Counter(filter(None, map(added_thing, subjects)))
         self._spellings = Counter(word for line in subjects for word in words(line))
 
     def share(self, term: str) -> float:
         return self.counts[singular(term)] / len(self.lines)
 
-    def usual_term(self) -> str | None:
-        """What most of the subjects call the thing."""
-        common = (term for term, _ in self.counts.most_common() if term not in COMMONPLACE)
-        return next((term for term in common if self.share(term) >= USUAL_TERM_SHARE), None)
+    def usual_thing(self) -> str | None:
+        """What the subjects say that they add."""
+        usual = (thing for thing, n in self._added.most_common(1) if n >= 2)
+        return next((t for t in usual if self._added[t] >= NAMING_SHARE * len(self.lines)), None)
 
     def spelt(self, terms: list[str]) -> str:
         """With the capitals of names such as API and OpenAI."""
@@ -101,42 +103,53 @@ class _Subjects:
         return " ".join(odd.get(term, term) for term in terms)
 
     def phrase(self, term: str) -> list[str]:
-        """The term, with the word that usually comes before or after it."""
-        pairs = Counter(pair for line in self.lines for pair in pairwise(line) if term in pair)
+        """The term, with the word that usually comes before it."""
+        pairs = Counter(pair for line in self.lines for pair in pairwise(line) if term == pair[1])
         for pair, count in pairs.most_common():
-            if count >= max(2, NAMING_SHARE * len(self.lines)) and COMMONPLACE.isdisjoint(pair):
+            if count >= max(2, len(self.lines) / 2) and pair[0] not in COMMONPLACE:
                 return list(pair)
         return [term]
 
 
-def _title(recipe: ChangeRecipe, subjects: _Subjects) -> str:
+def _title(atlas: PlaceIndex, recipe: ChangeRecipe, subjects: _Subjects) -> str | None:
     kind, _, detail = recipe.trigger.signal.partition(":")
     place = recipe.trigger.place
-    if kind == NEW and not detail:
-        return f"Add {with_article(_new_thing(place, subjects))}"
-    kind = detail if kind == NEW else kind
+    kind = detail if kind == NEW and detail else kind
     if kind == "version":
         is_release = subjects.share("release") >= NAMING_SHARE
-        return "Release a version" if is_release else "Bump the version"
+        return "Prepare a release" if is_release else "Bump the version"
     if kind == "deprecation":
-        return "Deprecate a feature"
-    if kind in ("option", "command", "setting", "script"):
-        return f"Add {with_article(_noun(kind, subjects))}"
-    if kind in (SHARED, ANY):
-        return _joint_title(recipe, subjects)
+        return "Deprecate a feature" if subjects.share("deprecate") >= NAMING_SHARE else None
+    if kind == ANY:
+        # Files that merely change together are for `related`.
+        makes = any(atlas.is_generated(p) and not is_test(p) for p in recipe.places)
+        return f"Change {basename(place)} and regenerate from it" if makes else None
+    if kind == SHARED:
+        return _for_every_implementation(recipe, subjects)
+    thing = _thing(kind, detail, place, subjects)
+    return thing and f"Add {with_article(thing)}"
+
+
+def _thing(kind: str, detail: str, place: str, subjects: _Subjects) -> str | None:
+    if kind == NEW:
+        return _new_thing(place, subjects)
+    if kind in ("option", "command", "setting", "migration"):
+        return _noun(kind, subjects)
     area = _area(place, subjects)
-    if recipe.trigger.signal.startswith(TOPIC):
-        topic = subjects.phrase(detail)
-        if set(topic) <= set(map(singular, area)):
-            return f"Extend the {subjects.spelt(area)} module"
-        return f"Add {subjects.spelt(topic)} support to the {subjects.spelt(area)} module"
-    if kind == "key" and is_pattern(place):
-        return f"Add {with_article(subjects.spelt([*area[:-1], singular(area[-1]), kind]))}"
-    qualifier = [word for word in area if singular(word) != NOUNS[kind]]
-    if kind in ("route", "migration") or qualifier != area:
-        return f"Add {with_article(subjects.spelt([*qualifier, _noun(kind, subjects)]))}"
-    where = f"the {subjects.spelt(area)} {'module' if is_source(place) else 'file'}"
-    return f"Add {with_article(_noun(kind, subjects))} to {where}"
+    if kind == "route":
+        is_api = "api" in words_of(place)
+        return f"{'API ' * is_api}{_noun(kind, subjects)}"
+    if kind == "key":
+        is_spoken_of = max(map(subjects.share, area)) >= NAMING_SHARE and place[0] != "."
+        named = subjects.spelt([*area[:-1], singular(area[-1]), kind])
+        return named if is_pattern(place) or is_spoken_of else None
+    phrase = subjects.phrase(detail)
+    if detail in _OF_ANY_CODE and phrase == [detail]:
+        spoken = [
+            w for w in area if subjects.share(w) >= USUAL_TERM_SHARE and singular(w) != detail
+        ]
+        return subjects.spelt([*spoken, detail]) if spoken else None
+    return subjects.spelt(phrase)
 
 
 def _noun(kind: str, subjects: _Subjects) -> str:
@@ -145,28 +158,15 @@ def _noun(kind: str, subjects: _Subjects) -> str:
     return NOUNS[kind].replace(kind, synonym) if is_preferred else NOUNS[kind]
 
 
-def _joint_title(recipe: ChangeRecipe, subjects: _Subjects) -> str:
-    """For files that change as one: the trigger's, and its namesake or else its nearest."""
-    own, *others = (
-        step.place
-        for step in recipe.steps
-        if not (step.optional or is_test(step.place) or is_prose(step.place))
-    )
-    area = subjects.spelt(_area(own, subjects))
-    beside = [place for place in others if dirname(place) == dirname(own)]
-    if recipe.trigger.kind == ANY or len(beside) > 1:
-        others.sort(key=lambda p: (name_words(p) != name_words(own), p not in beside))
-    others.sort(key=is_pattern)
-    partners = (subjects.spelt(_area(place, subjects)) for place in others)
-    partner = next((partner for partner in partners if partner != area), None)
-    if recipe.trigger.kind == ANY:
-        return f"Keep {area} and {partner} in step" if partner else f"Change {area}"
-    for *first, last in _folders(f"{commonpath([own, *others[:2]])}/", subjects)[:1]:
-        if subjects.share(last) >= NAMING_SHARE or singular(last) != last:
-            return f"Add a method to every {subjects.spelt([*first, singular(last)])}"
-        if len(beside) > 1:
-            return f"Add a method across the {subjects.spelt([*first, last])} package"
-    return f"Add a method to {area} and {partner or 'its like'}"
+def _for_every_implementation(recipe: ChangeRecipe, subjects: _Subjects) -> str | None:
+    """For a folder of like things, such as `backends/`, that all gain the same method."""
+    place = recipe.trigger.place
+    beside = [p for p in recipe.places if dirname(p) == dirname(place) and not is_test(p)]
+    *first, last = words_of(basename(dirname(place))) or [""]
+    is_whole = len(beside) > 2 or any(step.action == "change all" for step in recipe.steps)
+    if is_whole and singular(last) not in (last, *NO_KIND):
+        return f"Add a method to every {subjects.spelt([*first, singular(last)])}"
+    return None
 
 
 def _folders(place: str, subjects: _Subjects) -> list[list[str]]:
@@ -185,20 +185,19 @@ def _area(place: str, subjects: _Subjects) -> list[str]:
     return [word for word in folder if word not in own] + own or [subjects.project]
 
 
-def _new_thing(place: str, subjects: _Subjects) -> str:
+def _new_thing(place: str, subjects: _Subjects) -> str | None:
     """A folder of things is named for them. Any other only says what a file is about."""
     if is_prose(place):
-        return "documentation page"
-    folders = _folders(place, subjects) or [[subjects.project]]
-    best = max(folders, key=lambda f: sum(map(subjects.share, f)) + (singular(f[-1]) != f[-1]) / 2)
-    thing = [*best[:-1], singular(best[-1])]
-    if not any(map(subjects.share, best)) and (usual := subjects.usual_term()):
-        return subjects.spelt([usual, *thing] if thing != best else [usual])
-    if thing == best and is_source(place):
-        thing.append("module")
-    elif thing == best and place.endswith("/") and subjects.share(best[-1]) < NAMING_SHARE:
-        thing.append("package")
-    return subjects.spelt(thing)
+        is_page = re.search(r"(?:^|/)docs?/", place) and is_manual(place)
+        return "documentation page" if is_page else None
+    *first, last = words_of(basename(place.partition("/*")[0])) or [subjects.project]
+    thing, usual = singular(last), subjects.usual_thing()
+    is_a_kind = thing not in NO_KIND and thing != subjects.project
+    if is_a_kind and (thing == usual or (thing != last and subjects.share(thing) >= NAMING_SHARE)):
+        return subjects.spelt([*first, thing])
+    if usual and is_a_kind and thing != last:
+        return subjects.spelt([usual, thing])
+    return subjects.spelt(subjects.phrase(usual)) if usual and usual not in _OF_ANY_CODE else None
 
 
 def _objection(term: str, subjects: _Subjects) -> str:

@@ -4,8 +4,9 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, lru_cache
-from posixpath import dirname, splitext
+from fnmatch import fnmatchcase as fnmatch
+from functools import cache, cached_property, lru_cache
+from posixpath import basename, dirname, splitext
 from typing import Literal, NamedTuple
 
 from ledger.codebase.files import is_generated, is_test, parents
@@ -15,11 +16,14 @@ from ledger.schemas.commits import CommitRecorded
 
 MIN_GROUP_FILES = 3
 ALL_SHARE = 0.75
+TREE_LEVELS = 3
+BANNERS_READ = 5
 
 Action = Literal["add", "change", "change all"]
 _CHANGELOG = re.compile(r"(?i)(?:.*/)?(?:changes|changelog|history|news)(?:\.(?:md|rst|txt))?")
 _PROSE = re.compile(r"\.(?:md|mdx|rst|txt|adoc)$|[a-z*]\.[1-8](?:\.in)?$")
 _BUILD_TEXT = re.compile(r"(?:^|/)(?:CMakeLists|version|requirements[^.]*)\.txt$")
+_INDEX = re.compile(r"mod\.rs|__init__\.py|index\.[jt]sx?")
 _TEST_AFFIX = re.compile(r"(test_)?.*?([._](?:test|spec)|Tests?)?(\.\w+)?")
 
 
@@ -44,7 +48,7 @@ class PlaceIndex:
         self.members: dict[str, list[str]] = defaultdict(list)
         for path in sorted(self.files):
             born = self.born.setdefault(path, -1)
-            for place in {path, group_of(path), *_test_places(path)}:
+            for place in {path, group_of(path), *_test_places(path), *_trees(path)}:
                 self.members[place].append(path)
             for folder in parents(path):
                 self.born[f"{folder}/"] = min(born, self.born.get(f"{folder}/", born))
@@ -67,7 +71,20 @@ class PlaceIndex:
         return max(1, len(self.commits[turn].changes) - max(map(len, alike), default=1) + 1)
 
     def is_generated(self, place: str) -> bool:
-        return place in self.files and is_generated(self.text(place))
+        """Of a pattern, whether nearly all of its files are."""
+        members = self.members.get(place, [])
+        read = members[:: len(members) // BANNERS_READ + 1]
+        return "**" not in place and 4 * sum(map(self._is_generated, read)) > 3 * len(read)
+
+    def _is_generated(self, path: str) -> bool:
+        is_marked = any(fnmatch(f"/{path}", glob) for glob in self._marked_generated)
+        return is_marked or is_snapshot(path) or is_generated(self.text(path))
+
+    @cached_property
+    def _marked_generated(self) -> list[str]:
+        text = self.text(".gitattributes") if ".gitattributes" in self.files else ""
+        globs = re.findall(r"(?m)^([^#\s]+)\s(?:.*\s)?linguist-generated(?!=false)", text)
+        return [glob if glob.startswith("/") else f"*/{glob}" for glob in globs]
 
     def added(self, turn: int, mark: PlaceSignal) -> list[tuple[str, str, str]]:
         """The file, kind and name of all that a commit added at a mark."""
@@ -78,6 +95,10 @@ class PlaceIndex:
             if change.path in files
             for kind, _, name in (signal.partition(":") for signal in change.signals)
         ]
+
+    def _is_nested(self, tree: str) -> bool:
+        members = self.members[tree]
+        return dirname(members[0]) != dirname(members[-1])
 
     def _marks(self, turn: int, commit: CommitRecorded) -> dict[PlaceSignal, list[str]]:
         marks: dict[PlaceSignal, list[str]] = defaultdict(list)
@@ -94,8 +115,13 @@ class PlaceIndex:
                     marks[PlaceSignal("change", group)].append(path)
             for place in _test_places(path):
                 marks[PlaceSignal("change", place)].append(path)
+            is_new = change.status == "added"
+            has_option = any(signal.startswith("option:") for signal in change.signals)
+            for tree in _trees(path):
+                if is_index(tree) != (is_new or has_option) and self._is_nested(tree):
+                    marks[PlaceSignal("add" if is_new else "change", tree)].append(path)
         for (action, place), paths in list(marks.items()):
-            if action == "change" and len(paths) >= MIN_GROUP_FILES:
+            if action == "change" and "**" not in place and len(paths) >= MIN_GROUP_FILES:
                 present = sum(self.born[path] < turn for path in self.members[place])
                 if len(paths) >= ALL_SHARE * present:
                     marks[PlaceSignal("change all", place)] = paths
@@ -109,6 +135,16 @@ def group_of(path: str) -> str:
     affixes = _TEST_AFFIX.fullmatch(name)
     start, end = (affixes[1] or "", affixes[2] or "") if affixes else ("", "")
     return f"{folder}{slash}{start}*{end}{splitext(name)[1]}"
+
+
+def is_snapshot(path: str) -> bool:
+    """Whether it is output that a test run records."""
+    return bool(re.search(r"\.(?:snap|ambr|golden)$|(?:tests?/(?:.*/)?|__)snapshots(?:__)?/", path))
+
+
+def is_index(place: str) -> bool:
+    """Whether it is the file that lists its folder's modules."""
+    return bool(_INDEX.fullmatch(basename(place)))
 
 
 def is_pattern(place: str) -> bool:
@@ -147,6 +183,14 @@ def renamed(place: str, renames: dict[str, str], files: frozenset[str]) -> str |
 def _places_of(path: str) -> Iterator[str]:
     yield from (path, group_of(path), *_test_places(path))
     yield from map(_any_folder, parents(path))
+    yield from _trees(path)
+
+
+@lru_cache(maxsize=50_000)
+def _trees(path: str) -> tuple[str, ...]:
+    """Its like at any depth, as where commands have subcommands: `cli/commands/**/*.rs`."""
+    name = basename(path if is_index(path) else group_of(path))
+    return tuple(f"{folder}/**/{name}" for folder in [*parents(path)][:TREE_LEVELS])
 
 
 def _any_folder(folder: str) -> str:

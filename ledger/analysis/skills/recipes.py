@@ -1,22 +1,25 @@
 """The steps of a kind of change, tried on commits that they were not mined from."""
 
 from collections import Counter
-from itertools import chain
+from itertools import chain, pairwise
 from math import log2, sqrt
 from statistics import fmean, median
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.analysis.skills.places import (
     PlaceIndex,
     PlaceSignal,
     group_of,
     is_changelog,
+    is_index,
     is_pattern,
     is_prose,
 )
 from ledger.analysis.skills.signals import kinds_in
 from ledger.analysis.skills.triggers import (
+    ANY,
     DOMINANT_SHARE,
     MIN_MINED_COMMITS,
     MIN_TRIALS,
@@ -42,7 +45,9 @@ MAX_OPTIONAL_STEPS = 3
 
 ABANDONED_GAPS = 5
 """A kind of change has stopped after this many times its usual gap."""
-BURST_SHARE = 0.1
+MIN_OCCASIONS = 4
+OCCASION_SHARE = 0.005
+"""Commits that lie closer than this part of the history are one piece of work."""
 LIST_SHARE = 0.6
 FOCUSED_FILES = 6
 DEVIATIONS = 1.3
@@ -57,6 +62,8 @@ class ChangeRecipe(Struct, frozen=True):
     hits: list[int]
     misses: list[int]
     value: float
+    is_habit: bool
+    """Whether it happened on several occasions, and has not stopped."""
 
     @property
     def turns(self) -> list[int]:
@@ -65,7 +72,8 @@ class ChangeRecipe(Struct, frozen=True):
     @property
     def is_proven(self) -> bool:
         trials = len(self.hits) + len(self.misses)
-        return len(self.hits) >= max(MIN_TRIALS, MIN_HIT_RATE * trials) and not self.has_lapsed
+        is_followed = len(self.hits) >= max(MIN_TRIALS, MIN_HIT_RATE * trials)
+        return is_followed and self.is_habit and not self.has_lapsed
 
     @property
     def has_lapsed(self) -> bool:
@@ -98,7 +106,8 @@ def _recipe(atlas: PlaceIndex, trigger: Trigger, turns: list[int]) -> ChangeReci
     required = [PlaceSignal(step.action, step.place) for step in steps[1:] if not step.optional]
     if not any(lifts[mark] >= MIN_LIFT or len(turns) > others for mark in required):
         return None
-    if atlas.is_generated(trigger.place):  # No change starts there.
+    is_output = trigger.kind == ANY and atlas.is_generated(group_of(trigger.place))
+    if is_output or atlas.is_generated(trigger.place):  # No change starts there.
         return None
     hits = [turn for turn in later if _follows(atlas, turn, required)]
     misses = [turn for turn in later if turn not in hits]
@@ -107,8 +116,20 @@ def _recipe(atlas: PlaceIndex, trigger: Trigger, turns: list[int]) -> ChangeReci
     value *= (len(turns) / LATEST_COMMITS) ** 0.1
     if trigger.kind in VAGUE:
         value *= _focus(atlas, trigger, turns)
+    steps = [steps[0], *(_as_of_late(atlas, step, later) for step in steps[1:])]
+    if all(step.optional for step in steps[1:]):
+        return None
     steps += _new_habits(atlas, later, steps)
-    return ChangeRecipe(trigger, steps, mined, hits, misses, round(value, 3))
+    occasions = 1 + sum(b - a > OCCASION_SHARE * len(atlas.commits) for a, b in pairwise(turns))
+    is_habit = occasions >= MIN_OCCASIONS and not _has_stopped(atlas, turns)
+    return ChangeRecipe(trigger, steps, mined, hits, misses, round(value, 3), is_habit)
+
+
+def _as_of_late(atlas: PlaceIndex, step: SkillStep, later: list[int]) -> SkillStep:
+    """A step that most of the later commits skipped is no longer asked for."""
+    taken = sum(PlaceSignal(step.action, step.place) in atlas.marks[turn] for turn in later)
+    is_dropped = len(later) >= MIN_TRIALS and 2 * taken < len(later) and not step.optional
+    return replace(step, optional=True) if is_dropped else step
 
 
 def _counts(atlas: PlaceIndex, turns: list[int]) -> Counter[PlaceSignal]:
@@ -123,7 +144,7 @@ def _follows(atlas: PlaceIndex, turn: int, required: list[PlaceSignal]) -> bool:
 def _has_moved_on(atlas: PlaceIndex, trigger: Trigger) -> bool:
     """Whether the file no longer has such things at all: they now go elsewhere."""
     place, kind = trigger
-    is_lasting = kind in ("option", "route", "setting", "script", "version", "command")
+    is_lasting = kind in ("option", "route", "setting", "version", "command")
     return is_lasting and not is_pattern(place) and kind not in kinds_in(place, atlas.text(place))
 
 
@@ -138,12 +159,16 @@ def _steps(
     def is_optional(mark: PlaceSignal) -> bool:
         """More is asked of "some file in this folder", and of a file that changes all the time."""
         is_busy = lifts[mark] < 2 * MIN_LIFT and not is_changelog(mark.place)
-        is_loose = is_busy or (mark.action == "change" and is_pattern(mark.place))
+        is_any = mark.action == "change" and is_pattern(mark.place) and not is_index(mark.place)
+        if is_any and not (is_test(mark.place) or is_prose(mark.place)):
+            return lifts[mark] < 2 * MIN_LIFT or shares[mark] < DOMINANT_SHARE
+        is_loose = is_busy or is_any
         return shares[mark] < (LOOSE_STEP_SHARE if is_loose else STEP_SHARE)
 
-    def exactness(mark: PlaceSignal) -> tuple[bool, int, float, str]:
+    def exactness(mark: PlaceSignal) -> tuple[bool, int, int, float, int, str]:
         kind = 0 if mark.action != "change" else 1 + is_pattern(mark.place) + ("**" in mark.place)
-        return is_optional(mark), kind, -shares[mark], mark.place
+        breadth = len(atlas.members[mark.place]) if "**" in mark.place else 0
+        return is_optional(mark), kind, breadth, -shares[mark], -len(mark.place), mark.place
 
     whole = PlaceSignal("change all", group_of(first.place))
     if first.action == "change" and shares.get(whole, 0) >= STEP_SHARE:
@@ -165,12 +190,16 @@ def _steps(
 
 def _covers(atlas: PlaceIndex, mark: PlaceSignal, taken: PlaceSignal) -> bool:
     """Whether a step that is taken already makes this one needless."""
+    inside = atlas.members[mark.place]
+    if mark.action == "add" and "**" in mark.place + taken.place and taken.action == "add":
+        return not set(inside).isdisjoint(atlas.members[taken.place])
     if is_pattern(mark.place) and mark.action == "change":
-        inside = atlas.members[mark.place]
         if taken.action == "add":
             overlaps = not set(inside).isdisjoint(atlas.members[taken.place])
             return overlaps and ("**" in mark.place or mark.place == taken.place)
         return taken.place in inside or atlas.members[taken.place][0] in inside
+    if is_index(taken.place) and mark.place in atlas.members[taken.place]:
+        return True
     return taken.action == "change all" and group_of(mark.place) == taken.place
 
 
@@ -204,22 +233,24 @@ def _surprise(mark: PlaceSignal, lift: float) -> float:
     return weight * log2(1 + min(lift, 10))
 
 
-def _currency(atlas: PlaceIndex, turns: list[int]) -> float:
-    """Less for a kind of change that is old, and much less for one that has stopped."""
+def _has_stopped(atlas: PlaceIndex, turns: list[int]) -> bool:
     gap = (turns[-1] - turns[0]) / (len(turns) - 1)
-    has_stopped = len(atlas.commits) - turns[-1] > max(ABANDONED_GAPS * gap, len(atlas.commits) / 4)
-    return (0.4 + 0.6 * fmean(turns[-3:]) / len(atlas.commits)) * (0.6 if has_stopped else 1)
+    return len(atlas.commits) - turns[-1] > max(ABANDONED_GAPS * gap, len(atlas.commits) / 2)
+
+
+def _currency(atlas: PlaceIndex, turns: list[int]) -> float:
+    """Less for a kind of change that is old."""
+    return 0.4 + 0.6 * fmean(turns[-3:]) / len(atlas.commits)
 
 
 def _focus(atlas: PlaceIndex, trigger: Trigger, turns: list[int]) -> float:
     """What is left of a vague trigger's value.
 
-    Less where large commits or one burst of work only swept the file along. Nearly all if the file
-    is a list of like things, which hardly changes but to gain one.
+    Less where large commits only swept the file along. Nearly all if the file is a list of like
+    things, which hardly changes but to gain one.
     """
-    burst = 0.4 if turns[-1] - turns[0] < BURST_SHARE * len(atlas.commits) else 1
     changes = atlas.count(trigger.mark, since=turns[0])
-    if trigger.kind in ("function", "class", "key") and len(turns) >= LIST_SHARE * changes:
-        return 0.8 * burst
+    if trigger.kind == "key" and len(turns) >= LIST_SHARE * changes:
+        return 0.8
     size = median(atlas.size(turn) for turn in turns)
-    return VAGUE[trigger.kind] * min(1, FOCUSED_FILES / size) * burst
+    return VAGUE[trigger.kind] * min(1, FOCUSED_FILES / size)

@@ -35,6 +35,7 @@ _PYTHON = [
     ("route", _ROUTE),
     ("route", rf"(?:re_)?path\(r?{_QUOTE}([^\"'\s]+)"),
     ("command", r"@(\w+)\.command\("),
+    ("command", rf"(?:\w+ = )?\w+\.add_(?:parser|subcommand)\((?:\n[+-] *)?{_QUOTE}([\w-]+)"),
     ("option", rf"(?:@?[\w.]*(?:option|argument)\((?:{_QUOTE}-\w{_QUOTE}, )?)?{_QUOTE}(--[\w-]+)"),
     ("function", r"(?:async )?def (\w+)"),
     ("class", r"class (\w+)"),
@@ -60,6 +61,8 @@ _RUST = [
     ("test", r"#\[test\]\n[+-] *fn (\w+)"),
     ("route", r'(?:#\[(?:get|post|put|delete)|\.route)\("(/[^"]*)'),
     ("option", r'(?:\.long\(|#\[(?:arg|clap)\(.*long = )"([\w-]+)"'),
+    ("option", r"#\[(?:arg|clap)\(.*\blong\b.*\n[+-] *(?:pub\S* )?(\w+):"),
+    ("command", r"#\[derive\(.*\b(?:Args|Parser)\b.*\n(?:[+-]#.*\n)*[+-](?:pub\S* )?struct (\w+)"),
     ("function", r"(?:pub(?:\(\w+\))? )?(?:async )?fn (\w+)"),
     ("class", r"(?:pub(?:\(\w+\))? )?(?:struct|enum|trait) (\w+)"),
 ]
@@ -77,7 +80,6 @@ _RUBY = [
 _VERSION = ("version", rf'"?version"? ?[=:] ?{_QUOTE}?(\d[\w.-]+)')
 _KEY = ("key", r'"?([A-Za-z][\w.-]*)"? ?[=:]')
 _MIGRATION = ("migration", r"[^\n]{0,60}?(?:CREATE|ALTER) TABLE (?:IF NOT EXISTS )?\W?(\w+)")
-_SCRIPT_NAME = ("script", r"(?<=\n.)([A-Za-z][\w-]*):(?!=)")
 
 _PATTERNS = {
     name: _ANY_LANGUAGE * (name in GRAMMARS) + patterns
@@ -93,9 +95,7 @@ _PATTERNS = {
         "VERSION version.txt": [("version", r"v?(\d+\.[\w.-]+)")],
         ".sql": [_MIGRATION],
         ".json .yml .yaml .properties": [_KEY],
-        "pyproject.toml Cargo.toml setup.cfg gradle.properties": [_VERSION],
-        "package.json": [_VERSION, ("script", r'"([\w:-]+)": "[a-z][\w-]* ')],
-        "Makefile justfile Justfile": [_SCRIPT_NAME],
+        "pyproject.toml Cargo.toml setup.cfg gradle.properties package.json": [_VERSION],
     }.items()
     for name in names.split()
 }

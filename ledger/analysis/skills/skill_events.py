@@ -1,18 +1,17 @@
 """Turns a repo's history into the events that bring its skills up to date."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from hashlib import sha256
-from posixpath import dirname
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ledger.analysis.skills.freshness import MinedRepo, StoredSkill, judge
-from ledger.analysis.skills.places import PlaceIndex, is_changelog, is_pattern, renamed
+from ledger.analysis.skills.names import SkillName, name_of
+from ledger.analysis.skills.places import PlaceIndex, is_prose, renamed
 from ledger.analysis.skills.recipes import ChangeRecipe, recipes
 from ledger.analysis.skills.skill_text import Writer
-from ledger.analysis.skills.triggers import NEW, SHARED, VAGUE, Trigger
-from ledger.codebase.files import is_test
+from ledger.analysis.skills.triggers import ANY, NEW, VAGUE, Trigger
 from ledger.schemas.base import Event
 from ledger.schemas.skills import SkillMined
 from ledger.sources.repos.checkouts import COMMIT_PREFIX, repo_name
@@ -41,14 +40,13 @@ def revise(repo: str, head: MinedRepo, known: Sequence[StoredSkill]) -> Revision
     decided = {trigger for trigger, old in by_trigger.items() if old.is_decided}
     events: list[Event] = []
     standing: dict[str, StoredSkill] = {}
-    names: set[str] = set()
     project = head.tree.git.root.name if repo.startswith(COMMIT_PREFIX) else repo_name(repo)
-    for recipe in _distinct(found.values(), decided, by_trigger):
+    names = {key: name for key in found if (name := name_of(atlas, found[key], project))}
+    for recipe in _distinct([found[key] for key in names], names, decided, by_trigger):
         old = by_trigger.get(recipe.trigger)
         id = old.latest.skill if old else _id(repo, recipe.trigger)
-        skill = Writer(atlas, recipe, head.families, head.checks).skill(id, repo, project, names)
+        skill = Writer(atlas, recipe, head).skill(id, repo, names[recipe.trigger])
         skill = _in_former_words(skill, old.latest, head) if old else skill
-        names.add(skill.text.partition("\n")[0].removeprefix("# "))
         if not old or skill != old.latest:
             events.append(skill)
         standing[id] = _updated(old, skill)
@@ -100,14 +98,17 @@ def _updated(old: StoredSkill | None, skill: SkillMined) -> StoredSkill:
 
 
 def _distinct(
-    found: Collection[ChangeRecipe], decided: Collection[Trigger], known: Collection[Trigger]
+    found: Collection[ChangeRecipe],
+    names: Mapping[Trigger, SkillName],
+    decided: Collection[Trigger],
+    known: Collection[Trigger],
 ) -> list[ChangeRecipe]:
     """The best recipes that differ. Those that were decided on stay, and keep their rivals out."""
 
     def rank(recipe: ChangeRecipe) -> tuple[bool, bool, bool, float]:
         incumbency = 1.25 if recipe.trigger in known else 1  # Ids should outlast small shifts.
         # A vague trigger can flatter a recipe, by leaving out the commits that skipped a step.
-        is_exact = recipe.trigger.kind not in VAGUE
+        is_exact = recipe.trigger.kind not in VAGUE and not is_prose(recipe.trigger.place)
         return recipe.trigger in decided, recipe.is_proven, is_exact, recipe.value * incumbency
 
     chosen: list[ChangeRecipe] = []
@@ -116,7 +117,10 @@ def _distinct(
     for recipe in sorted(worthy, key=rank, reverse=True):
         if recipe.trigger in decided:
             chosen.append(recipe)
-        elif room[recipe.is_proven] and not any(_repeats(recipe, other) for other in chosen):
+        elif room[recipe.is_proven] and not any(
+            names[recipe.trigger].text == names[other.trigger].text or _repeats(recipe, other)
+            for other in chosen
+        ):
             room[recipe.is_proven] -= 1
             chosen.append(recipe)
     return chosen
@@ -124,9 +128,8 @@ def _distinct(
 
 def _is_worth_reading(recipe: ChangeRecipe) -> bool:
     if not recipe.hits:
-        return not recipe.misses
-    is_loose = all(is_pattern(place) for place in recipe.places)
-    return recipe.value >= MIN_VAGUE_VALUE or not (is_loose or recipe.trigger.kind in VAGUE)
+        return not recipe.misses and recipe.trigger.kind != ANY
+    return recipe.value >= MIN_VAGUE_VALUE or recipe.trigger.kind not in VAGUE
 
 
 def _repeats(recipe: ChangeRecipe, chosen: ChangeRecipe) -> bool:
@@ -134,20 +137,8 @@ def _repeats(recipe: ChangeRecipe, chosen: ChangeRecipe) -> bool:
     turns, others = recipe.turns, chosen.turns
     # Each keeps only its latest commits, so they are compared over the time that both cover.
     mine = {turn for turn in turns if turn >= others[0]} or set(turns)
-    places, theirs = recipe.places, chosen.places
-    # A release is one kind of change, however many files hold the version.
-    adds_steps = recipe.trigger.kind not in (*VAGUE, "version") and len(places - theirs) > 1
-    if len(mine.intersection(others)) > MAX_OVERLAP * len(mine) and not adds_steps:
-        return True
-    if recipe.trigger.kind in VAGUE:
-        # "And its test, and the changelog" needs saying only once.
-        is_routine = chosen.trigger.kind in VAGUE and all(
-            sum(not (is_test(p) or is_changelog(p)) for p in both) == 1 for both in (places, theirs)
-        )
-        return is_routine or recipe.trigger.place == chosen.trigger.place or places <= theirs
-    is_alike = recipe.trigger.thing == chosen.trigger.thing and bool(places & theirs)
-    if recipe.trigger.signal == NEW:
-        return chosen.trigger.kind == NEW and dirname(recipe.trigger.place) == dirname(
-            chosen.trigger.place
-        )
-    return is_alike and (recipe.trigger.kind != SHARED or recipe.trigger.place in theirs)
+    shared = len(mine.intersection(others))
+    # New things come with options and keys of their own, which are also added alone.
+    is_within = chosen.trigger.kind != NEW and recipe.trigger.kind == NEW
+    adds_nothing = recipe.trigger.kind in (ANY, "key") and recipe.places <= chosen.places
+    return adds_nothing or (shared > MAX_OVERLAP * len(mine) and not is_within)

@@ -5,23 +5,28 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from posixpath import basename, commonpath
 
-from ledger.analysis.skills.check_commands import Check, checks_for
-from ledger.analysis.skills.names import NOUNS, name_of, with_article
+from ledger.analysis.skills.check_commands import checks_for, task_line
+from ledger.analysis.skills.freshness import MinedRepo
+from ledger.analysis.skills.names import NOUNS, SkillName, with_article
 from ledger.analysis.skills.places import (
     PlaceIndex,
     PlaceSignal,
     group_of,
     is_changelog,
+    is_index,
     is_pattern,
     is_prose,
+    is_snapshot,
 )
 from ledger.analysis.skills.recipes import ChangeRecipe
-from ledger.analysis.skills.triggers import ANY, NEW
-from ledger.codebase.files import is_test
+from ledger.analysis.skills.triggers import NEW, TOPIC
+from ledger.codebase.files import BANNER_CHARS, is_test
+from ledger.codebase.git import GitError, literal
 from ledger.codebase.symbols import is_source
 from ledger.log.redaction import redact
+from ledger.projectors.cochange import name_words
 from ledger.schemas.base import Evidence
-from ledger.schemas.skills import Family, SkillMined, SkillStep
+from ledger.schemas.skills import SkillMined, SkillStep
 from ledger.text.formats import one_line
 
 USUAL_SHARE = 0.5
@@ -30,16 +35,20 @@ MAX_LISTED = 5
 QUOTE_CHARS = 80
 
 _PLAIN_NAME = re.compile(r"[\w./{}:$-]+")
+_QUOTABLE = re.compile(r"(?!//|# |/?\*)(?=.*\w{3})[ -_a-~]{6,90}")
+"""A short line of code, with nothing that could end a code span."""
+_RELEASE_GUIDE = re.compile(
+    r"(?i)(?:\.github/|docs?/(?:\w+/)?)?(?:releas(?:e|ing)(?:[-_](?:process|checklist))?)\.(?:md|rst)"
+)
+_GENERATED_PART = re.compile(
+    r"(?im)\[\[\[cog|^(?:<!--|\.\. ).*(?:(?:begin|start)\b.*generated|generated.*\b(?:begin|start))"
+)
 
 
 class Writer:
-    def __init__(
-        self,
-        atlas: PlaceIndex,
-        recipe: ChangeRecipe,
-        families: Sequence[Family],
-        checks: Sequence[Check],
-    ) -> None:
+    def __init__(self, atlas: PlaceIndex, recipe: ChangeRecipe, head: MinedRepo) -> None:
+        self.tree = head.tree
+        self.recorded = head.commits
         self.atlas = atlas
         self.recipe = recipe
         self.first, *rest = recipe.steps
@@ -52,23 +61,22 @@ class Writer:
             if step.optional
             and (step.lately or not (step.place in lately or said >= {*atlas.members[step.place]}))
         ]
-        self.checks = checks_for(checks, [step.place for step in (self.first, *self.required)])
+        self.checks = checks_for(head.checks, [step.place for step in (self.first, *self.required)])
         self.example = max(recipe.turns, key=self._typicality)
+        # A step that only some commits took must be plainly a part of the change.
+        self.optional = [s for s in self.optional if _follows_code(s.place) or self._is_telling(s)]
         own = {path for turn in recipe.turns for path in self._files(self.first, turn)}
-        family = max(families, key=lambda family: len(own.intersection(family.files)), default=None)
+        family = max(head.families, key=lambda kin: len(own.intersection(kin.files)), default=None)
         self.family = family if family and own.intersection(family.files) else None
 
-    def skill(self, id: str, repo: str, project: str, taken: set[str]) -> SkillMined:
-        """`taken` are the names of the repo's other skills."""
+    def skill(self, id: str, repo: str, name: SkillName) -> SkillMined:
         recipe, commits = self.recipe, self.atlas.commits
-        name = name_of(self.atlas, recipe, project)
-        title = name.text if name.text not in taken else f"{name.text} in {self.first.place}"
         cited = sorted(recipe.turns, key=lambda turn: (turn != self.example, -turn))
         own = self.first.place
         return SkillMined(
             id,
             repo,
-            redact("\n\n".join([f"# {title}", self._when(name.text), *self._sections()])),
+            redact("\n\n".join([f"# {name.text}", self._when(name.text), *self._sections()])),
             "draft" if recipe.is_proven else "pattern",
             *recipe.trigger,
             steps=(self.first, *self.required, *self.optional),
@@ -95,18 +103,18 @@ class Writer:
 
     def _when(self, name: str) -> str:
         place, kind = self.first.place, self.recipe.trigger.kind
-        if kind == ANY:
-            return f"Use this when you change `{place}`, which seldom changes alone."
         where = f"under `{place.partition('*')[0]}`" if kind == NEW else f"in `{place}`"
         return f"Use this when you {name[0].lower()}{name[1:]}. The change starts {where}."
 
     def _sections(self) -> Iterator[str]:
-        steps = [self.first, *self.required][self._widens_first(self.required[0]) :]
+        new = [step for step in self.optional if step.lately and self._is_telling(step)]
+        steps = [self.first, *sorted([*self.required, *new], key=self._order)]
+        steps = steps[self._widens_first(steps[1]) :]
         yield "## Steps"
-        yield "\n".join(f"{n}. {self._instruction(step)}" for n, step in enumerate(steps, 1))
-        for label, lately in (("Recent changes also touched", True), ("Sometimes needed", False)):
-            if places := [self._place(step) for step in self.optional if step.lately == lately]:
-                yield f"{label}: {', '.join(places)}."
+        lines = [*map(self._instruction, steps), *self._rest_of_release()]
+        yield "\n".join(f"{n}. {line}" for n, line in enumerate(lines, 1))
+        if places := [self._place(step) for step in self.optional if step not in new]:
+            yield f"Sometimes needed: {', '.join(places)}."
         yield "## Example"
         show = f"`git show {self.atlas.commits[self.example].sha[:10]}`"
         if self.first.action == "add":
@@ -118,35 +126,146 @@ class Writer:
             yield "## Check"
             yield "\n".join(f"- `{check.line}` (from `{check.source}`)" for check in self.checks)
 
+    def _rest_of_release(self) -> Iterator[str]:
+        """Lock files drive no pattern, and tagging and publishing leave no commit."""
+        if self.recipe.trigger.kind != "version":
+            return
+        example = next(c for c in self.recorded if c.sha == self.atlas.commits[self.example].sha)
+        locks = [c.path for c in example.changes if c.role == "lock" and c.path in self.atlas.files]
+        if locks:
+            yield f"Have the package manager refresh {_listed(locks[:MAX_LISTED], 'and')}."
+        for guide in sorted(filter(_RELEASE_GUIDE.fullmatch, self.atlas.files))[:1]:
+            yield f"For tagging, publishing and the rest, follow `{guide}`."
+
     def _instruction(self, step: SkillStep) -> str:
-        if step.action == "add":
-            return f"Add {self._place(step)}{self._contents(step)}."
         if self.atlas.is_generated(step.place):
-            return f"Regenerate {self._place(step)}, as its first lines say. Do not edit it."
+            return (
+                f"Regenerate `{step.place}`{self._generator(step.place)}. Do not edit it by hand."
+            )
+        if step.action == "add":
+            models = self._files(step, self.example) if step.place[-1] != "/" else []
+            like = f", such as `{basename(models[0])}`" if models and step is not self.first else ""
+            return f"Add {self._place(step)}{like}{self._contents(step)}."
         kind, names = self._additions(step)
         like = f", such as {_listed(names, 'or')}" if names else ""
-        if kind == "version":
+        if self._sets_version(step):
             return f"Set the version in {self._place(step)}."
         if kind == "deprecation":
             return f"Mark it as deprecated in {self._place(step)}."
-        if kind:
-            return f"Add {with_article(NOUNS[kind])} to {self._place(step)}{like}."
         if is_changelog(step.place):
             return f"Add an entry to {self._place(step)}."
-        return f"Update {self._place(step)}."
+        added = self._example_lines(step)
+        naming = sorted(self._naming(added), key=len)[:EXAMPLES]
+        if naming and kind in ("key", "function", "class") and step.action == "change":
+            kind = kind if self.recipe.trigger.kind == "key" and step is self.first else ""
+        if kind in ("function", "class") and step is self.first:
+            return f"Add it to {self._place(step)}{like}."
+        if kind and (kind not in ("function", "class") or names):
+            return f"Add {with_article(NOUNS[kind])} to {self._place(step)}{like}."
+        if is_prose(step.place) and _GENERATED_PART.search(self._text(step)):
+            how = self._generator(step.place)
+            return f"Regenerate the generated parts of `{step.place}`{how}. Edit only the rest."
+        if is_prose(step.place):
+            return f"Document it in {self._place(step)}."
+        if is_test(step.place):
+            return f"Cover it in {self._place(step)}."
+        lines = naming or added * (len(added) <= EXAMPLES)
+        as_in = f", as the example does with {_listed(lines, 'and')}" if lines else ""
+        return f"Update {self._place(step)}{as_in}."
+
+    def _text(self, step: SkillStep) -> str:
+        return "" if is_pattern(step.place) else self.atlas.text(step.place)
+
+    def _is_telling(self, step: SkillStep) -> bool:
+        """Whether it plainly belongs to the change, and was not just done at the same time."""
+        if self.atlas.is_generated(step.place) or is_changelog(step.place):
+            return True
+        names_it = self._sets_version(step) or self._naming(self._example_lines(step))
+        return bool(names_it) and not is_test(step.place)
+
+    def _sets_version(self, step: SkillStep) -> bool:
+        if is_changelog(step.place) or self.recipe.trigger.kind != "version":
+            return self._additions(step)[0] == "version"
+        new = self.atlas.added(self.example, self.recipe.trigger.mark)
+        added = self._added_lines(step)
+        is_small = len(added) <= MAX_LISTED
+        return is_small and any(n in line for _, k, n in new if k == "version" for line in added)
+
+    def _naming(self, lines: list[str]) -> list[str]:
+        new = self._new_names()
+        return [line for line in lines if any(name in _letters(line) for name in new)]
+
+    def _example_lines(self, step: SkillStep) -> list[str]:
+        """The lines that the example added there, if they can be quoted and still stand."""
+        text = "".join(map(self.atlas.text, self._files(step, self.example)[:1]))
+        lines = (" ".join(line.split()) for line in self._added_lines(step) if line in text)
+        return list(dict.fromkeys(filter(_QUOTABLE.fullmatch, lines)))
+
+    def _added_lines(self, step: SkillStep) -> list[str]:
+        commit = self.atlas.commits[self.example]
+        paths = self._files(step, self.example)[:1]
+        if not paths:
+            return []
+        options = ("--format=", "--patch", "--unified=0", "--no-walk", commit.sha)
+        try:
+            diff = self.tree.git.run("log", *options, "--", literal(paths[0]))
+        except GitError:  # A shallow or partial clone may lack it.
+            return []
+        return [line.strip() for line in re.findall(r"(?m)^\+(?!\+\+)(.*)", diff)]
+
+    def _new_names(self) -> set[str]:
+        if self.first.action == "add":
+            folder = self.first.place.partition("*")[0]
+            paths = self._files(self.first, self.example)
+            names = ["".join(name_words(path)) for path in paths]
+            if self.first.place.endswith("/"):
+                names = [path.removeprefix(folder).partition("/")[0] for path in paths]
+        else:
+            added = self.atlas.added(self.example, self.recipe.trigger.mark)
+            names = [name for _, kind, name in added if kind == self.recipe.trigger.kind]
+            if self.recipe.trigger.signal.startswith(TOPIC):
+                term = self.recipe.trigger.signal.removeprefix(TOPIC)
+                subject = self.atlas.commits[self.example].subject
+                names = re.findall("`(.+?)`", subject) or re.findall(rf"(\S+) {term}", subject)
+        return {letters for letters in map(_letters, names) if len(letters) > 2}
+
+    def _generator(self, place: str) -> str:
+        """The one task that names the file, or else the command that its first lines name."""
+        path = self.atlas.members[place][0]
+        named = place.partition("*")[0] if is_pattern(place) else basename(path)
+        lines = {
+            line
+            for target in self.tree.targets
+            if re.search("gen|cog", target.name)
+            and (named in target.body or group_of(path) in target.body)
+            if (line := task_line(self.tree, target))
+        }
+        banner = self.atlas.text(path)[:BANNER_CHARS]
+        lines = lines or set(
+            re.findall(r"(?i)(?:run|by|with|using) [`\"']([\w./][\w ./:=-]+)[`\"']", banner)
+        )
+        if len(lines) == 1:
+            return f" with `{lines.pop()}`"
+        return " by running the tests with snapshot updates on" if is_snapshot(path) else ""
 
     def _place(self, step: SkillStep) -> str:
+        if self.atlas.is_generated(step.place):
+            return f"`{step.place}` (regenerate it, and do not edit it)"
         if step.action == "add":
             is_module = step.place[-1] == "*" and ".gitmodules" in (s.place for s in self.required)
             noun = "folder" if step.place[-1] == "/" else "submodule" if is_module else "file"
-            return f"a {noun} `{step.place}`"
+            return f"a {'test ' * is_test(step.place)}{noun} `{step.place}`"
         if step.action == "change all":
             return f"every `{step.place}`"
         if not is_pattern(step.place):
             return f"`{step.place}`"
+        if is_index(step.place):
+            return f"the nearest `{step.place}`"
         counts = Counter(path for turn in self.recipe.turns for path in self._files(step, turn))
         usual = [basename(path) for path, count in counts.most_common(EXAMPLES) if count > 1]
-        return f"the fitting `{step.place}`" + (f" (often {_listed(usual, 'or')})" if usual else "")
+        return f"the matching `{step.place}`" + (
+            f" (often {_listed(usual, 'or')})" if usual else ""
+        )
 
     def _contents(self, step: SkillStep) -> str:
         """The files that a new folder usually has, and the shape that its code usually takes."""
@@ -211,11 +330,17 @@ class Writer:
     def _widens_first(self, step: SkillStep) -> bool:
         return step.action == "change all" and step.place == group_of(self.first.place)
 
-    def _order(self, step: SkillStep) -> tuple[bool, bool, bool, bool, int, float, str]:
+    def _order(self, step: SkillStep) -> tuple[bool, int, bool, bool, int, float, str]:
         """git keeps no order within a commit: near code, other code, data, tests, documents."""
         place = step.place
         nearness = len(commonpath([place, self.first.place]))
-        kinds = is_prose(place), is_test(place), not is_source(place)
+        is_derived = is_prose(place) or self.atlas.is_generated(place)
+        is_data = not is_source(place) and step.action != "add"
+        kinds = (
+            is_derived + is_changelog(place) + self.atlas.is_generated(place),
+            is_test(place),
+            is_data,
+        )
         return not self._widens_first(step), *kinds, -nearness, -step.share, place
 
 
@@ -223,6 +348,15 @@ def _template(path: str) -> str:
     """`<name>.go` for a file that is named after its folder."""
     *_, folder, name = path.split("/")
     return name.replace(folder, "<name>", 1) if name.startswith(folder) else name
+
+
+def _follows_code(place: str) -> bool:
+    return is_test(place) or is_prose(place)
+
+
+def _letters(text: str) -> str:
+    """The same for one name in any style."""
+    return re.sub(r"[\W_]", "", text.lower())
 
 
 def _listed(names: Sequence[str], joint: str) -> str:

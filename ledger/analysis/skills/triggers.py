@@ -2,11 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from posixpath import splitext
 from typing import NamedTuple
 
-from ledger.analysis.skills.places import PlaceIndex, PlaceSignal, group_of, is_pattern, is_prose
-from ledger.analysis.skills.vocabulary import ADDS, terms
+from ledger.analysis.skills.places import (
+    PlaceIndex,
+    PlaceSignal,
+    group_of,
+    is_index,
+    is_pattern,
+    is_prose,
+)
+from ledger.analysis.skills.vocabulary import RESHAPES, added_thing
 from ledger.codebase.files import is_test
+from ledger.codebase.symbols import is_source
 from ledger.schemas.commits import Change
 
 MIN_MINED_COMMITS = 3
@@ -14,10 +23,16 @@ MIN_TRIALS = 2
 STEP_SHARE = 0.55
 """The part of a kind's commits that must take a step."""
 DOMINANT_SHARE = 0.75
+HOMES_PER_TOPIC = 3
+TOPIC_LIFT = 5
 
 NEW, ANY, SHARED, TOPIC = "new", "change", "method", "about:"
-VAGUE = {ANY: 0.35, "function": 0.55, "class": 0.55, "key": 0.6, "about": 0.6}
+VAGUE = {ANY: 0.35, "key": 0.6, "about": 0.6}
 """How much a signal says about the kind of change. The rest name it outright, and count 1."""
+SPREAD = ("option", "command", "route", "setting", "migration", "deprecation")
+"""Kinds of thing that may go in any of several files."""
+_EVERYDAY = frozenset({"test", "function", "class"})
+_DECLARATIONS = (".pyi", ".d.ts", ".h", ".hpp", ".rbs")
 
 
 class Trigger(NamedTuple):
@@ -46,25 +61,45 @@ class Trigger(NamedTuple):
 def triggers(atlas: PlaceIndex) -> dict[Trigger, list[int]]:
     """The turns of the commits of each kind."""
     found = defaultdict(list)
-    for turn in range(len(atlas.commits)):
-        for trigger in set(_triggers_of(atlas, turn)):
-            found[trigger].append(turn)
-    for (place, signal), turns in list(found.items()):
-        # A pattern says nothing more than the one file that stands for nearly all of it.
-        if is_pattern(place) and not signal.startswith(NEW):
-            most = max(len(found.get(Trigger(path, signal), ())) for path in atlas.members[place])
-            if most >= DOMINANT_SHARE * len(turns):
-                del found[Trigger(place, signal)]
+    for turn, commit in enumerate(atlas.commits):
+        if not RESHAPES.search(commit.subject):  # What is moved only looks new.
+            for trigger in set(_triggers_of(atlas, turn)):
+                found[trigger].append(turn)
+    for kind in (*SPREAD, NEW, f"{NEW}:command", f"{NEW}:route"):
+        _keep_narrowest_home(found, kind)
     return found | _topics(atlas)
+
+
+def _keep_narrowest_home(found: dict[Trigger, list[int]], kind: str) -> None:
+    """Such a change starts at the narrowest place that has most of them, and nowhere else."""
+    own = {trigger: len(turns) for trigger, turns in found.items() if trigger.signal == kind}
+    own = {trigger: count for trigger, count in own.items() if count >= MIN_MINED_COMMITS}
+    nested = [(a, b) for a in own for b in own if a != b and _holds(a.place, b.place)]
+    needless = {wide for wide, part in nested if own[part] >= DOMINANT_SHARE * own[wide]}
+    if kind != NEW:  # A folder's new files may be a kind of their own.
+        needless |= {part for wide, part in nested if wide not in needless}
+    for trigger in needless:
+        del found[trigger]
+
+
+def _holds(pattern: str, place: str) -> bool:
+    if "**" not in pattern:
+        return pattern == group_of(place) and "**" not in place
+    is_inside = place.startswith(pattern.partition("*")[0])
+    return is_inside and (place.endswith("/") or splitext(place)[1] == splitext(pattern)[1])
 
 
 def _triggers_of(atlas: PlaceIndex, turn: int) -> Iterator[Trigger]:
     marks = atlas.marks[turn]
     signals = {change.path: change.signals for change in atlas.commits[turn].changes}
     for (action, place), paths in marks.items():
-        if action == "add" and "/" in place.rstrip("/") and not is_test(place):
+        kinds = {signal.partition(":")[0] for path in paths for signal in signals[path]}
+        if is_test(place) or place.endswith(_DECLARATIONS) or place.startswith("."):
+            continue
+        if action == "change" and "**" in place and not is_index(place) and "option" in kinds:
+            yield Trigger(place, "option")
+        if action == "add" and "/" in place.rstrip("/"):
             yield Trigger(place, NEW)
-            kinds = {signal.partition(":")[0] for path in paths for signal in signals[path]}
             yield from (Trigger(place, f"{NEW}:{kind}") for kind in kinds & {"command", "route"})
     sources = _sources(atlas, turn)
     # One function added to several files is a method that each implementation has to have.
@@ -75,9 +110,9 @@ def _triggers_of(atlas: PlaceIndex, turn: int) -> Iterator[Trigger]:
         group = group_of(path)
         everywhere = PlaceSignal("change all", group) in marks
         yield Trigger(path, ANY)
-        for kind in {signal.partition(":")[0] for signal in change.signals} - {"test"}:
+        for kind in {signal.partition(":")[0] for signal in change.signals} - _EVERYDAY:
             yield Trigger(group if everywhere and kind == "key" else path, kind)
-            if kind not in VAGUE and PlaceSignal("change", group) in marks and not everywhere:
+            if kind in SPREAD and PlaceSignal("change", group) in marks and not everywhere:
                 yield Trigger(group, kind)
 
 
@@ -85,19 +120,20 @@ def _topics(atlas: PlaceIndex) -> dict[Trigger, list[int]]:
     """Commits that add what one word names, where most of them change the same file."""
     about = defaultdict(list)
     for turn, commit in enumerate(atlas.commits):
-        if ADDS.search(commit.subject):
-            for term in terms(commit.subject):
-                about[term].append(turn)
+        if term := added_thing(commit.subject):
+            about[term].append(turn)
     found = {}
     for term, turns in about.items():
         if len(turns) >= MIN_MINED_COMMITS + MIN_TRIALS:
             changed = Counter(path for turn in turns for path in _sources(atlas, turn))
-            for path, count in changed.most_common(1):
-                if count >= STEP_SHARE * len(turns):
-                    mark = PlaceSignal("change", path)
-                    found[Trigger(path, TOPIC + term)] = [
-                        t for t in turns if mark in atlas.marks[t]
-                    ]
+            changed = Counter({path: n for path, n in changed.items() if is_source(path)})
+            for path, count in changed.most_common(HOMES_PER_TOPIC):
+                mark = PlaceSignal("change", path)
+                # A file that most commits change is the home of only what nearly always goes there.
+                is_home = count / len(turns) >= TOPIC_LIFT * atlas.count(mark) / len(atlas.commits)
+                if count >= DOMINANT_SHARE * len(turns) or is_home:
+                    own = [turn for turn in turns if mark in atlas.marks[turn]]
+                    found[Trigger(path, TOPIC + term)] = own
     return found
 
 

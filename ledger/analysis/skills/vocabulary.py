@@ -2,8 +2,13 @@
 
 import re
 
-ADDS = re.compile(r"(?i)\b(?:add(?:s|ed|ing)?|new|feat|support|implement(?:s|ed)?|introduce)\b")
-
+RESHAPES = re.compile(
+    r"(?i)(?:^|[:\]] )(?:refactor|move|split|extract|rename|reorgani[sz]e|restructure|convert|port)"
+)
+_ADDED = re.compile(
+    r"(?i)(?:\b(?:add(?:s|ed)?|implement(?:s|ed)?|introduce|new) )(.+?)"
+    r"(?= (?:to|for|in|on|of|that|which|with|when|and|as|from|by|so|like|into) |[,;:]| \(|\.?$)"
+)
 _WORD = re.compile(r"(?<![\w/.-])[A-Za-z]{3,20}(?![\w/]|\.\w|-[A-Za-z])")
 COMMONPLACE = frozenset(
     """add added adding after all allow also and any are back been before better bug build bump but
@@ -13,6 +18,13 @@ COMMONPLACE = frozenset(
     remove removed rename review set should some support test than that the them then this update
     updated upgrade use used using via was when which while will wip with without work""".split()  # noqa: SIM905
 )
+NO_KIND = (COMMONPLACE - {"function", "option"}) | frozenset(
+    """asset base benchmark bin check comment common context core coverage data doc documentation
+    example handling helper image info infrastructure internal lib link log logging logic main
+    message misc module note package pkg script shared src static tool type util utility validation
+    version warning""".split()  # noqa: SIM905
+)
+"""Nouns for things of any kind, so that adding one is no kind of change."""
 
 
 def words(subject: str) -> list[str]:
@@ -20,10 +32,12 @@ def words(subject: str) -> list[str]:
     return _WORD.findall(subject)
 
 
-def terms(subject: str) -> list[str]:
-    """The words that could name a kind of change, each once, in the singular."""
-    found = dict.fromkeys(singular(word.lower()) for word in words(subject))
-    return [term for term in found if term not in COMMONPLACE]
+def added_thing(subject: str) -> str | None:
+    """The noun for what a commit adds: "action" in "Add the `toggle` action to the menu"."""
+    phrase = _ADDED.search(subject)
+    last = phrase[1].rpartition(" ")[2] if phrase else ""
+    noun = singular(last.lower())
+    return noun if _WORD.fullmatch(last) and noun not in NO_KIND else None
 
 
 def singular(word: str) -> str:

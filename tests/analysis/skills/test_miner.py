@@ -15,7 +15,7 @@ def test_a_recurring_change_becomes_a_skill_that_explains_itself(cli, ledger, sh
     skill = only_skill(ledger, shop)
     assert (skill.mined_from, skill.hits, skill.trials) == (6, 3, 3)
     assert cli("project", "skills", "--repo", "shop").out == snapshot(name="report")
-    assert "2. Update `shop/registry.py`." in cli("review", "--all").out
+    assert "2. Update `shop/registry.py`, as" in cli("review", "--all").out
     why = ledger.why(skill.id)
     assert why.details["terms_used"] == ["plugin (9 of 9)"]
     assert why.details["terms_rejected"] == ["add (commonplace)"]
@@ -190,3 +190,37 @@ def test_a_name_takes_the_word_that_the_subjects_use(ledger, repo):
         repo.commit(f"Add {name} endpoint", files)
     skill = only_skill(ledger, repo)
     assert (skill.name, skill.naming_confidence) == ("Add an endpoint handler", 1)
+
+
+def test_a_new_name_replaces_the_mined_one_in_the_description(ledger, shop):
+    ledger.edit(only_skill(ledger, shop).id, "Write an add-on")
+    description = only_skill(ledger, shop).description
+    assert description == "Write an add-on. The change starts under `shop/plugins/`."
+
+
+@pytest.mark.parametrize("subject", ["Move {} plugin to its own file", "Tidy {}"])
+def test_what_is_moved_or_has_no_name_is_no_skill(ledger, repo, subject):
+    repo.commit("Start", {"shop/registry.py": "\n"})
+    for name in ("users", "orders", "carts", "items", "tags", "posts"):
+        files = {f"shop/plugins/{name}.py": f"{name}\n", "shop/registry.py": f"{name}\n"}
+        repo.commit(subject.format(name), files)
+    assert ledger.mine(repo.save()).skills == []
+
+
+def test_options_of_nested_commands_are_one_skill_that_starts_in_any(ledger, repo):
+    commands = ["cli/commands/add.py", "cli/commands/tag/set.py", "cli/commands/tag/list.py"]
+    repo.commit("Start", dict.fromkeys([*commands, "docs/cli.md", "NOTES"], "\n"))
+    for n in range(18):
+        files = {commands[n % 3]: f'parser.add_argument("--o{n}")\n', "docs/cli.md": f"{n}\n"}
+        repo.commit("More", files)
+        repo.commit("Take notes", {"NOTES": f"{n}\n"})
+    skill = only_skill(ledger, repo)
+    assert skill.description.endswith("starts in `cli/commands/**/*.py`.")
+
+
+def test_new_generated_files_are_not_written_by_hand(ledger, repo):
+    repo.commit("Start", {"NOTES": ""})
+    for name in ("users", "orders", "carts", "items", "tags", "posts"):
+        page = {f"docs/man/{name}.1": '.\\" Man page generated from the help\n'}
+        repo.commit(f"Add {name} plugin", {f"shop/plugins/{name}.py": f"{name}\n"} | page)
+    assert "2. Regenerate `docs/man/*.1`. Do not edit it" in only_skill(ledger, repo).body

@@ -26,7 +26,6 @@ from tests.analysis.skills.commits import read_commits
         ("main.go", '+const Version = "v1.9.0"\n+var version = 3', "version:1.9.0"),
         ("VERSION", "+2.0.0", "version:2.0.0"),
         ("args.go", '+\tcase "-q", "--quiet":\n+\t\t"--not-ours",', "option:--quiet"),
-        ("package.json", '+    "lint": "eslint src",', "script:lint"),
         (
             "Cargo.toml",
             '@@ -3 +3 @@\n+version = "1.2.0"\n@@ -80 +80 @@\n+version = "9"',
@@ -101,6 +100,19 @@ def test_files_of_one_shape_are_a_family(suffix, source, shared):
         ({"go.mod": "", "app/Cargo.toml": "", "web/pom.xml": ""}, ["cd app && cargo test"]),
         ({"pom.xml": "", "mvnw": ""}, ["./mvnw test"]),
         ({"build.gradle.kts": ""}, ["gradle test"]),
+        ({"Cargo.toml": "[workspace]"}, ["cargo test --workspace"]),
+        (
+            {"Cargo.toml": "", ".github/workflows/ci.yml": "- run: cargo test --doc\n"},
+            ["cargo test"],
+        ),
+        (
+            {
+                "Cargo.toml": "",
+                "CONTRIBUTING.md": "Run `cargo test`, or faster:\n\n    cargo nextest run --all\n",
+                ".github/workflows/ci.yml": "- run: cargo nextest run --profile ci\n",
+            },
+            ["cargo nextest run --all"],
+        ),
         ({"Shop.sln": ""}, ["dotnet test"]),
         ({"pyproject.toml": "[tool.pytest.ini_options]"}, ["pytest"]),
         (
@@ -112,5 +124,14 @@ def test_files_of_one_shape_are_a_family(suffix, source, shared):
 def test_checks_come_from_the_repo_and_are_never_invented(repo, files, expected):
     repo.commit("Start", files)
     with Git(repo.save()) as git:
-        found = checks_for(discover(CommitTree(git, "HEAD")), ["app/x.py"])
+        found = checks_for(discover(CommitTree(git, "HEAD")), ["app/x"])
     assert [check.line for check in found] == expected
+
+
+def test_a_check_fits_the_language_and_is_the_one_that_agents_ran(repo):
+    scripts = '{"scripts": {"test": "jest"}}'
+    repo.commit("Start", {"package.json": scripts, "justfile": "test:\n  x\n", "go.mod": ""})
+    with Git(repo.save()) as git:
+        found = discover(CommitTree(git, "HEAD"), agents_ran=["npm test"])
+    assert [check.line for check in checks_for(found, ["a.js"])] == ["npm run test"]
+    assert [check.line for check in checks_for(found, ["a.go"])] == ["just test"]
