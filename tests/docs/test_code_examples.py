@@ -48,14 +48,14 @@ def test_the_script_remembers_and_rolls_back(code, ledger, capfd):
     assert "make check" not in str(ledger.brief(repo="shop"))
 
 
-@example("access.md", "python")
+@example("privacy.md", "python")
 def test_a_program_in_an_agents_shell_decides_in_its_own_home(code, monkeypatch):
     monkeypatch.setenv("CODEX_THREAD_ID", "1")
     exec(code, names := {})
     assert names["ledger"].reject(names["ledger"].remember("Tea is at four.")).items
 
 
-@example("access.md", "toml")
+@example("privacy.md", "toml")
 def test_the_setting_opens_another_repo(code, ledger, monkeypatch):
     ledger.remember("The wombat queue is durable.", repo="github.com/acme/api")
     monkeypatch.setenv("CODEX_THREAD_ID", "1")
