@@ -1,5 +1,6 @@
 """Commands that set ledger up and check the setup: `init`, `hooks` and `doctor`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -40,7 +41,9 @@ def init(
     ledger = Ledger()
     if not paths:
         found = ledger.find_histories()
-        note("\n".join(f"Found {agent} history in {path}" for agent, path in found))
+        for agent in dict(found):
+            places = [path for name, path in found if name == agent]
+            note(f"Found {agent} history in {os.path.commonpath(places)}")
         paths = [path for _, path in found]
     with progress_bar("Importing") as progress:
         report = ledger.ingest(*paths, progress=progress)

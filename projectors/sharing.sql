@@ -4,7 +4,9 @@
 -- The list is every host but Hermes, which is also a chat assistant.
 CREATE VIEW personal_sessions AS
 SELECT session FROM live.session_recorded
-WHERE repo IS NULL AND source NOT IN ('claude-code', 'codex', 'cursor', 'gemini');
+WHERE repo IS NULL AND source NOT IN (
+    'claude-code', 'cline', 'codex', 'copilot', 'cursor', 'gemini', 'opencode', 'pi', 'qwen'
+);
 
 -- What was said in a personal chat was not said to a coding agent. It counts as an import, which
 -- stays a draft however often it is seen.

@@ -12,10 +12,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger.agents.hooks.catch_up import catch_up
-from ledger.agents.hosts import sample_payloads
 from ledger.agents.hosts.command import home_of
 from ledger.agents.hosts.installer import Folder, HookStatus, has_plugin, hook_status
-from ledger.agents.hosts.protocol import GIT, TIMEOUT_SECONDS, Json, find_host
+from ledger.agents.hosts.protocol import GIT, TIMEOUT_SECONDS, Json, Sample, find_host
 from ledger.agents.hosts.settings import HookSettings
 from ledger.errors import LedgerError
 from ledger.memory.audit.secrets import count_leaks
@@ -155,9 +154,7 @@ def _round_trip(scratch: Store, status: HookStatus) -> str:
         return "The hook runs."
     session = f"doctor-{status.agent}-{status.level}"
     folder = str(scratch.home.root.parent)
-    payloads = sample_payloads.conversation(
-        status.agent, session, folder, "Hello.", "true", "Done."
-    )
+    payloads = find_host(status.agent).payloads(Sample(session, folder, "Hello.", "true", "Done."))
     answers = [_run(scratch, status.commands[event], sent) for event, sent in payloads.items()]
     if _FACT not in "".join(answers[:2]):
         raise LedgerError("The hook ran, but gave no brief.")

@@ -54,6 +54,9 @@ def _files(agent: str, folders: list[Path]) -> Iterator[Path]:
     elif agent == "copilot":
         yield from _present([root], ".github/copilot-instructions.md", "AGENTS.md")
         yield from _rules(root, ".github/instructions/*.md", r"^applyTo: *['\"]?\*\*['\"]? *$")
+    elif agent in ("cline", "opencode", "pi", "qwen"):
+        if not _present([root], "AGENTS.override.md"):  # pi would read that instead.
+            yield from _present([root], "AGENTS.md")
     elif agent == "hermes":
         names = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".cursorrules")
         yield from _present(folders[-1:], *names)[:1]

@@ -12,7 +12,7 @@ _COMMANDS = (
     "init|append|remember|ingest|watch|hooks|ignore|project|search|show|why|log|diff|related|sql"
     "|status|repos|review|approve|reject|deprecate|edit|mark|revert|rollback|erase|derive|replay"
     "|study|compact|mine|check|analyze|issues|apply|export|sync|mcp|ui|verify|rebuild|doctor|model"
-    "|resume|blame"
+    "|resume|blame|machines"
 )
 """Ours, as against those of the accounting program that has the same name."""
 
@@ -28,7 +28,7 @@ _OWN_COMMAND = (
     rf"""(?:-\S+ +(?:\S+ +)?){{0,4}}(?:{_COMMANDS})(?:$|[\s;&|)"'])"""
 )
 _OWN_TOOL = (
-    r"(?:^|[_.:/-])ledger(?:-\w+)?[_.:/]+"
+    r"(?:(?:^|[_.:/-])ledger(?:-\w+)?[_.:/]+|^ledger-)"
     r"(?:search|show|why|brief|blame|resume|diff|remember|(?:derive|study)_(?:next|submit))$"
 )
 
@@ -38,10 +38,11 @@ _SAVED_BY_HOST = r"(?:saved to|written to|\bID):? ([^\s)]*\w)"
 _NOTICE_CHARS = 500
 
 
-def asks_ledger(tool: str, action: Action, target: str) -> bool:
-    """Whether a call is to one of ledger's MCP tools, or runs its command anywhere in a line."""
+def asks_ledger(tool: str, action: Action, target: str, script: object = None) -> bool:
+    """Whether a call, or its `script`, uses one of ledger's MCP tools, or it runs our command."""
     if action != "run":
-        return "ledger" in tool and bool(re.search(_OWN_TOOL, tool))
+        names = re.findall(r"\btools\.(\w+)\(", script) if isinstance(script, str) else []
+        return any("ledger" in name and re.search(_OWN_TOOL, name) for name in (tool, *names))
     return "ledger" in target and bool(
         re.search(_OWN_COMMAND, re.sub(_HERE_DOCUMENT_BODY, r"\1", target))
     )

@@ -5,10 +5,15 @@ import shlex
 
 REOPEN = {
     "claude-code": "claude --resume",
+    "cline": "cline --id",
     "codex": "codex resume",
+    "copilot": "copilot --resume",
     "cursor": "cursor-agent --resume",
     "gemini": "gemini --resume",
     "hermes": "hermes --resume",
+    "opencode": "opencode --session",
+    "pi": "pi --session",
+    "qwen": "qwen --resume",
 }
 """By a session's `source`. The session's id follows."""
 

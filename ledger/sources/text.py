@@ -34,6 +34,8 @@ def clean(text: str) -> str:
     """Without ledger's own context, terminal colours or surrounding space."""
     if "<" in text:
         text = _APPLIED_BLOCK.sub("", without_spans(text, MEMORY_TAG))
+    if f"&lt;/{MEMORY_TAG}" in text:  # As some hosts escape it.
+        text = without_spans(re.sub(rf"&lt;(/?{MEMORY_TAG})&gt;", r"<\1>", text), MEMORY_TAG)
     if "\x1b" in text:
         text = _ANSI.sub("", text)
     return text.strip()

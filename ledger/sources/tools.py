@@ -162,7 +162,8 @@ def tool_called(
     result = result or _PENDING
     action, target, rest = describe(call.tool, call.arguments)
     printed = result.saved or result.output
-    own_output = not whole and asks_ledger(call.tool, action, target)
+    script = rest.get("code") if action == "other" else None
+    own_output = not whole and asks_ledger(call.tool, action, target, script)
     if whole:
         input = msgspec.json.encode(_as_object(action, call.arguments)).decode()
         output = result.output

@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
 
-from ledger.agents.hosts.protocol import AGENTS
-from ledger.agents.hosts.sample_payloads import conversation
+from ledger.agents.hosts.protocol import AGENTS, Sample, find_host
 from ledger.store import backlog
 from tests.benchmarks.histories import NOTED_COMMAND
 from tests.benchmarks.measuring import floor, mb, ms, ratio, table, typical
@@ -21,7 +20,8 @@ MAIN_AGENT = "claude-code"
 
 def payloads(subject, agent, session):
     words = (subject.question, "make test | tail -5", "It is fixed.")
-    for event, payload in conversation(agent, session, str(subject.checkout), *words).items():
+    said = Sample(session, str(subject.checkout), *words)
+    for event, payload in find_host(agent).payloads(said).items():
         yield event, payload
         if event == "PreToolUse" and not subject.history:
             yield "PreToolUse, with a note", payload | {"tool_input": {"command": NOTED_COMMAND}}

@@ -5,7 +5,7 @@ import os
 import shutil
 from functools import partial
 
-from ledger.agents.hosts.sample_payloads import conversation
+from ledger.agents.hosts.protocol import Sample, find_host
 from tests.benchmarks import ingest
 from tests.benchmarks.hooks import settle
 from tests.benchmarks.measuring import compare, mb, ms, process, ratio, table
@@ -70,7 +70,7 @@ def _deja(bench):
     for name, text in {"two words": subject.keywords, "a sentence": subject.question}.items():
         yield f"search, {name}", *(partial(run, "search", text) for run in (subject.run, theirs))
     words = (subject.question, "make test", "It is fixed.")
-    payloads = conversation("claude-code", "timed", str(subject.checkout), *words)
+    payloads = find_host("claude-code").payloads(Sample("timed", str(subject.checkout), *words))
     ours = partial(subject.run, "append", "--hook", "claude-code")
     hooks = {"PreToolUse": "tool", "UserPromptSubmit": "prompt", "SessionStart": "context"}
     for event, hook in hooks.items():

@@ -62,6 +62,7 @@ def test_another_command_that_mentions_the_word_is_kept(command):
     [
         ("mcp__ledger__search", True),
         ("mcp_ledger_brief", True),
+        ("ledger-search", True),
         ("mcp__plugin_memory_ledger__why", True),
         ("mcp__ledger__list_accounts", False),
         ("mcp__tracker__search", False),

@@ -57,6 +57,7 @@ def _joined(notes: list[_Note]) -> str:
 
 class _Sender(Struct):
     cursor_version: object = None
+    timestamp: object = None
 
 
 def answer_hook(store: Store, agent: str, payload: bytes) -> HookResponse:
@@ -78,15 +79,22 @@ def answer_hook(store: Store, agent: str, payload: bytes) -> HookResponse:
         with attempts.step(f"the {host.name} hook"):
             hook_event = host.read(payload)
             heard = hook_event.session and hook_event.name in host.hooks
-            text = _Exchange(store, host, hook_event, attempts).run() if heard else ""
+            calls = [hook_event, *hook_event.batch] if heard else []
+            text = "\n".join(
+                filter(None, (_Exchange(store, host, c, attempts).run() for c in calls))
+            )
+            text = text.encode()[: MAX_CONTEXT_BYTES - len(fenced(""))].decode(errors="ignore")
             output = host.answer(hook_event, fenced(text) if text else "")
     return HookResponse(output, attempts.failures)
 
 
 def _sender(host: Host, payload: bytes) -> Host:
-    """Cursor also runs the hooks in Claude Code's settings, with its own payload."""
+    """Cursor and Copilot CLI also run the hooks in Claude Code's settings, in their own way."""
     if b'"cursor_version"' in payload and parse(payload, _Sender).cursor_version:
         return find_host("cursor")
+    may_be_copilot = host.name == "claude-code" and "COPILOT_PROJECT_DIR" in os.environ
+    if may_be_copilot and parse(payload, _Sender).timestamp:
+        return find_host("copilot")
     return host
 
 
@@ -148,8 +156,7 @@ class _Exchange:
             with self.attempts.step("the brief"):
                 brief = self._brief(min(len(_joined(notes).encode()), MAX_CONTEXT_BYTES // 4))
                 notes = [note for note in notes if note.id not in (self.state.briefed or ())]
-        text = f"{brief}\n{_joined(notes)}".strip()
-        return text.encode()[: MAX_CONTEXT_BYTES - len(fenced(""))].decode(errors="ignore")
+        return f"{brief}\n{_joined(notes)}".strip()
 
     def _is_brief_due(self) -> bool:
         if self.hook.stage != "subagent":

@@ -6,7 +6,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.agents.hosts.protocol import Hook, HookEvent, Host, McpConfig, output_of, parse
+from ledger.agents.hosts.protocol import (
+    Hook,
+    HookEvent,
+    Host,
+    Json,
+    McpConfig,
+    Sample,
+    output_of,
+    parse,
+)
 from ledger.schemas.base import Text
 from ledger.sources.tools import Result, failure_outcome
 
@@ -93,6 +102,18 @@ def _result(payload: _Payload) -> Result | None:
     return result
 
 
+def sample(said: Sample) -> dict[str, Json]:
+    call = {"tool_name": "Bash", "tool_input": {"command": said.command}}
+    return {
+        "SessionStart": {"source": "startup"},
+        "UserPromptSubmit": {"prompt": said.prompt},
+        "PreToolUse": call,
+        "PostToolUse": call | {"tool_response": {"stdout": ""}},
+        "Stop": {"last_assistant_message": said.reply},
+        "SessionEnd": {"reason": "other"},
+    }
+
+
 HOST = Host(
     name="claude-code",
     hooks={
@@ -108,6 +129,7 @@ HOST = Host(
         "SessionEnd": Hook("end"),
     },
     read=_read,
+    sample=sample,
     folder=".claude",
     variable="CLAUDE_CONFIG_DIR",
     file="settings.json",

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ledger.agents.hosts.claude_code import HookPayload
-from ledger.agents.hosts.protocol import Hook, HookEvent, Host, McpConfig, parse
+from ledger.agents.hosts.claude_code import HookPayload, sample
+from ledger.agents.hosts.protocol import Hook, HookEvent, Host, Json, McpConfig, Sample, parse
 from ledger.sources.codex.files import current_turn, is_rewound_to_start, thread_of
 from ledger.sources.codex.lines import is_scripted, is_subagent, parent_of
 from ledger.sources.codex.prompts import MARKUP, replies
@@ -50,19 +50,26 @@ def _add_result(hook_event: HookEvent, payload: _Payload) -> None:
         hook_event.result.outcome = "pending"
 
 
+def _sample(said: Sample) -> dict[str, Json]:
+    events = sample(said)
+    events["PostToolUse"]["tool_response"] = ""
+    return events
+
+
 HOST = Host(
     name="codex",
     hooks={
         "SessionStart": Hook("start", speaks=True),
         "SubagentStart": Hook("subagent", speaks=True),
         "UserPromptSubmit": Hook("prompt", speaks=True),
-        "PreToolUse": Hook("before_tool", True, "Bash|apply_patch"),
+        # Not also `PreToolUse`: the model would read its note no sooner, with the call's result.
         "PostToolUse": Hook("after_tool", speaks=True),
         "Stop": Hook("reply"),
         "SubagentStop": Hook("reply"),
         "SessionEnd": Hook("end", timeout_seconds=_LONGEST_END_SECONDS),
     },
     read=_read,
+    sample=_sample,
     trusts_by_position=True,
     folder=".codex",
     variable="CODEX_HOME",

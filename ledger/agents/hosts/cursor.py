@@ -4,7 +4,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.agents.hosts.protocol import Hook, HookEvent, Host, McpConfig, output_of, parse
+from ledger.agents.hosts.protocol import (
+    Hook,
+    HookEvent,
+    Host,
+    Json,
+    McpConfig,
+    Sample,
+    output_of,
+    parse,
+)
 from ledger.schemas.base import Text
 from ledger.sources.decoding import embedded_json
 from ledger.sources.speakers import Markup, who_spoke
@@ -64,6 +73,19 @@ def _result(payload: _Payload) -> Result:
     return Result(output_of(fields, "output", "stdout", "stderr"), "failed" if code else "ok", code)
 
 
+def _sample(said: Sample) -> dict[str, Json]:
+    call = {"tool_name": "Shell", "tool_input": {"command": said.command}}
+    events: dict[str, Json] = {
+        "sessionStart": {},
+        "beforeSubmitPrompt": {"prompt": said.prompt},
+        "postToolUse": call | {"tool_output": '{"exitCode":0}'},
+        "afterAgentResponse": {"text": said.reply},
+        "sessionEnd": {"reason": "completed"},
+    }
+    common = {"conversation_id": said.session, "workspace_roots": [said.cwd], "cursor_version": "2"}
+    return {event: common | fields for event, fields in events.items()}
+
+
 HOST = Host(
     name="cursor",
     hooks={
@@ -76,6 +98,7 @@ HOST = Host(
         "sessionEnd": Hook("end"),
     },
     read=_read,
+    sample=_sample,
     flat_key="additional_context",
     folder=".cursor",
     file="hooks.json",

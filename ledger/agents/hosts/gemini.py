@@ -11,9 +11,11 @@ from ledger.agents.hosts.protocol import (
     Host,
     Json,
     McpConfig,
+    Sample,
     nested_answer,
     output_of,
     parse,
+    unescapable_answer,
 )
 from ledger.schemas.base import Text
 from ledger.sources.decoding import text_of
@@ -23,8 +25,6 @@ from ledger.sources.tools import Result
 
 _DELEGATE = "invoke_agent"
 _NO_REPLY = "[no response text]"
-_WIDE_SIGNS = str.maketrans("<>", "\uff1c\uff1e")
-_WIDE_SIGNS_NOTE = "Type \uff1c and \uff1e as the ASCII less-than and greater-than signs."
 
 
 class _Payload(Struct):
@@ -82,17 +82,24 @@ def _speak(hook_event: HookEvent, text: str) -> Json:
     if hook_event.name == "BeforeTool":  # A subagent starts with its prompt alone.
         prompt = f"{hook_event.arguments['prompt']}\n\n{text}"
         return nested_answer(hook_event.name, tool_input=hook_event.arguments | {"prompt": prompt})
-    # Gemini would turn `2>&1` into `2&gt;&1`.
-    opening, *lines, closing = text.split("\n")
-    if (wide := [line.translate(_WIDE_SIGNS) for line in lines]) != lines:
-        text = "\n".join([opening, *wide, _WIDE_SIGNS_NOTE, closing])
-    return nested_answer(hook_event.name, additionalContext=text)
+    return unescapable_answer(hook_event, text)
 
 
 def _result(tool: str | None, response: Any) -> Result:
     if isinstance(response, dict) and response.get("error"):
         return result_of(tool, output_of(response["error"], "message"), is_error=True)
     return result_of(tool, output_of(response, "llmContent"), is_error=False)
+
+
+def _sample(said: Sample) -> dict[str, Json]:
+    call = {"tool_name": "run_shell_command", "tool_input": {"command": said.command}}
+    return {
+        "SessionStart": {"source": "startup"},
+        "BeforeAgent": {"prompt": said.prompt},
+        "AfterTool": call | {"tool_response": {"llmContent": "Output: (empty)"}},
+        "AfterAgent": {"prompt": said.prompt, "prompt_response": said.reply},
+        "SessionEnd": {"reason": "exit"},
+    }
 
 
 HOST = Host(
@@ -110,6 +117,7 @@ HOST = Host(
         "SessionEnd": Hook("end"),
     },
     read=_read,
+    sample=_sample,
     speak=_speak,
     timeout_units_per_second=1000,
     folder=".gemini",

@@ -18,13 +18,17 @@ from ledger.agents.hosts.protocol import HookEvent
 from ledger.log.redaction import redact
 from ledger.sources.decoding import text_of
 from ledger.sources.gemini.habits import MARKUP
-from ledger.sources.gemini.prompts import TypedInputs, custom_commands, definitions, without_history
+from ledger.sources.gemini.prompts import (
+    RECENT_INPUTS,
+    TypedInputs,
+    custom_commands,
+    definitions,
+    without_history,
+)
 from ledger.sources.rewinds import Rewind
 from ledger.sources.speakers import Speech
 from ledger.text.memory_tag import MEMORY_TAG
 
-_RECENT_INPUTS = 20
-"""Other terminals in the same project add to the same history."""
 _BUILT_IN_CODING_AGENTS = ("generalist", "codebase_investigator")
 _COMPRESSED = b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
 """What follows each summary."""
@@ -76,7 +80,7 @@ def read_prompt(prompt: str, transcript: str | None, cwd: str | None) -> Speech:
     history = b""
     with suppress(OSError):
         history = chats.with_name("logs.json").read_bytes()
-    inputs = TypedInputs(MARKUP, history, _RECENT_INPUTS)
+    inputs = TypedInputs(MARKUP, history, RECENT_INPUTS)
     return inputs.speech(prompt, custom_commands(transcript, cwd))
 
 

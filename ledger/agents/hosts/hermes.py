@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ledger.agents.hosts.protocol import Hook, HookEvent, Host, McpConfig, parse
+from ledger.agents.hosts.protocol import Hook, HookEvent, Host, Json, McpConfig, Sample, parse
 from ledger.sources import keys
 from ledger.sources.completions import parse_result
 from ledger.sources.decoding import text_of
@@ -99,6 +99,17 @@ def _summaries(history: Any) -> list[str]:
     ]
 
 
+def _sample(said: Sample) -> dict[str, Json]:
+    call = {"tool_name": "terminal", "tool_input": {"command": said.command}}
+    result = {"result": '{"output": "", "exit_code": 0}', "status": "ok"}
+    return {
+        "pre_llm_call": {"extra": {"user_message": said.prompt, "is_first_turn": True}},
+        "post_tool_call": call | {"extra": result},
+        "post_llm_call": {"extra": {"user_message": said.prompt, "assistant_response": said.reply}},
+        "on_session_finalize": {},
+    }
+
+
 HOST = Host(
     name="hermes",
     hooks={
@@ -108,6 +119,7 @@ HOST = Host(
         "on_session_finalize": Hook("end"),
     },
     read=_read,
+    sample=_sample,
     flat_key="context",
     folder=".hermes",
     variable="HERMES_HOME",

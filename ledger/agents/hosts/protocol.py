@@ -16,10 +16,16 @@ from ledger.sources.tools import Result
 
 T = TypeVar("T")
 
-AGENTS = ("claude-code", "codex", "cursor", "gemini", "hermes")
+AGENTS = (
+    *("claude-code", "cline", "codex", "copilot", "cursor"),
+    *("gemini", "hermes", "opencode", "pi", "qwen"),
+)
 GIT = "git"
 TIMEOUT_SECONDS = 10
 """What a host is told to allow. The hook's own deadline is well inside it."""
+
+_WIDE_SIGNS = str.maketrans("<>", "\uff1c\uff1e")
+_WIDE_SIGNS_NOTE = "Type \uff1c and \uff1e as the ASCII less-than and greater-than signs."
 
 Json = dict[str, Any]
 Stage = Literal[
@@ -33,6 +39,7 @@ class HookEvent(Struct, kw_only=True):
     `context` names the agent's context window, for a host that reports no compaction. A start that
     is `resumed` goes on with this session's context, and one that is `forked` with another's.
     A `personal` chat, as through a messenger, has nothing to do with the agent's folder.
+    `batch` has the other calls of a tool that made several at once.
     """
 
     name: str
@@ -55,6 +62,7 @@ class HookEvent(Struct, kw_only=True):
     arguments: Any = None
     call_id: str | None = None
     result: Result | None = None
+    batch: "list[HookEvent]" = []
 
     def hear(self, speech: Speech) -> None:
         self.role, self.text, self.scripted = speech.role, speech.text, speech.scripted
@@ -72,6 +80,16 @@ class Hook(Struct, frozen=True):
     timeout_seconds: int = TIMEOUT_SECONDS
     silence: Json = {}
     is_async: bool = False
+
+
+class Sample(Struct, frozen=True):
+    """A short conversation to try hooks with: a prompt, a command that succeeds, and a reply."""
+
+    session: str
+    cwd: str
+    prompt: str
+    command: str
+    reply: str
 
 
 class McpConfig(Struct, frozen=True):
@@ -99,6 +117,7 @@ class Host(Struct, frozen=True, kw_only=True):
     name: str
     hooks: dict[str, Hook]
     read: Callable[[bytes], HookEvent]
+    sample: Callable[[Sample], dict[str, Json]]
     folder: str
     file: str
     project_file: str | None = None
@@ -116,6 +135,12 @@ class Host(Struct, frozen=True, kw_only=True):
 
     def has(self, stage: Stage) -> bool:
         return any(hook.stage == stage for hook in self.hooks.values())
+
+    def payloads(self, said: Sample) -> dict[str, Json]:
+        """What the host would send in that conversation, by event and in order."""
+        common = {"session_id": said.session, "cwd": said.cwd}
+        events = self.sample(said).items()
+        return {e: common | {"hook_event_name": e} | rest for e, rest in events if e in self.hooks}
 
     def answer(self, hook_event: HookEvent, text: str) -> Json:
         """It never holds a decision."""
@@ -143,6 +168,14 @@ class Host(Struct, frozen=True, kw_only=True):
 
 def nested_answer(event: str, **fields: Any) -> Json:
     return {"hookSpecificOutput": {"hookEventName": event, **fields}}
+
+
+def unescapable_answer(hook_event: HookEvent, text: str) -> Json:
+    """For a host that would turn `2>&1` into `2&gt;&1`."""
+    opening, *lines, closing = text.split("\n")
+    if (wide := [line.translate(_WIDE_SIGNS) for line in lines]) != lines:
+        text = "\n".join([opening, *wide, _WIDE_SIGNS_NOTE, closing])
+    return nested_answer(hook_event.name, additionalContext=text)
 
 
 def find_host(name: str) -> Host:

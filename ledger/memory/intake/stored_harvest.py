@@ -16,7 +16,6 @@ from ledger.projectors.engine.cache import Cache
 from ledger.schemas.base import Frontier
 from ledger.schemas.conversations import MessageRecorded
 from ledger.schemas.facts import FactStated
-from ledger.sources.hermes import reader
 from ledger.sources.records import Conversation, Turn
 from ledger.sources.repos.names import Names
 from ledger.store import Run, Store
@@ -107,8 +106,8 @@ def _sightings(stored: StoredConversation, names: Names) -> list[FactStated]:
 
 
 def _with_hooks_mark(stored: StoredConversation, turn: Turn) -> Turn:
-    """Hermes keeps no sign of a one-shot run. Only its hook saw that a program sent the prompt."""
-    match stored.captured.get(turn.key):
-        case MessageRecorded(scripted=True) if stored.head.source == reader.SOURCE:
-            return replace(turn, scripted=True)
+    """Hermes and pi keep no sign of a one-shot run. Only a hook saw who sent the prompt."""
+    match stored.head.source, stored.captured.get(turn.key):
+        case ("hermes", MessageRecorded(scripted=True) as seen) | ("pi", MessageRecorded() as seen):
+            return replace(turn, scripted=seen.scripted)
     return turn

@@ -15,14 +15,15 @@ _ENDED = (
     r"|(?:command with id: (?P<id>\S+) )?exited) with exit code (?P<code>-?\d{1,9})>"
 )
 _GOES_ON = r"(?m)^<command (?:started in [\w ]*background )?with (?:shellId|id): ([^\s>]+)"
-_FROM_HOOKS = "Additional guidance from postToolUse"
+_FROM_HOOKS = r'(?:Tool "[^"\n]+" \w+\. )?Additional guidance from postToolUse'
 _NOTICE_CHARS = 1000
 """Notes about the sandbox may follow a command's ending."""
 
 
 def result_of(tool: str, output: str, is_error: bool) -> Result:
     """A command that fails is no error to Copilot: its code follows the output."""
-    output = output.partition(_FROM_HOOKS)[0]
+    if "postToolUse" in output:
+        output = re.split(_FROM_HOOKS, output, maxsplit=1)[0]
     if is_error:
         return Result(output, failure_outcome(output))
     if tool not in ("bash", "powershell"):

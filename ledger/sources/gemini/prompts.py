@@ -16,6 +16,9 @@ from msgspec import Struct
 from ledger.sources.speakers import Markup, Speech, who_spoke
 from ledger.sources.templates import expands_to
 
+RECENT_INPUTS = 20
+"""How far back a hook looks. Other terminals in the same project add to the same history."""
+
 _STEERING = r"(?s)User steering update:\n<user_input>\n(.*)\n</user_input>\nInternal instruction:"
 _REWRITTEN = r"\\?@(?:\\.|\S)*|\s"
 """The host resolves each `@path` in a prompt, and changes the space around it."""

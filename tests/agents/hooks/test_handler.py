@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from ledger.agents.hosts.protocol import AGENTS
-from ledger.agents.hosts.sample_payloads import conversation
+from ledger.agents.hosts.protocol import AGENTS, Sample, find_host
 from ledger.projectors.engine.lookups import Lookups
 from ledger.schemas.facts import FactStated
 from ledger.sources.text import clean
@@ -17,6 +16,7 @@ def context(answer):
     return (
         answer.get("hookSpecificOutput", {}).get("additionalContext")
         or answer.get("additional_context")
+        or answer.get("additionalContext")
         or answer.get("context", "")
     )
 
@@ -28,7 +28,9 @@ def texts(ledger):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_every_host_is_briefed_once_captured_and_harvested(agent, ledger, hook, tmp_path):
     ledger.remember(FACT)
-    payloads = conversation(agent, "s1", "/work/shop", RULE, "make test", "Understood.")
+    payloads = find_host(agent).payloads(
+        Sample("s1", "/work/shop", RULE, "make test", "Understood.")
+    )
     if agent == "codex":  # Only its rollout says that a person is typing.
         rollout = tmp_path / "rollout.jsonl"
         rollout.write_text('{"type": "session_meta", "payload": {"id": "s1", "source": "cli"}}\n')
@@ -41,7 +43,8 @@ def test_every_host_is_briefed_once_captured_and_harvested(agent, ledger, hook, 
     assert ledger.sql("SELECT source, repo, prompts, messages, tool_calls FROM sessions") == [
         {"source": agent, "repo": "dir:/work/shop", "prompts": 1, "messages": 2, "tool_calls": 1}
     ]
-    assert "pnpm" in str(ledger.brief(repo="shop"))
+    # Only Copilot's transcript says that a person typed.
+    assert ("pnpm" in str(ledger.brief(repo="shop"))) == (agent != "copilot")
     assert ledger.catch_up().added == 0
 
 

@@ -13,7 +13,7 @@ def test_doctor_passes_working_hooks_and_leaves_no_trace(ledger, monkeypatch):
 def test_doctor_says_how_to_fix_each_fault(cli, ledger, isolated, snapshot, monkeypatch):
     monkeypatch.delenv("HERMES_ACCEPT_HOOKS", raising=False)
     assert "ledger hooks install" in cli("doctor", status=1).out
-    ledger.install_hooks(*AGENTS)
+    ledger.install_hooks("claude-code", "codex", "cursor", "gemini", "hermes")
     for name, pattern, replacement in [
         (".claude/settings.json", "^{", '{"disableAllHooks": true,'),
         (".codex/hooks.json", r'"command": ".*? append', '"command": "/gone/ledger append'),

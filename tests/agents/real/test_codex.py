@@ -53,7 +53,7 @@ def test_a_headless_conversation_is_briefed_and_stored_once(codex, machine, ledg
             use("mcp__ledger__search", {"query": "staging database"}),
         ],
     )
-    # The brief has both facts. The note repeats one, before the first `ls` only, and the search
+    # The brief has both facts. The note repeats one, with the first `ls` only, and the search
     # finds the other.
     first, *_, before_search, last = codex.requests["main"]
     assert [first.count(text) for text in (FACT, NOTE, "ledger/SKILL.md")] == [1, 1, 1]

@@ -169,6 +169,7 @@ def test_init_finds_a_history_and_imports_it_with_true_counts(name, machine, mod
     assert rows(
         "SELECT sum(input_tokens), sum(output_tokens), sum(cache_read_tokens) FROM token_usage"
     ) == [(requests * INPUT_TOKENS, requests * OUTPUT_TOKENS, requests * habits.cached)]
-    assert not instructions(ledger), "A program sent that prompt."
+    if name != "pi":  # Without hooks, only the time that it took to start tells.
+        assert not instructions(ledger), "A program sent that prompt."
     again = ledger.ingest(*(path for _, path in ledger.find_histories()))
     assert (again.added, again.broken, again.ignored, again.unknown_files) == ({}, 0, {}, 0)
