@@ -16,7 +16,6 @@ from ledger.sources.inputs import Input
 from ledger.sources.records import Record
 from ledger.sources.sample import Sample
 from ledger.sources.speakers import Markup, who_spoke
-from ledger.sources.text import without_spans
 from ledger.sources.tools import Call, Result
 from ledger.sources.transcript import Tokens, Transcript
 
@@ -27,7 +26,9 @@ _COMMAND = r"[/!]|<blank>\Z"
 """The words after `/ask` and the like are logged once more, without the command."""
 _MARKUP = Markup(templates=(_COMMAND,))
 _AFTER_REPLY = re.compile(r"> (?:Tokens: \d|Applied edit to )")
-_THINKING = re.compile(r"<(thinking-content-\w+)>")
+_THINKING = re.compile(r"(?s)<(thinking-content-\w+)>.*?(?:</\1>|\Z)")
+_SAME_ANSWER = re.compile(r"#### .* \(Y\)es/\(N\)o.*\]: (?:all|skip) *$")
+"""An answer that was given for a whole group of questions is logged as if it were a prompt."""
 _HEADLESS = re.compile(r"\S*(?:aider|main)\S* (?:.* )?(?:-m|-f|--msg|--message(?:-file)?)[ =]")
 _MODEL = re.compile(r"(?:Main model|Models?): (\S+) with ")
 _TOKENS = re.compile(r"(\d[\d,]{0,12}(?:\.\d)?)(k?) (sent|received|cache hit|cache write)")
@@ -69,12 +70,14 @@ def _classified(lines: list[str]) -> Iterator[tuple[tuple[str, int], str]]:
     kind, first, blanks, is_open, is_asked = "", 0, 2, False, False
     has_breaks = any(line.endswith("  ") for line in lines)  # An editor may have trimmed them.
     for number, line in enumerate(lines, 1):
-        ends = line.endswith("  ") or not has_breaks
+        if _SAME_ANSWER.match(line):
+            continue
+        ends, is_blank = line.endswith("  ") or not has_breaks, not line
         # A reply has one blank line before it, and two between it and the next prompt.
         may_be_reply = blanks < 2 and (kind == "reply" or (is_asked and blanks == 1))
         if line.startswith(_START) and (kind != "reply" or blanks > 1):
             kind, first, line = "start", number, line.removeprefix(_START)
-        elif is_open or not line:
+        elif is_open or is_blank:
             pass
         elif line[:5].rstrip() == "####" and ends and not may_be_reply:
             first = first if kind == "prompt" and not blanks else number
@@ -89,7 +92,7 @@ def _classified(lines: list[str]) -> Iterator[tuple[tuple[str, int], str]]:
         is_open = kind == "notice" and not ends and bool(is_open or line)
         if first == number:
             is_asked = kind == "prompt" and not re.match(_COMMAND, line)
-        blanks = 0 if line or first == number else blanks + 1
+        blanks = blanks + 1 if is_blank else 0
         yield (kind, first), line
 
 
@@ -114,7 +117,7 @@ class _Chat:
             self.reply = ""
         elif kind == "reply":
             transcript.session = transcript.session or keys.digest(self.started, text)
-            self.reply = without_spans(text, *set(_THINKING.findall(text)))
+            self.reply = _THINKING.sub("", text)
             transcript.say("assistant", self.reply, self.time, line)
         else:
             self._notice(line, text)

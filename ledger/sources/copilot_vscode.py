@@ -96,11 +96,13 @@ def read(input: Input) -> Iterator[Record]:
         chat = _replayed(input, transcript.problems)
     else:
         chat = as_mapping(json_document(input, ANYTHING, transcript.problems))
-    transcript.session = text_of(chat.get("sessionId")) or input.place.stem
+    requests = found if isinstance(found := chat.get("requests"), list) else []
+    # An exported chat has no id, and is usually named chat.json.
+    known_by = chat.get("sessionId") or nested(next(iter(requests), None), "requestId")
+    transcript.session = text_of(known_by) or input.place.stem
     transcript.title = text_of(chat.get("customTitle"))
     transcript.cwd = workspace_folder(input.sibling("../workspace.json"))
-    requests = chat.get("requests")
-    for line, fields in enumerate(requests if isinstance(requests, list) else (), 1):
+    for line, fields in enumerate(requests, 1):
         try:
             request = msgspec.convert(fields, _Request)
         except msgspec.ValidationError as error:

@@ -27,6 +27,7 @@ _SILENT_BLOCKS = frozenset(
     | {"toolConfirmationRequest", "actionRequired", "contextLengthExceeded"}
     | {"summarizationRequested", "conversationCompacted"}
 )
+_LAST_BEGUN_MS = "SELECT session_id, max(created_timestamp) * 1000 FROM messages GROUP BY 1"
 _DECLINED = "The user has declined to run this tool"
 
 
@@ -79,7 +80,10 @@ def read(input: Input) -> Iterator[Record]:
     with snapshot(input, problems) as db:
         sessions = list(select(db, _Session, "sessions", "ORDER BY id", (), problems))
         ids: dict[str | None, str] = {session.id: session.unique_id for session in sessions}
+        last_begun = dict(db.execute(_LAST_BEGUN_MS))
         for session in sessions:
+            if input.held.has_all_of(session.unique_id, last_begun.get(session.id) or 0):
+                continue
             clause = "WHERE session_id = ? ORDER BY id"
             rows = select(db, _Row, "messages", clause, (session.id,), problems)
             transcript = Transcript(SOURCE, session.unique_id, input)

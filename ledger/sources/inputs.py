@@ -35,6 +35,10 @@ class Held(Struct, frozen=True):
     sessions: frozenset[str] = frozenset()
     until_ms: int = 0
 
+    def has_all_of(self, session: str, last_begun_ms: float) -> bool:
+        """For a host that dates only the start of a turn, which is taken to end within a day."""
+        return session in self.sessions and 0 < last_begun_ms < self.until_ms - 24 * 3600 * 1000
+
 
 class Input(Struct, frozen=True):
     """A file, or a member of the archive at `path`.

@@ -17,6 +17,7 @@ _PLACES = (
     ("copilot", "COPILOT_HOME", ".copilot", ("session-state",)),
     ("pi", "PI_CODING_AGENT_DIR", ".pi/agent", ("sessions",)),
     ("cline", "CLINE_DIR", ".cline", ("data/sessions", "data/tasks")),
+    ("kilo", "XDG_DATA_HOME", ".local/share", ("kilo/kilo.db",)),  # It is built on OpenCode now.
     ("cursor", "CURSOR_CONFIG_DIR", ".cursor", ("chats",)),
     ("cursor", "XDG_CONFIG_HOME", ".config", ("cursor/chats",)),
     ("goose", "XDG_DATA_HOME", ".local/share", ("goose/sessions/sessions.db",)),

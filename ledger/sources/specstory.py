@@ -38,12 +38,14 @@ _CLAIM = re.compile(
 )
 _SESSION = re.compile(r"<!-- (\w+)[\w ]*? Session (\S+) ")
 _TITLE = re.compile(r"^#+ (?:(.*?) \()?\d{4}-\d\d-\d\d", re.MULTILINE)
-_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d)?(?:Z|[+-]\d{4})?")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
 _MARK = re.compile(
     r"\n(?:_\*\*(?P<speaker>User|Agent|Assistant)(?P<side> - sidechain)?"
     r"(?: \((?P<about>.*)\))?\*\*_(?=\n)"
     r'|<tool-use [^>\n]*data-tool-name="(?P<tool>[^"\n]+)"[^>\n]*>)'
 )
+_CALL_END = re.compile(r"(?:\n</details>\s*|\n)</tool-use>")
+_IMAGE = re.compile(r"^\[Image: source: .*\]$", re.MULTILINE)
 _UNTAGGED_CALL = re.compile(r"Tool use: \*\*(.+?)\*\*")
 _FENCE = re.compile(r"\n(`{3,})(\w*)\n")
 _CODE = re.compile(r"(?:^| )`([^\n]+?)`(?= \w+ `|</summary>|$)", re.MULTILINE)
@@ -83,8 +85,8 @@ def _sections(text: str) -> Iterator[tuple[int, re.Match[str], str]]:
     line, counted, mark = 2, 0, _MARK.search(text)
     while mark:
         line, counted = line + text.count("\n", counted, mark.start()), mark.start()
-        closed = text.find("</tool-use>", mark.end()) if mark["tool"] else -1
-        following = _MARK.search(text, max(closed, mark.end()))
+        closed = _CALL_END.search(text, mark.end()) if mark["tool"] else None
+        following = _MARK.search(text, (closed or mark).end())
         yield line, mark, text[mark.end() : following.start() if following else None]
         mark = following
 
@@ -103,14 +105,19 @@ class _Reader:
         if stamp := _TIME.search(about):
             self.time = transcript.time(stamp[0], line) or self.time
         if mark["tool"]:
-            inside, _, body = body.partition("</tool-use>")
-            self._call(line, mark["tool"], inside.rstrip().removesuffix("</details>"))
+            inside, body, *_ = *_CALL_END.split(body, maxsplit=1), ""
+            self._call(line, mark["tool"], f"{inside}\n")
         body = body.strip().removesuffix("---").rstrip()
-        if mark["speaker"] == "User":
+        # Of Claude Code's records, a subagent's task and a stray result are shown as the agent's.
+        is_no_reply = transcript.source == "claude-code" and _TIME.fullmatch(about)
+        if mark["speaker"] == "User" or (is_no_reply and mark["side"]):
             self.is_template_next = body.startswith("<command-message>")
             role: Role = "delegator" if mark["side"] else "user"
             if not is_template:
-                transcript.prompt(who_spoke(self.markup, body, role=role), self.time, line)
+                speech = who_spoke(self.markup, _IMAGE.sub("", body), role=role)
+                transcript.prompt(speech, self.time, line)
+        elif is_no_reply:
+            transcript.ignored.update(["result with no call"] * bool(body))
         elif untagged := _UNTAGGED_CALL.match(body):
             self._call(line, untagged[1], f"{body}\n")
         else:
@@ -127,6 +134,8 @@ class _Reader:
             arguments = {"path": edited[1] or edited[2]} if edited else {}
             self.edited.update(arguments.values())
             arguments |= {"content": listing} if listing else {}
+        elif action == "delegate":
+            arguments = {"description": lead.rpartition("</summary>")[2].strip()}
         elif action in _TARGET_NAMES:
             named = _CODE.findall(lead) or re.findall(r"• [\w ]+: ([^\n<]+)", lead) or [""]
             arguments = {_TARGET_NAMES[action]: listing or named[-1]}

@@ -31,7 +31,8 @@ _TOOLS: dict[Action, str] = {
     "edit": "edit multiedit write notebookedit apply_patch patch write_file replace edit_file"
     " search_replace strreplace delete delete_file create notebook_edit editor write_to_file"
     " replace_in_file apply_diff insert_content search_and_replace edit_file_v2 applypatch"
-    " create_file replace_string_in_file multi_replace_string_in_file insert_edit_into_file",
+    " create_file replace_string_in_file multi_replace_string_in_file insert_edit_into_file"
+    " edit_notebook_file",
     "search": "grep glob ls search_files search_file_content grep_search grep_files file_search"
     " glob_file_search codebase_search semanticsearch list_dir list_directory find rg list"
     " search_codebase list_files list_dir_v2 ripgrep_raw_search semantic_search tree",

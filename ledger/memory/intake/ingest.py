@@ -163,7 +163,8 @@ def _ingest(
 
 def _with_held(store: Store, input: Input, last_fingerprint: str) -> Input:
     """Hooks and `watch` read a database after every turn, so its reader is told what to skip."""
-    if input.path.suffix != ".db" or f" rules {RULES_VERSION} " not in last_fingerprint:
+    is_database = input.path.suffix in (".db", ".vscdb")
+    if not is_database or f" rules {RULES_VERSION} " not in last_fingerprint:
         return input
     with store.read() as reading:
         sessions = frozenset(reading.column(_SESSIONS_FROM, path=input.name))

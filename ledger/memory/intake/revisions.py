@@ -26,7 +26,7 @@ from ledger.sources.repos.checkouts import FOLDER_PREFIX
 from ledger.sources.times import parse_time
 
 _ONE_RECORD_A_LINE = (reader.SOURCE, codex.SOURCE)
-_DELETE_ON_REWIND = ("copilot", "opencode")
+_DELETE_ON_REWIND = ("copilot", "copilot-vscode", "cursor", "opencode")
 
 
 class Corrections(Struct):

@@ -166,9 +166,9 @@ class Dialogue:
             if known := transcript.waiting(call.source_id) if place else first:
                 known.arguments, result.time = call.arguments, self.time
                 transcript.finish(known, result)
-        report = embedded_object(text)
+        report = embedded_object(text.partition("\n")[0])  # The output follows an approval.
         words = habits.typed_words(text_of(report.get("error")) or text)
-        if report.get("status") in ("denied", "approved"):
+        if report.get("status") in ("denied", "approved", "guidance"):
             words = text_of(report.get("feedback"))
         # What a file or a page begins with may only look like the host's notice.
         self._prompt(words, scripted=describe(first.tool, None)[0] not in ("run", "edit"))

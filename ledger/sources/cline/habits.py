@@ -25,6 +25,7 @@ _SKIPPED = (
 _FAILED = r"The tool execution failed|Error (?:executing|reading|\w+ing file)|Unable to apply"
 _FAILED_FILE = r"(?:<files?>\s*)*(?:<path>.*</path>\s*)?<error(?:_details)?>|File: .*\nError: "
 _EXIT_CODE = r"(?i)\[?Command [^\n]*?(?:\n?Exit code:?|exited with code) (-?\d{1,9})\b"
+_APPROVAL = r'\A\{"status":"approved".*\s*'
 _NOTICE_CHARS = 1000
 
 _BATCHES = {
@@ -89,7 +90,7 @@ def result_of(output: Any, is_error: bool = False) -> Result:
         text = text_of(report["error"])
     else:
         text = text_of(output)
-    notice = text[:_NOTICE_CHARS]
+    notice = re.sub(_APPROVAL, "", text, count=1)[:_NOTICE_CHARS]
     exited = re.match(_EXIT_CODE, notice)
     result = Result(text, exit_code=int(exited[1]) if exited else None)
     if re.match(_DENIED, notice) or report.get("status") == "denied":

@@ -4,10 +4,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Decoder
+from msgspec.json import Decoder, encode
 
 from ledger.errors import InvalidInputError
 from ledger.schemas.base import Count
@@ -27,7 +28,7 @@ from ledger.text.values import nested
 
 _USER = 1
 _MARKUP = Markup(handovers=(r"(?s).{0,300}Implement the plan as specified, it is attached",))
-_VALUE = "SELECT CAST(value AS BLOB) FROM cursorDiskKV WHERE value IS NOT NULL AND key"
+_ROWS = "SELECT CAST(value AS BLOB), key FROM cursorDiskKV WHERE value IS NOT NULL AND key"
 
 
 class _Tool(Struct, gc=False, rename="camel"):
@@ -49,12 +50,17 @@ class _Tokens(Struct, gc=False, rename="camel"):
     output_tokens: Count = 0
 
 
+class _Timing(Struct, gc=False, rename="camel"):
+    client_rpc_send_time: float | None = None
+
+
 class _Bubble(Struct, gc=False, rename="camel"):
     bubble_id: str = ""
     type: int = 0
     text: str | None = None
     created_at: Stamp = None
-    timing_info: Any = None
+    timestamp: Stamp = None
+    timing_info: _Timing | None = None
     model_info: Any = None
     token_count: _Tokens | None = None
     tool_former_data: _Tool | None = None
@@ -63,11 +69,12 @@ class _Bubble(Struct, gc=False, rename="camel"):
 
 
 class _Chat(Struct, rename="camel"):
-    """An older one holds its bubbles in `conversation`."""
+    """An older one holds its bubbles in `conversation`, and their calls in `capabilities`."""
 
-    composer_id: str
     name: str | None = None
     created_at: Stamp = None
+    last_updated_at: float | None = None
+    capabilities: list[Any] | None = None
     conversation: list[_Bubble] = []
     full_conversation_headers_only: list[_Bubble] = []
     model_config: Any = None
@@ -75,7 +82,7 @@ class _Chat(Struct, rename="camel"):
     subagent_info: Any = None
 
 
-_CHAT, _BUBBLE = Decoder(_Chat), Decoder(_Bubble)
+_CHAT, _BUBBLE, _TOOLS = Decoder(_Chat), Decoder(_Bubble), Decoder(dict[str, _Tool])
 
 
 def claims(sample: Sample) -> bool:
@@ -84,14 +91,16 @@ def claims(sample: Sample) -> bool:
 
 def read(input: Input) -> Iterator[Record]:
     problems: list[Problem] = []
-    folders = dict(_folders_of_chats(input))
+    folders = cache(lambda: dict(_folders_of_chats(input)))
     with snapshot(input, problems) as db:
-        rows = db.execute(f"{_VALUE} GLOB 'composerData:*'")
-        for number, (value,) in enumerate(rows, 1):
-            if chat := json_value(value, _CHAT, problems, number):
-                transcript = Transcript(SOURCE, chat.composer_id, input)
+        rows = db.execute(f"{_ROWS} GLOB 'composerData:?*'")
+        for number, (value, key) in enumerate(rows, 1):
+            id, chat = str(key).partition(":")[2], json_value(value, _CHAT, problems, number)
+            if chat and not input.held.has_all_of(id, chat.last_updated_at or 0):
+                transcript = Transcript(SOURCE, id, input)
                 named = path_of(nested(chat.workspace_identifier, "uri"))
-                transcript.cwd = named or folders.get(chat.composer_id)
+                if chat.conversation or chat.full_conversation_headers_only:
+                    transcript.cwd = named or folders().get(id)
                 _read_chat(transcript, chat, db)
                 yield from transcript.records()
     yield from problems
@@ -114,30 +123,36 @@ def _read_chat(transcript: Transcript, chat: _Chat, db: sqlite3.Connection) -> N
     transcript.model = text_of(nested(chat.model_config, "modelName"))
     transcript.parent = text_of(nested(chat.subagent_info, "parentComposerId"))
     role: Role = "delegator" if transcript.parent else "user"
-    time = transcript.started
+    time, tools = transcript.started, _older_tools(transcript, chat)
     for line, bubble in enumerate(chat.conversation or _bubbles(transcript, chat, db), 1):
-        stamp = bubble.created_at or nested(bubble.timing_info, "clientRpcSendTime")
-        time = (
-            transcript.time(stamp if isinstance(stamp, str | float | int) else None, line) or time
-        )
+        sent = bubble.timing_info.client_rpc_send_time if bubble.timing_info else None
+        time = transcript.time(bubble.created_at or bubble.timestamp or sent, line) or time
         transcript.model = text_of(nested(bubble.model_info, "modelName")) or transcript.model
         transcript.cwd = transcript.cwd or path_of(next(iter(bubble.workspace_uris or ()), None))
         if bubble.type != _USER:
             transcript.say("assistant", bubble.text or "", time, line)
         elif not bubble.is_simulated_msg:
             transcript.prompt(who_spoke(_MARKUP, bubble.text or "", role=role), time, line)
-        if bubble.tool_former_data:
-            _call(transcript, bubble.tool_former_data, time, line)
+        if tool := tools.get(bubble.bubble_id) or bubble.tool_former_data:
+            _call(transcript, tool, time, line)
         if used := bubble.token_count:
             tokens = Tokens(used.input_tokens, used.output_tokens)
             transcript.spend(bubble.bubble_id, time, line, transcript.model, tokens)
 
 
+def _older_tools(transcript: Transcript, chat: _Chat) -> dict[str, _Tool]:
+    """By the id of their bubbles."""
+    for capability in chat.capabilities if chat.conversation and chat.capabilities else ():
+        if calls := embedded_object(nested(capability, "data", "bubbleDataMap")):
+            return json_value(encode(calls), _TOOLS, transcript.problems) or {}
+    return {}
+
+
 def _bubbles(transcript: Transcript, chat: _Chat, db: sqlite3.Connection) -> Iterator[_Bubble]:
     """The headers leave out what was rewound. Cursor may have dropped an old bubble's row."""
     for line, header in enumerate(chat.full_conversation_headers_only, 1):
-        key = f"bubbleId:{chat.composer_id}:{header.bubble_id}"
-        row = db.execute(f"{_VALUE} = ?", (key,)).fetchone()
+        key = f"bubbleId:{transcript.session}:{header.bubble_id}"
+        row = db.execute(f"{_ROWS} = ?", (key,)).fetchone()
         yield (row and json_value(row[0], _BUBBLE, transcript.problems, line)) or header
 
 
