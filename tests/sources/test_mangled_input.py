@@ -1,5 +1,7 @@
 import json
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
+from itertools import product
 
 import msgspec
 import pytest
@@ -9,9 +11,10 @@ from hypothesis import strategies as st
 from ledger.errors import LedgerError
 from tests.sources import examples
 from tests.sources.agent_examples import AGENT_EXAMPLES
+from tests.sources.editor_examples import DATABASES, EDITOR_EXAMPLES
 from tests.sources.reading import Reading, write
 
-EXAMPLES = examples.EXAMPLES | AGENT_EXAMPLES
+EXAMPLES = examples.EXAMPLES | AGENT_EXAMPLES | EDITOR_EXAMPLES
 QUICK = settings(max_examples=400)
 NAMES = st.sampled_from(sorted(EXAMPLES))
 ODD_VALUES = st.sampled_from(
@@ -86,3 +89,16 @@ def test_no_damage_to_a_database_crashes_its_reader(tmp_path):
     data = path.read_bytes()
     for at in range(0, len(data), 499):
         assert_readable(write(path, data[:at] + b"\xff" * 64 + data[at + 64 :]))
+
+
+@pytest.mark.parametrize("name", DATABASES)
+def test_no_cell_of_any_value_crashes_a_reader(tmp_path, name):
+    with closing(sqlite3.connect(DATABASES[name](tmp_path / name))) as db:
+        cells = db.execute(
+            "SELECT t.name, c.name FROM sqlite_master AS t, pragma_table_info(t.name) AS c"
+        ).fetchall()
+    for (table, column), value in product(cells, (None, -1, 1e300, "", "{", "[1]", b"\xff")):
+        path = DATABASES[name](tmp_path / name)
+        with closing(sqlite3.connect(path)) as db, db:
+            db.execute(f"UPDATE {table} SET {column} = ?", (value,))
+        assert_readable(path)
