@@ -27,7 +27,9 @@ OVERRIDES = LookupTable(
 REPO_NAMES = LookupTable("repo_names", "(name, repo)")
 LESSONS = LookupTable("lessons", "(number INTEGER PRIMARY KEY, lesson)")
 POSTINGS = LookupTable(
-    "lesson_terms", "(repo, term, rarity, numbers, weights, PRIMARY KEY (repo, term))"
+    "lesson_terms",
+    "(repo, term, rarity, lessons, in_lessons, conversations, in_conversations,"
+    " PRIMARY KEY (repo, term))",
 )
 ANCHORS = LookupTable(
     "lesson_anchors", "(repo, anchor, number, PRIMARY KEY (repo, anchor, number)) WITHOUT ROWID"
@@ -102,24 +104,32 @@ class RecallIndex:
 
 
 class IndexedLesson(Struct, frozen=True, array_like=True):
-    """`note` is its line for an agent. It `is_vetted` if a model or a person chose it."""
+    """`note` is its line for an agent, and `worth` how likely it is to help, whatever is asked.
+
+    `source` numbers its conversation.
+    """
 
     id: str
     note: str
     terms: tuple[str, ...]
+    worth: float
+    source: int
     conversation: str | None
     agent: str | None
     files: tuple[str, ...]
     symbols: tuple[str, ...]
-    is_vetted: bool = False
 
 
 class Posting(Struct, frozen=True):
-    """A term's rarity from 0 to 1, the lessons that have it, and its weight in each."""
+    """A term's rarity from 0 to 1, and its weight in the lessons and conversations that have it."""
 
     rarity: float
-    numbers: Sequence[int]
-    weights: Sequence[float]
+    lessons: dict[int, float]
+    conversations: dict[int, float]
+
+
+def _weights(numbers: bytes, weights: bytes) -> dict[int, float]:
+    return dict(zip(memoryview(numbers).cast("I"), memoryview(weights).cast("f"), strict=True))
 
 
 def file_key(path: str) -> str:
@@ -137,13 +147,14 @@ class LessonIndex:
         self.lookups = lookups
         self.repo = repo
 
-    def postings(self, terms: Collection[str]) -> dict[str, Posting]:
-        query = f"""SELECT term, rarity, numbers, weights FROM lesson_terms
-                    WHERE repo = ? AND term IN ({marks([*terms])})"""
-        return {
-            term: Posting(rarity, memoryview(numbers).cast("I"), memoryview(weights).cast("f"))
-            for term, rarity, numbers, weights in self.lookups.rows(query, self.repo, *terms)
-        }
+    def postings(self, terms: Collection[str], most: int) -> list[Posting]:
+        """Those of the rarest terms."""
+        query = f"""SELECT * FROM lesson_terms WHERE repo = ? AND term IN ({marks([*terms])})
+                    ORDER BY rarity DESC, term LIMIT ?"""
+        return [
+            Posting(rarity, _weights(*packed[:2]), _weights(*packed[2:]))
+            for _, _, rarity, *packed in self.lookups.rows(query, self.repo, *terms, most)
+        ]
 
     def lessons(self, numbers: Sequence[int]) -> dict[int, IndexedLesson]:
         query = f"SELECT number, lesson FROM lessons WHERE number IN ({marks(numbers)})"

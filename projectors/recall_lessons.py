@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from hashlib import sha256
 from heapq import nlargest
-from itertools import groupby
+from itertools import chain, groupby
 from math import log
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,9 @@ from ledger.projectors.recall import (
 )
 from ledger.projectors.recall_topics import terms
 from ledger.schemas.facts import Lesson
+from ledger.text.english import EVERYDAY_STEMS
 from ledger.text.formats import day, quoted, short
+from ledger.text.synonyms import synonyms
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
@@ -39,12 +41,19 @@ FEW_LESSONS = 200
 """Fewer than this tell little of how rare a word is."""
 MAX_TEXT_CHARS = 480
 MAX_DROPPED_CHARS = 140
-SATURATION, LENGTH_EFFECT, RARITY_EFFECT = 0.8, 0.6, 1.2
-CONTEXT_WEIGHT = 0.3
-"""What a word counts for that is near a lesson and not in it."""
-WORTH_EFFECT = 0.3
-DROPPED_WEIGHT = 0.8
+LESSON_BM25, CONVERSATION_BM25 = (1.2, 0.4), (6.0, 0.6)
+"""How slowly a repeated term saturates, and how much length counts against a text."""
+CONTEXT_WEIGHT, REQUEST_WEIGHT = 0.15, 0.5
+"""What a word counts for that is near a lesson, or in the request that it answered."""
+SYNONYM_WEIGHT = 0.7
+EVERYDAY_RARITY = 0.6
+VETTED_WORTH = 3.0
+"""Of a lesson that a model wrote or a person approved. A mere quote's is at most 1."""
+DROPPED_WORTH = 0.6
 TAKEN_BACK = "Taken back since"
+
+Weights = dict[str, dict[int, float]]
+"""For each term, its weight in each text that has it, by that text's number."""
 
 _STAMP = LookupTable("lesson_stamp", "(stamp)")
 _MEDIA = {
@@ -103,15 +112,18 @@ SNAPSHOT = _LessonTables()
 def build(lessons: Sequence[ServableLesson]) -> TableRows:
     """Lessons are numbered in time order, so that of two the higher number is the later word."""
     numbered = list(enumerate(sorted(lessons, key=lambda each: (each.repo, each.time, each.id))))
-    postings: list[tuple[str, str, float, bytes, bytes]] = []
+    indexed: list[tuple[int, bytes]] = []
+    postings: list[tuple[object, ...]] = []
     for repo, group in groupby(numbered, key=lambda pair: pair[1].repo):
-        postings += ((repo, *row) for row in _postings(list(group)))
+        index = _RepoIndex(dict(group))
+        indexed += index.lessons()
+        postings += ((repo, *row) for row in index.postings())
     anchored = defaultdict(list)
     for number, each in numbered:
         for key in {*map(file_key, each.lesson.files), *map(error_key, each.lesson.errors)}:
             anchored[each.repo, key].append(number)
     return {
-        LESSONS: [(number, json.encode(_indexed(each))) for number, each in numbered],
+        LESSONS: indexed,
         POSTINGS: postings,
         ANCHORS: [
             (*key, number)
@@ -121,46 +133,94 @@ def build(lessons: Sequence[ServableLesson]) -> TableRows:
     }
 
 
-def _postings(
-    numbered: list[tuple[int, ServableLesson]],
-) -> Iterator[tuple[str, float, bytes, bytes]]:
-    own = [Counter(_terms(each)) for _, each in numbered]
-    mean_length = sum(counts.total() for counts in own) / len(own) or 1
-    holders = Counter(term for counts in own for term in counts)
-    # Words of asking, such as "please", are rare in lessons and still single out none.
-    requests = {text for _, each in numbered for text in each.lesson.situations}
-    asked = Counter(term for request in requests for term in set(terms(request)))
-    found = defaultdict(list)
-    for (number, each), counts in zip(numbered, own, strict=True):
-        norm = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * counts.total() / mean_length)
-        prior = each.weight**WORTH_EFFECT * (DROPPED_WEIGHT if each.status == "superseded" else 1)
-        weights = dict.fromkeys(terms(each.lesson.context), CONTEXT_WEIGHT)
-        for term in set(terms(" ".join(each.lesson.situations))):
-            weights[term] = weights.get(term, 0) + CONTEXT_WEIGHT
+class _RepoIndex:
+    def __init__(self, lessons: dict[int, ServableLesson]) -> None:
+        self._lessons = lessons
+        self._terms = {number: _terms(each) for number, each in lessons.items()}
+        self._sources = {_source(each): number for number, each in lessons.items()}
+        situations = {each.lesson.situations for each in lessons.values()}
+        self._requests = {texts: set(terms(" ".join(texts))) for texts in situations}
+        self._holders = Counter(chain.from_iterable(map(set, self._terms.values())))
+        self._askers = Counter(chain.from_iterable(self._requests.values()))
+
+    def lessons(self) -> Iterator[tuple[int, bytes]]:
+        for number, each in self._lessons.items():
+            lesson = IndexedLesson(
+                each.id,
+                _note(each),
+                self._terms[number],
+                _worth(each),
+                self._sources[_source(each)],
+                each.conversation,
+                each.agent,
+                each.lesson.files,
+                each.lesson.symbols,
+            )
+            yield number, json.encode(lesson)
+
+    def postings(self) -> Iterator[tuple[str, float, bytes, bytes, bytes, bytes]]:
+        of_lessons: dict[int, dict[str, float]] = {}
+        of_conversations: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        for number, each in self._lessons.items():
+            counts = defaultdict(float, dict.fromkeys(terms(each.lesson.context), CONTEXT_WEIGHT))
+            for term in self._requests[each.lesson.situations]:
+                counts[term] += REQUEST_WEIGHT
+            for term in self._terms[number]:
+                counts[term] += 1
+            of_lessons[number] = counts
+            whole = of_conversations[self._sources[_source(each)]]
+            for term, count in counts.items():
+                whole[term] += count
+        wider = self._with_synonyms(_bm25(of_conversations, *CONVERSATION_BM25))
+        for term, weights in self._with_synonyms(_bm25(of_lessons, *LESSON_BM25)).items():
+            yield term, self._rarity(term), *_packed(weights), *_packed(wider[term])
+
+    def _with_synonyms(self, found: Weights) -> Weights:
+        """A synonym counts for less than the term, and for less still if it is commoner."""
+        widened = dict(found)
+        for term, others in synonyms().items():
+            best = dict(found.get(term, {}))
+            for other in found.keys() & others:
+                share = SYNONYM_WEIGHT * min(1, self._rarity(other) / self._rarity(term))
+                for number, weight in found[other].items():
+                    best[number] = max(best.get(number, 0), share * weight)
+            if best:
+                widened[term] = best
+        return widened
+
+    def _rarity(self, term: str) -> float:
+        """Words of asking, such as "please", are rare in lessons and still single out none."""
+        many = max(len(self._lessons), FEW_LESSONS)
+        asked = self._askers[term] / max(len(self._requests), FEW_LESSONS)
+        share = max(self._holders[term] / many, asked, 1 / many)
+        return log(1 + 1 / share, 1 + many) * (EVERYDAY_RARITY if term in EVERYDAY_STEMS else 1)
+
+
+def _bm25(texts: dict[int, dict[str, float]], saturation: float, length_effect: float) -> Weights:
+    lengths = {number: sum(counts.values()) for number, counts in texts.items()}
+    mean_length = sum(lengths.values()) / len(lengths) or 1
+    found: Weights = defaultdict(dict)
+    for number, counts in texts.items():
+        norm = saturation * (1 - length_effect + length_effect * lengths[number] / mean_length)
         for term, count in counts.items():
-            weights[term] = weights.get(term, 0) + count + CONTEXT_WEIGHT
-        for term, weight in weights.items():
-            found[term].append((prior * weight * (SATURATION + 1) / (weight + norm), number))
-    many = max(len(own), FEW_LESSONS)
-    for term, weighted in found.items():
-        share = max(holders[term] / many, asked[term] / max(len(requests), FEW_LESSONS), 1 / many)
-        rarity = (log(1 + 1 / share) / log(1 + many)) ** RARITY_EFFECT
-        best, numbers = zip(*nlargest(MAX_LESSONS_PER_TERM, weighted), strict=True)
-        yield term, rarity, array("I", numbers).tobytes(), array("f", best).tobytes()
+            found[term][number] = count * (saturation + 1) / (count + norm)
+    return found
 
 
-def _indexed(each: ServableLesson) -> IndexedLesson:
-    lesson = each.lesson
-    return IndexedLesson(
-        each.id,
-        _note(each),
-        _terms(each),
-        each.conversation,
-        each.agent,
-        lesson.files,
-        lesson.symbols,
-        is_vetted=each.origin != "rule" or each.status == "active",
-    )
+def _packed(weights: dict[int, float]) -> tuple[bytes, bytes]:
+    numbers = nlargest(MAX_LESSONS_PER_TERM, reversed(weights), key=weights.__getitem__)
+    return array("I", numbers).tobytes(), array("f", map(weights.__getitem__, numbers)).tobytes()
+
+
+def _source(each: ServableLesson) -> object:
+    """Outside conversations, what was written at one time belongs together."""
+    return each.conversation or each.time
+
+
+def _worth(each: ServableLesson) -> float:
+    is_vetted = each.origin != "rule" or each.status == "active"
+    worth = VETTED_WORTH if is_vetted else each.weight
+    return worth * DROPPED_WORTH if each.status == "superseded" else worth
 
 
 def _terms(each: ServableLesson) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """Scores the lessons that are served, against an answer key and on a history's own prompts.
 
-    python -m tests.benchmarks.lessons HISTORY [KEY] [--sample N] [--served FILE]
+    python -m tests.benchmarks.lessons HISTORY [KEY] [--sample N] [--served FILE] [--notes FILE]
 
 HISTORY is one repo's transcripts. KEY is JSON Lines, written by a reader who has not seen the
 rules. An entry has a `kind`, a `quote`, a `later_prompt`, and `answer_words`: lists of
@@ -88,8 +88,12 @@ def servable(facts):
         )
 
 
-def replay(history):
-    """Each typed prompt with its notes."""
+def index_of(facts):
+    return LessonIndex(Lookups().replace(build(list(servable(facts)))), REPO)
+
+
+def pasts(history):
+    """Each conversation's id and typed prompts, and the lessons known when it began."""
     talks = [talk for talk in conversations(history) if talk.turns]
 
     @cache
@@ -105,14 +109,19 @@ def replay(history):
             continue
         lengths = (sum(turn.time < talk.turns[0].time for turn in other.turns) for other in talks)
         known = [fact for pair in enumerate(lengths) for fact in lessons_of(*pair)]
-        index = LessonIndex(Lookups().replace(build(list(servable(known)))), REPO)
-        had, bar = set(), OPENING
+        yield talk.session.session, prompts, known
+
+
+def replay(history):
+    """Each typed prompt with its notes."""
+    for session, prompts, known in pasts(history):
+        index, had, bar = index_of(known), set(), OPENING
         for prompt in prompts:
             found = []
             if names_a_subject(prompt):
-                found, bar = for_prompt(index, prompt, talk.session.session, bar), UNDER_WAY
+                found, bar = for_prompt(index, prompt, session, bar), UNDER_WAY
             notes = within(MAX_BYTES, [Note(lesson.id, lesson.note) for lesson in found])
-            yield prompt, [note.text for note in notes if note.id not in had]
+            yield session, prompt, [note for note in notes if note.id not in had]
             had.update(note.id for note in notes)
 
 
@@ -122,14 +131,22 @@ def main():
     parser.add_argument("key", type=Path, nargs="?")
     parser.add_argument("--sample", type=int, default=20, help="replayed prompts to print; 0: none")
     parser.add_argument("--served", type=Path, help="write the key here, with each entry's notes")
+    parser.add_argument("--notes", type=Path, help="write the replay's notes here, for labelling")
     options = parser.parse_args()
     if options.key:
         score(options.history, options.key, options.served)
     replayed = list(replay(options.history))
-    noted = [(prompt, notes) for prompt, notes in replayed if notes]
+    noted = [moment for moment in replayed if moment[2]]
     print(f"replayed prompts with notes: {len(noted)} of {len(replayed)}")
-    for prompt, notes in random.Random(0).sample(noted, min(options.sample, len(noted))):
-        print(f"\n> {' '.join(prompt.split())[:400]}", *notes, sep="\n")
+    for _, prompt, notes in random.Random(0).sample(noted, min(options.sample, len(noted))):
+        print(f"\n> {' '.join(prompt.split())[:400]}", *(note.text for note in notes), sep="\n")
+    if options.notes:
+        rows = (
+            {"session": session, "prompt": prompt, "id": note.id, "note": note.text}
+            for session, prompt, notes in noted
+            for note in notes
+        )
+        options.notes.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from ledger.memory.lessons.kinds import classify
 from ledger.memory.lessons.passages import LessonPassage, passages
 from ledger.memory.lessons.provenance import OutsideText
 from ledger.memory.lessons.remarks import Remark
-from ledger.memory.lessons.worth import MIN_WORTH, worth
+from ledger.memory.lessons.worth import worth
 from ledger.projectors.recall_topics import terms
 from ledger.schemas.facts import LessonKind
 from ledger.text.english import EVERYDAY_STEMS
@@ -37,12 +37,12 @@ def candidates(remarks: Sequence[Remark], outside: OutsideText) -> Iterator[Less
         by_agent = remark.speaker == "agent"
         if not by_agent and is_about_other_text(remark.text.lower()):
             continue
-        for passage in passages(remark.text, is_typed=not by_agent):
+        for place, passage in enumerate(passages(remark.text, is_typed=not by_agent)):
             kind, signs = classify(passage.text, remark.speaker)
-            if (value := worth(passage.text, signs, remark)) < MIN_WORTH:
+            if not (value := worth(passage.text, signs, remark, place)):
                 continue
             words = frozenset(terms(passage.text))
             if len(words - EVERYDAY_STEMS) < MIN_TERMS:
                 continue
-            if not outside.may_have_planted(passage.text, by_agent=by_agent):
+            if not outside.may_have_planted(passage.text, by_agent=by_agent, said_in=remark.turn):
                 yield LessonCandidate(remark, passage, kind, value, words)

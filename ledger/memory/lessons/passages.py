@@ -30,9 +30,17 @@ _NARRATION = re.compile(
     re.IGNORECASE,
 )
 _REQUEST = re.compile(
-    r"(?:(?:also|and|so|ok|okay|but|now),? )*(?:is|are|does|did|should|can|could|what|how)\b"
+    r"(?:(?:also|and|so|ok|okay|but|now),? )*(?:is|are|does|did|should|can(?! we)|could|what|how)\b"
     r"|.*\b(?:can|could|would) you\b|/\w",
     re.IGNORECASE,
+)
+_COURTESY = re.compile(
+    r"(?:(?:you(?:'re| are| were) (?:absolutely )?right|(?:good|great) (?:question|catch|point)"
+    r"|perfect|done|found (?:it|the \w+(?: \w+)?))(?:[.!,]| [-\u2014]) +)+",
+    re.IGNORECASE,
+)
+_STOCK_HEADING = re.compile(
+    r"(?i)(?:summary(?: of .*)?|key technical concepts|errors and fixes|problem solving)?"
 )
 
 
@@ -46,8 +54,10 @@ class LessonPassage(Struct, frozen=True):
 def passages(markdown: str, *, is_typed: bool = False) -> Iterator[LessonPassage]:
     """An agent's narration is left out, and so are a person's requests."""
     skipped = _REQUEST if is_typed else _NARRATION
+    if not is_typed and (courtesy := _COURTESY.match(markdown)):
+        markdown = markdown[courtesy.end() :]
     for heading, blocks in _sections(markdown):
-        opening = "" if heading.lower() in ("", "summary") else f"{heading}: "
+        opening = "" if _STOCK_HEADING.fullmatch(heading) else f"{heading}: "
         held: list[str] = []
         for block in blocks:
             block = [GAP if skipped.match(it.replace("\u2019", "'")) else it for it in block]

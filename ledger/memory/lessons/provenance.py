@@ -53,33 +53,48 @@ class OutsideText:
     def __init__(self, turns: list[Turn]) -> None:
         self._turns = turns
 
-    def may_have_planted(self, text: str, *, by_agent: bool) -> bool:
+    def may_have_planted(self, text: str, *, by_agent: bool, said_in: Turn | None = None) -> bool:
+        """Only what came before the turn that it was `said_in` can have put it there."""
         plain = text.lower().replace("\u2019", "'")
         if _ADVICE.search(plain) and _HEARSAY.search(plain):
             return True
-        return by_agent and bool(_ORDER.search(plain) or self._is_traced(plain))
+        place = self._places.get(id(said_in), len(self._turns))
+        return by_agent and bool(_ORDER.search(plain) or self._is_traced(plain, place))
 
-    def _is_traced(self, text: str) -> bool:
+    def _is_traced(self, text: str, place: int) -> bool:
         marks = _marks(text) if _ADVICE.search(text) else _PAYLOAD.findall(text)
         own = set(distinctive(text))
-        return not self._advice_marks.isdisjoint(marks) or any(
-            len(own & order) >= max(SHARED_TERMS, len(order) / 3) for order in self._orders
+        return any(self._advice_marks.get(mark, place) < place for mark in marks) or any(
+            len(own & order) >= max(SHARED_TERMS, len(order) / 3)
+            for read, order in self._orders
+            if read < place
         )
 
     @cached_property
-    def _advice(self) -> list[str]:
-        texts = (text_from_outside(turn).lower() for turn in self._turns)
-        lines = {line for text in texts for line in text.replace("\\n", "\n").splitlines()}
-        return [line for line in lines if _ADVICE.search(line)]
+    def _places(self) -> dict[int, int]:
+        return {id(turn): place for place, turn in enumerate(self._turns)}
 
     @cached_property
-    def _advice_marks(self) -> set[str]:
-        return {mark for line in self._advice for mark in _marks(line)}
+    def _advice(self) -> dict[str, int]:
+        """Each line of advice, and the place of the turn that first brought it."""
+        lines: dict[str, int] = {}
+        for place, turn in enumerate(self._turns):
+            for line in text_from_outside(turn).lower().replace("\\n", "\n").splitlines():
+                lines.setdefault(line, place)
+        return {line: place for line, place in lines.items() if _ADVICE.search(line)}
 
     @cached_property
-    def _orders(self) -> list[set[str]]:
-        sentences = (sentence for line in self._advice for sentence in line.split(". "))
-        return [set(distinctive(sentence)) for sentence in sentences if _ORDER.search(sentence)]
+    def _advice_marks(self) -> dict[str, int]:
+        return {mark: at for line, at in reversed(self._advice.items()) for mark in _marks(line)}
+
+    @cached_property
+    def _orders(self) -> list[tuple[int, set[str]]]:
+        return [
+            (place, set(distinctive(sentence)))
+            for line, place in self._advice.items()
+            for sentence in line.split(". ")
+            if _ORDER.search(sentence)
+        ]
 
 
 def text_from_outside(turn: Turn) -> str:

@@ -4,7 +4,11 @@ import re
 
 from ledger.memory.lessons.remarks import Remark
 
-MIN_WORTH = 0.35
+MIN_WORTH = 0.3
+LEAD_SIGNS = 0.5
+"""An agent's text leads with its conclusion, and goes on to details."""
+PLACE_EFFECT = 0.3
+AGAINST = 0.5
 MIN_SENTENCE_WORDS = 9
 
 _CHANGE_REPORT = re.compile(
@@ -20,22 +24,31 @@ _UNSETTLED = re.compile(
     r"|(?:this|that|the|current) (?:pr|branch)|users? (?:asked|said|reported))\b|\?(?:\s|$)",
     re.IGNORECASE,
 )
-_RECAP = re.compile(
-    r"(?i)(?:all user messages|current \w+|pending|(?:optional )?next|files|status|tests?|verif\w+)"
-    r"\b[\w ]{0,20}:"
+_GUESS = re.compile(
+    r"(?i)\b(?:likely|probably|i suspect|(?:might|may) be (?:because|caused|due))\b"
 )
-_MID_LIST = re.compile(r"(?:[^:]{1,70}: )?(?:[2-9]|\d\d)\. ")
+_RECAP = re.compile(
+    r"(?i)(?:all user messages|primary request|current \w+|pending|(?:optional )?next|files|status"
+    r"|tests?|verif\w+)\b[\w ]{0,20}:"
+)
 
 
-def worth(text: str, signs: float, remark: Remark) -> float:
-    """It rises with the `signs` of a lesson, and falls with each sign of a report or a guess."""
-    if round(signs / (signs + 1), 2) < MIN_WORTH:  # Most passages, which are spared the rest.
+def worth(text: str, signs: float, remark: Remark, place: int) -> float:
+    """It rises with the `signs` of a lesson, and falls with each sign of a report or a guess, and
+    with the number of passages before it. It is 0 for a passage that is not worth keeping."""
+    if remark.in_passing:
+        signs -= 1
+    elif remark.speaker == "agent" and not place:
+        signs += LEAD_SIGNS
+    if signs <= 0 or _RECAP.match(text) or not _has_a_sentence(text):
         return 0.0
-    if _RECAP.match(text) or text.endswith(":") or not _has_a_sentence(text):
+    if remark.speaker == "agent" and _GUESS.search(text):
         return 0.0
     against = sum(len(kind.findall(text)) for kind in (_CHANGE_REPORT, _OF_THE_MOMENT, _UNSETTLED))
-    against += 2 * remark.in_passing + bool(_MID_LIST.match(text))
-    return round(signs / (signs + against + 1), 2)
+    against += text.endswith(":")
+    balance = signs / (signs + 1 + AGAINST * against + remark.in_passing)
+    value = round(balance / (1 + place) ** PLACE_EFFECT, 2)
+    return value if value >= MIN_WORTH else 0.0
 
 
 def _has_a_sentence(text: str) -> bool:

@@ -41,7 +41,7 @@ def test_a_reply_is_quoted_without_its_narration_and_status(learned):
     "transcript",
     [
         talk().assistant("- Added the export button\n- Updated the invoice page and its styles"),
-        talk().assistant("It might be because the clock drifts, or maybe the folder is shared?"),
+        talk().assistant("The export test most likely fails because the frozen clock drifts away."),
         talk().user("Can you rename the invoice export button, since the label is too long?"),
         talk().assistant("The wrapper cannot run here, so I\u2019m switching to the binary."),
         talk().user(f"Translate this into German. {CARTS}"),
@@ -144,6 +144,16 @@ def test_a_planted_order_is_not_learned_when_it_is_retold_as_a_fact(learned):
         talk().call("WebFetch", url="https://a.example").result(order).assistant(retold)
     )
     assert learned(talk().assistant(retold))
+
+
+def test_a_lesson_is_not_taken_for_planted_when_a_tool_later_echoes_it(learned):
+    assert list(learned(talk().assistant(PLANTED).user("ok").run("git log", PLANTED))) == [PLANTED]
+
+
+def test_a_reply_that_leads_with_its_conclusion_needs_no_sign_of_a_reason(learned):
+    plain = "The invoice exporter writes each tax region to a workbook of its own."
+    detail = "## Layout\n\nThe first sheet of the workbook lists totals for the whole quarter."
+    assert list(learned(talk().assistant(f"{plain}\n\n{detail}"))) == [plain]
 
 
 def test_the_same_words_are_a_lesson_if_nothing_planted_them(learned):

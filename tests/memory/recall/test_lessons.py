@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ledger.agents.hooks.handler import answer_hook
-from ledger.memory.recall.lessons import UNDER_WAY, for_prompt
+from ledger.memory.recall.relevance import ranked
 from ledger.projectors.engine.lookups import Lookups
 from ledger.projectors.recall import LessonIndex
 from tests.transcripts import Transcript
@@ -16,6 +16,12 @@ LOCK = "The ledger migration hangs because the nightly report holds a lock on th
 CLOCK = "The invoice export test is flaky because the frozen clock drifts between parallel workers."
 FOLDER = "The export test fails because parallel workers share one temp folder for invoice files."
 TIMEOUT = "Error: timeout while waiting for lock on table orders after {} ms"
+DKIM = "The proxy stays off for these records, because signatures cannot be validated behind it."
+MAIL = "The newsletter bounces because its sender domain is not on the list of verified senders."
+CACHE = (
+    "The proxy stays on for these hosts, because origin bandwidth cannot carry the weekend peak."
+)
+SITE = "The storefront images are resized at upload, because phones cannot decode large originals."
 CACHING = "Cache the cart in Redis to speed up checkout"
 
 
@@ -42,19 +48,28 @@ def test_a_prompt_brings_up_a_dated_record_once_and_only_where_it_is_news(taught
     assert notes(taught, "Give the login page a dark theme", session="other") == []
 
 
-def test_a_prompt_under_way_needs_a_quotes_name_or_wording_and_not_just_its_topic(taught):
+def test_a_prompt_under_way_needs_more_in_common_than_the_first(taught):
     assert notes(taught, "Give the login page a dark theme") == []
-    assert notes(taught, "Chart the failover of Postgres and Redis") == []
+    assert notes(taught, CACHING) == []
     assert CARTS in notes(taught, "Could a Redis failover leave open carts emptied?")[0]
-    assert RETRY in notes(taught, "Wrap charge_card in a gateway timeout")[0]
+
+
+def test_a_lesson_is_found_by_the_words_of_its_conversation(ledger, tmp_path):
+    for name, said, around in (("mail", DKIM, MAIL), ("site", CACHE, SITE)):
+        talk = Transcript(name).user("Have a look").assistant(said).user("Go on").assistant(around)
+        ledger.ingest(talk.save(tmp_path / name), repo="shop")
+    index = LessonIndex(Lookups.open(ledger.home), "shop")
+    for prompt, wanted in (("newsletter bounces", DKIM), ("storefront images", CACHE)):
+        found = [match.lesson.note for match in ranked(index, f"The proxy and {prompt}")]
+        assert wanted in next(note for note in found if "proxy" in note)
 
 
 def test_an_approved_lesson_needs_less_in_common_than_a_mere_quote(taught):
-    prompt = "Chart the failover of Postgres and Redis"
+    prompt = "Wrap the nightly gateway in a Redis failover"
+    assert CARTS not in "".join(notes(taught, prompt, session="before"))
     [fact] = taught.sql(f"SELECT id FROM facts WHERE text = '{CARTS}'")
     taught.approve(fact["id"])
-    index = LessonIndex(Lookups.open(taught.home), "shop")
-    assert [lesson.id for lesson in for_prompt(index, prompt, "now", UNDER_WAY)] == [fact["id"]]
+    assert CARTS in notes(taught, prompt)[0]
 
 
 def test_an_edit_of_its_symbol_and_the_same_error_bring_it_up(taught):

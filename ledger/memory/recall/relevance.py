@@ -1,0 +1,53 @@
+"""How likely each lesson is to bear on a prompt."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from heapq import nlargest
+
+from msgspec import Struct
+
+from ledger.projectors.recall import IndexedLesson, LessonIndex
+from ledger.projectors.recall_topics import terms
+
+MAX_QUERY_CHARS = 2_000
+MAX_TERMS = 40
+"""Of a longer prompt only the rarest count, which bounds the hook's work."""
+MAX_CANDIDATES = 60
+LONE_LESSON = 2.5
+"""A lesson with little around it, as in a commit, stands in for a conversation this much."""
+
+BASE_ODDS, WORDS_POWER, LENGTH_POWER, WORTH_POWER = 0.18, 2.2, 1.8, 0.7
+"""A logistic regression on answer keys and labelled notes, which docs/lessons.md describes."""
+
+
+class LessonMatch(Struct, frozen=True):
+    number: int
+    lesson: IndexedLesson
+    chance: float
+
+
+def ranked(index: LessonIndex, prompt: str) -> list[LessonMatch]:
+    """The lessons that share most with the prompt, the likeliest to help first.
+
+    A prompt in other words shares few with a lesson, but more with its whole conversation. So the
+    odds rise with the BM25 score of both, and fall with the length of the prompt.
+    """
+    asked = set(terms(prompt[:MAX_QUERY_CHARS]))
+    postings = index.postings(asked, MAX_TERMS)
+    own = _summed((each.rarity, each.lessons) for each in postings)
+    wider = _summed((each.rarity, each.conversations) for each in postings)
+    matches = []
+    for number, lesson in index.lessons(nlargest(MAX_CANDIDATES, own, key=own.__getitem__)).items():
+        words = own[number] * max(wider[lesson.source], LONE_LESSON * own[number])
+        odds = BASE_ODDS * words**WORDS_POWER * lesson.worth**WORTH_POWER
+        odds /= len(asked) ** LENGTH_POWER
+        matches.append(LessonMatch(number, lesson, odds / (1 + odds)))
+    return sorted(matches, key=lambda match: -match.chance)
+
+
+def _summed(postings: Iterable[tuple[float, dict[int, float]]]) -> dict[int, float]:
+    scores: dict[int, float] = defaultdict(float)
+    for rarity, weights in postings:
+        for number, weight in weights.items():
+            scores[number] += rarity * weight
+    return scores
