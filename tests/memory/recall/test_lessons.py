@@ -23,6 +23,7 @@ CACHE = (
 )
 SITE = "The storefront images are resized at upload, because phones cannot decode large originals."
 CACHING = "Cache the cart in Redis to speed up checkout"
+LOOSE = "Chart the weekly revenue of each sales region from Postgres and Redis"
 
 
 @pytest.fixture
@@ -49,8 +50,9 @@ def test_a_prompt_brings_up_a_dated_record_once_and_only_where_it_is_news(taught
 
 
 def test_a_prompt_under_way_needs_more_in_common_than_the_first(taught):
+    assert CARTS in notes(taught, LOOSE, session="opening")[0]
     assert notes(taught, "Give the login page a dark theme") == []
-    assert notes(taught, CACHING) == []
+    assert notes(taught, LOOSE) == []
     assert CARTS in notes(taught, "Could a Redis failover leave open carts emptied?")[0]
 
 
@@ -65,11 +67,15 @@ def test_a_lesson_is_found_by_the_words_of_its_conversation(ledger, tmp_path):
 
 
 def test_an_approved_lesson_needs_less_in_common_than_a_mere_quote(taught):
-    prompt = "Wrap the nightly gateway in a Redis failover"
-    assert CARTS not in "".join(notes(taught, prompt, session="before"))
+    prompt = "Upgrade the dashboard's Postgres driver soon"
+    assert notes(taught, prompt, session="before") == []
     [fact] = taught.sql(f"SELECT id FROM facts WHERE text = '{CARTS}'")
     taught.approve(fact["id"])
     assert CARTS in notes(taught, prompt)[0]
+
+
+def test_a_lesson_is_found_by_a_synonym(taught):
+    assert LOCK in notes(taught, "The schema is stuck")[0]
 
 
 def test_an_edit_of_its_symbol_and_the_same_error_bring_it_up(taught):
