@@ -27,7 +27,7 @@ from ledger.projectors.recall import (
     file_key,
 )
 from ledger.projectors.recall_topics import terms
-from ledger.schemas.facts import Lesson
+from ledger.schemas.facts import SPEAKER_NAMES, Lesson
 from ledger.text.english import EVERYDAY_STEMS
 from ledger.text.formats import day, quoted, short
 from ledger.text.synonyms import synonyms
@@ -230,8 +230,7 @@ def _terms(each: ServableLesson) -> tuple[str, ...]:
 
 
 def _note(each: ServableLesson) -> str:
-    who = "user" if each.lesson.speaker == "person" else "agent"
-    said = f"the {who} {_MEDIA[each.lesson.medium]}"
+    said = f"{SPEAKER_NAMES[each.lesson.speaker]} {_MEDIA[each.lesson.medium]}"
     text = quoted(each.text, MAX_TEXT_CHARS)
     if each.status == "superseded":
         record = (

@@ -8,7 +8,8 @@ MIN_WORTH = 0.3
 LEAD_SIGNS = 0.5
 """An agent's text leads with its conclusion, and goes on to details."""
 PLACE_EFFECT = 0.3
-AGAINST = 0.5
+AGAINST = {"agent": 0.5, "person": 1.5}
+"""Most of what a person types is a request, which is soon done with."""
 MIN_SENTENCE_WORDS = 9
 
 _CHANGE_REPORT = re.compile(
@@ -46,7 +47,7 @@ def worth(text: str, signs: float, remark: Remark, place: int) -> float:
         return 0.0
     against = sum(len(kind.findall(text)) for kind in (_CHANGE_REPORT, _OF_THE_MOMENT, _UNSETTLED))
     against += text.endswith(":")
-    balance = signs / (signs + 1 + AGAINST * against + remark.in_passing)
+    balance = signs / (signs + 1 + AGAINST[remark.speaker] * against + remark.in_passing)
     value = round(balance / (1 + place) ** PLACE_EFFECT, 2)
     return value if value >= MIN_WORTH else 0.0
 
