@@ -125,11 +125,13 @@ asks_chore = Sign(
     r"|thanks?|thank you)\b"
 )
 constrains = Sign(
-    r"\b(?:don'?t(?! (?:know|understand|see|get|think|remember))|do not|never|always|must"
-    r"|shouldn'?t"
-    r"|should (?:not|only|be|stay|always)|no need|instead|rather|prefer|make sure|keep|leave|avoid"
-    r"|(?:i|we)(?:'d| would| do)? (?:want|like|need)|for now|out of scope|let'?s (?:go with|use"
-    r"|not))\b"
+    # An order, and not a review's "this is never called".
+    rf"(?:^\W*{_POLITE}|[,;:\u2014-] |\b(?:i|we|you|and|but|please|just|also|should) )"
+    r"(?:don'?t(?! (?:know|understand|see|get|think|remember))|do not|never|always|keep|leave"
+    r"|avoid)\b"
+    r"|\b(?:must|shouldn'?t|should (?:not|only|stay|always)|(?:we|it|you) should|no need|instead"
+    r"|rather|prefer|make sure|(?:i|we)(?:'d| would| do)? (?:want|like|need)|for now|out of scope"
+    r"|let'?s (?:go with|use|not))\b"
 )
 depends_on_context = Sign(
     r"^(?:\W*\d+ *[|:]|[>\"\u201c]"  # A listing, or a quotation.

@@ -16,6 +16,7 @@ from ledger.sources.records import Turn
 from ledger.text.formats import one_line
 
 GOAL_CHARS = 600
+GOAL_REQUESTS = 20
 STATEMENT_CHARS = 280
 QUESTION_CHARS = 200
 MAX_ANSWER_CHARS = 300
@@ -23,6 +24,7 @@ MAX_TYPED_CHARS = 1_500
 """A longer prompt is most likely a log, a review or a page that was pasted in."""
 MAX_TASKS = 8
 MIN_STATEMENT_WORDS = 4
+MIN_CONCLUSION_TERMS = 3
 SETTLED_SHARE = 0.5
 """A loose end is settled by later work whose request and report have this much of its words."""
 PASSING_EXCHANGES = 3
@@ -68,6 +70,15 @@ class Progress:
         telling = (each for each in asked[:3] if plan_in(each) or is_telling(each.text))
         first = next(telling, asked[0] if asked else None)
         return quote(first, request_text(first, GOAL_CHARS)) if first else None
+
+    def request_about(self, subject: str) -> Quote | None:
+        """The first request that has the most of the words of `subject`, if one has any."""
+        wanted = prose.terms(subject)
+        asked = [each.requests[0] for each in self.exchanges if each.requests]
+        goals = [request for request in asked if plan_in(request) or is_telling(request.text)]
+        texts = [(request, request_text(request, GOAL_CHARS)) for request in goals[:GOAL_REQUESTS]]
+        shared = [len(prose.terms(text.replace(subject, "")) & wanted) for _, text in texts]
+        return quote(*texts[shared.index(max(shared))]) if any(shared) else None
 
     @cached_property
     def answers(self) -> list[Quote]:
@@ -327,6 +338,9 @@ def _question(said: Sequence[prose.Block]) -> str:
     texts += [block.headings[-1] for block in choices if block.headings]
     for text in texts:
         parts = prose.sentences(text)
+        if choices and text in choices[0].headings and signs.offers(text):
+            listed = (each.text for each in said if each.is_item and text in each.headings)
+            return one_line(f"{text}: {'; '.join(listed)}", QUESTION_CHARS * 2)
         if asked := [place for place, part in enumerate(parts) if signs.offers(part)]:
             # "Want me to do that?" needs the sentence before it.
             first = asked[0] - (asked[0] > 0 and len(parts[asked[0]]) < QUESTION_CHARS // 3)
@@ -365,6 +379,8 @@ def _conclusions(exchange: Exchange) -> Iterator[Quote]:
             first -= first > 0 and bool(re.match(r"(?:This|That|It|These|They|So)\b", parts[first]))
             kept = (part for part in parts[first : first + 2] if not part.endswith(":"))
             text = prose.shortened(" ".join(kept), STATEMENT_CHARS)
+            if len(prose.terms(text)) < MIN_CONCLUSION_TERMS:  # "The fix is complete."
+                continue
             option = prose.option_named(text, said) if "option" in text.lower() else ""
             meaning = (
                 f" ({prose.shortened(option, QUESTION_CHARS)})" if option not in block.text else ""
@@ -395,7 +411,7 @@ def _loose_ends(exchange: Exchange, is_fresh: bool, changes_since: int) -> Itera
         elif is_fresh:
             parts = prose.sentences(block.text)
             for place, part in enumerate(parts):
-                if signs.leaves_open(part) and not (signs.denies_open(part) or part.endswith("?")):
+                if signs.leaves_open(part) and not (signs.denies_open(part) or part[-1:] in "?:"):
                     yield prose.shortened(" ".join(parts[place : place + 2]), STATEMENT_CHARS)
                     break
 

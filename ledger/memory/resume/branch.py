@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from posixpath import basename
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.errors import NotFoundError
-from ledger.memory.resume.report import BranchCommit, BranchSession, BranchState, render
+from ledger.memory.resume.report import TRUNKS, BranchCommit, BranchSession, BranchState, render
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.points import frontier_at
 from ledger.projectors.engine.reader import Reading
@@ -25,6 +26,7 @@ from ledger.projectors.progress.state import (
     call_text,
     last_remarks,
     quote,
+    report,
     request_text,
 )
 from ledger.projectors.progress.turns import read_turns
@@ -38,7 +40,6 @@ MAX_TURNS = 3_000
 MAX_ITEMS = 30
 MAX_TURNED_DOWN = 4
 MAX_OTHER_BRANCHES = 8
-TRUNKS = ("main", "master", "trunk", "develop")
 TRUNK_SESSIONS = 4
 """A trunk's sessions have no goal in common, so only the latest say where work stands."""
 TITLE_CHARS = 150
@@ -133,9 +134,11 @@ def _follow(reading: Reading, state: BranchState, sessions: list[_Session], is_a
         return
     last = read[0]
     state.session_count = len(sessions)
-    state.sessions = [_summary(each, each_own[each.id]) for each in read]
+    state.sessions = [_summary(each, each_own[each.id], each is last) for each in read]
     aimed = [each_own[each.id] for each in (read[:1] if is_trunk else reversed(read))]
-    state.goal = next((own.goal for own in aimed if own.goal), None)
+    # A branch is often made in mid-conversation, for what was asked then.
+    named = None if is_trunk else progress.request_about(basename(state.branch or ""))
+    state.goal = named or next((own.goal for own in aimed if own.goal), None)
     state.last_exchange = list(_last_exchange(progress))
     if cut := progress.unfinished:
         state.next_steps = [replace(cut, text=f"Finish what was cut off: {cut.text}")]
@@ -165,11 +168,14 @@ def _unsaid(quotes: list[Quote], shown: str) -> list[Quote]:
     return [each for each in quotes if each.text[-60:].rstrip("…") not in shown][:MAX_ITEMS]
 
 
-def _summary(session: _Session, own: Progress) -> BranchSession:
+def _summary(session: _Session, own: Progress, is_last: bool) -> BranchSession:
+    """How the last one ended is told elsewhere, so its line has its main work."""
     request = one_line(session.title or (own.goal.text if own.goal else ""), SESSION_REQUEST_CHARS)
-    if (asked := own.outcome[0].opening) and own.goal and asked[:20] not in own.goal.text:
+    told, outcome = own.outcome[0], own.result(SESSION_OUTCOME_CHARS)
+    if is_last and (main := own.main_work) and main.edits:
+        told, outcome = main, report(main, SESSION_OUTCOME_CHARS)
+    if (asked := told.opening) and own.goal and asked[:20] not in own.goal.text:
         request += f"” … “{one_line(asked, SESSION_REQUEST_CHARS // 2)}"
-    outcome = own.result(SESSION_OUTCOME_CHARS)
     return BranchSession(session.id, session.source, session.ended, request, outcome, session.fate)
 
 

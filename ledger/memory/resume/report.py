@@ -12,6 +12,7 @@ from ledger.text.formats import counted, day, first_few, minute, one_line, short
 MAX_BYTES = 8_000
 MAX_NAME_CHARS = 200
 FILES_SHOWN = 6
+TRUNKS = ("main", "master", "trunk", "develop")
 
 GOAL = "Goal"
 NEXT = "Next step"
@@ -110,14 +111,19 @@ def render(state: BranchState, repo_name: str) -> str:
 
 
 def _no_next_step(state: BranchState) -> Line:
-    loose = {
-        "what failed": state.failures,
-        "what was left open": state.open_ends,
-        "edits that were not seen committed": state.edited_since_commit,
-        "the pull request's checks and review": state.pull_request,
+    """What follows from how far the branch has come."""
+    is_begun = state.commits or state.edited_since_commit
+    steps = {
+        "look into what failed": state.failures,
+        "commit the edits that were not seen committed": state.edited_since_commit,
+        "take up what was left open": state.open_ends,
+        "see to the pull request's checks and review comments": state.pull_request,
+        "have the branch reviewed and merged (no pull request was seen opened)": (
+            is_begun and not state.pull_request and state.branch not in (None, *TRUNKS)
+        ),
     }
-    left = "; ".join(name for name, found in loose.items() if found)
-    return Line(NEXT, 0, "- None was named." + f" To look at: {left}." * bool(left))
+    left = "; ".join(step for step, is_due in steps.items() if is_due)
+    return Line(NEXT, 0, "- None was named." + f" By its state: {left}." * bool(left))
 
 
 def _quotes(
