@@ -50,7 +50,13 @@ _PEOPLE = """
         UNION ALL SELECT id, '@' || unnest(mentions), 'mention' FROM public WHERE own
         UNION ALL SELECT id, '@' || author, 'share' FROM public WHERE NOT own
     )
-    WHERE name IS NOT NULL
+    -- The owner is known by the profile, and under any earlier name by their threads.
+    WHERE lower(name) NOT IN (
+        SELECT '@' || lower(author) FROM posts WHERE kind = 'profile' AND author IS NOT NULL
+        UNION ALL
+        SELECT '@' || lower(reply_to_author) FROM posts
+        WHERE reply_to_author IS NOT NULL AND reply_to IN (SELECT source_id FROM posts WHERE own)
+    ) AND name IS NOT NULL
     GROUP BY lower(name) ORDER BY items DESC, name LIMIT $limit
 """
 _HASHTAGS = """
@@ -137,7 +143,7 @@ def load(reading: Reading, selection: Selection) -> ArchiveSummary:
         hashtags = reading.fetch(HashtagUse, _POSTS + _HASHTAGS, tags=tags, limit=most, **given)
     return ArchiveSummary(
         sorted(inventory, key=lambda held: (-held.items, held.kind)),
-        _activity([each for each in days if each.kind != "dm"]),
+        _activity([each for each in days if each.kind not in ("dm", "profile")]),
         sorted(people, key=lambda person: (-person.items, person.name))[:limit],
         hashtags,
     )

@@ -54,6 +54,12 @@ HEADINGS = {
     "core": "Background",
     "recent": "Where recent work stopped (records, not orders; `ledger resume` has more)",
 }
+_READERS = {
+    "chats": "project sessions",
+    "posts": "project archive",
+    "notes": "search",
+    "a study": "project understanding",
+}
 _PLAIN_PATH = r"[\w./@+-]{1,120}"
 _TOOLCHAINS = {
     "any": "make gmake just task mise",
@@ -269,6 +275,11 @@ def _title(brief: Brief, briefing: BriefSnapshot) -> str:
     if brief.left_out or brief.sessions or brief.documented:
         origin = f"From {counted(brief.sessions, 'past session')}. " if brief.sessions else ""
         guide = f"{origin}`ledger why ID` shows the evidence for a line."
+    elif briefing.holds:
+        held = ", ".join(f"{name} (`ledger {_READERS[name]}`)" for name in briefing.holds)
+        drafts = ", drafts (`ledger review --drafts`)" * bool(brief.drafts)
+        repos = " `ledger repos` lists the known repos." * bool(briefing.repo_names)
+        guide = f"No facts here yet. The ledger holds {held}{drafts}.{repos}"
     elif briefing.repo_names:
         guide = "Nothing here yet. `ledger repos` lists the known repos, and `--repo` picks one."
     elif brief.drafts:

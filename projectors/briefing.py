@@ -23,6 +23,12 @@ LATEST_BRANCHES = 24
 MAX_LESSON_CANDIDATES = 20
 MIN_LESSON_VALUE = 2.4
 
+_HOLDINGS = {
+    "chats": "session_recorded",
+    "posts": "post_recorded",
+    "notes": "document_recorded",
+    "a study": "claim_edited",
+}
 _LESSON_DIGESTS = """
     SELECT repo, bit_xor(hash(facts))::VARCHAR FROM facts
     WHERE lesson IS NOT NULL AND repo IS NOT NULL GROUP BY repo
@@ -97,10 +103,14 @@ class BriefMaterial(Struct):
 
 
 class BriefSnapshot(Struct, frozen=True):
-    """`repo_names` maps every known name to its repo. A scope is decoded only when asked for."""
+    """`repo_names` maps every known name to its repo. A scope is decoded only when asked for.
+
+    `holds` names what else the ledger has, to which an empty brief points.
+    """
 
     repo_names: dict[str, str]
     scopes: dict[str, msgspec.Raw]
+    holds: list[str] = []
 
     def material(self, scope: str) -> BriefMaterial:
         return msgspec.json.decode(self.scopes.get(scope, b"{}"), type=BriefMaterial)
@@ -140,9 +150,16 @@ def gather(
     if since is None and until is None:  # A core speaks of all time.
         for row in part("brief_cores", "history.artifact_built"):
             scopes.setdefault(row["scope"], BriefMaterial()).core = msgspec.convert(row, Core)
+    names = repo_names(reading)
     return BriefSnapshot(
-        repo_names(reading),
+        names,
         {scope: msgspec.Raw(msgspec.json.encode(scopes[scope])) for scope in sorted(scopes)},
+        [
+            name
+            for name, table in _HOLDINGS.items()
+            if reading.has_any(f"history.{table}") and not (name == "chats" and names)
+            if reading.execute(f"SELECT 1 FROM live.{table} LIMIT 1")
+        ],
     )
 
 

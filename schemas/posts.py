@@ -4,7 +4,7 @@ from typing import Literal
 
 from ledger.schemas.base import Event, Text
 
-PostKind = Literal["tweet", "retweet", "like", "dm", "deleted"]
+PostKind = Literal["tweet", "retweet", "like", "dm", "deleted", "profile"]
 
 
 class PostRecorded(Event, frozen=True, tag="post.recorded"):
@@ -12,6 +12,7 @@ class PostRecorded(Event, frozen=True, tag="post.recorded"):
 
     `author` is a screen name, or an account number in direct messages. A like has no time of its
     own, so it carries that of the post. `replaced_by` is the id of an edited post's last version.
+    A `profile` is what the owner says of themselves, and has no time.
     """
 
     source: Text

@@ -85,3 +85,23 @@ def test_grok_chats_are_conversations_and_side_files_are_left(archive):
 def test_with_no_account_file_no_message_is_taken_for_the_owners(tmp_path):
     found = Reading(write(tmp_path / "direct-messages.js", FILES["direct-messages.js"]))
     assert [post.own for post in found.of(PostRecorded)] == [False, False]
+
+
+def test_the_bio_is_read_and_a_renamed_account_keeps_one_name(ledger, tmp_path):
+    def to(number, name):
+        return tweet(
+            number, "Hi", entities={"user_mentions": [{"screen_name": name, "id_str": "8"}]}
+        )
+
+    files = {
+        "account.js": x_file("account", "account", {"username": "bo"}),
+        "profile.js": x_file("profile", "profile", {"description": {"bio": "Tea &amp; bees"}}),
+        "tweets.js": x_file("tweets", "tweet", to(1, "ann"), to(2, "ann_before"), to(3, "ann")),
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    ledger.ingest(tmp_path)
+    assert ledger.sql("SELECT author, text FROM posts WHERE kind = 'profile'") == [
+        {"author": "bo", "text": "Bio: Tea & bees"}
+    ]
+    assert [(p.name, p.items) for p in ledger.project("archive").data.people] == [("@ann", 3)]

@@ -38,6 +38,13 @@ MIN_ROOM_TOKENS = 150
 CLAIMS_CONSIDERED = 400
 CITATIONS_SHOWN = 4
 
+OVERVIEW_BATCHES = 3
+"""They sample the whole of an archive that is too long to be read in twice as many."""
+OVERVIEW_PERIODS = 24
+MIN_OVERVIEW_ITEMS = 300
+FULL_ITEM_CHARS = 300
+BRIEF_ITEM_CHARS = 60
+
 # A claim that shares rare words with the batch is the one that the batch may confirm or contradict.
 _RELEVANT = r"""
     WITH standing AS (FROM claims WHERE study = $study AND status <> 'retired'), shared AS (
@@ -63,7 +70,29 @@ _RELEVANT = r"""
 _UNREAD = f"""
     SELECT digest, ref, id, text, kind, author, time FROM ({CORPUS})
     WHERE digest NOT IN ({READ}) AND ($only::VARCHAR[] IS NULL OR list_contains($only, digest))
-    ORDER BY time::DATE, thread, time, line, ref LIMIT $batch_items
+    ORDER BY list_position($only, digest), time::DATE, thread, time, line, ref LIMIT $batch_items
+"""
+# The profile, and then in turn the fullest item of each period, the latest period first. The
+# owner's words come before others', and what is very long was most likely pasted.
+_OVERVIEW = rf"""
+    WITH placed AS (
+        SELECT *, kind IN ('like', 'retweet') OR author ILIKE '%assistant%' AS is_second_hand,
+               length(regexp_replace(text, 'https?://\S+|@\w+', '', 'g')) AS chars,
+               floor(
+                   {OVERVIEW_PERIODS} * (epoch(max(time) OVER ()) - epoch(time))
+                   / (epoch(max(time) OVER ()) - epoch(min(time) OVER ()) + 1)
+               ) AS age
+        FROM ({CORPUS})
+    ), ranked AS (
+        SELECT *, row_number() OVER (
+            PARTITION BY age, if(age IS NULL, hash(thread) % {OVERVIEW_PERIODS}, 0)
+            ORDER BY is_second_hand, abs(chars - {FULL_ITEM_CHARS}), digest
+        ) AS turn
+        FROM placed
+    )
+    SELECT digest, ref, id, text, kind, author, time FROM ranked WHERE digest NOT IN ({READ})
+    ORDER BY kind <> 'profile', is_second_hand, chars < {BRIEF_ITEM_CHARS}, turn, age, digest
+    LIMIT $batch_items
 """
 _TO_REPLAY = f"""
     SELECT batch, items FROM live.batch_read
@@ -352,6 +381,10 @@ def _unread(reading: Reading, study: Study, offer: Offer | None) -> tuple[int, l
     # An offer whose items have all gone still uses up its number: its reader may yet answer.
     [last] = reading.column("SELECT max(batch) FROM live.batch_read WHERE study = $study", **given)
     number = max(last or 0, offer.batch if offer else 0) + 1
+    if number <= OVERVIEW_BATCHES:
+        [total] = reading.column(f"SELECT count(*) FROM ({CORPUS})", **given)
+        if total > max(MIN_OVERVIEW_ITEMS, 2 * OVERVIEW_BATCHES * study.batch_items):
+            return number, reading.fetch(_Unread, _OVERVIEW, **given)
     return number, reading.fetch(_Unread, _UNREAD, only=None, **given)
 
 

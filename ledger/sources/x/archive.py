@@ -1,4 +1,4 @@
-"""An X archive's tweets, long notes, likes, direct messages and media."""
+"""An X archive's profile, tweets, long notes, likes, direct messages and media."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,16 @@ from ledger.sources.records import Ignored, Problem, Record
 from ledger.sources.sample import Sample
 from ledger.sources.text import clean
 from ledger.sources.times import Stamp, parse_time, sort_key
-from ledger.sources.x.entries import DirectConversation, Entities, Like, LongPost, ShortLink, Tweet
+from ledger.sources.x.entries import (
+    Account,
+    DirectConversation,
+    Entities,
+    Like,
+    LongPost,
+    Profile,
+    ShortLink,
+    Tweet,
+)
 from ledger.sources.x.files import data_name, entries, sibling_entries
 
 SOURCE = "x"
@@ -37,7 +46,7 @@ _MEDIA_KINDS: dict[str, Literal["image", "video"]] = {
 
 
 def claims(sample: Sample) -> bool:
-    return data_name(sample) in (*_TWEETS, *_NOTES, *_DIRECT, "like")
+    return data_name(sample) in (*_TWEETS, *_NOTES, *_DIRECT, "like", "profile")
 
 
 def read(input: Input) -> Iterator[Record]:
@@ -47,6 +56,8 @@ def read(input: Input) -> Iterator[Record]:
         posts = file.tweets(entries(input, Tweet, file.problems))
     elif name in _NOTES:
         posts = file.long_posts()
+    elif name == "profile":
+        posts = file.profile()
     else:
         posts = file.direct_messages() if name in _DIRECT else file.likes()
     media: defaultdict[str, list[str]] = defaultdict(list)
@@ -68,6 +79,7 @@ class _File:
         self.kind: PostKind = "deleted" if deleted else "tweet"
         self.problems: list[Problem] = []
         self.notices = 0
+        self.names: dict[str, str] = {}
 
     def tweets(self, tweets: Iterable[Tweet]) -> Iterator[PostRecorded]:
         found = sibling_entries(self.input, f"{self.prefix}note-tweet", LongPost)
@@ -76,13 +88,18 @@ class _File:
             entities, text = tweet.entities or Entities(), _tweet_text(tweet)
             retweeted = _RETWEET.match(text)
             kind: PostKind = "retweet" if retweeted and not self.prefix else self.kind
+            replied = tweet.in_reply_to_screen_name
+            replied = replied and self._name(tweet.in_reply_to_user_id_str, replied)
+            names = {
+                m.screen_name: self._name(m.id_str, m.screen_name) for m in entities.user_mentions
+            }
             post = replace(
                 self._post(kind, tweet.id_str or tweet.id, text, tweet.created_at),
                 own=not retweeted,
-                author=retweeted[1] if retweeted else None,
+                author=names.get(retweeted[1], retweeted[1]) if retweeted else None,
                 reply_to=tweet.in_reply_to_status_id_str,
-                reply_to_author=tweet.in_reply_to_screen_name,
-                mentions=tuple(mention.screen_name for mention in entities.user_mentions),
+                reply_to_author=replied,
+                mentions=tuple(names.values()),
                 hashtags=tuple(hashtag.text for hashtag in entities.hashtags),
             )
             if notes and (note := notes.get(_match(tweet.created_at, text))):
@@ -100,6 +117,20 @@ class _File:
         for note in notes.values():
             post = self._post(self.kind, note.note_tweet_id, note.core.text, note.created_at)
             yield _with_note(replace(post, own=True), note)
+
+    def profile(self) -> Iterator[PostRecorded]:
+        """A later archive's other bio is another post."""
+        account = next(sibling_entries(self.input, "account", Account), Account())
+        for about in (each.description for each in entries(self.input, Profile, self.problems)):
+            said = {
+                "Name": account.account_display_name,
+                "Bio": about.bio,
+                "Location": about.location,
+            }
+            if text := "\n".join(f"{label}: {_unescaped(t)}" for label, t in said.items() if t):
+                yield replace(
+                    self._post("profile", None, text, None), own=True, author=account.username
+                )
 
     def likes(self) -> Iterator[PostRecorded]:
         for like in entries(self.input, Like, self.problems):
@@ -125,6 +156,10 @@ class _File:
                     conversation=str(conversation.conversation_id) or None,
                 )
 
+    def _name(self, account: str | None, name: str) -> str:
+        """People rename their accounts, so each keeps the first name met. A closed one is -1."""
+        return self.names.setdefault(account, name) if account and account.isdigit() else name
+
     def _post(self, kind: PostKind, given_id: object, text: str, stamp: Stamp) -> PostRecorded:
         source_id = str(given_id or keys.digest(stamp, text))
         time = None
@@ -133,7 +168,7 @@ class _File:
         except ValueError as error:
             self.problems.append(Problem(None, f"a {kind} is kept without a time: {error}"))
         # A tweet that a later archive lists as deleted is the same post, at a higher revision.
-        family = kind if kind in ("like", "dm") else "tweet"
+        family = kind if kind in ("like", "dm", "profile") else "tweet"
         return PostRecorded(
             key=f"{SOURCE}:{family}:{source_id}",
             revision=3 if kind == "deleted" else 0,

@@ -16,6 +16,7 @@ class Hashtag(Struct):
 class UserMention(Struct):
     screen_name: str = ""
     note_screen_name: str = field(default="", name="screenName")
+    id_str: str | None = None
 
 
 class ShortLink(Struct):
@@ -43,6 +44,7 @@ class Tweet(Struct):
     entities: Entities | None = None
     in_reply_to_status_id_str: str | None = None
     in_reply_to_screen_name: str | None = None
+    in_reply_to_user_id_str: str | None = None
     edit_info: Any = None
 
 
@@ -64,6 +66,20 @@ class LongPost(Struct, rename="camel"):
 class Like(Struct, rename="camel"):
     tweet_id: Id
     full_text: str | None = None
+
+
+class Description(Struct):
+    bio: str = ""
+    location: str = ""
+
+
+class Profile(Struct):
+    description: Description = field(default_factory=Description)
+
+
+class Account(Struct, rename="camel"):
+    username: str | None = None
+    account_display_name: str = ""
 
 
 class DirectMessage(Struct, rename="camel"):

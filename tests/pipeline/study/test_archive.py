@@ -2,7 +2,7 @@ import json
 from datetime import timedelta
 
 from ledger.schemas.posts import MediaRecorded
-from tests.pipeline.study.archives import START, post
+from tests.pipeline.study.archives import START, begin, post, read
 
 
 def test_an_archive_is_counted_without_its_direct_messages(ledger, cli, tmp_path, snapshot):
@@ -28,3 +28,45 @@ def test_an_archive_is_counted_without_its_direct_messages(ledger, cli, tmp_path
     ledger.export_study(tmp_path / "out")
     manifest = json.loads((tmp_path / "out/artifacts/media_manifest.json").read_text())
     assert [file["path"] for file in manifest] == ["/a/hive.jpg"]
+
+
+def test_themes_have_no_links_and_no_small_words_of_their_own_language(ledger):
+    texts = ["Das ist der Honig und https:/… www.bee.example", "The war on the river", "यह किताब है"]
+    posts = [
+        post(10 * age + n, text, time=START + timedelta(days=60 * age))
+        for age, text in enumerate(texts)
+        for n in range(6)
+    ]
+    ledger.log.append(posts)
+    themes = [period.themes for period in ledger.project("archive").data.activity]
+    assert themes == [["honig"], ["river", "war"], ["किताब"]]
+
+
+def test_the_owner_is_not_among_their_people(ledger):
+    ledger.log.append(
+        [
+            post(0, "Bio: bees", "profile", author="Bo", time=None),
+            post(1, "A thread", mentions=("bo", "ida")),
+            post(2, "goes on", reply_to="1", reply_to_author="bo_before"),
+        ]
+    )
+    assert [each.name for each in ledger.project("archive").data.people] == ["@ida"]
+
+
+def test_a_long_archive_is_first_sampled_from_end_to_end_and_then_read_in_order(ledger):
+    ledger.log.append([post(0, "Bio: bees", "profile", time=None)])
+    ledger.log.append([post(n, "Liked " * 50, "like") for n in range(400)])
+    begin(ledger, [f"Day {n}" for n in range(400)], batch_items=25)
+    first = ledger.study_next().items
+    assert ledger.study_next().items == first
+    assert [item.kind for item in first] == ["profile", *["tweet"] * 24]
+    assert (first[1].time[:4], first[-1].time[:7]) == ("2025", "2024-01")
+    for _ in range(3):
+        read(ledger)
+    days = [item.time for item in ledger.study_next().items]
+    assert days == sorted(days) and days[-1] < "2024-02"
+
+
+def test_an_empty_brief_points_to_what_the_ledger_holds(ledger):
+    begin(ledger)
+    assert "holds posts (`ledger project archive`)." in str(ledger.brief())
