@@ -8,7 +8,7 @@ from functools import cache
 from itertools import chain
 from unicodedata import category
 
-from stop_words import AVAILABLE_LANGUAGES, get_stop_words
+from stop_words import AVAILABLE_LANGUAGES, get_stop_words  # type: ignore[import-untyped]
 
 from ledger.text.english import FILLER
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 
 from ledger.projectors.progress import prose, signs
 from ledger.schemas.conversations import SUMMARY, MessageRecorded, ToolCalled
@@ -53,9 +54,12 @@ class Exchange:
         if not self.is_finished or not said:
             return []
         fullest = max(said, key=lambda message: len(message.text))
-        return (
-            [fullest, said[-1]] if len(fullest.text) > 2 * len(said[-1].text) + 200 else said[-1:]
-        )
+        if fullest is said[-1]:
+            return [fullest]
+        following = (b for a, b in pairwise(self.turns) if a is fullest)
+        was_closing = isinstance(next(following, None), MessageRecorded)
+        is_report = was_closing or len(fullest.text) > 2 * len(said[-1].text) + 200
+        return [fullest, said[-1]] if is_report else said[-1:]
 
     @cached_property
     def said(self) -> list[prose.Block]:

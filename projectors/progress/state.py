@@ -258,7 +258,9 @@ class Progress:
         if rest and rest[-1].said:
             ending = f" Then: {prose.gist(rest[-1].said, max_chars // 3)}"
         elif rest and self.is_cut_off and (rest[-1].calls or not rest[-1].is_chore):
-            ending = f" Then: {_cut_off(rest[-1], max_chars // 3)}"
+            asked = rest[-1].opening if rest[-1].calls and is_telling(rest[-1].opening) else ""
+            then = f"Then, asked “{one_line(asked, max_chars // 4)}”" if asked else "Then"
+            ending = f" {then}: {_cut_off(rest[-1], max_chars // 3)}"
         return report(first, max(max_chars - len(ending), max_chars // 2)) + ending
 
 
