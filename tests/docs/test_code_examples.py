@@ -102,7 +102,7 @@ def test_the_source_is_imported(code, terminal, source, ledger):
     assert ledger.sql(f"{said} WHERE source = 'rooms'") == [{"text": "Hi"}]
 
 
-@example("mcp.md", "python")
+@example("agents.md", "python")
 def test_an_agent_can_call_the_tool(code, source):
     (source / "commands/mcp_tools_sessions.py").write_text(code)
 

@@ -86,9 +86,10 @@ def test_resuming_forking_and_compacting_leave_one_brief(codex, ledger):
     filling = script("text(1)") | {"usage": FULL_WINDOW}
     codex.exec("resume", session, "Fourth", replies=[filling, say("A summary.")])
     assert [request.count(FACT) for request in codex.requests["main"]] == [1] * 6
-    assert [text for _, text, _ in messages(ledger)] == [
+    assert [text for role, text, _ in messages(ledger) if role != "other"] == [
         text for prompt in ("First", "Second", "Third", "Fourth") for text in (prompt, "Done.")
     ]
+    assert ("other", "A summary.", False) in messages(ledger)
     assert rows(ledger, "SELECT output_tokens FROM token_usage ORDER BY 1") == [(10,), (50,)]
 
 
