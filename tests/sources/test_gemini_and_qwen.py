@@ -1,7 +1,10 @@
 import json
 from hashlib import sha256
 
+import pytest
+
 from ledger.schemas.conversations import SessionRecorded, TokensUsed
+from ledger.sources.gemini.habits import result_of
 from tests.sources.agent_examples import gemini_call, gemini_header, qwen_call, qwen_line, uuid
 from tests.sources.agent_examples import gemini_message as message
 from tests.sources.reading import Reading, jsonl, write
@@ -116,3 +119,18 @@ def test_qwens_rewinds_dialogs_and_indirect_calls_are_read(tmp_path):
     assert [m.text for m in found.messages] == ["One", "Glaze?", "Blue", "Three", "Done."]
     assert [turn.text for turn in found.withdrawn] == ["Two"]
     assert (found.calls[1].target, found.calls[1].outcome) == ("rm x", "declined")
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "{call}\n\n{note}",
+        "<untrusted_context>\n{call}\n</untrusted_context>\n\n<hook_context>{note}</hook_context>",
+        "<untrusted_context>\n{call}\n\n<hook_context>{note}</hook_context>\n</untrusted_context>",
+    ],
+)
+def test_a_hooks_note_does_not_hide_how_a_command_ended(shown):
+    call = "Output: no\nExit Code: 2\nProcess Group PGID: 7"
+    note = "&lt;ledger-memory&gt;\nOpen the vent.\n&lt;/ledger-memory&gt;"
+    result = result_of("run_shell_command", shown.format(call=call, note=note), is_error=False)
+    assert (result.output, result.outcome, result.exit_code) == ("no", "failed", 2)

@@ -3,7 +3,9 @@
 import re
 
 from ledger.sources.speakers import Markup
+from ledger.sources.text import clean, without_spans
 from ledger.sources.tools import Result, failure_outcome
+from ledger.text.memory_tag import MEMORY_TAG
 
 ATTACHMENTS = "--- Content from referenced files ---"
 
@@ -40,6 +42,8 @@ def result_of(tool: str | None, output: str, is_error: bool) -> Result:
     """A command's code follows its output. Gemini calls no code an error, and leaves out a 0."""
     if tool != "run_shell_command" or (is_error and "\nExit Code: " not in output):
         return Result(output, failure_outcome(output) if is_error else "ok")
+    if MEMORY_TAG in output or "<hook_context>" in output:  # A hook's note follows the code.
+        output = clean(without_spans(output, "hook_context"))
     if "<untrusted" in output and (wrapped := re.fullmatch(_UNTRUSTED, output)):
         output = wrapped[2].rstrip()
     output = output.removesuffix("\n</untrusted_context>")  # A notice of a cut may precede it.

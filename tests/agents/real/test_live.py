@@ -9,6 +9,7 @@ from ledger.agents.hooks.handler import RECORDS_HEADING
 from tests.agents.real.agents import Use
 from tests.agents.real.cline import Cline
 from tests.agents.real.completions import Copilot, OpenCode, Pi, Qwen
+from tests.agents.real.harness import wait_for
 from tests.agents.real.memory import BRIEF, FACT, PITFALL, RULE, SKILL, instructions, turns
 
 DRAFT = "The kiln hums when it is cold."
@@ -82,16 +83,20 @@ def test_an_agent_is_told_each_thing_once_and_each_turn_is_stored_once(
         assert agent.seen("Go on.").count(BRIEF) == 1
         said += [("user", "Go on."), ("assistant", "Cooled.")]
 
+    # OpenCode does not wait for the hook that records its last reply.
+    wait_for(lambda: len(ledger.sql("FROM messages")) >= len(said))
+    machine.caught_up()
     for histories in ([], [path for _, path in ledger.find_histories()]):
         assert bool(ledger.ingest(*histories).files) == bool(histories)
         [session] = ledger.sql("SELECT id, source FROM sessions")
         assert session["source"] == agent.name
         assert [turn[:2] for turn in turns(ledger, session["id"])] == said
-        calls = ledger.sql("SELECT target, outcome, output FROM tool_calls ORDER BY time")
+        calls = ledger.sql("FROM tool_calls ORDER BY time")
         assert len(calls) == (5 if kind is Pi else 4)  # pi searches from a script.
         assert [(call["target"], call["outcome"]) for call in calls[:3]] == [
             *zip(commands, ("failed", "ok", "ok"), strict=True)
         ]
+        assert calls[0]["exit_code"] == 127, "The note that followed it hid the code."
         outputs = " ".join(call["output"] for call in calls)
         assert not any(echo in outputs for echo in ("vent", "hooks", "succeeded", FACT))
         assert not instructions(ledger), "A program sent that prompt."
