@@ -5,7 +5,8 @@
 CREATE VIEW personal_sessions AS
 SELECT session FROM live.session_recorded
 WHERE repo IS NULL AND source NOT IN (
-    'claude-code', 'cline', 'codex', 'copilot', 'cursor', 'gemini', 'opencode', 'pi', 'qwen'
+    'aider', 'claude-code', 'cline', 'codex', 'copilot', 'copilot-vscode', 'cursor', 'gemini',
+    'goose', 'kilo', 'opencode', 'pi', 'qwen', 'roo'
 );
 
 -- What was said in a personal chat was not said to a coding agent. It counts as an import, which

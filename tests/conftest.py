@@ -68,6 +68,7 @@ def isolated(tmp_path_factory, monkeypatch):
     user = tmp_path_factory.mktemp("user")
     homes = ("XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME")
     homes += ("XDG_CONFIG_HOME", "QWEN_HOME", "COPILOT_HOME", "PI_CODING_AGENT_DIR", "CLINE_DIR")
+    homes += ("APPDATA", "CURSOR_CONFIG_DIR")
     for name in (*homes, "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ATTENDED"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(user))

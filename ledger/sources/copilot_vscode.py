@@ -86,8 +86,7 @@ class _Request(Struct, rename="camel"):
 
 
 def claims(sample: Sample) -> bool:
-    is_log = re.match(rb'\{\s*"kind":\s*0,\s*"v":', sample.head)
-    return sample.has_keys("responderUsername") or bool(is_log and sample.has_keys("creationDate"))
+    return sample.has_keys("responderUsername") or sample.has_keys("kind", "v", "creationDate")
 
 
 def read(input: Input) -> Iterator[Record]:

@@ -95,7 +95,7 @@ def json_document(input: "Input | None", decoder: Decoder[T], problems: list[Pro
 
 def text_lines(input: "Input") -> list[str]:
     text = input.read().decode("utf-8-sig", errors="replace")
-    return text.replace("\r\n", "\n").split("\n")
+    return text.replace("\r\n", "\n").split("\n" if "\n" in text else "\r")
 
 
 def text_of(content: Any) -> str:

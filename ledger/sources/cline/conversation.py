@@ -13,6 +13,7 @@ from ledger.sources.claude_code.reader import Block, texts_of
 from ledger.sources.cline import habits
 from ledger.sources.cline.xml_calls import RESULT_HEADING, split_calls
 from ledger.sources.decoding import embedded_object, text_of
+from ledger.sources.records import Problem
 from ledger.sources.speakers import who_spoke
 from ledger.sources.text import without_spans
 from ledger.sources.times import Stamp
@@ -85,6 +86,8 @@ class Dialogue:
         elif message.role == "user":
             is_notice = kind or nested(message.metadata, "displayRole")
             self._answer([] if is_notice else texts, blocks)
+        else:
+            transcript.problems.append(Problem(line, "has no known role"))
         for block in blocks:
             if block.type not in (*_SILENT_BLOCKS, "tool_use", "tool_result"):
                 transcript.pass_over(f"{block.type} block", block.input, line)

@@ -10,7 +10,7 @@ from msgspec.json import Decoder
 from ledger.schemas.conversations import Role
 from ledger.sources.decoding import json_lines, text_of
 from ledger.sources.inputs import Input
-from ledger.sources.records import Record
+from ledger.sources.records import Problem, Record
 from ledger.sources.sample import Sample
 from ledger.sources.speakers import Markup, who_spoke
 from ledger.sources.text import without_spans
@@ -86,6 +86,8 @@ def take(transcript: Transcript, message: Message, line: int) -> None:
             transcript.cwd = transcript.cwd or folder[1].strip()
         role: Role = "delegator" if transcript.parent else "user"
         transcript.prompt(who_spoke(_MARKUP, *texts, role=role), time, line)
+    elif message.role not in ("user", "tool", "system"):
+        transcript.problems.append(Problem(line, "has no known role"))
     for block in blocks:
         if block.type in ("tool-call", "tool_use"):
             tool, id = block.tool_name or block.name or "unknown", block.tool_call_id
