@@ -12,7 +12,8 @@ SELECT turn.id, ref, 'message' AS kind, text, turn.time,
        coalesce(name || ' (' || role || ')', role) AS author, session_id AS thread, line, repo,
        ['conversations', source, session_id] AS sources, if(role <> 'user', name, NULL) AS speaker
 FROM messages AS turn LEFT JOIN session_heads AS head ON head.id = session_id
-WHERE role IN ('user', 'assistant') OR role = 'other' AND source = 'chat'
+WHERE (role IN ('user', 'assistant') OR role = 'other' AND source = 'chat')
+  AND contributed IS NOT true
 UNION ALL
 SELECT id, ref, kind, text, time,
        if(own, 'user', coalesce('@' || author, 'someone else'))

@@ -65,7 +65,7 @@ def claims(sample: Sample) -> bool:
 
 
 def read(input: Input) -> Iterator[Record]:
-    text = "\n".join(text_lines(input))
+    text = "\n".join(map(str.rstrip, text_lines(input)))
     opening = text[: first.start() if (first := _MARK.search(text)) else None]
     known = _SESSION.search(opening)
     source = _AGENTS.get(known[1].lower(), SOURCE) if known else SOURCE

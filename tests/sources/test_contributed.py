@@ -64,6 +64,8 @@ def test_init_in_a_clone_learns_lessons_and_takes_no_orders(cli, ledger, clone):
     facts = rows(ledger, "SELECT text, status, lesson.speaker FROM facts")
     assert facts == [(CAUSE, "noted", "contributor")]
     assert "a contributor or their agent" in str(ledger.project("understanding", repo=REPO))
+    assert "export test" not in str(ledger.brief(repo=REPO))
+    assert ledger.sql("FROM study_items") == []
 
 
 @pytest.mark.parametrize("step", [1, -1])
@@ -94,8 +96,9 @@ def test_nothing_in_specstorys_folder_passes_for_the_users_own(tmp_path):
     assert found.roles.keys() == {"contributor", "assistant"}
 
 
-def test_specstory_gives_turns_their_times_and_outcomes(tmp_path):
-    found = Reading(write(tmp_path / "a.md", EDITOR_EXAMPLES["specstory.md"]))
+@pytest.mark.parametrize("ending", ["\n", "  \n", "\r"])
+def test_specstory_gives_turns_their_times_and_outcomes(tmp_path, ending):
+    found = Reading(write(tmp_path / "a.md", EDITOR_EXAMPLES["specstory.md"].replace("\n", ending)))
     assert found.said == [("contributor", PROMPT), ("assistant", REPLY)]
     assert [message.time.second for message in found.messages] == [1, 3]
     assert [(c.target, c.outcome, c.exit_code) for c in found.calls] == [("make test", "failed", 2)]

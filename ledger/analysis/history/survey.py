@@ -22,7 +22,7 @@ _HEADS = """
     SELECT id, source, parent, cwd, branch, events, stamp::VARCHAR AS stamp
     FROM (
         SELECT id, min(COLUMNS(['source', 'parent', 'cwd', 'branch']))
-        FROM session_heads WHERE repo IS NOT DISTINCT FROM $repo GROUP BY id
+        FROM session_heads WHERE repo IS NOT DISTINCT FROM $repo AND NOT contributed GROUP BY id
     ) JOIN (
         SELECT session AS id, count(*) AS events, sum(hash(writer, seq)) AS stamp,
                min(clock) AS recorded

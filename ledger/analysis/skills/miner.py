@@ -58,7 +58,7 @@ _EARLIER = """
 _AGENTS_RAN = """
     SELECT target FROM tool_calls
     WHERE action = 'run' AND outcome = 'ok' AND length(target) < 200
-      AND session_id IN (SELECT id FROM session_heads WHERE repo = $repo)
+      AND session_id IN (SELECT id FROM session_heads WHERE repo = $repo AND NOT contributed)
     GROUP BY target HAVING count(DISTINCT session_id) > 1
 """
 _COUNT = "SELECT count(*) FROM commits WHERE repo = $repo"

@@ -60,7 +60,7 @@ _SESSIONS = """
         SELECT session_id AS id, list(branch ORDER BY time DESC, branch) AS branches
         FROM session_branches GROUP BY ALL
     ) USING (id)
-    WHERE repo = $repo AND parent IS NULL AND messages > 0
+    WHERE repo = $repo AND parent IS NULL AND messages > 0 AND NOT contributed
     ORDER BY ended DESC NULLS LAST, id
 """
 _STANDING = "SELECT unnest(aliases) FROM facts WHERE status IN ('active', 'draft', 'noted')"

@@ -37,7 +37,7 @@ _TURNS = """
     ) AS turn
     JOIN (
         SELECT id AS session_id, min(source) AS source, min(repo) AS repo FROM session_heads
-        WHERE $repo IS NULL OR repo = $repo
+        WHERE ($repo IS NULL OR repo = $repo) AND NOT contributed
         GROUP BY id
     ) USING (session_id)
     ORDER BY session_id, line, time, role = 'tool', ref
