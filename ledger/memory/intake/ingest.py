@@ -93,6 +93,8 @@ def _ingest(
     names, finished, any_erased = _known(store, by_person)
     scope = scopes.resolve(repo, names, create=True)
     options = Options(scope, period(since, None)[0], any_erased, names, ignored)
+    if is_new_home and not paths:  # As `init` with no agent, which need not wait for any views.
+        return IngestReport()
     folders = find_folders([i for i in inputs if not i.contributed], [Path(path) for path in paths])
     in_folders = {input.name for files in folders.values() for input in files.values()}
     others = [input for input in inputs if input.name not in in_folders]
