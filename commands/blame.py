@@ -9,13 +9,17 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import present
 from ledger.commands.parameters import Argument, Option
+from ledger.projectors.work import FATES
 from ledger.text.formats import counted, day, first_few, one_line, quoted, short
 
 if TYPE_CHECKING:
-    from ledger.memory.blame.blame import Blame, BlamedLine, Stretch
+    from ledger.memory.blame.blame import Blame, BlamedLine, CommitSummary, Stretch
+    from ledger.memory.blame.origins import Contribution, Origin
+    from ledger.memory.blame.trace import Work
 
 WIDTH_CHARS = 100
 MAX_RANGES = 8
+MAX_FILES = 6
 MAX_REASONS = 3
 MAX_UNKNOWN_COMMITS = 5
 
@@ -24,6 +28,7 @@ _BASES = {
     "trailer": "by the commit's trailer",
     "note": "by the commit's note",
 }
+_LINKS = _BASES | {"command": "it made the commit", "content": "by its edits"}
 
 
 def blame(
@@ -104,10 +109,44 @@ def _untraced(groups: "list[list[Stretch]]") -> Iterator[str]:
         yield f"  - {size} of {counted(len(rest), 'other commit')}; --lines lists them"
 
 
+def render_origin(found: "Origin") -> str:
+    from ledger.memory.blame.blame import Blame
+
+    if isinstance(found, Blame):
+        return render_blame(found)
+    parts = [f"commit {_summary(found.commit)}"]
+    parts += ("\n".join(_contribution(each)) for each in found.sessions)
+    return "\n\n".join(parts if found.sessions else [*parts, "No recorded session is known in it."])
+
+
+def _contribution(it: "Contribution") -> Iterator[str]:
+    yield f"Session {short(it.session)} {it.agent} ({_LINKS[it.basis]})"
+    if it.files:
+        files = first_few([one_line(path) for path in it.files], MAX_FILES)
+        yield _field("wrote", f"{counted(it.lines, 'line')} of {files}")
+    for name, quotes in (("request", it.requests), ("reason", it.reasons)):
+        yield from (_field(name, f"{quoted(said.text)} [{said.event}]") for said in quotes)
+
+
+def render_work(work: "Work") -> str:
+    """A session's commits, and the files whose edits did not land."""
+    outcome = work.outcome
+    lines = [f"Work: {FATES[outcome.fate]}" if outcome.fate else "Work"]
+    for link in work.commits:
+        undone = f" (reverted by {link.reverted_by[:8]})" if link.reverted_by else ""
+        lines.append(_field("commit", f"{link.sha[:8]} {one_line(link.subject)}{undone}", 13))
+    for fate in sorted({file.fate for file in outcome.files} - {"landed"}):
+        paths = [one_line(file.path) for file in outcome.files if file.fate == fate]
+        lines.append(_field(fate, first_few(paths, MAX_FILES), 13))
+    return "\n".join(lines) if lines[1:] else ""
+
+
 def _commit(stretch: "Stretch") -> str:
-    if it := stretch.commit:
-        return f"{it.sha[:8]} {one_line(it.subject)} ({one_line(it.author)}, {day(it.time)})"
-    return "not committed"
+    return _summary(stretch.commit) if stretch.commit else "not committed"
+
+
+def _summary(it: "CommitSummary") -> str:
+    return f"{it.sha[:8]} {one_line(it.subject)} ({one_line(it.author)}, {day(it.time)})"
 
 
 def _size(group: "list[Stretch]") -> int:

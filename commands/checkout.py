@@ -125,12 +125,16 @@ def check(
 ) -> None:
     """Compare the repo's facts with the files, symbols and targets that they mention.
 
-    A stale fact leaves the brief, and returns if the code does. Only changes are recorded.
+    A stale fact leaves the brief, and returns if the code does. It also links sessions to their
+    commits, and sees what became of their edits. Only changes are recorded.
 
     Example: `ledger check ~/code/shop --strict`
     """
-    checked = Ledger().check(checkout)
+    ledger = Ledger()
+    checked = ledger.check(checkout)
     present(checked, as_json, _render_checked)
+    if (traced := ledger.trace_work(checkout)).run:
+        note(f"Traced the work of {counted(len(traced.changed), 'session')} (run {traced.run}).")
     if strict and any(e.freshness == "stale" and e.status == "active" for e in checked.report):
         raise SystemExit(1)
 

@@ -15,7 +15,10 @@ from ledger.schemas.facts import Category
 
 _TIME = 'A date or a phrase such as "2 days ago"'
 
-Id = Annotated[str, Field(description="An id from another result or the brief, or its start.")]
+Id = Annotated[
+    str,
+    Field(description="An id from another result or the brief, or its start; a commit; a file."),
+]
 Repo = Annotated[
     str | None, Field(description="A checkout's path or a repo's name. Default: the current repo.")
 ]

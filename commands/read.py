@@ -7,7 +7,9 @@ from ledger.commands import options, read_text
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
 
-Id = Annotated[str, Argument(help="An event, fact, session or other id, or a prefix of one.")]
+Id = Annotated[
+    str, Argument(help="An event, fact, session or other id, or its start; a commit; a file.")
+]
 
 
 def show(

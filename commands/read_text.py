@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
+from ledger.commands.blame import render_origin, render_work
 from ledger.projectors.engine.gist import gist, plain
 from ledger.projectors.engine.reader import EventRow
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
@@ -46,8 +47,12 @@ def rows(found: list[dict[str, Any]]) -> str:
 
 
 def shown(result: "Shown") -> str:
+    if result.origin:
+        return render_origin(result.origin)
     if result.kind != "event":
-        return "\n\n".join([_item(result.kind, result.details), *map(_turn, result.events)])
+        work = render_work(result.work) if result.work else ""
+        parts = [_item(result.kind, result.details), work, *map(_turn, result.events)]
+        return "\n\n".join(filter(None, parts))
     return "\n\n".join(
         _event(entry) if entry.id == result.id else _turn(entry, NEIGHBOUR_CHARS)
         for entry in result.events
@@ -56,6 +61,8 @@ def shown(result: "Shown") -> str:
 
 def explanation(result: "Explanation") -> str:
     parts = [_item(result.kind, result.details)] if result.details else []
+    if result.origin:
+        parts = [render_origin(result.origin)]
     parts += [
         "\n".join(reason_lines(reason, result.details.get("text"))) for reason in result.reasons
     ]

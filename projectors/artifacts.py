@@ -8,13 +8,17 @@ from msgspec import Struct, structs
 
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
+from ledger.projectors.work import FATES
 from ledger.text.formats import day, short
 
 _NOTHING = "Nothing is built here. `ledger derive` builds it, and --all shows every repo's."
 
 
 class Artifact(Struct, frozen=True):
-    """`model` is None if the text was extracted. `event` is the id of the version in use."""
+    """`model` is None if the text was extracted. `event` is the id of the version in use.
+
+    `fate` is what has become of an episode's edits, which may change long after it was built.
+    """
 
     id: str
     step: str
@@ -28,6 +32,7 @@ class Artifact(Struct, frozen=True):
     conversations: int
     built: datetime
     event: str
+    fate: str | None = None
 
 
 def load(condition: str, reading: Reading, selection: Selection) -> list[Artifact]:
@@ -35,6 +40,7 @@ def load(condition: str, reading: Reading, selection: Selection) -> list[Artifac
     return reading.fetch(
         Artifact,
         f"""FROM artifacts
+            LEFT JOIN (SELECT session_id AS session, fate FROM session_fates) USING (session)
             WHERE {condition} AND text <> ''
               AND NOT ($only_global AND repo IS NOT NULL) AND (
                   $repo IS NULL OR repo = $repo
@@ -55,7 +61,7 @@ def render(artifacts: list[Artifact]) -> str:
 def _document(artifact: Artifact) -> str:
     days = " to ".join(dict.fromkeys(map(day, (artifact.started, artifact.ended))))
     made = f"written by {artifact.model}" if artifact.model else "extracted without a model"
-    about = ", ".join(filter(None, (artifact.repo, days, made)))
+    about = ", ".join(filter(None, (artifact.repo, days, made, FATES.get(artifact.fate or ""))))
     heading = artifact.title or artifact.grouped_as or artifact.step
     return f"# {heading} [{short(artifact.id)}]\n({about})\n\n{artifact.text}"
 

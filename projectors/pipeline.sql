@@ -53,7 +53,8 @@ SELECT id,
            WHEN shape = 'group' THEN 'rollup'
            ELSE 'artifact'
        END AS kind,
-       step AS layer, text, title, ended AS time, repo, coalesce(model, 'extracted') AS source
+       step AS layer, text, title, ended AS time, repo, coalesce(model, 'extracted') AS source,
+       session AS session_id
 FROM main.artifacts
 WHERE text <> '';
 

@@ -27,6 +27,7 @@ from ledger.projectors.recall import (
     file_key,
 )
 from ledger.projectors.recall_topics import terms
+from ledger.projectors.work import FATES
 from ledger.schemas.facts import SPEAKER_NAMES, Lesson
 from ledger.text.english import EVERYDAY_STEMS
 from ledger.text.formats import day, quoted, short
@@ -68,8 +69,10 @@ _SERVABLE = """
     SELECT own.id, own.text, own.status, own.repo, own.agent, own.conversation, own.weight,
            own.last_seen AS time, own.lesson, own.origin,
            coalesce(if(heir.status IN ('noted', 'active'), heir.text, NULL), own.lesson.reversal)
-               AS last_word
+               AS last_word,
+           if(own.status = 'noted' AND own.lesson.speaker = 'agent', fate, NULL) AS fate
     FROM facts AS own LEFT JOIN facts AS heir ON heir.id = own.superseded_by
+    LEFT JOIN dropped_work ON session_id = own.conversation
     WHERE own.lesson IS NOT NULL AND own.repo IS NOT NULL AND own.freshness IS DISTINCT FROM 'stale'
       AND (own.status IN ('noted', 'active')
            OR own.status = 'superseded' AND own.verdict IS NULL AND last_word IS NOT NULL)
@@ -77,7 +80,7 @@ _SERVABLE = """
 
 
 class ServableLesson(Struct, frozen=True):
-    """`last_word` is what replaced one that is superseded."""
+    """`last_word` is what replaced one that is superseded. `fate` is that of dropped work."""
 
     id: str
     text: str
@@ -90,6 +93,7 @@ class ServableLesson(Struct, frozen=True):
     lesson: Lesson
     origin: str = "rule"
     last_word: str | None = None
+    fate: str | None = None
 
 
 class _LessonTables(Prepared):
@@ -220,7 +224,7 @@ def _source(each: ServableLesson) -> object:
 def _worth(each: ServableLesson) -> float:
     is_vetted = each.origin != "rule" or each.status == "active"
     worth = VETTED_WORTH if is_vetted else each.weight
-    return worth * DROPPED_WORTH if each.status == "superseded" else worth
+    return worth * DROPPED_WORTH if each.status == "superseded" or each.fate else worth
 
 
 def _terms(each: ServableLesson) -> tuple[str, ...]:
@@ -243,4 +247,6 @@ def _note(each: ServableLesson) -> str:
         record = f"On {day(each.time)} {said}: {text}"
     else:
         record = f"On {day(each.time)} {said}, in a model's words: {text}"
+    if each.fate:
+        record += f" (That session: {FATES[each.fate]}.)"
     return f"{record} [{short(each.id)}]"

@@ -20,3 +20,13 @@ SELECT session AS session_id, repo, fate,
        files, recorded AS traced, id AS event
 FROM latest_traces
 WHERE fate IS NOT NULL;
+
+-- Sessions, and their subagents, whose work does not stand. A few lines say nothing of a session,
+-- and what is uncommitted and still on disk is under way.
+CREATE VIEW dropped_work AS
+SELECT session AS session_id, fate
+FROM session_fates JOIN live.session_recorded ON session_id = coalesce(parent, session)
+WHERE fate <> 'landed' AND written >= 3 AND 2 * standing < written;
+
+CREATE VIEW members.commits AS
+SELECT sha AS item, 'commit' AS kind, id AS event FROM live.commit_linked;

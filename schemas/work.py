@@ -30,7 +30,7 @@ class CommitLinked(Event, frozen=True, tag="commit.linked"):
     evidence: tuple[Evidence, ...] = ()
 
     def gist(self) -> str:
-        return f"{self.sha[:8]} {self.subject} (by {self.basis})"
+        return f"{self.sha[:8]} {self.subject} (session {self.session[:8]}, by {self.basis})"
 
 
 class FileFate(Value, frozen=True):

@@ -34,6 +34,11 @@ UNFINISHED_SECONDS = 3600
 Rows = dict[LookupTable, list[tuple[object, ...]]]
 
 _COMMITS = r"\b(?:git\b[^\n|;&]* (?:commit|cherry-pick)|gh pr create|jj (?:commit|describe))\b"
+_ONLY_LOOKS = (
+    r"(?i)^(?:\w+ )?(?:review|explore|find|search|check|analy[sz]e|investigate|audit|examine)\b"
+    r'|"subagent_type": ?"(?:explore|plan|[^"]*review[^"]*)"'
+)
+"""In a subagent's title or type."""
 _WRITES = (
     r"\b(?:sed|perl|ruby) [^\n|;&]*-\w*i|<<|[^\d&=>-]>>? *[\w.\"'$~/][^\s&|;]*\.\w"
     r"|\b(?:mv|cp|tee|patch) |\bgit (?:apply|mv)|\b(?:python3?|node) -[ce]"
@@ -114,7 +119,7 @@ def _effects(turn: Turn) -> Iterator[tuple[CallKind, FileChange | str, str]]:
             yield "edit", change, turn.input.replace("\\n", " ").replace("\\t", " ")
         if "…" in turn.input:  # An early release kept only the start of each edit.
             yield "script", turn.text, ""
-    elif turn.kind == "delegate":
+    elif turn.kind == "delegate" and not re.search(_ONLY_LOOKS, f"{turn.text}\n{turn.input}"):
         yield "delegation", f"{turn.text}\n{turn.input[:MAX_ACTION_CHARS]}\n{turn.output}", ""
     elif turn.kind == "run":
         # A long command is cut in `target`, and whole in `input`.

@@ -13,6 +13,7 @@ from ledger.projectors.engine.lookups import Lookups, LookupTable
 
 LONG_LINE_BYTES = 20
 """A squeezed line this long is seldom written twice by chance."""
+MAX_SOUGHT_LINES = 20
 
 CONVERSATIONS = LookupTable("edit_conversations", "(conversation PRIMARY KEY, state, about)")
 EDITS = LookupTable(
@@ -122,6 +123,12 @@ class EditIndex:
 
     def named(self, name: str) -> list[Edit]:
         return self._edits("name = ?", name)
+
+    def writing(self, name: str, lines: Collection[bytes]) -> list[Edit]:
+        """Those of a file of this name that may hold any of the lines. A busy file has many."""
+        chosen = sorted(lines, key=lambda line: (-len(line), line))[:MAX_SOUGHT_LINES]
+        holds = " OR ".join(["instr(change, ?)"] * len(chosen))
+        return self._edits(f"name = ? AND ({holds})", name, *chosen) if chosen else []
 
     def has_edits(self, *names: str) -> bool:
         query = f"SELECT 1 FROM edits WHERE name {_LISTED} LIMIT 1"

@@ -6,7 +6,7 @@ without their words being indexed twice.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -60,6 +60,11 @@ class IndexEntry(Struct, frozen=True, array_like=True):
     lesson: str | None = None
     quotes: list[str] | None = None
     reversal: str | None = None
+
+    def is_work_of(self, sessions: Collection[str]) -> bool:
+        """What a person asked or prefers holds whatever became of the agent's work."""
+        is_persons = self.role in ("user", "person") or self.status == "active"
+        return self.session_id in sessions and not is_persons
 
 
 def schema() -> Schema:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from ledger.home import Home
 from ledger.projectors.engine.cache import Cache
 from ledger.projectors.engine.snapshot import Snapshot, versioned
+from ledger.projectors.work import dropped_work
 from ledger.schemas.base import Frontier
 
 if TYPE_CHECKING:
@@ -22,13 +23,15 @@ if TYPE_CHECKING:
 class IndexPosition(Struct, frozen=True):
     """`origin` tells the installation, and the log read up to `frontier`, from any other.
 
-    `machine_facts` gives the places of each fact that holds on some machines only.
+    `machine_facts` gives the places of each fact that holds on some machines only, and `dropped`
+    the fate of each session whose work does not stand.
     """
 
     origin: str
     frontier: Frontier
     repo_names: dict[str, str]
     machine_facts: dict[str, list[str]]
+    dropped: dict[str, str]
 
 
 def _progress(reading: "Reading") -> IndexPosition:
@@ -36,7 +39,9 @@ def _progress(reading: "Reading") -> IndexPosition:
 
     places = dict(reading.execute("SELECT id, places FROM machine_facts"))
     origin = versioned(reading.generation)
-    return IndexPosition(origin, reading.frontier, repo_names(reading), places)
+    return IndexPosition(
+        origin, reading.frontier, repo_names(reading), places, dropped_work(reading)
+    )
 
 
 class SearchIndex(Snapshot[IndexPosition]):

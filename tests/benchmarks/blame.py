@@ -1,10 +1,12 @@
 """Scores `ledger blame` against the true labels of a repository that Entire has recorded.
 
-    python -m tests.benchmarks.blame REPOSITORY [--keep FOLDER] [--files N]
+    python -m tests.benchmarks.blame REPOSITORY [--keep FOLDER] [--files N] [--withhold]
 
 A commit's `Entire-Checkpoint` trailers name its sessions. The transcripts are imported into a new
 home, and the main branch is copied with no trailer, note or remote, and with a new hash for every
 commit. Then each file that a labelled commit changed is blamed, and its long lines are counted.
+A commit with no label may still be a held session's, so `--withhold` leaves every second session
+out, and so makes commits that are known not to be.
 """
 
 import argparse
@@ -63,7 +65,9 @@ def stripped_clone(source, clone):
     with Git(source) as reader:
         for sha in reader.run("rev-list", "--reverse", "--topo-order", "HEAD", "--").split():
             header, _, message = git(source, "cat-file", "commit", sha).partition(b"\n\n")
-            kept = b"".join(re.findall(rb"(?m)^(?:tree|parent|author|committer) .*\n", header))
+            kept = b"".join(
+                re.findall(rb"(?m)^(?:tree|parent|author|committer) .*\n", header + b"\n")
+            )
             kept = re.sub(rb"(?m)(?<=^parent )\w+", lambda old: new[old[0].decode()], kept)
             body = kept + b"stripped yes\n\n" + TRAILER.sub(b"", message).rstrip() + b"\n"
             store = ("hash-object", "-w", "-t", "commit", "--literally", "--stdin")
@@ -76,7 +80,7 @@ def stripped_clone(source, clone):
     return checkpoints
 
 
-def prepare(source, folder):
+def prepare(source, folder, withhold):
     """The sessions of each commit that has a trailer. A folder that is prepared is used again."""
     if not (saved := folder / "labels.json").exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -86,6 +90,8 @@ def prepare(source, folder):
             for sha, named in stripped_clone(source, folder / "clone").items()
             if named
         }
+        for transcript in sorted((folder / "history").iterdir())[::2] if withhold else ():
+            transcript.unlink()
         Ledger(folder / "home", caller=PERSON).ingest(folder / "history")
         saved.write_text(json.dumps(labels))
     return json.loads(saved.read_text())
@@ -98,6 +104,12 @@ def files_of(clone, commits):
     return sorted({*changed.decode().split("\0")} & {*present.decode().split("\0")} - {""})
 
 
+def kind_of(true, held):
+    if not true:
+        return "no label"
+    return "held" if true <= held else "partly held" if true & held else "not held"
+
+
 def outcomes(ledger, clone, files, labels):
     """For each long line: its kind of commit, the verdict, its file, and what blame said."""
     held = {row["id"] for row in ledger.sql("SELECT id FROM sessions")}
@@ -105,8 +117,8 @@ def outcomes(ledger, clone, files, labels):
         with suppress(InvalidInputError):  # It is not text.
             for line in ledger.blame(clone / file).lines:
                 if len(line.text.strip()) >= MIN_LINE_CHARS:
-                    true = held.intersection(labels.get(line.commit, ()))
-                    kind = "held" if true else "not held" if line.commit in labels else "no trailer"
+                    true = set(labels.get(line.commit, ()))
+                    kind = kind_of(true, held)
                     verdict = "right" if line.session in true else "wrong"
                     yield kind, verdict if line.session else "unknown", file, line
 
@@ -114,7 +126,7 @@ def outcomes(ledger, clone, files, labels):
 def report(found):
     counts = Counter((kind, verdict) for kind, verdict, *_ in found)
     print("| Commit's session | Lines | Right | Another | Unknown |\n|---|--:|--:|--:|--:|")
-    for kind in ("held", "not held", "no trailer"):
+    for kind in ("held", "partly held", "not held", "no label"):
         row = [counts[kind, verdict] for verdict in ("right", "wrong", "unknown")]
         shares = " | ".join(f"{count / (sum(row) or 1):.1%}" for count in row)
         print(f"| {kind} | {sum(row):,} | {shares} |")
@@ -138,10 +150,11 @@ def main():
     parser.add_argument("repository", type=Path, help="a clone, with its checkpoints fetched")
     parser.add_argument("--keep", type=Path, help="where to keep the copy and the home")
     parser.add_argument("--files", type=int, help="blame only this many, drawn with a fixed seed")
+    parser.add_argument("--withhold", action="store_true", help="import half of the sessions")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).absolute()
-        labels = prepare(options.repository.absolute(), folder)
+        labels = prepare(options.repository.absolute(), folder, options.withhold)
         clone, ledger = folder / "clone", Ledger(folder / "home", caller=PERSON)
         files = files_of(clone, "".join(f"{sha}\n" for sha in labels))
         files = Random(0).sample(files, min(options.files or len(files), len(files)))

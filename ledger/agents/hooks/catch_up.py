@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from ledger.agents.hooks.rewinds import withdraw_rewound
 from ledger.errors import InvalidInputError
+from ledger.memory.blame.trace import trace_work
 from ledger.memory.intake.explanations import read_explanations
 from ledger.memory.intake.ingest import ingest_unasked
 from ledger.memory.intake.reports import IngestReport
@@ -83,6 +84,8 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
         for checkout in _checkouts(requests):
             with attempts.step("checking for stale facts"):
                 check(store, checkout.root)
+            with attempts.step("linking sessions to commits"):
+                trace_work(store, checkout.root, automatic=True)
         with attempts.step("updating the views"):
             store.refresh()
         with attempts.step("starting to learn"):

@@ -280,6 +280,7 @@ class _Exchange:
                         repo=self._repo_for_recall(),
                         agent=self.host.name,
                         change=self._change() if on == "path" else "",
+                        replaced=self._replaced(text) if on == "path" else "",
                     )
                     lines += (_Note(note.text, note.id, note.is_record) for note in notes)
         if self.call and self.call.action == "edit" and self.call.outcome == "ok":
@@ -290,6 +291,17 @@ class _Exchange:
         """The code that the call replaces and writes, if it is an edit."""
         action, _, arguments = describe(self.hook_event.tool or "", self.hook_event.arguments)
         return " ".join(map(str, arguments.values())) if action == "edit" else ""
+
+    def _replaced(self, path: str) -> str:
+        """The lines that the call takes out of that file."""
+        action, _, arguments = describe(self.hook_event.tool or "", self.hook_event.arguments)
+        if action != "edit":
+            return ""
+        from ledger.projectors.edits.changes import of_edit
+        from ledger.projectors.edits.index import is_same_path
+
+        own = (change for change in of_edit(path, arguments) if is_same_path(change.path, path))
+        return b"\n".join(line for change in own for line in change.removed).decode()
 
     def _repo_for_recall(self) -> Path | str | None:
         """A folder, where there is one, also finds facts kept under its repo's former names."""

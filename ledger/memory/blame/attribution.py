@@ -77,7 +77,9 @@ class Attributor:
         wanted = [index for index in wanted if index < len(after.lines)]
         edits = self.written(commit, diff, wanted, after)
         # Lines that the commit only moved or formatted have an earlier author.
-        carried = [i for i in wanted if i not in edits and before.has(after.lines[i])]
+        carried = [
+            i for i in wanted if i not in edits and _is_carried(after.lines[i], before, after)
+        ]
         if any(after.lines[index] for index in carried):
             edits |= self._written_earlier(commit, diff, carried, after)
         found = {i: Author(it.call.conversation, "edit", it.call) for i, it in edits.items()}
@@ -189,9 +191,19 @@ class Attributor:
         self, commit: Commit, diff: FileDiff, known: Iterable[Author]
     ) -> Author | None:
         """Who most likely wrote the lines that no edit accounts for. A person may have."""
-        in_file = Counter(it.conversation for it in known)
         declared, name = self.declared(commit), name_of(diff.path)
+        owners = declared or self.commit_calls(commit)
         folder = name_of(diff.path.removesuffix(name).rstrip("/"))
+
+        def is_plausible(action: Action) -> bool:
+            """In a commit that it did not make, only a subagent that names the file."""
+            call = action.call
+            if call.conversation in owners or declared:
+                return call.conversation in owners and call.kind != "commit"
+            is_recent = call.kind == "delegation" and commit.authored - call.time <= DAY_SECONDS
+            return (
+                is_recent and name in action.text and self._has_work_in(commit, call.conversation)
+            )
 
         def strength(action: Action) -> tuple[int, bool, float]:
             is_delegation = action.call.kind == "delegation"
@@ -199,16 +211,9 @@ class Attributor:
             clue = clue or (is_delegation and bool(folder) and f"{folder}/" in action.text)
             return clue, is_delegation, action.call.time
 
-        unseen = [it for it in self._actions(commit) if it.call.kind != "commit"]
-        for action in sorted(unseen, key=strength, reverse=True):
-            id, (clue, is_delegation, _) = action.call.conversation, strength(action)
-            if declared:
-                if id in declared:
-                    return Author(id, "trailer", action.call)
-            elif (clue or is_delegation or id in self.commit_calls(commit)) and (
-                id in self.commit_calls(commit) or self._has_work_in(commit, id)
-            ):
-                return Author(id, "inferred", action.call)
+        if best := max(filter(is_plausible, self._actions(commit)), key=strength, default=None):
+            return Author(best.call.conversation, "trailer" if declared else "inferred", best.call)
+        in_file = Counter(it.conversation for it in known)
         if declared:
             return Author(max(declared, key=lambda id: (in_file[id], self.admits(id))), "trailer")
         return None
@@ -221,3 +226,8 @@ class Attributor:
             if authors(own, commit, before, after, new_lines(before, after)):
                 return True
         return False
+
+
+def _is_carried(line: bytes, before: Version, after: Version) -> bool:
+    """One more copy of a line is new, whoever wrote the others."""
+    return before.has(line) and not 0 < before.counts[line] < after.counts[line]

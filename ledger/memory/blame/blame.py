@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
+from typing import ClassVar
 
 from msgspec import Struct
 
@@ -81,6 +82,11 @@ class Blame(Struct, frozen=True):
     stretches: list[Stretch]
     lines: list[BlamedLine]
     lessons: list[AnchoredLesson]
+    kind: ClassVar[str] = "file"
+
+    @property
+    def id(self) -> str:
+        return self.path
 
 
 class _Origin(Struct, frozen=True):

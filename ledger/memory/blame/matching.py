@@ -22,6 +22,7 @@ class Version:
     def __init__(self, text: str) -> None:
         self.lines = squeezed(text)
         self.counts = Counter(self.lines)
+        self._inside: dict[bytes, bool] = {}
 
     @cached_property
     def joined(self) -> bytes:
@@ -29,7 +30,11 @@ class Version:
 
     def has(self, line: bytes) -> bool:
         """Also if a formatter has since broken it up, or joined it to another."""
-        return line in self.counts or (len(line) >= MIN_FRAGMENT_BYTES and line in self.joined)
+        if line in self.counts or len(line) < MIN_FRAGMENT_BYTES:
+            return line in self.counts
+        if line not in self._inside:
+            self._inside[line] = line in self.joined
+        return self._inside[line]
 
 
 NOTHING = Version("")
@@ -52,6 +57,8 @@ class Candidate:
     def went_into(self, before: Version, after: Version, age_days: float) -> bool:
         """Lines in common prove little: they may be idioms, or have been committed long before."""
         unseen = [line for line in self.added if line not in before.counts]
+        if len(unseen) > 2 and after.counts.keys().isdisjoint(unseen) and age_days > 1:
+            return False  # The usual case, which is spared the search for broken-up lines.
         novel = _size(line for line in unseen if after.has(line) and not before.has(line))
         share = novel / (_size(unseen) or 1)
         if not self.is_in_place:
@@ -88,8 +95,13 @@ def authors(
     wanted: Collection[int],
 ) -> dict[int, Edit]:
     """For those of the `wanted` indexes into `after` that the commit has from a known edit."""
-    latest = max(commit.authored, commit.committed) + CLOCK_SLACK_SECONDS
-    earlier = [each for each in candidates if each.call.time <= latest]
+    # A later edit may have been amended in. A file that was later written whole only repeats it.
+    latest = {True: commit.authored, False: max(commit.authored, commit.committed)}
+    earlier = [
+        each
+        for each in candidates
+        if each.call.time <= latest[each.edit.change.is_whole] + CLOCK_SLACK_SECONDS
+    ]
     claims = _claims(earlier, after, wanted)
     accepted = {
         each

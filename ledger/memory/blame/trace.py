@@ -4,6 +4,7 @@ import os
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import accumulate
 
@@ -25,7 +26,10 @@ from ledger.projectors.engine.lookups import Lookups
 from ledger.schemas.base import Evidence
 from ledger.schemas.findings import digest_of
 from ledger.schemas.work import CommitLinked, FileFate, WorkTraced
+from ledger.sources.repos.checkouts import GitCheckout
+from ledger.sources.repos.ignored import IgnoreList, read_ignored
 from ledger.store import Store
+from ledger.store.scopes import Names
 
 MAX_COMMITS = 10_000
 BATCH_COMMITS = 500
@@ -43,6 +47,13 @@ class Traced(Struct, frozen=True):
     changed: list[str] = []
 
 
+class Work(Struct, frozen=True):
+    """What became of one session's edits, and its commits, oldest first."""
+
+    outcome: WorkTraced
+    commits: list[CommitLinked]
+
+
 class _Memo(Struct):
     """By commit and by conversation: what was found, after a digest of what it rests on."""
 
@@ -50,76 +61,100 @@ class _Memo(Struct):
     fates: dict[str, tuple[str, list[FileFate]]] = {}
 
 
-def trace_work(store: Store, checkout: str | os.PathLike[str] = ".") -> Traced:
-    """Link sessions to the commits on a checkout's branches, and see what became of their edits.
+def trace_work(
+    store: Store, checkout: str | os.PathLike[str] = ".", *, automatic: bool = False
+) -> Traced:
+    """Link a repo's sessions to the commits on its branches, and see what became of their edits.
 
-    Only changes are recorded, as one run.
+    Only changes are recorded, as one run. An `automatic` one brings back no reverted link.
     """
     found, store = checkout_at(checkout), store.unconfined()
-    if not store.home.exists():
+    ignored = IgnoreList(read_ignored(store.home))
+    if not store.home.exists() or ignored.covers(str(found.root)):
         return Traced(found.repo)
-    with store.home.lock("trace"), Git(found.root) as git:
-        names = store.current(SNAPSHOT)
-        repo, history = repo_of(found, names), History(git)
-        index = EditIndex(Lookups.open(store.home))
-        attributor = Attributor(git, index, admission(store, found, names))
-        cache, name = Cache(store.home, store.home.views / "traces"), digest_of(str(found.root))
+    with _tracing(store, found) as tracer:
+        own = [] if ignored.covers_repo(tracer.repo) else tracer.own
+        events = list(_news(store, tracer.history, list(tracer.work(own)), automatic))
+        run = store.run("trace", [str(found.root)], tracer.history.head, automatic=automatic)
+        run.append(events)
+    if not events:
+        return Traced(tracer.repo)
+    if not automatic:  # The caller of an automatic one refreshes after its own last write.
+        store.refresh()
+    return Traced(tracer.repo, run.id, sorted({it.session for it in events}))
+
+
+def work_in(store: Store, checkout: GitCheckout, conversation: Conversation) -> Work | None:
+    """As it stands now, also in a copy that goes by another name. Nothing is recorded."""
+    if not admission(store, checkout, store.current(SNAPSHOT))(conversation):
+        return None
+    with _tracing(store.unconfined(), checkout) as tracer:
+        work = next(tracer.work([conversation]), None)
+        return work if work and (work.commits or conversation in tracer.own) else None
+
+
+@contextmanager
+def _tracing(store: Store, checkout: GitCheckout) -> Iterator["_Tracer"]:
+    with store.home.lock("trace"), Git(checkout.root) as git:
+        names, index = store.current(SNAPSHOT), EditIndex(Lookups.open(store.home))
+        attributor = Attributor(git, index, admission(store, checkout, names))
+        cache, name = Cache(store.home, store.home.views / "traces"), digest_of(str(checkout.root))
         former = cache.get(name, _Memo) or _Memo()
-        tracer = _Tracer(attributor, history, repo, former)
-        own = {it.id for it in tracer.conversations if names.get(it.repo or "") == repo}
-        events = list(_news(store, history, tracer.events(own)))
+        tracer = _Tracer(attributor, repo_of(checkout, names), names, former)
+        yield tracer
         if tracer.memo != former:
             cache.put(name, tracer.memo)
-        if not events:
-            return Traced(repo)
-        run = store.run("trace", [str(found.root)], history.head)
-        run.append(events)
-    store.refresh()
-    return Traced(repo, run.id, sorted({it.session for it in events}))
 
 
 class _Tracer:
-    def __init__(self, attributor: Attributor, history: History, repo: str, former: _Memo) -> None:
-        self._attributor, self._history, self._repo = attributor, history, repo
-        self._former, self.memo = former, _Memo()
+    """Any conversation that may have worked here competes for lines. Only the repo's `own` are
+    recorded, since its agents will read the record."""
+
+    def __init__(self, attributor: Attributor, repo: str, names: Names, former: _Memo) -> None:
+        self._attributor, self.history, self.repo = attributor, History(attributor.git), repo
+        self._former, self.memo = former, _Memo(fates=dict(former.fates))
         self._states = attributor.index.states()
         known = map(attributor.index.conversation, filter(attributor.admits, self._states))
         self.conversations = sorted(filter(None, known), key=lambda it: (it.began, it.id))
+        self.own = [it for it in self.conversations if names.get(it.repo or "") == repo]
 
-    def events(self, own: set[str]) -> Iterator[tuple[WorkTraced, list[CommitLinked]]]:
-        """A conversation that is not the repo's `own` counts only if it has commits here."""
-        if not self.conversations:
+    def work(self, conversations: list[Conversation]) -> Iterator[Work]:
+        if not conversations:
             return
         times, tips = self._list_commits()
         commits = self._link(times)
-        fates = Fates(self._attributor, self._history, commits, tips)
+        fates = Fates(self._attributor, self.history, commits, tips)
         horizon = min(times.values()) if len(times) >= MAX_COMMITS else 0
+        latest, here = max(times.values(), default=0), set(map(str, self.history.worktrees))
         shares = _shares(commits, tips)
-        for conversation in self.conversations:
+        for conversation in conversations:
             id = conversation.id
             mine = [it for it in shares[id] if not self._attributor.is_erased(id, it[0].sha)]
-            if conversation.began < horizon or not (mine or id in own):
+            if conversation.began < horizon:
                 continue
             files = self._files(fates, conversation, mine)
-            # Its commits may be on a branch that this clone never had.
-            if not mine and self._attributor.index.has_committed(id):
+            # Its commits may be on a branch that this clone never had, or has yet to fetch.
+            is_ahead = conversation.began > latest and conversation.root not in here
+            if not mine and (is_ahead or self._attributor.index.has_committed(id)):
                 files = files if any(file.standing for file in files) else []
             links = [self._link_event(share, fates.reverted_by(share[0])) for share in mine]
             shas = tuple(link.sha for link in links)
-            yield WorkTraced(id, self._repo, overall(files), tuple(files), shas), links
+            yield Work(WorkTraced(id, self.repo, overall(files), tuple(files), shas), links)
 
     def _list_commits(self) -> tuple[dict[str, float], dict[str, tuple[int, str]]]:
         """Latest first. Work is judged by the main branch, failing that by the current one."""
-        history, times = self._history, {}
+        history, times = self.history, {}
         tips: dict[str, tuple[int, str]] = {}
-        since = max(0, int(self.conversations[0].began) - CLOCK_SLACK_SECONDS)
-        options = ("--no-merges", f"--max-age={since}", f"-{MAX_COMMITS}", "--format=%H %ct %S")
+        # Not `--since`, with which one wrong date hides all the commits before it.
+        since = self.conversations[0].began - CLOCK_SLACK_SECONDS
+        options = ("--no-merges", f"-{MAX_COMMITS}", "--format=%H %ct %S")
         foremost = [(tip,) for tip in dict.fromkeys([*history.trunks, history.head]) if tip]
         for rank, revisions in enumerate([*foremost, _BRANCHES]):
             for line in history.git.run("log", *options, *revisions, "--").splitlines():
-                sha, time, tip = line.split()
-                times[sha] = float(time)
-                tips.setdefault(sha, (rank, tip))
+                sha, time, tip = line.split(" ")
+                if float(time or 0) >= since:
+                    times[sha] = float(time or 0)
+                    tips.setdefault(sha, (rank, tip))
         return dict(sorted(times.items(), key=lambda it: -it[1])[:MAX_COMMITS]), tips
 
     def _link(self, times: dict[str, float]) -> list[LinkedCommit]:
@@ -134,7 +169,7 @@ class _Tracer:
         }
         pending = [sha for sha in times if sha not in memo]
         for start in range(0, len(pending), BATCH_COMMITS):
-            batch = named_commits(self._history.git, pending[start : start + BATCH_COMMITS])
+            batch = named_commits(self.history.git, pending[start : start + BATCH_COMMITS])
             memo |= {sha: (stamps[sha], linked(self._attributor, it)) for sha, it in batch.items()}
         return [memo[sha][1] for sha in times if sha in memo]
 
@@ -153,7 +188,7 @@ class _Tracer:
         commit, link = share
         return CommitLinked(
             link.conversation,
-            self._repo,
+            self.repo,
             commit.sha,
             link.basis,
             commit.subject,
@@ -181,17 +216,22 @@ def _shares(
 
 
 def _news(
-    store: Store, history: History, found: Iterator[tuple[WorkTraced, list[CommitLinked]]]
+    store: Store, history: History, found: list[Work], automatic: bool
 ) -> Iterator[CommitLinked | WorkTraced]:
-    outcomes = list(found)
+    if not found:
+        return
     with store.read() as reading:
         traces = {it.session: it for it in reading.fetch(WorkTraced, "FROM latest_traces")}
         links = {it.key: it for it in reading.fetch(CommitLinked, "FROM live.commit_linked")}
-    for trace, own_links in outcomes:
+        unwanted = set(reading.column("SELECT key FROM undone_keys") if automatic else ())
+    for work in found:
+        trace = work.outcome
+        if any(link.key in unwanted for link in work.commits):
+            continue
         known = traces.get(trace.session, WorkTraced(trace.session, trace.repo))
         if known.commits and not trace.commits and not any(map(history.commit, known.commits)):
             continue  # Another clone knows more.
-        for link in own_links:
+        for link in work.commits:
             if not (held := links.get(link.key)):
                 yield link
             elif replace(link, revision=held.revision, repo=held.repo) != held:

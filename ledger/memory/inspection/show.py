@@ -3,8 +3,17 @@
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.errors import NotFoundError
+from ledger.memory.blame.origins import (
+    Origin,
+    commit_origin,
+    origin_of,
+    present_work,
+    recorded_work,
+)
+from ledger.memory.blame.trace import Work
 from ledger.projectors.engine.names import find
 from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.store import Point, Store
@@ -20,29 +29,40 @@ _TURNS = """
     ), (SELECT coalesce(said, recorded) AS time)
     WHERE session = $session AND id NOT IN (SELECT id FROM captured_twins)
 """
+_LINKS = "FROM events WHERE id IN (SELECT id FROM live.commit_linked WHERE sha = $sha) ORDER BY id"
 
 
 class Shown(Struct, frozen=True):
     """`details` is an item's row in its view. `events` holds an event with the turns around it,
-    or a session's turns."""
+    a session's turns, or a commit's links. A file or commit has an `origin`, a session `work`."""
 
     id: str
     kind: str
     details: dict[str, Any]
     events: list[EventRow]
+    origin: Origin | None = None
+    work: Work | None = None
 
 
 def show(store: Store, id: str, *, context: int = 0, at: Point | None = None) -> Shown:
     """Return the event, fact, conversation or other item with this id, or this start of an id.
 
-    For a turn of a conversation, `context` more turns are included on each side.
+    For a turn of a conversation, `context` more turns are included on each side. `id` may also
+    be a commit of the current checkout, or a file as `blame` takes it.
     """
     try:
-        return _show(store, id, context, at)
+        shown = _show(store, id, context, at)
     except NotFoundError:
         if store.caller.agent and _is_ticket(store, id):
             return _show(store.unconfined(), id, context, at)
+        if at is None and (origin := origin_of(store, id)):
+            return Shown(origin.id, origin.kind, {}, [], origin)
         raise
+    if at is None and shown.kind == "commit":
+        return replace(shown, origin=commit_origin(store, shown.id))
+    if at is None and shown.kind == "session" and not shown.work:
+        return replace(shown, work=present_work(store, shown.id))
+    return shown
 
 
 def _show(store: Store, id: str, context: int, at: Point | None) -> Shown:
@@ -50,10 +70,13 @@ def _show(store: Store, id: str, context: int, at: Point | None) -> Shown:
         named = find(reading, id)
         if named.kind == "event":
             return Shown(named.id, "event", {}, _around(reading, named.id, context))
-        turns = []
+        turns, work = [], None
         if named.kind == "session":
             turns = reading.entries(EventRow, f"{_TURNS} ORDER BY turn", session=named.id)
-        return Shown(named.id, named.kind, details(reading, named.id, named.kind), turns)
+            work = recorded_work(reading, named.id)
+        elif named.kind == "commit":
+            turns = reading.entries(EventRow, _LINKS, sha=named.id)
+        return Shown(named.id, named.kind, details(reading, named.id, named.kind), turns, work=work)
 
 
 def _is_ticket(store: Store, id: str) -> bool:

@@ -3,7 +3,10 @@
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from ledger.errors import NotFoundError
+from ledger.memory.blame.origins import Origin, commit_origin, origin_of
 from ledger.memory.inspection.show import details
 from ledger.projectors.engine.names import find
 from ledger.projectors.engine.reader import EventRow, Reading
@@ -34,10 +37,25 @@ class Explanation(Struct, frozen=True):
     details: dict[str, Any]
     reasons: list[Reason]
     omitted: int
+    origin: Origin | None = None
 
 
 def why(store: Store, id: str, *, limit: int | None = 5, at: Point | None = None) -> Explanation:
-    """Trace an item down to its sources, listing at most `limit` events at each step."""
+    """Trace an item down to its sources, listing at most `limit` events at each step.
+
+    `id` may also be a commit of the current checkout, or a file as `blame` takes it.
+    """
+    try:
+        found = _explain(store, id, limit, at)
+    except NotFoundError:
+        if at is None and (origin := origin_of(store, id)):
+            return Explanation(origin.id, origin.kind, {}, [], 0, origin=origin)
+        raise
+    is_commit = at is None and found.kind == "commit"
+    return replace(found, origin=commit_origin(store, found.id)) if is_commit else found
+
+
+def _explain(store: Store, id: str, limit: int | None, at: Point | None) -> Explanation:
     with store.read(at) as reading:
         named = find(reading, id)
         entries = reading.entries(

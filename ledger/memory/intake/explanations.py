@@ -14,6 +14,7 @@ from ledger.codebase.git import Git, GitError
 from ledger.codebase.history import History
 from ledger.codebase.messages import BOT, CommitMessage, changed_files, latest_messages, reverted_by
 from ledger.log.redaction import redact
+from ledger.memory.blame.trace import trace_work
 from ledger.memory.facts.reconcile import reconcile
 from ledger.memory.lessons.explanations import RULE, SeenText, lessons, taken_back
 from ledger.projectors.briefing import repo_names
@@ -77,7 +78,7 @@ def read_checkouts(store: Store, *folders: str | os.PathLike[str]) -> int:
     """Learn from the commit messages of checkouts and from the agents' memory files.
 
     It reads the checkouts at `folders`, and by default those in which sessions took place.
-    Returns how many lessons are new.
+    It also links the sessions to their commits. Returns how many lessons are new.
     """
     if not store.home.exists():
         return 0
@@ -91,6 +92,9 @@ def read_checkouts(store: Store, *folders: str | os.PathLike[str]) -> int:
             if folders or repo in repos:
                 checkouts.setdefault(repo, checkout)
     added = read_explanations(store, checkouts.values())
+    for checkout in checkouts.values():
+        with suppress(GitError):
+            trace_work(store, checkout.root, automatic=True)
     store.refresh()
     return added
 

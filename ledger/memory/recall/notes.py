@@ -31,7 +31,7 @@ _OPENED = "opened"
 
 
 class Note(Struct, frozen=True):
-    """One line for an agent. `id` is the fact's. A lesson `is_record`: it tells what was said."""
+    """One line for an agent. `id` is for `show`. One that `is_record` tells what was said."""
 
     id: str
     text: str
@@ -47,22 +47,27 @@ def recall(
     repo: "Repo | None" = None,
     agent: str | None = None,
     change: str = "",
+    replaced: str = "",
 ) -> list[Note]:
     """Return up to two facts that apply to `text`, then such lessons as fit in 2,000 bytes.
 
     `on` is prompt, command, path or error. `change` is the code that an edit of the path replaces
-    and writes. A conversation gets each note once, and what it gets is recorded. The notes are
-    those of the last `refresh`: this never waits for the views.
+    and writes. For the lines that it takes out, `replaced`, the reason for which they were written
+    is given. A conversation gets each note once, and what it gets is recorded. The notes are those
+    of the last `refresh`: this never waits for the views.
     """
     index = RecallIndex(Lookups.open(store.home))
     found = fitting(index, on, text, agent)
     wants_lessons = (on in ("prompt", "error") or change) and index.has_lessons()
-    if not (found or wants_lessons):
+    if not (found or wants_lessons or replaced):
         return []
     scope = _scope(repo, index)
     held = index.notes([trigger.fact for trigger in found if index.holds(trigger, scope, agent)])
     facts = [Note(id, note) for id, (note, places) in held.items() if _holds_here(store, places)]
     notes = _unheard(store, session, facts, MAX_NOTES)
+    if replaced and scope:
+        reasons = _reasons(index, scope, session, text, replaced)
+        notes += _unheard(store, session, within(MAX_BYTES - _size(notes), reasons), 1)
     if wants_lessons and scope:
         lessons = _lessons(store, LessonIndex(index.lookups, scope), session, on, text, change)
         records = [Note(it.id, it.note, True) for it in lessons if it.agent in (None, agent)]
@@ -86,6 +91,15 @@ def _lessons(
         return []
     is_opening = claim(store.home, session, [_OPENED], 1)
     return for_prompt(index, text, session, OPENING if is_opening else UNDER_WAY)
+
+
+def _reasons(index: RecallIndex, repo: str, session: str, path: str, replaced: str) -> list[Note]:
+    from ledger.memory.recall.reasons import call_behind, note_on
+    from ledger.projectors.edits.index import EditIndex
+
+    names, edits = index.repo_names(), EditIndex(index.lookups)
+    call = call_behind(edits, path, replaced, session, lambda it: names.get(it or "", it) == repo)
+    return [Note(call.reason.event, note_on(call), True)] if call and call.reason else []
 
 
 def within(room_bytes: int, notes: list[Note]) -> list[Note]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ledger.memory.search.hits import Hit
+from ledger.projectors.work import FATES
 from ledger.text.formats import day, one_line, short
 
 LABEL_CHARS = 60
@@ -35,7 +36,7 @@ def _heading(hit: Hit, style: Style) -> str:
         kind = f"lesson ({hit.lesson}), said by the {hit.role}"
         parts = (None, None, hit.repo_name, None)
     about = [one_line(part, LABEL_CHARS) for part in parts if part]
-    warnings = [hit.changed]
+    warnings = [hit.changed, hit.fate and f"session: {FATES[hit.fate]}"]
     if hit.superseded_by:
         warnings.append(f"superseded by {short(hit.superseded_by)}")
     elif hit.status not in ("active", "noted"):

@@ -32,6 +32,7 @@ class Hit(Struct, frozen=True):
     `highlights` are the ranges of characters in `excerpt` that matched. `changed` says how the
     files behind it have changed since. A hit that `supersedes` a match stands before that match.
     A lesson has its kind in `lesson`, its speaker in `role`, and the `source_id` of its turn.
+    `fate` is what became of its session's edits, if they do not stand.
     """
 
     id: str
@@ -54,6 +55,7 @@ class Hit(Struct, frozen=True):
     changed: str | None
     lesson: str | None
     replacement: Replacement | None
+    fate: str | None = None
 
 
 class Presenter(Struct, frozen=True):
@@ -63,6 +65,7 @@ class Presenter(Struct, frozen=True):
     repo_names: Mapping[str, str]
     bounds: list[Query]
     on_disk: bool
+    dropped: Mapping[str, str]
 
     def hits(self, ranked: Iterable[int], limit: int) -> list[Hit]:
         """Present the pool's members in this order, each under whatever replaced it."""
@@ -111,6 +114,7 @@ class Presenter(Struct, frozen=True):
             changed=self._change(entry),
             lesson=entry.lesson,
             replacement=self._replacement(claim),
+            fate=self.dropped[entry.session_id or ""] if entry.is_work_of(self.dropped) else None,
         )
 
     def _find(self, tag: str, value: str, conditions: list[Query]) -> IndexEntry | None:

@@ -1,29 +1,32 @@
 """Orders a pool by a weighted sum of its features, and then its best by a closer reading."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ledger.memory.search.candidates import CandidateSet
 from ledger.memory.search.features import features
 from ledger.memory.search.weights import CHAT, CHOSEN, CODING, MEANING
 
 SHORTLIST = 40
+DROPPED_COST = 0.5
+"""Enough to decide between like answers, and too little to hide the only one."""
 
 Columns = Mapping[str, Sequence[float]]
 Table = Mapping[str, tuple[float, float]]
 
 
-def rank(pool: CandidateSet) -> list[int]:
-    """The members of the pool, best first."""
+def rank(pool: CandidateSet, dropped: Collection[str] = ()) -> list[int]:
+    """The members of the pool, best first. `dropped` are the sessions whose work does not stand."""
     if not pool.members:
         return []
     columns = dict(features(pool))
     everyone = range(len(pool.members))
     scores = _ordered(pool, everyone, columns, stage=0)
-    if not (pool.question.is_prose or pool.similarity):
-        return list(scores)
     best = dict(list(scores.items())[:SHORTLIST])
-    closer = _ordered(pool, list(best), shortlist_columns(pool, columns, best), stage=1)
-    return [*closer, *list(scores)[SHORTLIST:]]
+    if pool.question.is_prose or pool.similarity:
+        best = _ordered(pool, list(best), shortlist_columns(pool, columns, best), stage=1)
+    for member in best if dropped else ():
+        best[member] -= DROPPED_COST * pool.entry(member).is_work_of(dropped)
+    return [*sorted(best, key=lambda member: -round(best[member], 4)), *list(scores)[SHORTLIST:]]
 
 
 def shortlist_columns(pool: CandidateSet, columns: Columns, scores: dict[int, float]) -> Columns:

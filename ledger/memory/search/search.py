@@ -71,8 +71,8 @@ def search(
         similarity = embeddings.similarity(store.home, reader, progress, asked)
         widened = inflections.widened(asked, reader)
         pool = CandidateSet(reader, widened, conditions, limit, similarity)
-        presenter = Presenter(pool, progress.repo_names, bounds, on_disk=at is None)
-        return presenter.hits(ranker.rank(pool), limit)
+        presenter = Presenter(pool, progress.repo_names, bounds, at is None, progress.dropped)
+        return presenter.hits(ranker.rank(pool, progress.dropped), limit)
 
     try:
         return answer(*_open(store, at))

@@ -126,3 +126,56 @@ def test_what_cannot_be_blamed_is_said_plainly(shop, given, message):
 def test_an_empty_ledger_still_names_commits_and_stays_empty(shop):
     assert {it.commit for it in shop.ledger.blame("cart.py").lines} == {shop.first}
     assert not shop.ledger.home.exists()
+
+
+def test_an_agent_about_to_change_lines_is_told_once_why_they_were_written(shop, git, tmp_path):
+    author = shop.add_charge()
+    git(tmp_path / "blog", "init")
+
+    def told(session, new, root=shop.root, path="cart.py"):
+        payload = {
+            "hook_event_name": "PreToolUse",
+            "session_id": session,
+            "cwd": str(root),
+            "tool_name": "Edit",
+            "tool_input": {"file_path": f"{root}/{path}", "old_string": CHARGE, "new_string": new},
+        }
+        answer = shop.ledger.answer_hook("claude-code", json.dumps(payload).encode())
+        assert answer.failures == []
+        return f"for this reason: “{REASON}”" in json.dumps(answer.output, ensure_ascii=False)
+
+    careless = CHARGE.replace(", idempotency_key=order_id", "")
+    assert not told("next", f"{CHARGE}\n\ndef refund(): ...")
+    assert not told("next", careless, path="other.py")
+    assert not told("stranger", careless, root=tmp_path / "blog")
+    assert not told(author, careless)
+    assert told("next", careless)
+    assert not told("next", careless)
+
+
+@pytest.mark.parametrize(
+    ("task", "commits", "is_credited"),
+    [("Add the tax", True, True), ("Review the tax", True, False), ("Add the tax", False, False)],
+)
+def test_unrecorded_lines_are_a_guess_and_only_for_a_session_that_could_have_written_them(
+    shop, task, commits, is_credited
+):
+    talk = shop.session("bbbbbbbb-2", 2, "Charge tax on orders")
+    talk.call("Task", description=task, prompt="See tax.py").result("Done.")
+    if commits:
+        talk.run("git commit -am 'Charge tax'", "[main 1a2b3c4] Charge tax")
+    session = shop.ingest(talk)
+    shop.write("tax.py", "STANDARD_RATE_PERCENT = 20\n")
+    shop.git("add", "tax.py")
+    shop.git("commit", "--message", "Charge tax", "--date", talk.time.isoformat(), day=2)
+    (line,) = shop.ledger.blame("tax.py").lines
+    assert (line.session, line.basis) == ((session, "inferred") if is_credited else (None, None))
+
+
+def test_a_persons_copy_of_a_line_is_not_its_first_writers(shop):
+    session = shop.add_charge()
+    shop.commit("Charge once", day=2)
+    again = "def recharge(card):\n" + CHARGE.splitlines(keepends=True)[1]
+    shop.write("cart.py", f"{START}\n\n{CHARGE}\n\n{again}")
+    shop.commit("Charge again", day=20)
+    assert shop.authors() == dict.fromkeys([8, 9, 10], session)
