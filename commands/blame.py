@@ -110,9 +110,7 @@ def _untraced(groups: "list[list[Stretch]]") -> Iterator[str]:
 
 
 def render_origin(found: "Origin") -> str:
-    from ledger.memory.blame.blame import Blame
-
-    if isinstance(found, Blame):
+    if found.kind == "file":
         return render_blame(found)
     parts = [f"commit {_summary(found.commit)}"]
     parts += ("\n".join(_contribution(each)) for each in found.sessions)

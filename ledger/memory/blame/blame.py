@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -82,7 +82,7 @@ class Blame(Struct, frozen=True):
     stretches: list[Stretch]
     lines: list[BlamedLine]
     lessons: list[AnchoredLesson]
-    kind: ClassVar[str] = "file"
+    kind: ClassVar[Literal["file"]] = "file"
 
     @property
     def id(self) -> str:

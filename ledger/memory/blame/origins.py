@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -43,7 +43,7 @@ class Contribution(Struct, frozen=True):
 class CommitOrigin(Struct, frozen=True):
     commit: CommitSummary
     sessions: list[Contribution]
-    kind: ClassVar[str] = "commit"
+    kind: ClassVar[Literal["commit"]] = "commit"
 
     @property
     def id(self) -> str:
