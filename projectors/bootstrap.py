@@ -129,7 +129,7 @@ def compose(
 
     brief = Brief(repo, own.sessions, [], total, own.drafts + shared.drafts)
     brief.documented, brief.instruction_files = sorted(documented), list(instructions or ())
-    title: str | None = _title(brief, briefing)
+    title: str | None = _title(brief, briefing, has_lessons=bool(noted))
     if _size(_render(brief, title)) > budget // 3:
         title = None
     room = budget - _size(_render(brief, title))
@@ -270,9 +270,9 @@ def _cost(lines: list[BriefLine]) -> int:
     return _size("".join(_sections(_in_order(lines))))
 
 
-def _title(brief: Brief, briefing: BriefSnapshot) -> str:
+def _title(brief: Brief, briefing: BriefSnapshot, *, has_lessons: bool) -> str:
     name = one_line(repo_label(brief.repo, briefing.repo_names)) if brief.repo else "all repos"
-    if brief.left_out or brief.sessions or brief.documented:
+    if brief.left_out or brief.sessions or brief.documented or has_lessons:
         origin = f"From {counted(brief.sessions, 'past session')}. " if brief.sessions else ""
         guide = f"{origin}`ledger why ID` shows the evidence for a line."
     elif briefing.holds:
