@@ -19,7 +19,8 @@ STATUSES = ("open", "resolved", "dismissed", "all")
 OBSERVATIONS_SHOWN = 8
 CITATIONS_SHOWN = 3
 QUOTE_CHARS = 160
-SCREEN_LINES = 60
+SCREEN_LINES = 57
+"""With the hint and the summary below it, a report then has 60."""
 
 _SEVERITIES = ("high", "medium", "low")
 _SARIF_LEVELS = {"high": "error", "medium": "warning", "low": "note"}

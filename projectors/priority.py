@@ -7,6 +7,7 @@ from itertools import groupby
 from urllib.parse import quote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.errors import InvalidInputError
 from ledger.projectors import findings
@@ -20,7 +21,10 @@ SUGGESTIONS = ("raise", "lower", "keep")
 KINDS = ("issues", "findings")
 SHOWN_AS_TEXT = 10
 SHOWN_AS_MARKDOWN = 30
-TITLE_CHARS = 140
+TITLE_CHARS = 200
+ALIKE_NAMED = 3
+EACH_ITS_OWN = ("left-open", "repeated-error")
+"""Rules whose findings share their advice, and yet are different problems."""
 
 _NOTHING = (
     "Nothing to rank. `ledger analyze` looks for findings, and `ledger issues pull` for issues."
@@ -77,30 +81,60 @@ def load(reading: Reading, selection: Selection) -> PriorityReport:
         if (selection.since or opened[entry.id]) <= opened[entry.id]
         if (selection.until or opened[entry.id]) >= opened[entry.id]
     ]
+    chosen = _folded(chosen, {finding.id: finding for finding in found})
     return PriorityReport(now, chosen[: selection.limit], selection.limit, len(chosen))
+
+
+def _folded(entries: list[Ranked], found: dict[str, findings.FindingRow]) -> list[Ranked]:
+    """Findings of one level that take the same action are one entry, under the worst of them."""
+    groups: dict[object, list[Ranked]] = {}
+    for entry in entries:
+        row = found.get(entry.id)
+        is_own = not row or row.confirmed or (row.rule in EACH_ITS_OWN and entry.level != "low")
+        key = entry.id if is_own else (entry.repo, entry.name, entry.level, entry.action)
+        groups.setdefault(key, []).append(entry)
+    return [
+        replace(
+            first,
+            alike=tuple(each.id for each in rest),
+            elsewhere=tuple(each.place or each.title for each in rest[:ALIKE_NAMED]),
+        )
+        for first, *rest in groups.values()
+    ]
+
+
+def _shown(report: PriorityReport, usual: int) -> list[Ranked]:
+    """Findings of low priority are only counted, unless a limit asks for more."""
+    if report.limit:
+        return report.entries
+    return [e for e in report.entries if e.kind == "issue" or e.level != "low"][:usual]
+
+
+def _alike(entry: Ranked) -> str:
+    more = ", …" * (len(entry.alike) > len(entry.elsewhere))
+    return f"And {len(entry.alike):,} like it: {one_line(', '.join(entry.elsewhere))}{more}"
 
 
 def render(report: PriorityReport) -> str:
     if not report.entries:
         return _NOTHING
-    shown = report.entries[: report.limit or SHOWN_AS_TEXT]
+    shown = _shown(report, SHOWN_AS_TEXT)
     blocks = []
     for entry in shown:
         title = one_line(entry.title, TITLE_CHARS)
         about = filter(None, [entry.name, _verdict(entry), one_line(entry.place)])
-        plain = (
-            f"{reason.points:+} {reason.text}" for reason in entry.reasons if not reason.detail
-        )
-        detailed = (f"{r.points:+} {r.text}: {r.detail}" for r in entry.reasons if r.detail)
-        lines = [" · ".join(about), ", ".join(plain), *detailed]
+        points = ", ".join(f"{reason.points:+} {reason.text}" for reason in entry.reasons)
+        more = [_alike(entry)] if entry.alike else []
+        more += (f"{r.signal}: {r.detail}" for r in entry.reasons if r.detail)
+        lines = [" · ".join(about), points, *more[: 1 if entry.action else 2]]
         lines += [f"Next: {one_line(entry.action)}"] if entry.action else []
         body = (f"{'':15}{line}" for line in lines)
         blocks.append("\n".join([f"{entry.score:3}  {short(entry.id)}  {title}", *body]))
-    return "\n\n".join([*blocks, _totals(report, len(shown))])
+    return "\n".join([*blocks, "", _totals(report, len(shown))]).lstrip("\n")
 
 
 def markdown(report: PriorityReport) -> str:
-    shown = report.entries[: report.limit or SHOWN_AS_MARKDOWN]
+    shown = _shown(report, SHOWN_AS_MARKDOWN)
     lines = ["# Priority", "", _totals(report, len(shown)) if report.entries else _NOTHING]
     for rank, entry in enumerate(shown, 1):
         name = escaped(entry.name)
@@ -113,6 +147,7 @@ def markdown(report: PriorityReport) -> str:
         for reason in entry.reasons:
             detail = f": {escaped(reason.detail)}" if reason.detail else ""
             lines.append(f"- {reason.points:+} {reason.text}{detail}")
+        lines += ["", escaped(_alike(entry))] if entry.alike else []
         lines += ["", f"Next: {escaped(entry.action)}"] if entry.action else []
     return "\n".join(lines)
 
@@ -125,11 +160,13 @@ def _verdict(entry: Ranked) -> str:
 
 
 def _totals(report: PriorityReport, shown: int) -> str:
-    kinds = Counter(entry.kind for entry in report.entries)
-    moves: Counter[str] = Counter(entry.suggestion for entry in report.entries)
+    kinds = Counter(e.kind for e in report.entries for _ in (e.id, *e.alike))
+    moves: Counter[str] = Counter(e.suggestion for e in report.entries for _ in (e.id, *e.alike))
     what = " and ".join(counted(count, kind) for kind, count in sorted(kinds.items(), reverse=True))
     advice = ", ".join(f"{moves[name]:,} to {name}" for name in SUGGESTIONS)
-    cut = f" The list has the first {shown:,} of {report.total:,}; --limit shows more."
+    cut = f" The list has the first {shown:,} of {report.total:,} entries; --limit shows more."
+    if not shown:
+        cut = " All are of low priority; --limit shows them."
     more = cut if shown < report.total else ""
     return f"{what} as of {day(report.as_of)}: {advice}.{more}"
 

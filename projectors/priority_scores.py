@@ -28,6 +28,16 @@ LABELS = {
     "question": (-15, r"question|nice to have|someday"),
     "not planned": (-20, r"wont ?fix|won t fix|duplicate|invalid"),
 }
+HARM = {
+    "left-open": (10, "a conversation left it open"),
+    "repeated-error": (10, "it keeps failing"),
+    "fix-loop": (10, "it keeps failing"),
+    "complex-function": (-10, "a matter of style"),
+    "documented-steps": (-5, "it works by hand"),
+}
+"""By a finding's rule. It orders those of one severity."""
+NEEDED_WORK = ("repeated-sequence", "manual-process", "fix-loop")
+"""Rules whose cost is that of the work, and not what mending them would save."""
 PITFALL, MAX_PITFALLS = 10, 30
 OUTDATED, MAX_OUTDATED = 5, 10
 BLOCKS, MAX_BLOCKS = 10, 40
@@ -90,7 +100,8 @@ class ScoreReason(Struct, frozen=True):
 class Ranked(Struct, frozen=True):
     """`current` is an issue's priority label, or a finding's severity. No label counts as medium.
 
-    `name` is `repo#number` or the analyzer, and `place` a URL or a path.
+    `name` is `repo#number` or the analyzer, and `place` a URL or a path. `alike` has the ids
+    of lesser findings that take the same action, and `elsewhere` what the first of them say.
     """
 
     id: str
@@ -105,6 +116,8 @@ class Ranked(Struct, frozen=True):
     suggestion: Literal["raise", "lower", "keep"]
     reasons: list[ScoreReason]
     action: str = ""
+    alike: tuple[str, ...] = ()
+    elsewhere: tuple[str, ...] = ()
 
 
 def open_issues(reading: Reading) -> list[OpenIssue]:
@@ -199,7 +212,11 @@ class Scorer:
         reasons = [ScoreReason("severity", GIVEN[finding.severity], f"{finding.severity} severity")]
         if finding.confirmed:
             reasons.append(ScoreReason("confirmed", CONFIRMED, "approved by a person"))
-        reasons += [*_cost(finding), *self._known(finding.id), *self._age(finding.first_seen)]
+        if finding.severity != "low":  # Neither age nor bulk makes a trifle worth doing.
+            reasons += () if finding.rule in NEEDED_WORK else _cost(finding)
+            reasons += [*self._known(finding.id), *self._age(finding.first_seen)]
+            if finding.rule in HARM:
+                reasons.append(ScoreReason("harm", *HARM[finding.rule]))
         score, level, reasons = _total(reasons)
         about = (finding.repo, finding.kind, finding.title, finding.place)
         verdict = (score, level, finding.severity, _suggestion(level, finding.severity))

@@ -37,6 +37,8 @@ def test_dead_code_allows_for_all_that_can_reach_a_definition(ledger, tmp_path):
             def index(): ...
             def handle_refund(): ...
             globals()[f"handle_{app.name}"]
+            class UpgraderNoOp: ...
+            globals()[f"Upgrader{app.name}"]
             class Page(views.View):
                 def dispatch_request(self): ...
             class Cart:
@@ -148,12 +150,22 @@ def test_gaps_in_docs_and_tests(ledger, tmp_path, git):
         """,
     }
     found = ledger.analyze("gaps", commit(git, shop, files))
-    assert names(found, "undocumented") == {"fee"}
     assert names(found, "untested") == {"refund"}
     assert {title.split("`")[3] for title in titles(found, "missing")} == {
         *("old/sync.py", "shop/ghost.py", "docs/gone.md", "make deploy"),
         *("shop.pay.void_charge", "old_helper", "fetch_rates"),
     }
+
+
+def test_an_undeclared_package_is_urgent_only_if_nothing_installs_it(ledger, tmp_path):
+    files = {
+        "pyproject.toml": PROJECT,
+        "uv.lock": 'name = "jinja2"',
+        "shop/__init__.py": "import jinja2, numpy\nif jinja2:\n    import trio\n",
+    }
+    found = ledger.analyze("dependencies", write(tmp_path, files)).findings
+    levels = {f.title.split("`")[1]: f.severity for f in found if f.rule == "undeclared"}
+    assert levels == {"numpy": "high", "jinja2": "low", "trio": "low"}
 
 
 def test_perf_reads_reports_tests_pipelines_and_sizes(ledger, tmp_path, git):

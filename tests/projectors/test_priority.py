@@ -57,7 +57,8 @@ def test_every_signal_shows_as_a_reason_and_the_reasons_add_up(ledger, cli, snap
 
 
 def test_findings_alone_are_ranked_and_the_past_can_be_read_and_compared(ledger, cli):
-    ledger.log.append([finding("a", "Slow", "low", seconds=3600), finding("b", "Odd", "high")])
+    odd = structs.replace(finding("b", "Odd", "high"), action="Look.")
+    ledger.log.append([finding("a", "Slow", seconds=36000), odd])
     ledger.mark("before")
     ledger.reject("b" * 16)
     assert [(e.title, e.suggestion) for e in ranked(ledger).values()] == [("Slow", "raise")]
@@ -65,11 +66,22 @@ def test_findings_alone_are_ranked_and_the_past_can_be_read_and_compared(ledger,
     assert "Odd" in cli("diff", "priority", "--from", "before").out
 
 
-def test_text_shows_the_first_ten_and_analyzers_take_turns_at_one_score(ledger, cli):
-    many = [finding(f"{n:x}", f"Slow {n}") for n in range(12)]
-    ledger.log.append([*many, structs.replace(finding("f", "Tangled"), kind="refactor")])
-    assert list(ranked(ledger))[:3] == ["Slow 0", "Tangled", "Slow 1"]
-    assert "the first 10 of 13; --limit shows more" in cli("project", "priority").out
+def test_alike_findings_are_one_entry_and_what_fails_outranks_style(ledger, cli):
+    many = [finding(f"{n:x}", f"Slow {n}", path=f"t{n:02}.py") for n in range(12)]
+    style = structs.replace(finding("d", "Tangled"), kind="refactor", rule="complex-function")
+    fails = structs.replace(finding("e", "Fails"), kind="improvements", rule="repeated-error")
+    ledger.log.append([*many, style, fails, finding("f", "Trifle", "low", seconds=9000)])
+    assert list(ranked(ledger)) == ["Fails", "Slow 0", "Tangled", "Trifle"]
+    printed = cli("project", "priority").out
+    assert "And 11 like it: t01.py, t02.py, t03.py, …" in printed
+    assert "Trifle" not in printed
+    assert "Trifle" in cli("project", "priority", "--limit", 4).out
+
+
+def test_the_text_fits_sixty_lines(ledger, cli):
+    waits = {"blocks": (f"{SHOP}#1",), "depends_on": (f"{SHOP}#2",), "labels": ("bug",)}
+    ledger.log.append([issue(n, f"Issue {n}", 70, **waits) for n in range(1, 40)])
+    assert 30 < len(cli("project", "priority").out.splitlines()) <= 60
 
 
 def test_a_push_changes_no_score(ledger):

@@ -60,13 +60,17 @@ def _unused(code: Checkout) -> Iterator[Finding]:
 
 
 def _finding(path: str, symbol: Symbol, is_certain: bool, changed: str) -> Finding:
+    # Rust's compiler reports dead code, so what is left is built only at times, or kept on purpose.
+    is_certain = is_certain and not path.endswith(".rs")
     age = f", last changed {changed}" if changed else ""
     return Finding(
         rule=f"unused-{symbol.kind}",
         subject=symbol.full_name,
         title=f"Unused {symbol.noun} `{symbol.full_name}`",
-        action="Delete it." if is_certain else "Delete it or, if others import it, document it.",
-        severity="medium" if is_certain else "low",
+        action="Delete it." if is_certain else "Find out what uses it, and say so beside it.",
+        severity="medium"
+        if is_certain and symbol.kind != "variable" and not is_test(path)
+        else "low",
         path=path,
         line=symbol.line,
         observed=(symbol.header, f"{counted(symbol.length, 'line')}{age}"),
@@ -89,9 +93,7 @@ class _Usage:
                     self.definers[symbol.name].add(path)
                 if symbol.kind == "class":
                     self.bases[symbol.name].update(self._bases(path, source, symbol))
-        affixes = {affix for source in project.sources.values() for affix in source.affixes}
-        self.prefixes = tuple(affix for affix in affixes if affix.endswith("_"))
-        self.suffixes = tuple(affixes.difference(self.prefixes))
+        self.affixes = tuple({a for source in project.sources.values() for a in source.affixes})
         self.registries = {
             symbol.owner
             for source in project.sources.values()
@@ -135,7 +137,7 @@ class _Usage:
             return True
         if source.language != "python":
             return _is_reachable_in_other_language(path, source, symbol)
-        if _is_registered(symbol) or name.startswith(self.prefixes) or name.endswith(self.suffixes):
+        if _is_registered(symbol) or name.startswith(self.affixes) or name.endswith(self.affixes):
             return True
         if symbol.owner:
             return self._is_reachable_method(symbol)

@@ -17,8 +17,7 @@ from ledger.text.formats import counted
 COMPLEX = 15
 COMPLEX_IN_A_BUSY_FILE = 10
 BUSY_COMMITS = 5
-HIGH_SCORE = 700
-MEDIUM_SCORE = 150
+MEDIUM_SCORE = 700
 LINE_CHARS = 300
 
 _LOCATED = re.compile(r"""(?m)^.*?([\w./\\-]+\.\w+)(?::\d+|", line \d+|\(\d+,\d+\)).*""")
@@ -98,7 +97,7 @@ def _finding(function: _Function, failures: list[Sighting]) -> Finding:
         title=f"`{function.name}` has a cognitive complexity of {function.complexity}",
         action=f"{'Test it, then split' if needs_tests else 'Split'} it into named steps, "
         "starting with the most deeply nested.",
-        severity="high" if score >= HIGH_SCORE else "medium" if score >= MEDIUM_SCORE else "low",
+        severity="medium" if score >= MEDIUM_SCORE else "low",
         path=function.path,
         line=function.line,
         observed=("; ".join(measures),),

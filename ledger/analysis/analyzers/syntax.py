@@ -17,11 +17,15 @@ def _unparsed(code: Checkout) -> Iterator[Finding]:
     errors |= {m.path: (1, m.error) for m in code.project.manifests if m.error}
     for path, (line, cause) in errors.items():
         seen = "".join(code.text(path).split("\n")[line - 1 : line]) if is_source(path) else ""
+        # Go is parsed by a grammar that may be older than the code.
+        is_unsure = is_test_data(path) or (
+            path.endswith(".go") and "<<<<<<<" not in code.text(path)
+        )
         yield Finding(
             rule="does-not-parse",
             title=f"`{path}` does not parse: {one_line(cause, LINE_CHARS)}",
             action="Fix it. If it is a template, a sample or very new syntax, reject this finding.",
-            severity="low" if is_test_data(path) else "high",
+            severity="low" if is_unsure else "high",
             path=path,
             line=line,
             observed=(one_line(seen, LINE_CHARS) or cause,),

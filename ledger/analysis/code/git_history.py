@@ -13,7 +13,7 @@ from ledger.analysis.code.checkout import Checkout
 from ledger.analysis.code.parsers.parse import read_source
 from ledger.analysis.code.parsers.source import Symbol
 from ledger.codebase.files import is_vendored_or_sample
-from ledger.codebase.git import Git, GitError
+from ledger.codebase.git import Git, GitError, literal
 from ledger.codebase.history import History
 from ledger.codebase.symbols import is_source, outline
 from ledger.codebase.trees import CommitTree
@@ -129,6 +129,39 @@ def _blame(git: Git, head: str, path: str, symbols: dict[str, Symbol]) -> dict[s
             with suppress(ValueError, OverflowError, OSError):  # git takes any year.
                 dates[key] = f"{datetime.fromtimestamp(time, UTC).date()} ({commit})"
     return dates
+
+
+def commits_since(code: Checkout, time: float) -> list[tuple[int, str]]:
+    """The time and subject of each recent commit that was written after `time`."""
+    log = _log(code, "subjects", f"--max-count={DELETION_COMMITS}", "--format=%at %s")
+    commits = (entry.partition(" ") for entry in log.split("\0"))
+    return [(int(at), subject) for at, _, subject in commits if at.isdigit() and int(at) > time]
+
+
+def symbol_at(code: Checkout, path: str, line: int, time: float) -> str:
+    """The name of the innermost definition that held a line then; empty if that is not known."""
+    if not (code.git and code.head):
+        return ""
+    with code.git, suppress(GitError):
+        options = ("--max-count=1", f"--min-age={time:.0f}", code.head, "--", literal(path))
+        text = CommitTree(code.git, code.git.run("rev-list", *options).strip()).text(path)
+        holders = (
+            each for each in read_source(path, text).symbols if each.line <= line <= each.end
+        )
+        return min(((each.length, each.name) for each in holders), default=(0, ""))[1]
+    return ""
+
+
+def has_changed_since(code: Checkout, path: str, symbol: Symbol | None, time: float) -> bool:
+    """Whether a commit after `time` wrote a line of the symbol, or else of the file."""
+    if not (code.git and code.head):
+        return False
+    span = [f"-L{symbol.line},{symbol.end}"] if symbol else []
+    try:
+        output = code.git.run("blame", "--line-porcelain", *span, code.head, "--", path)
+    except GitError:  # It is not committed yet, or a partial clone lacks the old files.
+        return False
+    return any(int(written) > time for _, _, written in _BLAMED_LINE.findall(output))
 
 
 def _log(code: Checkout, name: str, *options: str) -> str:

@@ -19,7 +19,9 @@ _DOC = re.compile(r"(?i)\.(?:md|mdx|rst|adoc)$|(?:^|/)(?:docs?/.*\.txt|readme)$"
 # These tell of the past or of a plan, so they rightly name what does not exist.
 _RECORD = re.compile(
     r"(?i)change|history|news|release|upgrad|migrat|deprecat|whatsnew|roadmap|proposal|archive"
+    r"|brainstorm|research|postmortem|retrospective"
     r"|(?:^|[/_-])(?:adrs?|rfcs?|plans?|specs?|designs?|blog|posts|requirements)[/_.-]"
+    r"|(?:^|/)\.(?!github/)[^/]+/(?!(?:claude|agents|gemini)\.md|rules/)"  # A tool's papers.
     r"|\d{4}-\d\d|(?:^|/)[a-z]{1,3}-?\d{3,}"
 )
 _SAMPLE = re.compile(r"(?:^|/)_?(?:docs?|examples?|samples?|demos?|bench\w*|contrib|extras)/")
@@ -43,7 +45,7 @@ def is_manual(path: str) -> bool:
 def is_test_data(path: str) -> bool:
     """Whether it lies among the tests, in a folder of theirs, and is no test."""
     is_nested = re.search(r"(?:^|/)tests?/.+/", path)
-    return bool(is_nested) and "test" not in path.rpartition("/")[2]
+    return bool(is_nested) and not re.search(r"(?:^|[_.-]|conf)test", path.rpartition("/")[2])
 
 
 def is_sample(path: str) -> bool:

@@ -44,7 +44,7 @@ _CALLS = """
     FROM tool_calls WHERE session_id IN (SELECT unnest($ids))
 """
 _MESSAGES = """
-    SELECT ref, time, session_id, role, text[:4000], line
+    SELECT ref, time, session_id, role, text[:12000], line
     FROM messages WHERE session_id IN (SELECT unnest($ids))
 """
 # Cached input is left out: it is the same context over again, and would swamp the rest.

@@ -43,7 +43,7 @@ def test_a_recurring_sequence_gets_one_draft_in_which_transcript_text_is_quoted(
         talk.run(f"make assets TITLE={shlex.quote(odd)} 2>&1 | tail").run("ls dist")
         talk.run(f"docker build -t shop:v{day} . && helm upgrade shop chart")
         talk.user("Next").run("cargo fmt").edit("a.rs").run("cargo clippy")
-        talk.user("Save").run("git add -A && git commit -m x").save(tmp_path)
+        talk.user("Save").run("git add -A && git commit -m x && git push").save(tmp_path)
     ledger.ingest(tmp_path)
     [finding] = ledger.analyze("automation").findings
     assert finding.title.startswith("`make assets` → `docker build` → `helm upgrade` ran")
@@ -70,9 +70,7 @@ def test_manual_steps_in_docs_scripts_and_cron_files_are_found(ledger, tmp_path,
         (tmp_path / name).write_text(text)
     found = ledger.analyze("automation", tmp_path).findings
     assert sorted((finding.path, finding.line, finding.rule) for finding in found) == [
-        ("README.md", 4, "manual-step"),
         ("RELEASING.md", 1, "documented-steps"),
-        ("RELEASING.md", 12, "manual-step"),
         ("crontab", 3, "disabled-job"),
         ("crontab", 4, "inline-job"),
         ("deploy.sh", 3, "manual-step"),

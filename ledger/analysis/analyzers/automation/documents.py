@@ -39,7 +39,7 @@ _PROCEDURE = re.compile(
     r"|provision|from source|getting started|quick ?start|install|procedure|runbook|roll ?back",
     re.IGNORECASE,
 )
-_RECURRING = re.compile(r"releas|deploy|publish|backup|back up|rotat|runbook", re.IGNORECASE)
+_RECURRING = re.compile(r"releas|deploy|publish|backup|back up|runbook", re.IGNORECASE)
 _NO_PROCEDURE = re.compile(
     r"issue|troubleshoot|problem|faq|error|debug|prerequisite", re.IGNORECASE
 )
@@ -64,10 +64,7 @@ _NOT_NEEDED = re.compile(
     r"|automatic\w*|not(?! forget))\b|n't\b(?! forget)|\bfail|\berror|\bwarn",
     re.IGNORECASE,
 )
-# In most of a README, "you" use the product, and no script of the repo can act for you.
-_README = re.compile(r"(?:^|/)readme[^/]*$", re.IGNORECASE)
-_UPKEEP = re.compile(r"contribut|develop|maint|build|operat", re.IGNORECASE)
-_YOU_MUST = re.compile(r"\byou (?:must|need to|have to)\b", re.IGNORECASE)
+_SAID = re.compile(r"\s*@?(?:#|echo\b|printf\b|read\b)")
 _SCHEDULE = re.compile(r"(#\s*)?((?:[\d*][\d*/,-]*\s+){3}(?:[\w*/,-]+\s+){2}|@[a-z]+ly\s+)(\S.*)")
 
 
@@ -100,10 +97,8 @@ def manual_steps(checkout: Checkout) -> Iterator[Finding]:
 def _in_file(path: str, text: str) -> list[Finding]:
     if _DOCUMENT.search(path):
         sections = _sections(text) if "`" in text or "\n    " in text else []
-        procedures = filter(None, (_procedure(path, section) for section in sections))
-        return [*procedures, *_reminders(path, text, r"\s*[^|>#\s]")]
-    reminders = _reminders(path, text, r"\s*@?(?:#|echo\b|printf\b|read\b)")
-    return [*reminders, *(_cron_jobs(path, text) if _CRON.search(path) else ())]
+        return list(filter(None, (_procedure(path, section) for section in sections)))
+    return [*_reminders(path, text), *(_cron_jobs(path, text) if _CRON.search(path) else ())]
 
 
 @cache
@@ -195,7 +190,7 @@ def _procedure(path: str, section: _Section) -> Finding | None:
         subject=section.title,
         title=f'"{title}" has {len(work)} commands to run by hand',
         action="Put them in one script, and have the page name that.",
-        severity="medium" if _RECURRING.search(f"{path} {section.title}") else "low",
+        severity="medium" if section.numbered > 1 and _RECURRING.search(section.title) else "low",
         path=path,
         line=section.line,
         observed=tuple(one_line(text, LINE_CHARS) for text in lines),
@@ -210,19 +205,15 @@ def _install_one_thing(commands: Sequence[Sequence[str]]) -> bool:
     return len({package for _, package in installs}) < len(installs)
 
 
-def _reminders(path: str, text: str, opening: str) -> Iterator[Finding]:
+def _reminders(path: str, text: str) -> Iterator[Finding]:
+    """What a script leaves to the one who runs it."""
     if not re.search("(?i)manual|by hand|forget to|remember to", text):
         return
-    is_readme = is_for_users = bool(_README.search(path))
     for number, line in enumerate(text.splitlines(), 1):
-        if is_readme and line.startswith("#"):
-            is_for_users = not (_PROCEDURE.search(line) or _UPKEEP.search(line))
-        if is_for_users and _YOU_MUST.search(line):
-            continue
         words = re.sub(
             r"""^[\s@]*(?:echo(?: -e)?|printf|read(?: -\w+)*)|[#"*]""", "", line[:400]
         ).strip()
-        if re.match(opening, line) and _BY_HAND.search(words) and not _NOT_NEEDED.search(words):
+        if _SAID.match(line) and _BY_HAND.search(words) and not _NOT_NEEDED.search(words):
             spans = [span for span in re.findall(r"`([^`]+ [^`]+)`", words) if _command_lines(span)]
             steps = [
                 drafts.from_document(s, shell.split(s)) for s in map(drafts.as_variables, spans)

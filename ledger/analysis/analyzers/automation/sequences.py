@@ -127,8 +127,8 @@ def _reach(runs: list[_Run]) -> int:
 
 
 def _length(names: Names) -> int:
-    """Staging is part of committing, and nobody needs a script to make a folder."""
-    return sum(name != "git add" and name.partition(" ")[0] not in FILE_CHORES for name in names)
+    """Nobody needs a script to commit and push, or to make a folder."""
+    return sum(name.partition(" ")[0] not in {"git", "gh", *FILE_CHORES} for name in names)
 
 
 def _finding(names: Names, runs: list[_Run]) -> Finding:

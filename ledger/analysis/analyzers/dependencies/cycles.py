@@ -1,6 +1,5 @@
 """Modules that import each other as they load."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import pairwise
@@ -79,14 +78,11 @@ def _shortest_cycle(edges: Edges, start: str) -> tuple[str, ...]:
 
 def _finding(code: Checkout, edges: Edges, cycle: tuple[str, ...]) -> Finding:
     steps = [(path, edges[path][target]) for path, target in pairwise((*cycle, cycle[0]))]
-    # A package that gathers its modules' names is the usual and least harmful way into a cycle.
-    is_by_index = any(re.search(r"/(?:__init__|index)\.\w+$", path) for path in cycle)
     return Finding(
         rule="cycle",
         subject=" ".join(cycle[1:]),
         title="Import cycle: " + " → ".join(f"`{path}`" for path in (*cycle, cycle[0])),
         action="Move what these share into a module of its own, or import it where it is used.",
-        severity="low" if is_by_index else "medium",
         path=cycle[0],
         line=steps[0][1].line,
         observed=tuple(quoted(code, *step) for step in steps),

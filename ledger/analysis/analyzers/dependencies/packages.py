@@ -14,6 +14,7 @@ from ledger.analysis.code.project import is_doc, is_sample, is_test_data
 from ledger.analysis.protocol import Finding
 from ledger.codebase.files import is_test
 from ledger.codebase.programs import vocabulary
+from ledger.schemas.findings import Severity
 from ledger.text.formats import counted, one_line
 
 PLACES_SHOWN = 3
@@ -27,6 +28,10 @@ _NODE_MODULES = vocabulary(
 )
 _NPM_TOOL = re.compile(r"^@types/|^(?:tslib|typescript|react-dom)$|plugin|preset|loader")
 _NPM_PACKAGE = re.compile(r"(?:@[\w.-]+/)?\w[\w.-]*(?=/|$)")
+_LOCKS = {
+    "python": ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock"),
+    "npm": ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"),
+}
 
 Places = list[tuple[str, Import]]
 
@@ -94,13 +99,29 @@ def _undeclared_finding(code: Checkout, package: str, places: Places) -> Finding
         subject=package,
         title=f"`{package}` is imported in {counted(files, 'file')}, but no manifest declares it",
         action="Declare it. At best it is installed because something else needs it today.",
-        severity="low" if is_test(path) else "medium" if first.deferred else "high",
+        severity=_severity(code, package, path, first),
         path=path,
         line=first.line,
         observed=tuple(quoted(code, *place) for place in places[:PLACES_SHOWN]),
         occurrences=len(places),
         score=files,
     )
+
+
+def _severity(code: Checkout, package: str, path: str, imported: Import) -> Severity:
+    """High only where a lock file shows that nothing installs it."""
+    is_conditional = code.text(path).split("\n")[imported.line - 1].startswith((" ", "\t"))
+    is_script = path.endswith(".py") and not code.project.resolver.is_packaged(path)
+    if is_test(path) or is_conditional or is_script:
+        return "low"
+    names = _LOCKS["python" if path.endswith(".py") else "npm"]
+    locks = [text for name in names if name in code.tree.files if (text := code.text(name).lower())]
+    if locks:
+        return "low" if any(package.lower() in lock for lock in locks) else "high"
+    # Beside a package that is an extra, it most likely comes with that one.
+    extras = {name for each in code.project.manifests for name in each.others}
+    beside = {each.module.partition(".")[0] for each in code.project.sources[path].imports}
+    return "low" if any(_provides("python", e, b) for e in extras for b in beside) else "medium"
 
 
 def _aliases(code: Checkout) -> Iterator[str]:
@@ -138,8 +159,7 @@ def _unused_in(code: Checkout, manifest: Manifest) -> Iterator[Finding]:
                 rule="unused",
                 subject=name,
                 title=f"`{name}` is declared, but nothing imports it",
-                action="Remove it, unless it is a plugin or pins what another package needs.",
-                severity="medium",
+                action="Find out whether another package needs it, or loads it by name.",
                 path=manifest.path,
                 line=text.count("\n", 0, declared.end()) + 1 if declared else 1,
                 observed=(one_line(declared[0], LINE_CHARS) if declared else name,),

@@ -1,4 +1,4 @@
-"""Public functions and classes that have no docs, or no tests."""
+"""Public functions and classes that have no tests."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ from ledger.analysis.protocol import Finding
 from ledger.codebase.files import is_test
 from ledger.text.formats import counted
 
-# The languages in which a definition's visibility and doc comment are read.
+# The languages in which a definition's visibility is read.
 _LANGUAGES = ("python", "go", "javascript", "typescript")
 
 
@@ -31,24 +31,6 @@ def _public(project: Project) -> list[tuple[str, Symbol]]:
 
 def _is_private(path: str) -> bool:
     return any(part[0] in "_." and part != "__init__.py" for part in path.split("/"))
-
-
-def undocumented(code: Checkout) -> Iterator[Finding]:
-    project = code.project
-    for path, symbol in _public(project):
-        overloads = (each for each in project.sources[path].symbols if each.name == symbol.name)
-        if symbol.name not in project.documented and not any(each.documented for each in overloads):
-            users = _users(project, symbol)
-            yield Finding(
-                rule="undocumented",
-                subject=symbol.name,
-                title=f"Public {symbol.noun} `{symbol.name}` has no docs",
-                action="Say what it is for, or make it private.",
-                path=path,
-                line=symbol.line,
-                observed=(symbol.header, _reach(symbol, users)),
-                score=round(_weight(symbol, users), 1),
-            )
 
 
 def untested(code: Checkout) -> Iterator[Finding]:

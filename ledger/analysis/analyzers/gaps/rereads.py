@@ -12,7 +12,6 @@ from ledger.analysis.session_turns import SessionTurns
 from ledger.text.tokens import USUAL_BYTES_PER_TOKEN
 
 MIN_CONVERSATIONS = 3
-MEDIUM_CONVERSATIONS = 10
 
 _FACTS = "SELECT text FROM facts WHERE repo = $repo AND status IN ('active', 'draft', 'contested')"
 
@@ -48,7 +47,6 @@ def _finding(path: str, reads: Recurrences) -> Finding:
         rule="reread",
         title=f"Agents read `{path}` {reads.spread}, and no fact describes it",
         action="Record what they look for there, with `ledger remember`.",
-        severity="medium" if reads.conversations >= MEDIUM_CONVERSATIONS else "low",
         path=path,
         evidence=cited(list(last_of_each.values())[-MAX_EVIDENCE:]),
         tokens=reads.tokens,

@@ -27,6 +27,8 @@ from ledger.text.markdown import replace_code_blocks
 MAX_LINE_CHARS = 2000
 QUOTE_CHARS = 160
 
+_DELETED = "git shows that it was deleted or moved"
+_DEAD_LINK = "the link leads nowhere"
 _SPAN = re.compile(r"`+~?([^`]+)`")
 _LINK = re.compile(r"\]\(([^\s()#?:<{]+\.\w+)(?:#[^)]*)?\)")
 _DIRECTIVE = re.compile(r"\.\. auto(?:class|function|method|exception|data):: ([\w.]+)")
@@ -81,12 +83,21 @@ def stale_docs(code: Checkout) -> Iterator[Finding]:
                 subject=claim.name,
                 title=f"`{path}` names `{claim.name}`, which does not exist",
                 action="Correct the text, or remove it.",
-                severity="low" if claim.is_doubtful and not was else "medium",
+                severity="medium" if was or _is_sure(path, claim) else "low",
                 path=path,
                 line=number,
                 observed=(one_line(line, QUOTE_CHARS), why),
                 score=1 + bool(was) + bool(_FOR_CONTRIBUTORS.search(path)),
             )
+
+
+def _is_sure(doc: str, claim: _Claim) -> bool:
+    """A page for users, as a README also is, may mean their own files, functions and tasks."""
+    is_internal = _FOR_CONTRIBUTORS.search(doc) and "readme" not in doc.lower()
+    is_own = claim.name.endswith(".md") or (claim.sort == "symbol" and "." in claim.name)
+    return (
+        is_own or claim.why in (_DELETED, _DEAD_LINK) or bool(is_internal and not claim.is_doubtful)
+    )
 
 
 def _bare(name: str) -> str:
@@ -160,7 +171,7 @@ class _Checker:
         is_in_repo = path in self.deleted or path.endswith(".md") or is_source(path)
         if not is_in_repo or path.startswith(("/", "..")) or self.code.tree.ending_in(link):
             return None
-        return None if self._exists(path) else _Claim("file", link, "the link leads nowhere")
+        return None if self._exists(path) else _Claim("file", link, _DEAD_LINK)
 
     def _path(self, doc: str, span: str) -> _Claim | None:
         if not (named := _PATH.fullmatch(span)) or _PLACEHOLDER.search(span):
@@ -172,7 +183,7 @@ class _Checker:
             return None
         folder = posixpath.dirname(path)
         if any(f"/{gone}".endswith(f"/{path}") for gone in self.deleted):
-            why = "git shows that it was deleted or moved"
+            why = _DELETED
         elif is_code and path.partition("/")[0] in self.code.tree.folders and path[0] != ".":
             why = f"{folder}/ has no such file"
         else:

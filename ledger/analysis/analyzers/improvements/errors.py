@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
@@ -16,6 +17,7 @@ from ledger.text.formats import one_line
 MIN_ERRORS, MIN_CONVERSATIONS = 3, 2
 ERROR_CHARS, TARGET_CHARS = 110, 70
 SIGNATURE_WORDS = 14
+STOPPED_SECONDS = 30 * 86_400
 
 _SAYS_WHAT = re.compile(
     r"(?<!-)error\b(?!-)|exception\b|fatal|panic:|denied|not found|no such"
@@ -95,6 +97,7 @@ def _failures(session: SessionTurns) -> Iterator[_Failure]:
 
 def _findings(failures: list[_Failure], _: Context) -> Iterator[Finding]:
     told = {failure.sighting.ref: (failure.who, failure.line) for failure in failures}
+    latest = max((failure.sighting.time for failure in failures), default=0)
     for subject, tally in tallies(failure.sighting for failure in failures).items():
         if tally.count >= MIN_ERRORS and tally.conversations >= MIN_CONVERSATIONS:
             names, lines = zip(*(told[seen.ref] for seen in tally.sightings), strict=True)
@@ -103,7 +106,14 @@ def _findings(failures: list[_Failure], _: Context) -> Iterator[Finding]:
             how = "with" if len(set(lines)) == 1 else "with errors like"
             title = f'{who} failed {tally.spread} {how} "{one_line(lines[0], ERROR_CHARS)}"'
             advice = next(text for sign, text in _ADVICE if re.search(sign, lines[0], re.I))
-            yield tally.finding("repeated-error", subject, title, advice)
+            found = tally.finding("repeated-error", subject, title, advice)
+            has_stopped = max(seen.time for seen in tally.sightings) < latest - STOPPED_SECONDS
+            # Merge conflicts, and an agent's slips with its own tools, are not the repo's to mend.
+            if has_stopped or not re.match("run (?!conflict )", subject):
+                found = replace(found, severity="low")
+            elif found.severity == "low" and _FAILED_TEST.match(lines[0]):
+                found = replace(found, severity="medium")
+            yield found
 
 
 def _did_only_work(session: SessionTurns, call: ObservedCall) -> bool:

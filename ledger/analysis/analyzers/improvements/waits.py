@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from statistics import median, quantiles
 
+from msgspec.structs import replace
+
 from ledger.analysis.history.tallies import around, tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.analysis.session_turns import SessionTurns, Sighting
@@ -11,7 +13,7 @@ from ledger.memory.harvest import tasks
 from ledger.memory.harvest.call_sequence import ObservedCall
 from ledger.projectors.findings import duration
 
-SLOW_SECONDS = 10
+SLOW_SECONDS, LONG_SECONDS = 10, 60
 MIN_RUNS, MIN_CONVERSATIONS = 3, 2
 MIN_TOTAL_SECONDS = 120
 MAX_SPREAD = 1.5
@@ -44,10 +46,11 @@ def _findings(waits: list[Sighting], _: Context) -> Iterator[Finding]:
             yield tally.finding("polling", name, f"Agents slept to wait, {tally.spread}", _POLLING)
             continue
         purpose = (tasks.purpose(name.split()) or ("", 0))[0]
-        if purpose or _is_steady(times):
+        if purpose != "format" and (purpose or _is_steady(times)):
             title = f"`{name}` usually takes {duration(usual)}, and ran {tally.spread}"
             advice = _ADVICE.get(purpose, "Cache or narrow it, or run it in the background.")
-            yield tally.finding("slow-tool", name, title, advice)
+            found = tally.finding("slow-tool", name, title, advice)
+            yield found if purpose and usual >= LONG_SECONDS else replace(found, severity="low")
 
 
 def _is_steady(times: list[float]) -> bool:

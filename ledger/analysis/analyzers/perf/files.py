@@ -11,7 +11,7 @@ from ledger.codebase.git import literal
 from ledger.projectors.findings import duration
 
 LONG_SLEEP_SECONDS = 0.1
-VERY_LONG_SLEEP_SECONDS = 1
+VERY_LONG_SLEEP_SECONDS = 5
 SLEEPS_SHOWN = 5
 HEAVY_BYTES = 1_000_000
 VERY_HEAVY_BYTES = 10_000_000

@@ -106,13 +106,13 @@ def _findings(timings: list[Sighting], _: Context) -> Iterator[Finding]:
         if usual < _SLOW_SECONDS[sort] or (sort == "command" and every.count == 1):
             continue
         runs = around(usual, latest_first(every.sightings))
-        adds_up = runs.seconds >= 30 * _SLOW_SECONDS[sort]
         yield Finding(
             rule=_rule(sort),
             subject=name,
             title=f"The {sort} `{name}` takes {duration(usual)}",
             action=_ACTIONS[sort],
-            severity="medium" if adds_up else _severity(sort, usual),
+            # `improvements` weighs what agents lose to a command, and one run may be chance.
+            severity="low" if sort == "command" or runs.count == 1 else _severity(sort, usual),
             observed=(f"the median of {runs.count} runs" if runs.count > 1 else "in one run",),
             evidence=cited(runs.sightings),
             seconds=runs.seconds,
@@ -127,7 +127,7 @@ def _rule(sort: str) -> str:
 
 def _severity(sort: str, seconds: float) -> Severity:
     times = seconds / _SLOW_SECONDS[sort]
-    return "high" if times >= 30 else "medium" if times >= 2 else "low"
+    return "high" if times >= 30 else "medium" if times >= 6 else "low"
 
 
 SLOW_IN_HISTORY = HistoryRule(Sighting, _timings, _findings)

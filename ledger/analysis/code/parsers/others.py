@@ -21,18 +21,13 @@ def describe(symbol: Symbol, node: Node, language: str) -> None:
     while outer.parent and outer.parent.type.endswith(_WRAPPERS) and node.type != "method_elem":
         outer = outer.parent
     before = outer.prev_named_sibling
-    has_comment = False
     while before and before.type.endswith(("attribute_item", "decorator", "comment")):
-        if before.type.endswith("comment"):
-            has_comment = True
-        else:
+        if not before.type.endswith("comment"):
             symbol.decorators.append(text_of(before))
         before = before.prev_named_sibling
     lead = text_of(outer)[: node.start_byte - outer.start_byte + len(symbol.header)]
     modifiers = _before(symbol.name, lead)
     symbol.decorators += re.findall(r"@\w+|^\[\w+", modifiers)
-    beside = node.prev_named_sibling
-    symbol.documented = has_comment or (beside is not None and beside.type.endswith("comment"))
     match language:
         case "go":
             symbol.public = symbol.name[0].isupper()

@@ -22,7 +22,9 @@ MINIFIED_LINE_CHARS = 300
 DEPRECATION_CHARS = 2000
 
 WORD = re.compile(r"[^\W\d]\w*")
-_AFFIX = re.compile(r"""["'](\w{2,}_)(?:["']|\{|%s)|(?:\}|%s|\+ ?["'])(_\w{3,})["']""")
+_AFFIX = re.compile(
+    r"""["'](\w{2,}_(?=["'])|\w{3,}(?=\{|%s|["'] ?\+))|(?:\}|%s|\+ ?["'])([_A-Z]\w{3,})["']"""
+)
 _DEPRECATED = re.compile(r"(?:Deprecat|RemovedIn)\w*Warning")
 _LISTED_NAMES = re.compile(r"""__all__ = [\[(](?:[\s,]*["']\w+["'])*""")
 _CALLED_CLASS = re.compile(r"(?<!class )\b([A-Z]\w*)(?:\.\w+)?\(")

@@ -50,9 +50,6 @@ def describe(symbol: Symbol, node: Node) -> None:
             for base in bases.named_children
             if base.type != "comment"
         ]
-    if body := node.child_by_field_name("body"):
-        first = next((part for part in body.named_children if part.type != "comment"), body)
-        symbol.documented = bool(first.children) and first.children[0].type.endswith("string")
 
 
 def imports(node: Node) -> Iterator[Import]:

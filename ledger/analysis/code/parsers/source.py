@@ -20,7 +20,6 @@ class Symbol(Struct, omit_defaults=True):
     digest: str
     owner: str = ""
     public: bool = False
-    documented: bool = False
     deprecated: bool = False
     decorators: list[str] = []
     bases: list[str] = []
