@@ -4,6 +4,8 @@ import pytest
 
 from ledger.errors import LedgerError
 from ledger.projectors.hints import SNAPSHOT
+from ledger.schemas.work import CommitLinked, WorkTraced
+from tests.transcripts import Transcript
 
 
 def only_skill(ledger, repo):
@@ -224,3 +226,20 @@ def test_new_generated_files_are_not_written_by_hand(ledger, repo):
         page = {f"docs/man/{name}.1": '.\\" Man page generated from the help\n'}
         repo.commit(f"Add {name} plugin", {f"shop/plugins/{name}.py": f"{name}\n"} | page)
     assert "2. Regenerate `docs/man/*.1`. Do not edit it" in only_skill(ledger, repo).body
+
+
+def test_a_skill_shows_what_the_sessions_that_made_such_a_change_learned(
+    cli, ledger, shop, tmp_path
+):
+    pitfall = (
+        "Registering a plugin twice in `shop/registry.py` fails at import, because the registry"
+        " rejects duplicate names and the loader imports each module again after a reload."
+    )
+    talk = Transcript("1" * 8, cwd=str(shop.root)).user("Why does the india plugin crash the shop?")
+    ledger.ingest(talk.edit("shop/registry.py").assistant(pitfall).save(tmp_path / "talks"))
+    skill = only_skill(ledger, shop)
+    assert pitfall not in cli("project", "skills", "--repo", "shop").out
+    [session] = ledger.sql("SELECT id FROM sessions")
+    sha, made = shop.git("rev-parse", "HEAD~2"), (session["id"], skill.repo)
+    ledger.log.append([CommitLinked(*made, sha, "command"), WorkTraced(*made, commits=(sha,))])
+    assert f"- {pitfall} (the agent" in cli("project", "skills", "--repo", "shop").out
