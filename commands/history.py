@@ -73,7 +73,8 @@ def diff(
 ) -> None:
     """Show what a view gained, changed and lost between two points, and why.
 
-    Given two runs, it compares what they built; given one, that run with what was in use before.
+    Given two runs, it compares what they built; given one, that run with what it replaced, or
+    with what adopting it would replace now.
 
     Example: `ledger diff bootstrap --from "2 days ago"`
     """
@@ -82,11 +83,11 @@ def diff(
             raise InvalidInputError(f"Say since when to compare {view}.", "Add --from POINT.")
         options.refuse(
             "A comparison of runs",
-            {"--to": end, "--repo": repo, "--agent": agent, "--global": only_global}
+            {"--to": end, "--agent": agent, "--global": only_global}
             | {"--since": since, "--until": until},
             "To compare a view, name it and add --from POINT.",
         )
-        present(Ledger().compare_runs(view, name), as_json, _render_comparison)
+        present(Ledger().compare_runs(view, name, repo=repo), as_json, _render_comparison)
         return
     changes = Ledger().diff(
         view,
@@ -197,8 +198,7 @@ def _change(change: "ViewChange") -> Iterator[str]:
     before, after = change.before, change.after
     item = after or before
     assert item
-    states = dict.fromkeys(side.state for side in (before, after) if side and side.state)
-    state = f" ({' -> '.join(states)})" if states else ""
+    state = "".join(f" ({' -> '.join(steps)})" for steps in change.moves)
     yield f"{_SIGNS[change.change]} [{short(change.id)}]{state} {one_line(item.text)}"
     if before and after and before.text != after.text:
         yield f"    was: {one_line(before.text)}"

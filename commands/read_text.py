@@ -63,6 +63,8 @@ def explanation(result: "Explanation") -> str:
     parts = [_item(result.kind, result.details)] if result.details else []
     if result.origin:
         parts = [render_origin(result.origin)]
+    if by := result.reverted_by:
+        parts.insert(0, f"Reverted by {by}, which `ledger revert {by}` undoes. Until then it was:")
     parts += [
         "\n".join(reason_lines(reason, result.details.get("text"))) for reason in result.reasons
     ]

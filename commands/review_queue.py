@@ -7,7 +7,7 @@ import typer
 
 from ledger.api import Ledger
 from ledger.commands.output import inert, note, say
-from ledger.commands.review_text import card, outcome_text
+from ledger.commands.review_text import card, side_effects_text, summary
 from ledger.errors import LedgerError
 from ledger.text.formats import counted
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from ledger.memory.facts.decisions import DecisionResult
     from ledger.memory.facts.review import Case, Queue
+    from ledger.memory.facts.side_effects import SideEffect
 
 _OTHER_KEYS = {"k": "o", " ": "s", "\x1b[C": "s", "\x1b": "q"}
 
@@ -58,21 +59,18 @@ class TerminalReview:
         return keys
 
     def _decide(self, case: "Case", key: str) -> None:
-        ledger, reason, outcome = self.ledger, self.reason, None
-        action = next((action for action in case.actions if action.key == key), None)
-        if action and action.method == "approve":
-            shown, keep = action.shown, action.keep_wording
-            outcome = ledger.approve(*shown, reason=reason, keep_wording=keep, shown=shown)
-        elif action and action.method == "edit":
-            if not (text := ask_for_text(case.rewording or case.text)):
+        outcome = None
+        if action := next((action for action in case.actions if action.key == key), None):
+            text = ask_for_text(case.rewording or case.text) if action.method == "edit" else None
+            if text == "":
                 return
-            outcome = ledger.edit(case.id, text, reason=reason)
-        elif action:
-            outcome = getattr(ledger, action.method)(case.id, reason=reason)
+            outcome = self.ledger.decide(
+                case.id, key, version=case.version, text=text, reason=self.reason, confirm=_confirm
+            )
         self.steps.append((self.cases.pop(0), outcome))
         if outcome:
-            say(outcome_text(outcome))
-            if case.against or key == "e":
+            say("\n".join(map(summary, outcome.items)))
+            if case.against or key == "e" or outcome.side_effects:
                 self._reload()
 
     def _undo(self) -> None:
@@ -86,6 +84,12 @@ class TerminalReview:
     def _reload(self) -> None:
         passed = {case.id for case, _ in self.steps}
         self.cases = [case for case in self.load().cases if case.id not in passed]
+
+
+def _confirm(effects: "list[SideEffect]") -> None:
+    say(f"{side_effects_text(effects)}\n[y] go ahead  [n] leave it")
+    if _read_key({"y": "", "n": "", "q": ""}) != "y":
+        raise LedgerError("Nothing was decided.")
 
 
 def ask_for_text(text: str) -> str:

@@ -8,9 +8,11 @@ if TYPE_CHECKING:
     from ledger.memory.facts.decisions import DecisionResult
     from ledger.memory.facts.items import ReviewItem
     from ledger.memory.facts.review import Case, Queue
+    from ledger.memory.facts.side_effects import SideEffect
 
 QUOTE_CHARS = 150
 SUMMARY_CHARS = 100
+EFFECTS_SHOWN = 15
 _SOURCES = {
     "person": "remembered",
     "instruction": "typed by the user",
@@ -34,7 +36,7 @@ def listing(queue: "Queue") -> str:
 def card(case: "Case") -> str:
     """The text is never cut, since an approval binds to all of it."""
     scope = " for ".join(filter(None, [case.repo_name or "global", case.agent]))
-    about = [case.concern, case.category or case.kind, scope, *_provenance(case)]
+    about = [case.concern or case.status, case.category or case.kind, scope, *_provenance(case)]
     lines = [f"{short(case.id)}  {' · '.join(about)}", _indented(case.text, "  ")]
     if case.kind == "run":
         lines.append(f"  `ledger diff {case.id}` shows what approving it would change.")
@@ -56,7 +58,18 @@ def card(case: "Case") -> str:
 
 
 def outcome_text(outcome: "DecisionResult") -> str:
-    return "\n".join(map(summary, outcome.items))
+    effects = [side_effects_text(outcome.side_effects)] if outcome.side_effects else []
+    return "\n".join([*map(summary, outcome.items), *effects])
+
+
+def side_effects_text(effects: "list[SideEffect]") -> str:
+    lines = [
+        f"  {short(each.id)}  {each.before or 'new'} -> {each.after or 'gone'}  "
+        + one_line(each.text, SUMMARY_CHARS)
+        for each in effects[:EFFECTS_SHOWN]
+    ]
+    rest = [f"  and {len(effects) - EFFECTS_SHOWN:,} more"] if len(effects) > EFFECTS_SHOWN else []
+    return "\n".join([f"This also changes {counted(len(effects), 'other fact')}:", *lines, *rest])
 
 
 def summary(item: "ReviewItem") -> str:

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     import ledger.memory.audit.secrets
     import ledger.memory.audit.verify
     import ledger.memory.blame.blame
+    import ledger.memory.blame.files
     import ledger.memory.blame.trace
     import ledger.memory.brief
     import ledger.memory.facts.decisions
@@ -132,6 +133,7 @@ class Ledger(Store):
     show = ledger.memory.inspection.show.show
     why = ledger.memory.inspection.why.why
     blame = ledger.memory.blame.blame.blame
+    tracked_files = ledger.memory.blame.files.tracked_files
     events = ledger.memory.inspection.events.events
     diff = ledger.memory.audit.diff.diff
     related = ledger.analysis.skills.related.related
@@ -142,6 +144,8 @@ class Ledger(Store):
 
     # Decide
     review = ledger.memory.facts.review.review
+    case = ledger.memory.facts.review.case
+    decide = ledger.memory.facts.review.decide
     approve = ledger.memory.facts.decisions.approve
     reject = ledger.memory.facts.decisions.reject
     deprecate = ledger.memory.facts.decisions.deprecate

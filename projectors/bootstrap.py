@@ -329,8 +329,9 @@ def load(reading: "Reading", selection: Selection) -> Brief:
 
 
 def _items(brief: Brief) -> Iterator[Item]:
-    for id, lines in groupby(brief.lines, lambda line: line.id):  # The core may have several.
-        yield Item(id, " ".join(line.text for line in lines))
+    # The core may have several lines.
+    for (id, section), lines in groupby(brief.lines, lambda line: (line.id, line.section)):
+        yield Item(id, " ".join(line.text for line in lines), category=section)
 
 
 VIEW = View(

@@ -1,5 +1,8 @@
 -- needs: staleness
 
+-- A view of its own, so that a reading can suppose more of them.
+CREATE VIEW item_decisions AS FROM live.item_decided;
+
 -- The lifecycle. `items` names a table or view with (id, aliases, text, status), as its own events
 -- have it, and the result is the same rows as people's decisions leave them.
 --
@@ -7,7 +10,7 @@
 -- item keeps the approved text; if its own wording has moved on since, that is its `rewording`.
 CREATE MACRO decided(items) AS TABLE
 WITH decisions AS (
-    FROM live.item_decided
+    FROM item_decisions
 ), standing AS (
     SELECT *, (clock, writer, seq) AS turn
     FROM decisions

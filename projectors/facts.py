@@ -85,6 +85,6 @@ VIEW = View(
     "Every fact, with its status",
     load,
     render,
-    items=lambda facts: (Item(fact.id, fact.text, fact.state) for fact in facts),
+    items=lambda facts: (Item(f.id, f.text, f.state, f.category) for f in facts),
     takes=("agent", "since", "until", "status", "limit"),
 )

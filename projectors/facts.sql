@@ -135,7 +135,7 @@ WITH stated AS MATERIALIZED (
            list_contains(decisive, other) AS is_decisive
     FROM conflicts_found, (VALUES (1), (2)) AS pair(side)
 ), excused AS (
-    SELECT item, unnest(despite) AS beside FROM live.item_decided
+    SELECT item, unnest(despite) AS beside FROM item_decisions
 ), clashes AS (
     SELECT own.id, rival.id AS rival, reason, rival.status AS rival_status,
            rival.standing > own.standing AND rival.standing.trust > 0 AS is_outranked,

@@ -204,7 +204,7 @@ def placed_entries(handbook: Handbook) -> Iterator[tuple[str, HandbookEntry]]:
 
 def items(handbook: Handbook) -> Iterator[Item]:
     """The entries, as `diff` compares them."""
-    return (Item(entry.id, entry.text, entry.status) for _, entry in placed_entries(handbook))
+    return (Item(e.id, e.text, e.status, e.kind) for _, e in placed_entries(handbook))
 
 
 VIEW = View(

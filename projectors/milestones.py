@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
@@ -22,7 +23,8 @@ OLDER_OF_A_KIND = 50
 
 # Events are lumped together so that each one that could be a stop is the last of its lump.
 _LUMPS = """
-    SELECT max((clock, writer, seq)) AS place, run, arg_max(type, seq), count(*) FILTER (is_learned)
+    SELECT max((clock, writer, seq)) AS place, run, arg_max(type, seq),
+           count(*) FILTER (is_learned), count(*)
     FROM (
         SELECT *, len(evidence) > 0 OR list_contains($decisions, type) AS is_learned
         FROM known_events
@@ -43,12 +45,14 @@ class _Lump(NamedTuple):
     run: str | None
     type: str
     learned: int
+    events: int
 
 
 class Milestone(Struct):
     """`label` is a mark's name, a run's kind or an event's type, and `place` its order.
 
-    `learned` counts what was stated, derived or decided since the milestone before.
+    `learned` counts what was stated, derived or decided since the milestone before, and `events`
+    all events up to it. `time` is when its own event happened, which an import records much later.
     """
 
     id: str
@@ -58,6 +62,8 @@ class Milestone(Struct):
     place: Place
     recorded: datetime
     learned: int = 0
+    events: int = 0
+    time: datetime = EPOCH
 
     @property
     def point(self) -> str:
@@ -79,24 +85,27 @@ def load(reading: Reading, selection: Selection) -> list[Milestone]:
     for lump in lumps:
         if (index := bisect_left(places, lump.place)) < len(found):
             found[index].learned += lump.learned
+            found[index].events += lump.events
+    for earlier, later in pairwise(found):
+        later.events += earlier.events
     kept = [m for n, m in enumerate(found) if m.kind != "step" or m.learned or n % QUIET_STEPS == 0]
     return _dated(reading, kept[-(selection.limit or 0) :])
 
 
 def _dated(reading: Reading, milestones: list[Milestone]) -> list[Milestone]:
     """After a wrong clock, a place no longer says when."""
-    query = (
-        "SELECT DISTINCT clock, recorded FROM known_events WHERE clock IN (SELECT unnest($clocks))"
+    rows = reading.rows(
+        "SELECT writer, seq, recorded, time FROM known_events WHERE seq IN (SELECT unnest($seqs))",
+        seqs=[0, *(m.place[2] for m in milestones)],
     )
-    rows = reading.rows(query, clocks=[0, *(m.place[0] for m in milestones)])
-    times = {row["clock"]: row["recorded"] for row in rows}
-    return [structs.replace(m, recorded=times[m.place[0]]) for m in milestones]
+    times = {(row.pop("writer"), row.pop("seq")): row for row in rows}
+    return [structs.replace(m, **times[m.place[1:]]) for m in milestones]
 
 
 def _stops(reading: Reading, lumps: list[_Lump], stride: int) -> Iterator[Milestone]:
     kinds = dict(reading.execute("SELECT run, kind FROM history.run_started"))
     ends = {lump.run: lump.place for lump in lumps}
-    for place, run, type, _ in lumps:
+    for place, run, type, *_ in lumps:
         _, writer, seq = place
         is_last = seq == reading.frontier[writer] and type != "point.marked"
         if run in kinds and place == ends[run]:

@@ -18,6 +18,17 @@ SELECT unnest(choices, recursive := true), run, coalesce(status = 'active', true
 FROM live.versions_chosen
 LEFT JOIN (SELECT id AS run, status, decided FROM candidate_runs) USING (run);
 
+-- Adopted candidates of which nothing is left, since others were adopted over all their choices.
+CREATE VIEW replaced_runs AS
+SELECT run AS id
+FROM (
+    SELECT run, turn < max(turn) OVER (PARTITION BY artifact) AS is_replaced
+    FROM version_choices
+    WHERE is_adopted AND run IN (SELECT id FROM candidate_runs)
+)
+GROUP BY run
+HAVING bool_and(is_replaced);
+
 -- A version that has gone with its inputs gives way to the one that was chosen before it.
 CREATE VIEW artifacts AS
 WITH versions AS (

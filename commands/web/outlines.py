@@ -1,6 +1,7 @@
 """Any view as rows under headings. A view with no outline of its own shows its items."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -11,20 +12,27 @@ from ledger.projectors.facts import Fact
 from ledger.projectors.findings import FindingRow
 from ledger.projectors.priority import PriorityReport
 from ledger.projectors.skills import SkillReport as Mined
+from ledger.projectors.staleness import Standing
 from ledger.projectors.studies import Listed, progress
 from ledger.projectors.understanding import Understanding
-from ledger.text.formats import counted, day
+from ledger.text.formats import counted, day, short
 
 if TYPE_CHECKING:
     from ledger.memory.inspection.project import Projection
 
 
 class Row(Struct, frozen=True):
+    """`part` is a heading within a section. `later_word` took the text back."""
+
     id: str
     text: str
     state: str = ""
     section: str = ""
     notes: list[str] = []
+    repo: str | None = None
+    part: str = ""
+    time: datetime | None = None
+    later_word: str | None = None
 
 
 def outline(name: str, projection: "Projection") -> list[Row]:
@@ -47,7 +55,7 @@ def _facts(facts: list[Fact]) -> Iterable[Row]:
     for fact in facts:
         seen = counted(fact.conversations, "conversation") if fact.conversations else ""
         notes = filter(None, [fact.category, seen, day(fact.last_seen)])
-        yield Row(fact.id, fact.text, fact.state, fact.status.capitalize(), list(notes))
+        yield Row(fact.id, fact.text, fact.state, fact.status.capitalize(), list(notes), fact.repo)
 
 
 def _understanding(document: Understanding) -> Iterable[Row]:
@@ -58,10 +66,16 @@ def _understanding(document: Understanding) -> Iterable[Row]:
 
 
 def _handbook(book: handbook.Handbook) -> Iterable[Row]:
-    for part, entry in handbook.placed_entries(book):
-        later = entry.later_word and f"The later word: {entry.later_word}"
-        notes = filter(None, [handbook.HEADINGS[entry.kind], entry.speaker, day(entry.time), later])
-        yield Row(entry.id, entry.text, entry.status, part, list(notes))
+    for section, entry in handbook.placed_entries(book):
+        yield Row(
+            entry.id,
+            entry.text,
+            section=section,
+            notes=[entry.speaker],
+            part=handbook.HEADINGS[entry.kind],
+            time=entry.time,
+            later_word=entry.later_word,
+        )
 
 
 def _priority(report: PriorityReport) -> Iterable[Row]:
@@ -69,20 +83,31 @@ def _priority(report: PriorityReport) -> Iterable[Row]:
         reasons = (f"{reason.points:+} {reason.text}" for reason in entry.reasons)
         notes = [f"score {entry.score}", entry.name, entry.place, *reasons]
         state = entry.level if entry.suggestion == "keep" else f"{entry.level}, {entry.suggestion}"
-        yield Row(entry.id, entry.title, state, notes=list(filter(None, notes)))
+        yield Row(entry.id, entry.title, state, notes=list(filter(None, notes)), repo=entry.repo)
 
 
 def _findings(findings: list[FindingRow]) -> Iterable[Row]:
     for finding in findings:
         notes = filter(None, [finding.place, finding.cost, finding.action])
-        yield Row(finding.id, finding.title, finding.severity, finding.kind, list(notes))
+        state = f"{finding.severity}, confirmed" if finding.confirmed else finding.severity
+        yield Row(finding.id, finding.title, state, finding.kind, list(notes), finding.repo)
 
 
 def _skills(reports: list[Mined]) -> Iterable[Row]:
     for skill in (skill for report in reports for skill in report.skills):
         followed = f"followed by {skill.hits} of {counted(skill.trials, 'later commit')}"
-        notes = filter(None, [followed if skill.trials else "untried", skill.freshness])
-        yield Row(skill.id, skill.name, skill.status, skill.repo, list(notes))
+        notes = filter(None, [skill.description, followed if skill.trials else "untried"])
+        is_ailing = skill.freshness in ("drifting", "stale")
+        state = f"{skill.status}, {skill.freshness}" if is_ailing else skill.status
+        yield Row(skill.id, skill.name, state, "", list(notes), skill.repo)
+
+
+def _staleness(report: list[Standing]) -> Iterable[Row]:
+    for each in report:
+        commit = each.commit and f"commit `{short(each.commit)}`"
+        notes = list(filter(None, [each.reason, commit]))
+        title = each.text.partition("\n")[0].removeprefix("# ")
+        yield Row(each.id, title, each.status, each.freshness.capitalize(), notes, each.repo)
 
 
 def _studies(studies: list[Listed]) -> Iterable[Row]:
@@ -97,5 +122,6 @@ _OUTLINES: dict[str, Callable[[Any], Iterable[Row]]] = {
     "priority": _priority,
     "findings": _findings,
     "skills": _skills,
+    "staleness": _staleness,
     "studies": _studies,
 }

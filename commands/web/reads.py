@@ -1,7 +1,7 @@
 """What the page reads. Each call is a call of `Ledger`, cut to a page."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
@@ -11,16 +11,15 @@ from ledger.api import Ledger
 from ledger.commands.web.outlines import outline, traceable
 from ledger.commands.web.shapes import (
     GIST_CHARS,
-    PAGE_ROWS,
     PageNumber,
     page_of,
     prose,
     source,
     word_diff,
 )
-from ledger.projectors.engine.view import all_views, find_view
+from ledger.projectors.engine.view import all_views
 from ledger.schemas.base import Frontier
-from ledger.schemas.conversations import MessageRecorded
+from ledger.sources.repos.checkouts import repo_label, repo_name
 from ledger.store import scopes
 
 if TYPE_CHECKING:
@@ -31,6 +30,25 @@ PAGE_HITS = 20
 PAGE_CHANGES = 50
 PAGE_REASONS = 8
 KEY_CHARS = 8
+
+_REPOS = """
+    WITH uses AS (
+        SELECT repo, count(id) AS sessions
+        FROM (
+            SELECT repo, id FROM session_heads
+            UNION ALL SELECT repo, NULL FROM fact_aliases
+            UNION ALL SELECT repo, NULL FROM judged_skills
+            UNION ALL SELECT repo, NULL FROM judged_findings
+        )
+        WHERE repo IS NOT NULL
+        GROUP BY repo
+    )
+    SELECT repo, coalesce(aliases, []) AS aliases, sessions IS NOT NULL AS is_used
+    FROM (SELECT repo, list(alias ORDER BY alias) AS aliases FROM repo_lookup GROUP BY repo)
+    FULL JOIN uses USING (repo)
+    ORDER BY sessions DESC NULLS LAST, repo
+"""
+_PLACE = "SELECT count(*) AS events, max(recorded) AS recorded FROM known_events"
 
 
 class Asked(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -46,11 +64,9 @@ class OfView(Asked, frozen=True):
     until: str | None = None
 
     def filters(self) -> "Filters":
-        """The page keeps its place on the calendar while it shows a view that has no dates."""
         if self.view == "understanding":  # A repo's has a tab of its own.
             return {"name": self.name}
-        until = self.until if "until" in find_view(self.view).takes else None
-        return {"repo": self.repo, "name": self.name, "until": until}
+        return {"repo": self.repo, "name": self.name, "until": self.until}
 
 
 class OfItem(Asked, frozen=True):
@@ -70,25 +86,39 @@ class SearchRequest(Asked, frozen=True):
 
 def overview(ledger: Ledger, asked: Asked) -> object:
     """The current folder's repo comes first, then the busiest."""
-    status = ledger.status()
-    repos = [row.repo for row in status.repos if row.repo]
-    here = scopes.resolve(scopes.HERE, {repo: repo for repo in repos})
+    rows = ledger.sql(_REPOS)
+    names = {alias: row["repo"] for row in rows for alias in row["aliases"]}
+    here = scopes.resolve(scopes.HERE, names)
+    repos = sorted((row["repo"] for row in rows if row["is_used"]), key=lambda repo: repo != here)
+    views = all_views()
     return {
-        "events": status.events,
-        "repos": [_keyed(repo) for repo in sorted(repos, key=lambda repo: repo != here)],
-        "views": {name: view.summary.rstrip(".") for name, view in all_views().items()},
+        "events": sum(ledger.log.frontier().values()),
+        "repos": [keyed(id) | {"id": id, "name": name} for id, name in _called(repos, names)],
+        "views": {name: view.summary.rstrip(".") for name, view in views.items()},
+        "dated": [name for name, view in views.items() if "until" in view.takes],
     }
 
 
+def _called(repos: list[str], names: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """Each repo with the shortest of its names that no other has."""
+    labels = {repo: repo_label(repo, names) for repo in repos}
+    choices = {repo: [repo_name(label), label, repo] for repo, label in labels.items()}
+    uses = Counter(name for own in choices.values() for name in set(own))
+    return ((repo, next((n for n in own if uses[n] == 1), repo)) for repo, own in choices.items())
+
+
 def studies(ledger: Ledger, asked: Asked) -> object:
-    return [
-        _keyed(row["study"]) for row in ledger.sql("SELECT study FROM studies ORDER BY started")
-    ]
+    return [keyed(row["study"]) for row in ledger.sql("SELECT study FROM studies ORDER BY started")]
 
 
 def milestones(ledger: Ledger, asked: Asked) -> object:
     found = ledger.project("milestones").data
     return [structs.asdict(milestone) | {"point": milestone.point} for milestone in found]
+
+
+def place(ledger: Ledger, asked: Asked) -> object:
+    """Where any point stands among the milestones."""
+    return ledger.sql(_PLACE, at=asked.at)[0]
 
 
 def view(ledger: Ledger, asked: OfView) -> object:
@@ -98,16 +128,14 @@ def view(ledger: Ledger, asked: OfView) -> object:
 
 
 def diff(ledger: Ledger, asked: OfView) -> object:
-    changes = []
-    if asked.at != {}:  # Nothing comes before the beginning.
-        changes = ledger.diff(asked.view, asked.start or {}, asked.at, **asked.filters())
+    changes = ledger.diff(asked.view, asked.start or {}, asked.at, **asked.filters())
     page = page_of(changes, asked.page, PAGE_CHANGES)
     rows = [
         {
             "id": traceable(asked.view, change.id),
             "change": change.change,
             "words": word_diff(*(s.text if s else "" for s in (change.before, change.after))),
-            "states": [side.state if side else "" for side in (change.before, change.after)],
+            "moves": change.moves,
             "causes": [source(cause) for cause in change.causes],
         }
         for change in page.rows
@@ -123,21 +151,6 @@ def search(ledger: Ledger, asked: SearchRequest) -> object:
     return page_of(excerpts, asked.page, PAGE_HITS)
 
 
-def sessions(ledger: Ledger, asked: Asked) -> object:
-    limit = asked.page * PAGE_ROWS + 1
-    found = ledger.project("sessions", repo=asked.repo, at=asked.at, limit=limit).data
-    return page_of(found, asked.page, whole=False)
-
-
-def transcript(ledger: Ledger, asked: OfItem) -> object:
-    """With `focus`, the page that holds that turn."""
-    shown = ledger.show(asked.id, at=asked.at)
-    places = (place for place, entry in enumerate(shown.events) if entry.id == asked.focus)
-    page = page_of(shown.events, next((place // PAGE_ROWS + 1 for place in places), asked.page))
-    texts = {e.id: prose(e.event.text) for e in page.rows if isinstance(e.event, MessageRecorded)}
-    return {"session": shown.details, "page": page, "prose": texts}
-
-
 def why(ledger: Ledger, asked: OfItem) -> object:
     """Each further page lists more at every step of the lineage."""
     found = ledger.why(asked.id, limit=asked.page * PAGE_REASONS, at=asked.at)
@@ -145,6 +158,7 @@ def why(ledger: Ledger, asked: OfItem) -> object:
     return structs.asdict(found) | {
         "reasons": [source(reason, max_chars) for reason in found.reasons],
         "prose": prose(_wording(found.details)),
+        "is_decidable": found.kind in ("fact", "skill", "finding") and not found.reverted_by,
     }
 
 
@@ -171,12 +185,12 @@ def _wording(details: Mapping[str, object]) -> str:
     return str(details.get("text") or details.get("title") or "")
 
 
-def _keyed(name: str) -> dict[str, str]:
+def keyed(name: str) -> dict[str, str]:
     """URLs hold the key, so that the name stays out of the browser's history."""
     return {"key": sha256(name.encode()).hexdigest()[:KEY_CHARS], "name": name}
 
 
 CALLS = (
-    *(overview, studies, milestones, view, diff, search, sessions, transcript, why),
+    *(overview, studies, milestones, place, view, diff, search, why),
     *(activity, growth, curves, freshness),
 )

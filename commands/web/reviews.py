@@ -1,24 +1,42 @@
 """The review queue, the comparison of runs, and the decisions on both."""
 
-from typing import Literal
+from hashlib import sha256
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from msgspec import Struct, structs
+import msgspec
+from msgspec import Meta, Struct, structs
 
 from ledger.api import Ledger
-from ledger.commands.web.reads import PAGE_CHANGES, Asked
-from ledger.commands.web.shapes import page_of, word_diff
+from ledger.commands.web.reads import PAGE_CHANGES, Asked, OfItem
+from ledger.commands.web.shapes import page_of, prose, word_diff
+
+if TYPE_CHECKING:
+    from ledger.memory.facts.review import Case
+    from ledger.memory.facts.side_effects import SideEffect
 
 PAGE_CASES = 50
 LISTED_RUNS = 200
+LISTED_EFFECTS = 100
 
 _RUNS = """
-    SELECT id, kind, started, inputs, text, status, study, batch
+    SELECT id, kind, started, status, study, batch
     FROM runs LEFT JOIN candidate_runs USING (id)
     LEFT JOIN (SELECT DISTINCT run AS id, study, batch FROM live.batch_read) USING (id)
-    WHERE kind IN ('derive', 'replay') OR status IS NOT NULL OR study IS NOT NULL
+    WHERE study IS NOT NULL OR (kind IN ('derive', 'replay') OR status IS NOT NULL) AND (
+        $repo IS NULL OR id IN (
+            SELECT choice.run FROM version_choices AS choice
+            JOIN with_known_repo('live.artifact_built') AS built ON built.key = version
+            WHERE coalesce(repo, $repo) = $repo
+        )
+    )
     QUALIFY row_number() OVER (PARTITION BY study ORDER BY started DESC, id) <= $limit
     ORDER BY study IS NOT NULL, started DESC, id
 """
+
+
+class OfQueue(Asked, frozen=True):
+    queue: Literal["drafts", "findings"] | None = None
+    limit: Annotated[int, Meta(ge=1, le=1_000_000)] = PAGE_CASES
 
 
 class OfRuns(Asked, frozen=True):
@@ -26,44 +44,59 @@ class OfRuns(Asked, frozen=True):
     against: str | None = None
 
 
-class Approval(Struct, frozen=True, forbid_unknown_fields=True):
-    """`shown` maps each id to the words on the screen, which are all that can be approved."""
+class Write(Struct, frozen=True, forbid_unknown_fields=True):
+    """The page names each `request`, so that it can ask what came of one whose answer was lost."""
 
-    shown: dict[str, str]
-    keep_wording: bool = False
+    request: Annotated[str, Meta(min_length=1, max_length=64)]
 
 
-class Retirement(Struct, frozen=True, forbid_unknown_fields=True):
+class Deciding(Write, frozen=True):
+    """`accepted` is the digest of the side effects that the person has seen."""
+
     id: str
-    how: Literal["reject", "deprecate"]
+    key: str
+    version: str
+    text: str | None = None
+    accepted: str | None = None
 
 
-class EditRequest(Struct, frozen=True, forbid_unknown_fields=True):
+class Undoing(Write, frozen=True):
     id: str
-    text: str
 
 
-class Undoing(Struct, frozen=True, forbid_unknown_fields=True):
-    id: str
+class _UnseenEffectsError(Exception):
+    pass
 
 
 def waiting(ledger: Ledger, asked: Asked) -> object:
     return ledger.review(repo=asked.repo, limit=1).waiting
 
 
-def review(ledger: Ledger, asked: Asked) -> object:
-    queue = ledger.review(repo=asked.repo, limit=asked.page * PAGE_CASES + 1)
-    page = structs.replace(page_of(queue.cases, asked.page, PAGE_CASES), total=queue.waiting)
-    words = {case.id: word_diff(case.text, case.rewording) for case in page.rows if case.rewording}
-    return {"page": page, "words": words}
+def review(ledger: Ledger, asked: OfQueue) -> object:
+    kind, drafts = "finding" if asked.queue == "findings" else None, asked.queue == "drafts"
+    queue = ledger.review(repo=asked.repo, kind=kind, drafts=drafts, limit=asked.limit)
+    return {"total": queue.waiting, "cases": list(map(_drawn, queue.cases))}
+
+
+def case(ledger: Ledger, asked: OfItem) -> object:
+    return _drawn(ledger.case(asked.id))
+
+
+def _drawn(case: "Case") -> object:
+    is_document = "\n" in case.text and not case.rewording
+    return structs.asdict(case) | {
+        "words": case.rewording and word_diff(case.text, case.rewording),
+        "prose": prose(case.text) if is_document else None,
+    }
 
 
 def runs(ledger: Ledger, asked: Asked) -> object:
-    return ledger.sql(_RUNS, limit=LISTED_RUNS)
+    return ledger.sql(_RUNS, repo=asked.repo, limit=LISTED_RUNS)
 
 
 def compare(ledger: Ledger, asked: OfRuns) -> object:
-    found = ledger.compare_runs(asked.against or asked.run, asked.run if asked.against else None)
+    named = filter(None, [asked.against, asked.run])
+    found = ledger.compare_runs(*named, repo=asked.repo)
     pairs = [
         *((None, entry) for entry in found.gained),
         *((entry, None) for entry in found.lost),
@@ -72,7 +105,7 @@ def compare(ledger: Ledger, asked: OfRuns) -> object:
     page = page_of(pairs, asked.page, PAGE_CHANGES)
     rows = [
         {
-            "sides": [e and {"id": e.id, "kind": e.kind} for e in pair],
+            "sides": [e and {"id": e.id, "kind": e.kind, "repo": e.repo} for e in pair],
             "verdicts": [e and found.verdicts.get(e.id) for e in pair],
             "words": word_diff(*(entry.text if entry else "" for entry in pair)),
         }
@@ -86,20 +119,27 @@ def compare(ledger: Ledger, asked: OfRuns) -> object:
     }
 
 
-def approve(ledger: Ledger, asked: Approval) -> object:
-    return ledger.approve(*asked.shown, keep_wording=asked.keep_wording, shown=asked.shown)
+def decide(ledger: Ledger, asked: Deciding) -> object:
+    """Gives the decision's `id`; or records nothing, and gives the side `effects` to accept."""
 
+    def confirm(effects: "list[SideEffect]") -> None:
+        digest = sha256(msgspec.json.encode(effects)).hexdigest()
+        if digest != asked.accepted:
+            listed = effects[:LISTED_EFFECTS]
+            raise _UnseenEffectsError({"effects": listed, "count": len(effects), "digest": digest})
 
-def retire(ledger: Ledger, asked: Retirement) -> object:
-    return ledger.reject(asked.id) if asked.how == "reject" else ledger.deprecate(asked.id)
-
-
-def edit(ledger: Ledger, asked: EditRequest) -> object:
-    return ledger.edit(asked.id, asked.text)
+    try:
+        made = ledger.decide(
+            asked.id, asked.key, version=asked.version, text=asked.text, confirm=confirm
+        )
+    except _UnseenEffectsError as unseen:
+        return unseen.args[0]
+    changed = [item.id for item in made.items] + [effect.id for effect in made.side_effects]
+    return {"id": made.id, "changed": changed}
 
 
 def undo(ledger: Ledger, asked: Undoing) -> object:
-    return ledger.revert(asked.id, reason="undone in review").id
+    return {"id": ledger.revert(asked.id, reason="undone in review").id}
 
 
-CALLS = (waiting, review, runs, compare, approve, retire, edit, undo)
+CALLS = (waiting, review, case, runs, compare, decide, undo)

@@ -17,14 +17,14 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from ledger.api import Ledger
-from ledger.commands.web import reads, reviews
+from ledger.commands.web import code, reads, reviews, transcripts
 from ledger.commands.web.guard import TICKET_PATH, Guard, Keys, failure
-from ledger.errors import LedgerError, NotFoundError
+from ledger.errors import ConflictError, LedgerError, NotFoundError
 
 MAX_REQUEST_BYTES = 1_000_000
 STATIC = Path(__file__).parent / "static"
 CALLS: dict[str, Callable[[Ledger, Any], object]] = {
-    call.__name__: call for call in (*reads.CALLS, *reviews.CALLS)
+    call.__name__: call for call in (*reads.CALLS, *reviews.CALLS, *transcripts.CALLS, *code.CALLS)
 }
 
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
@@ -40,6 +40,7 @@ class WebServer:
         self.port: int = self._socket.getsockname()[1]
         # Readings that overlapped without a gap could keep a command from updating the views.
         self._turn = threading.Lock()
+        self._outcomes: dict[str, object] = {}
         routes = [
             Route("/", lambda _: FileResponse(STATIC / "index.html")),
             Mount("/static", StaticFiles(directory=STATIC)),
@@ -75,7 +76,8 @@ class WebServer:
         self._server.should_exit = True
 
     async def _answer(self, request: Request) -> Response:
-        if (call := CALLS.get(request.path_params["call"])) is None:
+        calls = CALLS | {"outcome": self._outcome}
+        if (call := calls.get(request.path_params["call"])) is None:
             return failure(404, "There is no such call.", "Reload the page.")
         body = b""
         async for chunk in request.stream():
@@ -87,15 +89,27 @@ class WebServer:
             return failure(400, f"The request cannot be read: {error}.")
         return await run_in_threadpool(self._call, call, asked)
 
-    def _call(self, call: Callable[[Ledger, Any], object], asked: object) -> Response:
+    def _call(self, call: Callable[[Ledger, Any], object], asked: Any) -> Response:
         try:
             with self._turn:
-                return Response(_encode(call(self.ledger, asked)), media_type="application/json")
+                is_write = isinstance(asked, reviews.Write)
+                answer = self._write(call, asked) if is_write else call(self.ledger, asked)
+            return Response(_encode(answer), media_type="application/json")
         except LedgerError as error:
             status = 404 if isinstance(error, NotFoundError) else 400
             return failure(status, error.message, error.hint)
         except OSError as error:
             return failure(500, f"{error}.", "Run `ledger doctor`.")
+
+    def _write(self, call: Callable[[Ledger, Any], object], asked: reviews.Write) -> object:
+        if asked.request in self._outcomes:
+            raise ConflictError("This request was answered or given up already.")
+        self._outcomes[asked.request] = call(self.ledger, asked)
+        return self._outcomes[asked.request]
+
+    def _outcome(self, _: Ledger, asked: reads.OfItem) -> object:
+        """What came of a write. If it has not arrived yet, it will be refused."""
+        return self._outcomes.setdefault(asked.id, None)
 
 
 def _listen(port: int) -> socket.socket:

@@ -19,10 +19,11 @@ from ledger.pipeline.outcomes import (
     study_outcomes,
 )
 from ledger.projectors import growth
+from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.names import MIN_PREFIX_CHARS
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.studies import all_studies, find_study
-from ledger.store import Point, Store
+from ledger.store import Point, Store, scopes
 from ledger.text.formats import counted, table
 from ledger.text.similarity import Matcher
 
@@ -50,10 +51,17 @@ class RunComparison(Struct, frozen=True):
     verdicts: dict[str, str]
 
 
-def compare_runs(store: Store, first: str, second: str | None = None) -> RunComparison:
+def compare_runs(
+    store: Store, first: str, second: str | None = None, *, repo: scopes.Repo | None = None
+) -> RunComparison:
     """What `second` gained, lost and reworded against `first`, at what cost, and how people's past
-    decisions bear on each. One run alone is compared with what was in use before it."""
+    decisions bear on each.
+
+    One run alone is compared with what it replaced; a candidate that is not in use, with what
+    adopting it would replace now. `repo` leaves out the entries of other repos.
+    """
     with store.read() as reading:
+        scope = repo and scopes.resolve(repo, repo_names(reading))
         runs = [_find_run(reading, name) for name in (first, second) if name is not None]
         readers = {_OUTCOMES.get(run.kind) for run in runs}
         if len(readers) > 1 or not (read := readers.pop()):
@@ -67,7 +75,11 @@ def compare_runs(store: Store, first: str, second: str | None = None) -> RunComp
             """SELECT id, aliases, repo, text, verdict FROM facts
                WHERE verdict IN ('approved', 'rejected')"""
         )
-        return _compare(*read(reading, runs[0] if second else None, runs[-1]), decided)
+        before, after = (
+            RunOutcome(each.side, [e for e in each.entries if not scope or e.repo in (None, scope)])
+            for each in read(reading, runs[0] if second else None, runs[-1])
+        )
+        return _compare(before, after, decided)
 
 
 def _find_run(reading: Reading, name: str) -> RunHead:

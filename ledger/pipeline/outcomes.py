@@ -6,9 +6,17 @@ from ledger.errors import InvalidInputError
 from ledger.projectors import growth
 from ledger.projectors.engine.points import frontier_at
 from ledger.projectors.engine.reader import Reading
+from ledger.store import Point
 
 _CHOSEN = "SELECT artifact, version FROM version_choices WHERE run = $run ORDER BY turn"
 _FAILED = "SELECT artifact FROM live.artifact_failed WHERE run = $run"
+_NOT_IN_USE = """
+    FROM candidate_runs WHERE id = $run AND (status <> 'active' OR id IN (FROM replaced_runs))
+"""
+_ADOPTION = """
+    SELECT writer, seq FROM live.item_decided
+    WHERE ref = (SELECT decision FROM candidate_runs WHERE id = $run)
+"""
 _VERSIONS = """
     FROM live.artifact_built WHERE key IN (SELECT unnest($keys::VARCHAR[]))
 """
@@ -105,10 +113,20 @@ def _state(reading: Reading, run: RunHead) -> _State:
 
 
 def _state_before(reading: Reading, run: RunHead) -> _State:
-    return _State(None, _in_use_at(reading, run.opening), None, 0, reading.frontier)
+    """A candidate that is not in use is set against what adopting it would replace now."""
+    reading.travel(reading.head)
+    point = reading.head if reading.execute(_NOT_IN_USE, run=run.id) else _start(reading, run)
+    return _State(None, _in_use_at(reading, point), None, 0, reading.frontier)
 
 
-def _in_use_at(reading: Reading, point: str) -> dict[str, str | None]:
+def _start(reading: Reading, run: RunHead) -> Point:
+    """Just before the run took effect, which for a candidate is when it was adopted."""
+    for writer, seq in reading.execute(_ADOPTION, run=run.id):
+        return frontier_at(reading, f"{writer}:{seq}") | {writer: seq - 1}
+    return run.opening
+
+
+def _in_use_at(reading: Reading, point: Point) -> dict[str, str | None]:
     reading.travel(reading.head)
     reading.travel(frontier_at(reading, point))
     return dict(reading.execute("SELECT id, key FROM artifacts"))

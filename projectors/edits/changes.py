@@ -45,15 +45,20 @@ def squeezed(text: str) -> list[bytes]:
 
 def of_edit(path: str, arguments: dict[str, Any]) -> Iterator[FileChange]:
     """The changes of an editing tool, whichever agent's it is."""
+    return (_change(*each) for each in replacements(path, arguments))
+
+
+def replacements(path: str, arguments: dict[str, Any]) -> Iterator[tuple[str, str | None, str]]:
+    """Each path, old text and new text of an editing tool. A whole file has None for the old."""
     texts = {name: value for name, value in arguments.items() if isinstance(value, str)}
     if isinstance(parts := arguments.get("edits"), list):
         for part in parts:
-            yield from of_edit(path, part) if isinstance(part, dict) else ()
+            yield from replacements(path, part) if isinstance(part, dict) else ()
     elif not texts.keys().isdisjoint(_NEW):
         old, new = (next(filter(None, map(texts.get, names)), "") for names in (_OLD, _NEW))
-        yield _replacement(path, old, new)
+        yield path, old, new
     elif whole := next(filter(None, map(texts.get, _WHOLE)), ""):
-        yield FileChange(path, _lines(whole), is_whole=True)
+        yield path, None, whole
     else:
         yield from _of_patch("\n".join(texts.values()))
 
@@ -62,7 +67,7 @@ def of_command(command: str) -> Iterator[FileChange]:
     """The files that a shell line writes out in full, as with `cat > FILE <<EOF`."""
     for before, _, after, body in re.findall(_HERE_DOCUMENT, command) if "<<" in command else ():
         if body.startswith("*** Begin Patch"):
-            yield from _of_patch(body)
+            yield from (_change(*each) for each in _of_patch(body))
         elif re.search(r"\b(?:cat|tee)\b", before) and (
             target := re.search(_WRITTEN_TO, before + after)
         ):
@@ -77,15 +82,17 @@ def arguments_of(stored: str) -> dict[str, Any]:
     return {}
 
 
-def _of_patch(patch: str) -> Iterator[FileChange]:
+def _of_patch(patch: str) -> Iterator[tuple[str, str, str]]:
     _, *parts = re.split(_PATCH_HEADER, patch)
     for path, moved_to, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         lines = body.split("\n")
         old, new = ("\n".join(x[1:] for x in lines if x[:1] in (sign, " ")) for sign in "-+")
-        yield _replacement((moved_to or path).strip(), old, new)
+        yield (moved_to or path).strip(), old, new
 
 
-def _replacement(path: str, old: str, new: str) -> FileChange:
+def _change(path: str, old: str | None, new: str) -> FileChange:
+    if old is None:
+        return FileChange(path, _lines(new), is_whole=True)
     before, after = _lines(old), _lines(new)
     removed = _without(before, after)
     return FileChange(path, after, _without(before, removed), removed)

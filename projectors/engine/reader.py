@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.position import ViewPosition
-from ledger.schemas.base import Event, Frontier
+from ledger.schemas.base import Event, Frontier, type_name
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -103,6 +103,22 @@ class Reading:
         self._stand_at(self.head)
         self._shadow("reverted", reverted)
         self._shadow("hidden", "FROM not_counted")
+
+    def suppose_appended(self, **events: Sequence[Event]) -> None:
+        """Show the head as if each view named also held these events. Nothing is written.
+
+        Such a view must have the columns of the `live` view of its events.
+        """
+        self._stand_at(self.head)
+        for view, added in events.items():
+            self._shadow(view, f"FROM {view}")
+            for seq, event in enumerate(added, 1):
+                table = catalog.tables()[type_name(type(event))]
+                id, latest = f"supposed:{seq}", 2**63 - 1
+                values = [id, id, datetime.now(UTC).replace(tzinfo=None), "supposed", seq, latest]
+                values += [None, *table.values(event)]
+                marks = ", ".join("?" * len(values))
+                self.connection.execute(f"INSERT INTO temp.{view} VALUES ({marks})", values)
 
     def _stand_at(self, frontier: Frontier) -> None:
         self.frontier = frontier

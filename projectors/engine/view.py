@@ -41,11 +41,15 @@ class Selection(Struct, frozen=True, kw_only=True):
 
 
 class Item(Struct, frozen=True):
-    """One entry of a view, as `diff` compares it. `id` is an item or event id if it has one."""
+    """One entry of a view, as `diff` compares it. `id` is an item or event id if it has one.
+
+    `category` is what the view files it under.
+    """
 
     id: str
     text: str
     state: str = ""
+    category: str = ""
 
 
 class View(Struct, Generic[T], frozen=True):

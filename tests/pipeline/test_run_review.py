@@ -10,4 +10,4 @@ def test_review_points_to_a_runs_changes_and_offers_no_edit(ledger, chats, capfd
     TerminalReview(ledger, lambda: ledger.review(kind="run"), "").run()
     shown = capfd.readouterr().out
     assert f"`ledger diff {run}`" in shown
-    assert "[a] approve  [r] reject  [s] skip  [q] quit" in shown
+    assert "[a] adopt  [r] discard  [s] skip  [q] quit" in shown

@@ -15,10 +15,10 @@ export async function call(name, asked = {}, key = localStorage.token) {
       headers: { Authorization: `Bearer ${key}`, "Content-Type": "application/json" },
       body: JSON.stringify(asked),
     });
+    if (response.ok) return await response.json();
   } catch {
-    throw new Failure(0, { message: "The server has stopped.", hint: "Run `ledger ui` again." });
+    throw new Failure(0, { message: "The server does not answer.", hint: "Is `ledger ui` still running?" });
   }
-  if (response.ok) return response.json();
   const unexplained = { message: "The server failed.", hint: "Its terminal shows the cause." };
   throw new Failure(response.status, await response.json().catch(() => unexplained));
 }

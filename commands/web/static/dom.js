@@ -36,12 +36,14 @@ const plain = (text) =>
 export const number = (count) => count.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const short = (id) => (/^[a-z0-9]{8}[^:]*$/i.test(id) ? id.slice(0, 8) : id);
+export const titleOf = (text) => text.match(/^# (.+)/)?.[1] ?? text;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 const dates = (options) => (time) =>
   time ? new Date(time).toLocaleString(undefined, options) : "undated";
 export const day = dates({ dateStyle: "medium" });
 export const utcDay = dates({ dateStyle: "medium", timeZone: "UTC" });
+export const weekday = dates({ dateStyle: "full" });
 export const minute = dates({ dateStyle: "medium", timeStyle: "short" });
 export const clock = dates({ timeStyle: "short" });
 
@@ -64,9 +66,9 @@ export const words = (parts, without) =>
     .map(([kind, text]) => [text.match(/^\s*/)[0], h(DIFF_TAGS[kind], inline(text.trimStart()))]);
 
 const TONES = {
-  good: /^(active|added|fresh|approved|adopted|gained)$/,
-  bad: /stale|contested|conflict|rejected|discarded|retired|failed|lost|critical/,
-  warn: /draft|drifting|superseded|reworded|changed|candidate|high|declined/,
+  good: /(^|→ )(active|added|fresh|approved|adopted|gained|landed)$/,
+  bad: /stale|contested|conflict|rejected|discarded|retired|failed|lost|critical|reverted|gone/,
+  warn: /draft|drifting|superseded|reworded|changed|candidate|high|declined|rewritten|replaced/,
 };
 
 export function badge(text) {
@@ -106,7 +108,27 @@ export function pager({ rows, number: page, first, total, more }) {
     step("Next", page + 1, more));
 }
 
-export const redraw = () => dispatchEvent(new Event("outdated"));
+/** The decisions that the library offers on a case. */
+export const actionButtons = (item, take, { withKeys = true } = {}) =>
+  item.actions.map((action) =>
+    h(action.key === "a" ? "button.primary" : "button", { onclick: () => take(action) },
+      capital(action.label), withKeys && h("kbd", action.key)));
+
+/** Puts `make(match, ...groups)` in the place of each match in an element's text. */
+export function replaceText(element, pattern, make) {
+  const [walker, nodes] = [document.createTreeWalker(element, NodeFilter.SHOW_TEXT), []];
+  while (walker.nextNode()) nodes.push(walker.currentNode);
+  for (const node of nodes) {
+    let done = 0;
+    const parts = [...node.data.matchAll(pattern)].flatMap((match) => {
+      const before = node.data.slice(done, match.index);
+      done = match.index + match[0].length;
+      return [before, make(...match)];
+    });
+    if (done) node.replaceWith(...parts, node.data.slice(done));
+  }
+  return element;
+}
 
 const TOAST_MS = 8000;
 let toastTimer;

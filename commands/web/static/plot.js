@@ -18,22 +18,32 @@ export function chart(title, labels, series, { lines = false } = {}) {
     return lines ? Math.max(...here) : here.reduce((sum, value) => sum + value);
   });
   const top = roundedUp(Math.max(...heights));
-  const readout = h(".readout");
-  const slot = (label, at) =>
-    h(".slot", {
-      onpointerenter() {
-        const figures = Object.entries(series).map(([name, row]) => `${number(row[at])} ${name}`);
-        readout.textContent = `${label}: ${figures.join(", ")}`;
-      },
-      onpointerleave: () => (readout.textContent = ""),
-    }, !lines && values.map((row, index) =>
-      h(`i.series-${index}`, { style: { height: `${(100 * row[at]) / top}%` } })));
+  const readout = h(".readout", { "aria-live": "polite" });
+  let reading = null;
+  const read = (at) => {
+    slots.forEach((slot, index) => slot.classList.toggle("read", index === at));
+    const figures = at === null ? [] : Object.entries(series).map(([name, row]) => `${number(row[at])} ${name}`);
+    readout.textContent = at === null ? "" : `${labels[at]}: ${figures.join(", ")}`;
+    reading = at;
+  };
+  const last = labels.length - 1;
+  const onkeydown = (event) => {
+    const at = { ArrowLeft: (reading ?? last) - 1, ArrowRight: (reading ?? last) + 1, Home: 0, End: last }[event.key];
+    if (at === undefined) return;
+    event.preventDefault();
+    read(Math.max(0, Math.min(last, at)));
+  };
+  const slots = labels.map((_, at) =>
+    h(".slot", { onpointerenter: () => read(at), onpointerleave: () => read(null) },
+      !lines && values.map((row, index) =>
+        h(`i.series-${index}`, { style: { height: `${(100 * row[at]) / top}%` } }))));
+  const keyboard = { tabindex: 0, onkeydown, onfocus: () => read(reading ?? last), onblur: () => read(null) };
   return h("figure.card.chart",
     h("figcaption", h("h2", title),
       Object.keys(series).map((name, index) => h(`span.key.series-${index}`, name))),
-    h(".frame", { role: "img", "aria-label": `${title}, ${labels[0]} to ${labels.at(-1)}` },
+    h(".frame", { ...keyboard, role: "img", "aria-label": `${title}, ${labels[0]} to ${labels.at(-1)}` },
       h(".scale", [top, top / 2, 0].map((value) => h("span", compact(value)))),
-      h(".slots", lines && curves(values, top), labels.map(slot)),
+      h(".slots", lines && curves(values, top), slots),
       h(".ends", h("span", labels[0]), labels.length > 1 && h("span", labels.at(-1)))),
     readout);
 }

@@ -1,19 +1,19 @@
 // The time slider. It is one element for good, so that a drag survives each redraw.
 
-import { fill, h, redraw } from "./dom.js";
+import { fill, h } from "./dom.js";
+import { isCurrent, redraw } from "./screen.js";
 
-const MOVE_MS = 120; // Browsers ignore a URL that changes much more often.
-const NAME_PX = 125;
+const CHAR_PX = 7;
+const GAP_PX = 14;
 
 const handle = (label) => h("input", { type: "range", min: 0, "aria-label": label, oninput: moved });
 const [from, at] = [handle("Compare from"), handle("Point in time")];
 const [head, plot, names] = [h(".slider-head"), h(".plot"), h(".names")];
-const [caption, tools] = [h(".caption"), h(".tools")];
+const [caption, tools, legend] = [h(".caption"), h(".tools"), h(".stop-legend")];
 const rail = h(".rail", plot, from, at);
-const element = h("section.slider.card", fill(head, caption, tools), rail, names);
+const element = h("section.slider.card", fill(head, caption, tools), rail, names, legend);
 let shown = { stops: [] };
 let isHeld = false;
-let pendingMove = null;
 
 rail.addEventListener("pointerdown", (event) => {
   isHeld = true;
@@ -38,15 +38,12 @@ const ends = () =>
 
 function moved() {
   paint();
-  pendingMove ??= setTimeout(() => {
-    pendingMove = null;
-    if (element.isConnected) shown.choose(...ends());
-  }, MOVE_MS);
+  shown.choose(...ends());
 }
 
 /** Each stop has a `caption` and a `weight`, and may have a `kind` and a `name` to show. */
 export function slider(wanted) {
-  if (isHeld || pendingMove) return element;
+  if (isHeld || !isCurrent()) return element; // The handle is ahead of what was loaded.
   shown = wanted;
   const { stops } = shown;
   from.max = at.max = stops.length - 1;
@@ -59,25 +56,27 @@ export function slider(wanted) {
   fill(plot, h(".span"), stops.map((stop, index) =>
     h(".stop", { style: left(index), "data-kind": stop.kind, title: stop.caption.join(" · ") },
       h("i", { style: { height: `${100 * Math.sqrt(stop.weight / heaviest)}%` } }))));
-  fill(names, spaced(stops).map((index) => {
-    const share = index / Math.max(1, stops.length - 1);
-    const shift = share < 0.05 ? 0 : share > 0.95 ? -100 : -50; // The ends stay within the card.
-    const style = { ...left(index), translate: `${shift}%` };
-    return h("span", { style, "data-kind": stops[index].kind }, stops[index].name);
-  }));
+  fill(names, spaced(stops).map(({ stop, start }) =>
+    h("span", { style: { left: `${start}px` }, "data-kind": stop.kind }, stop.name)));
   fill(tools, shown.tools);
+  fill(legend, shown.legend.map(([kind, meaning]) => h("span", { "data-kind": kind }, meaning)));
   paint();
   return element;
 }
 
-/** The stops whose names there is room for: marks first, then the latest. */
+/** The names that there is room for in full, marks first and then the latest, and where each starts. */
 function spaced(stops) {
-  const gap = (stops.length * NAME_PX) / (plot.clientWidth || Math.min(1000, innerWidth - 80));
-  const named = [...stops.keys()].filter((index) => stops[index].name).reverse();
-  named.sort((a, b) => (stops[b].kind === "mark") - (stops[a].kind === "mark"));
+  const room = plot.clientWidth || Math.min(1020, innerWidth - 100);
+  const wanted = stops.map((stop, index) => {
+    const width = (stop.name?.length ?? 0) * CHAR_PX;
+    const centre = (room * index) / Math.max(1, stops.length - 1);
+    const start = Math.max(0, Math.min(room - width, centre - width / 2));
+    return { stop, start, end: start + width + GAP_PX };
+  }).filter(({ stop }) => stop.name).reverse();
+  wanted.sort((a, b) => (b.stop.kind === "mark") - (a.stop.kind === "mark"));
   const chosen = [];
-  for (const index of named) {
-    if (chosen.every((other) => Math.abs(other - index) >= gap)) chosen.push(index);
+  for (const name of wanted) {
+    if (chosen.every((other) => name.end <= other.start || other.end <= name.start)) chosen.push(name);
   }
   return chosen;
 }

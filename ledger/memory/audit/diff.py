@@ -1,9 +1,12 @@
 """What changed in a view between two points, and which events caused it."""
 
 from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
+from operator import attrgetter
 from typing import Literal, Unpack
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.memory.inspection.project import Filters, select
 from ledger.memory.inspection.why import Reason, trace
@@ -17,6 +20,7 @@ CAUSES_PER_CHANGE = 2
 EXPLAINED_CHANGES = 500
 _RETIRED_STATES = ("rejected", "deprecated", "superseded", "resolved", "retired")
 
+_MERGED = "SELECT alias, fact FROM fact_aliases WHERE alias <> fact"
 _IS_LATER = "is_past(writer, seq, $writers, $seqs)"
 _CAUSES = f"""
     WITH own AS (
@@ -44,6 +48,14 @@ class ViewChange(Struct):
     after: Item | None
     causes: list[Reason] = []
 
+    @property
+    def moves(self) -> list[list[str]]:
+        """Its states, and its categories if they differ, each in the order of time."""
+        sides = [side for side in (self.before, self.after) if side]
+        states = list(dict.fromkeys(side.state for side in sides if side.state))
+        categories = list(dict.fromkeys(side.category for side in sides))
+        return [states] * bool(states) + [categories] * (len(categories) > 1)
+
 
 class _Cause(EventRow, frozen=True):
     item: str = ""
@@ -59,12 +71,15 @@ def diff(
     found = find_view(view)
     with store.read() as reading:
         selection = select(store, reading, found, filters)
-        points = [_starting_point(reading, start), frontier_at(reading, end or reading.head)]
+        last = reading.head if end is None else frontier_at(reading, end)
+        points = [_starting_point(reading, start), last]
         sides = []
+        merged: dict[str, str] = {}
         for point in points:
             reading.travel(point)
             sides.append(list(found.items(found.load(reading, selection))))
-        changes = compare(*sides)
+            merged |= dict(reading.execute(_MERGED))
+        changes = compare(sides[0], sides[1], merged)
         _explain(reading, changes[:EXPLAINED_CHANGES], *points)
     return changes
 
@@ -76,18 +91,50 @@ def _starting_point(reading: Reading, start: Point) -> Frontier:
         return {}
 
 
-def compare(before: list[Item], after: list[Item]) -> list[ViewChange]:
-    old = {item.id: item for item in before}
-    changes = []
-    for item in after:
-        was = old.pop(item.id, None)
-        if was is None:
-            changes.append(ViewChange("added", item.id, None, item))
-        elif was != item:
+def compare(
+    before: list[Item], after: list[Item], merged: Mapping[str, str] | None = None
+) -> list[ViewChange]:
+    """`merged` maps the id of each fact that is one with another, on either side, to that other."""
+
+    def fact(item: Item) -> str:
+        return (merged or {}).get(item.id, item.id)
+
+    pairs, lost, gained = [], before, after
+    for key in (attrgetter("id"), fact):
+        paired, lost, gained = _paired(lost, gained, key)
+        pairs += paired
+    changes = [ViewChange("added", item.id, None, item) for item in gained]
+    for was, item in pairs:
+        if _content(was) != _content(item):
             retired = item.state in _RETIRED_STATES and was.state not in _RETIRED_STATES
             changes.append(ViewChange("retired" if retired else "changed", item.id, was, item))
-    changes += [ViewChange("retired", item.id, item, None) for item in old.values()]
+    heirs = {fact(item): item for item in after}
+    for item in lost:
+        if not (heir := heirs.get(fact(item))):
+            changes.append(ViewChange("retired", item.id, item, None))
+        elif heir.text != item.text:
+            changes.append(ViewChange("changed", item.id, item, replace(heir, state="merged")))
     return sorted(changes, key=lambda change: change.change)
+
+
+def _content(item: Item) -> Hashable:
+    return item.text, item.state, item.category
+
+
+def _paired(
+    before: list[Item], after: list[Item], key: Callable[[Item], Hashable]
+) -> tuple[list[tuple[Item, Item]], list[Item], list[Item]]:
+    """The pairs with one key, and what is left of each side."""
+    waiting = defaultdict(list)
+    for item in before:
+        waiting[key(item)].append(item)
+    pairs, gained = [], []
+    for item in after:
+        if alike := waiting.get(key(item)):
+            pairs.append((alike.pop(0), item))
+        else:
+            gained.append(item)
+    return pairs, [item for alike in waiting.values() for item in alike], gained
 
 
 def _explain(reading: Reading, changes: list[ViewChange], one: Frontier, other: Frontier) -> None:

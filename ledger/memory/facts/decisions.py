@@ -1,24 +1,33 @@
 """People's decisions. Each shows in the very next brief, and can be reverted like any event."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from msgspec import Struct, structs
 
 from ledger.errors import InvalidInputError
+from ledger.memory.facts.conflicts import conflict
 from ledger.memory.facts.items import ReviewItem, checked_category, checked_text, find_items
 from ledger.memory.facts.reconcile import reconcile
+from ledger.memory.facts.side_effects import SideEffect, side_effects
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.decisions import ItemDecided, Verdict
 from ledger.schemas.staleness import wording_of
 from ledger.store import Store, whoami
 from ledger.text.formats import short
 
+Confirm = Callable[[list[SideEffect]], None]
+"""Sees a decision's side effects, if it has any, before it is written, and raises to stop it."""
+
 
 class DecisionResult(Struct, frozen=True):
-    """The `items` that were decided on, as they now stand. Reverting `id` undoes it all."""
+    """The `items` that were decided on, as they now stand. Reverting `id` undoes it all.
+
+    `side_effects` are the other facts that agents are now given, or given no more.
+    """
 
     id: str
     items: list[ReviewItem]
+    side_effects: list[SideEffect] = []
 
 
 def approve(
@@ -27,12 +36,14 @@ def approve(
     reason: str = "",
     keep_wording: bool = False,
     shown: Mapping[str, str] | None = None,
+    confirm: Confirm | None = None,
 ) -> DecisionResult:
     """Make items active, in their present wording. What conflicts with them is superseded.
 
     Items approved in one call hold together. One that has been re-worded since its approval takes
     the new words, unless `keep_wording`. `shown` maps ids to the text that the person read: if
-    other words would be approved, nothing is.
+    other words would be approved, nothing is. `confirm` sees any side effects first, and raises
+    to stop it.
     """
     with store.read() as reading:
         items = find_items(reading, ids)
@@ -46,17 +57,22 @@ def approve(
             decision(item, "approved", reason, text=texts[item.id], beside=items) for item in items
         ] + [decision(item, "superseded", reason, successor=winners[item.id]) for item in losers]
         decisions = following(reading, decisions, items + losers)
-    return _record(store, decisions)
+        effects = side_effects(reading, decisions, _aliases(items + losers))
+    return _record(store, decisions, effects, confirm)
 
 
-def reject(store: Store, *ids: str, reason: str = "") -> DecisionResult:
+def reject(
+    store: Store, *ids: str, reason: str = "", confirm: Confirm | None = None
+) -> DecisionResult:
     """Mark items as wrong. They stay rejected however often they are derived again."""
-    return _retire(store, ids, "rejected", reason)
+    return _retire(store, ids, "rejected", reason, confirm)
 
 
-def deprecate(store: Store, *ids: str, reason: str = "") -> DecisionResult:
+def deprecate(
+    store: Store, *ids: str, reason: str = "", confirm: Confirm | None = None
+) -> DecisionResult:
     """Retire items that were right once, and no longer apply."""
-    return _retire(store, ids, "deprecated", reason)
+    return _retire(store, ids, "deprecated", reason, confirm)
 
 
 def edit(
@@ -66,8 +82,12 @@ def edit(
     *,
     category: str | None = None,
     reason: str = "",
+    confirm: Confirm | None = None,
 ) -> DecisionResult:
-    """Approve an item in your own words, or in another category. It keeps its id and evidence."""
+    """Approve an item in your own words, or in another category. It keeps its id and evidence.
+
+    What it was in conflict with is superseded, unless the new words no longer conflict with it.
+    """
     if text is None and category is None:
         raise InvalidInputError("There is nothing to change.", "Give a text or a category.")
     with store.read() as reading:
@@ -77,8 +97,16 @@ def edit(
         if category is not None and item.kind == "fact":
             checked_category(category)
         edited = decision(item, "approved", reason, text=text, category=category)
-        decisions = following(reading, [edited], [item])
-    return _record(store, decisions)
+        rivals = find_items(reading, item.rivals or ())
+        losers = [rival for rival in rivals if _still_conflicts(edited.text, item, rival)]
+        settled = [decision(rival, "superseded", reason, successor=item.id) for rival in losers]
+        decisions = following(reading, [edited, *settled], [item, *losers])
+        effects = side_effects(reading, decisions, _aliases([item]))
+    return _record(store, decisions, effects, confirm)
+
+
+def _still_conflicts(text: str, item: ReviewItem, rival: ReviewItem) -> bool:
+    return text == item.text or bool(conflict(rival.text, text) or conflict(text, rival.text))
 
 
 def decision(
@@ -127,16 +155,30 @@ def following(
     return [structs.replace(d, supersedes=tuple(earlier.get(d.item, ()))) for d in decisions]
 
 
-def _retire(store: Store, ids: Sequence[str], verdict: Verdict, reason: str) -> DecisionResult:
+def _aliases(items: Iterable[ReviewItem]) -> set[str]:
+    return {alias for item in items for alias in item.aliases}
+
+
+def _retire(
+    store: Store, ids: Sequence[str], verdict: Verdict, reason: str, confirm: Confirm | None
+) -> DecisionResult:
     with store.read() as reading:
         items = find_items(reading, ids)
         decisions = following(reading, [decision(item, verdict, reason) for item in items], items)
-    return _record(store, decisions)
+        effects = side_effects(reading, decisions, _aliases(items))
+    return _record(store, decisions, effects, confirm)
 
 
-def _record(store: Store, decisions: Sequence[ItemDecided]) -> DecisionResult:
+def _record(
+    store: Store,
+    decisions: Sequence[ItemDecided],
+    effects: list[SideEffect],
+    confirm: Confirm | None,
+) -> DecisionResult:
     if not decisions:
         raise InvalidInputError("No item was named.", "`ledger review` shows ids.")
+    if effects and confirm:
+        confirm(effects)
     if len(decisions) == 1:
         (id,) = store.log.append(decisions)
     else:
@@ -146,4 +188,5 @@ def _record(store: Store, decisions: Sequence[ItemDecided]) -> DecisionResult:
     if any(decided.verdict == "approved" for decided in decisions):
         reconcile(store)
     with store.publishing() as reading:
-        return DecisionResult(id, find_items(reading, [decided.item for decided in decisions]))
+        items = find_items(reading, [decided.item for decided in decisions])
+    return DecisionResult(id, items, effects)

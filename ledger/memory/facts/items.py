@@ -18,7 +18,10 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 
 
 class ReviewItem(Struct, frozen=True, kw_only=True):
-    """A row of `reviewable_items`. `proposed` is the wording that its own events give it."""
+    """A row of `reviewable_items`. `proposed` is the wording that its own events give it.
+
+    A finding has the `path` and `line` where it is, and the `action` that would resolve it.
+    """
 
     id: str
     kind: str
@@ -41,6 +44,9 @@ class ReviewItem(Struct, frozen=True, kw_only=True):
     rivals: list[str] | None = None
     conflict: str | None = None
     superseded_by: str | None = None
+    path: str | None = None
+    line: int | None = None
+    action: str | None = None
 
 
 def find_items(reading: Reading, names: Sequence[str]) -> list[ReviewItem]:

@@ -11,7 +11,7 @@ from datetime import datetime
 from hashlib import sha256
 from itertools import chain, islice
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ledger.memory.facts.alternatives import OTHER_NAMES
 from ledger.memory.facts.conflicts import conflict, topics
@@ -21,6 +21,7 @@ from ledger.projectors.engine.cache import Cache
 from ledger.projectors.engine.materialized import FOR_DECISIONS
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.base import Evidence, Frontier
+from ledger.schemas.decisions import ItemDecided
 from ledger.schemas.facts import ConflictFound, FactsMerged
 from ledger.store import Run, Store
 
@@ -55,7 +56,7 @@ _COMPARABLE = """
     SELECT id, text, proposed, own_status, origin, subject, repo, agent, verdict, first_seen,
            last_seen, aliases, category, statement
     FROM facts
-    WHERE own_status <> 'noted'
+    WHERE own_status <> 'noted' OR list_contains($also::VARCHAR[], id)
     ORDER BY first_seen, id
 """
 # A link that was reverted along with its evidence may be found again; one reverted alone may not.
@@ -97,6 +98,9 @@ class _Fact(Struct, frozen=True):
 
     @property
     def is_edited(self) -> bool:
+        """Other words around the same command leave it one of the commands that were seen."""
+        if self.subject.startswith("command:"):
+            return self.text.split("`")[1::2] != self.proposed.split("`")[1::2]
         return self.text != self.proposed
 
     @property
@@ -127,9 +131,30 @@ def reconcile(store: Store, run: Run | None = None) -> list[str]:
     return ids
 
 
+def foreseen_conflicts(reading: Reading, decisions: Sequence[ItemDecided]) -> list[ConflictFound]:
+    """The conflicts that `reconcile` would record after these decisions."""
+    decided = {each.item: each for each in decisions if each.kind == "fact"}
+    approved = {id for id, each in decided.items() if each.verdict == "approved"}
+    if not approved:
+        return []
+    facts = {row[0]: _Fact(*row) for row in reading.execute(_COMPARABLE, also=list(approved))}
+    for id in facts.keys() & decided.keys():
+        made = decided[id]
+        facts[id] = structs.replace(
+            facts[id],
+            text=made.text,
+            verdict=made.verdict,
+            status="active" if id in approved else made.verdict,
+            category=made.category or facts[id].category,
+        )
+    found = [each for each in _links([*facts.values()], approved) if type(each) is ConflictFound]
+    spent = reading.column(_SPENT, keys=[each.key for each in found]) if found else []
+    return [each for each in found if each.key not in spent]
+
+
 def _read(reading: Reading, done: Frontier) -> tuple[list[_Fact], set[str]]:
     touched = set(reading.column(_TOUCHED, writers=list(done), seqs=list(done.values())))
-    facts = [_Fact(*row) for row in reading.execute(_COMPARABLE)] if touched else []
+    facts = [_Fact(*row) for row in reading.execute(_COMPARABLE, also=[])] if touched else []
     return facts, {fact.id for fact in facts if not touched.isdisjoint(fact.aliases)}
 
 

@@ -1,23 +1,29 @@
-"""What is waiting for a person's decision, most valuable first."""
+"""What is waiting for a person's decision, most valuable first, and what they can do about it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
+from hashlib import sha256
 from typing import Literal, get_args
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from ledger.errors import ConflictError, InvalidInputError
+from ledger.memory.facts import decisions
 from ledger.memory.facts.items import ReviewItem, find_items
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.lessons import ranked_lessons
 from ledger.sources.repos.checkouts import repo_label
 from ledger.store import Point, Store, scopes
+from ledger.text.formats import short
 
 QUOTES_PER_ITEM = 3
 
-Concern = Literal["contested", "conflict", "reworded", "stale", "instruction", "repeated", "draft"]
+Concern = Literal[
+    "contested", "conflict", "reworded", "stale", "instruction", "repeated", "draft", "finding"
+]
 
 # What keeps trusted knowledge out of the brief comes before what might be added to it.
 # What rules observed is minor: it becomes active or fades as sessions go by, with no one's help.
@@ -30,6 +36,7 @@ _WAITING = """
                    WHEN status = 'draft' AND subject ^@ 'said:' AND origin = 'rule'
                        THEN 'instruction'
                    WHEN status = 'draft' THEN 'draft'
+                   WHEN status = 'open' THEN 'finding'
                    WHEN rewording IS NOT NULL THEN 'reworded'
                    ELSE 'stale'
                END AS concern,
@@ -38,6 +45,7 @@ _WAITING = """
         FROM reviewable_items
         WHERE (status IN ('draft', 'contested')
                OR status = 'active' AND (rewording IS NOT NULL OR freshness = 'stale')
+               OR status = 'open' AND $kind = 'finding'
                OR id IN (SELECT unnest($repeated::VARCHAR[])))
           AND (repo IS NULL OR NOT $only_global AND repo = coalesce($repo, repo))
           AND kind = coalesce($kind, kind)
@@ -112,9 +120,12 @@ class Case(ReviewItem, frozen=True, kw_only=True):
 
     `against` are the items that it conflicts with, and `decisions` those that stand on it.
     `actions` are the decisions that make sense for it, in the order in which to offer them.
+    `concern` is None for a case that was asked for by its id. `version` changes with all that a
+    decision rests on: the item's words and status, and those of its rivals.
     """
 
-    concern: Concern
+    concern: Concern | None = None
+    version: str = ""
     repo_name: str | None = None
     evidence: list[Quote] = []
     against: list[ReviewItem] = []
@@ -143,8 +154,8 @@ def review(
     """Return the items that wait for a decision, each with its evidence and its actions.
 
     They come in the order of `Concern`. The commands, paths and quirks that rules observed come
-    last, and only with `drafts`. With no `repo` it covers all repos. Global items are always
-    included.
+    last, and only with `drafts`. Findings come only with `kind="finding"`. With no `repo` it covers
+    all repos. Global items are always included.
     """
     with store.read(at) as reading:
         names = repo_names(reading)
@@ -159,10 +170,56 @@ def review(
         rows = [row for row in rows if drafts or not row["is_minor"]]
         for row in rows:
             row["conversations"] = repeated.get(row["id"], row["conversations"])
+            del row["version"]  # A skill's own column.
             row["repo_name"] = row["repo"] and repo_label(row["repo"], names)
-        cases = [msgspec.convert(row, Case) for row in rows]
-        _attach_grounds(reading, cases)
+        cases = _complete(reading, [msgspec.convert(row, Case) for row in rows])
     return Queue(waiting - minor, cases, minor)
+
+
+def case(store: Store, id: str) -> Case:
+    """Return any item that can be decided on, with its evidence and actions, even a decided one."""
+    with store.read() as reading:
+        [item] = find_items(reading, [id])
+        name = item.repo and repo_label(item.repo, repo_names(reading))
+        [found] = _complete(reading, [Case(**structs.asdict(item), repo_name=name)])
+    return found
+
+
+def decide(
+    store: Store,
+    id: str,
+    key: str,
+    *,
+    version: str,
+    text: str | None = None,
+    reason: str = "",
+    confirm: decisions.Confirm | None = None,
+) -> decisions.DecisionResult:
+    """Take the action with that `key` on a case, unless the case has changed since `version`.
+
+    `text` is for an edit. `confirm` sees any side effects first, and raises to stop it.
+    """
+    with store.read() as reading:
+        [item] = find_items(reading, [id])
+        [now] = _with_actions(reading, [Case(**structs.asdict(item))])
+    if now.version != version:
+        raise ConflictError(
+            f"{short(id)} has changed since it was shown, and is now {now.status}.",
+            "Nothing was decided.",
+        )
+    action = next((action for action in now.actions if action.key == key), None)
+    if action is None:
+        offered = ", ".join(f"{each.key} ({each.label})" for each in now.actions)
+        raise InvalidInputError(f"{short(id)} has no action {key!r}.", f"It has {offered}.")
+    if action.method == "approve":
+        shown, keep = action.shown, action.keep_wording
+        return decisions.approve(
+            store, *shown, reason=reason, keep_wording=keep, shown=shown, confirm=confirm
+        )
+    if action.method == "edit":
+        return decisions.edit(store, now.id, text, reason=reason, confirm=confirm)
+    retire = decisions.reject if action.method == "reject" else decisions.deprecate
+    return retire(store, now.id, reason=reason, confirm=confirm)
 
 
 def _repeated_preferences(reading: Reading, repo: str | None) -> dict[str, int]:
@@ -183,20 +240,42 @@ def quotes(reading: Reading, ids: list[str]) -> dict[str, list[Quote]]:
     return found
 
 
-def _attach_grounds(reading: Reading, cases: list[Case]) -> None:
-    evidence = quotes(reading, [case.id for case in cases])
-    rivals = find_items(reading, [id for case in cases for id in case.rivals or ()])
-    decided = {alias: case for case in cases if case.verdict for alias in case.aliases}
-    for decision in reading.fetch(Decision, _STANDING, aliases=list(decided)):
+def _complete(reading: Reading, cases: list[Case]) -> list[Case]:
+    evidence = quotes(reading, [each.id for each in cases])
+    decided = {alias: each for each in cases if each.verdict for alias in each.aliases}
+    for decision in reading.fetch(Decision, _STANDING, aliases=list(decided)) if decided else ():
         decided[decision.item].decisions.append(decision)
-    for case in cases:
-        case.evidence.extend(evidence[case.id])
-        case.against.extend(rival for rival in rivals if rival.id in (case.rivals or ()))
-        case.actions.extend(_actions(case))
+    for each in cases:
+        each.evidence.extend(evidence[each.id])
+    return _with_actions(reading, cases)
+
+
+def _with_actions(reading: Reading, cases: list[Case]) -> list[Case]:
+    rivals = find_items(reading, [id for each in cases for id in each.rivals or ()])
+    has_adopted = any((each.kind, each.status) == ("run", "active") for each in cases)
+    replaced = reading.column("FROM replaced_runs") if has_adopted else []
+    found = []
+    for each in cases:
+        each = structs.replace(each, status="superseded") if each.id in replaced else each
+        each.against.extend(rival for rival in rivals if rival.id in (each.rivals or ()))
+        each.actions.extend(_OWN_ACTIONS.get(each.kind, _actions)(each))
+        found.append(structs.replace(each, version=_version(each)))
+    return found
+
+
+def _version(case: Case) -> str:
+    states = [
+        (item.id, item.text, item.rewording, item.status, item.verdict)
+        for item in (case, *case.against)
+    ]
+    return sha256(msgspec.json.encode(states)).hexdigest()[:16]
 
 
 def _actions(case: Case) -> Iterator[ReviewAction]:
-    if case.concern != "stale":  # No approval brings it back while the code is gone.
+    is_active = case.status == "active"
+    is_settled = is_active and case.verdict == "approved" and case.freshness != "drifting"
+    is_gone = is_active and case.freshness == "stale"  # No approval brings back the code.
+    if case.rewording or not (is_settled or is_gone):
         label = "approve new wording" if case.rewording else "approve"
         label += ", superseding the other" if case.against else ""
         yield ReviewAction("a", label, "approve", {case.id: case.rewording or case.text})
@@ -206,7 +285,26 @@ def _actions(case: Case) -> Iterator[ReviewAction]:
         if case.against:
             shown = {item.id: item.text for item in (case, *case.against)}
             yield ReviewAction("b", "both hold", "approve", shown, keep_wording=True)
-    yield ReviewAction("r", "reject", "reject")
-    if case.kind != "run":  # It has no wording of its own to edit or to outgrow.
+    if case.status != "rejected":
+        yield ReviewAction("r", "reject", "reject")
+    if case.status != "deprecated":
         yield ReviewAction("d", "deprecate", "deprecate")
-        yield ReviewAction("e", "edit", "edit")
+    yield ReviewAction("e", "edit", "edit")
+
+
+def _verdicts_only(approve: str, reject: str) -> Callable[[Case], Iterator[ReviewAction]]:
+    """For a kind that has no wording of its own to edit or to outgrow."""
+
+    def actions(case: Case) -> Iterator[ReviewAction]:
+        if case.status != "active" or case.rewording:
+            yield ReviewAction("a", approve, "approve", {case.id: case.rewording or case.text})
+        if case.status != "rejected":
+            yield ReviewAction("r", reject, "reject")
+
+    return actions
+
+
+_OWN_ACTIONS = {
+    "run": _verdicts_only("adopt", "discard"),
+    "finding": _verdicts_only("confirm", "dismiss"),
+}

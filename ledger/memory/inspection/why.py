@@ -8,11 +8,20 @@ from msgspec.structs import replace
 from ledger.errors import NotFoundError
 from ledger.memory.blame.origins import Origin, commit_origin, origin_of
 from ledger.memory.inspection.show import details
-from ledger.projectors.engine.names import find
+from ledger.projectors.engine.names import Named, find
 from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.store import Point, Store
 
 MAX_DEPTH = 6
+
+_REVERT = """
+    WITH own AS (
+        SELECT writer, seq FROM known_events SEMI JOIN reverted USING (writer, seq)
+        WHERE id IN (SELECT event FROM item_events WHERE item = $id)
+    )
+    SELECT id FROM known_events WHERE id IN (SELECT id FROM switches_of(own))
+    ORDER BY clock DESC, seq DESC LIMIT 1
+"""
 
 
 class Reason(Struct):
@@ -30,7 +39,10 @@ class Reason(Struct):
 
 
 class Explanation(Struct, frozen=True):
-    """`reasons` are the events that make up the item, latest first."""
+    """`reasons` are the events that make up the item, latest first.
+
+    An item that was reverted is shown as it stood, with the id of the revert in `reverted_by`.
+    """
 
     id: str
     kind: str
@@ -38,6 +50,7 @@ class Explanation(Struct, frozen=True):
     reasons: list[Reason]
     omitted: int
     origin: Origin | None = None
+    reverted_by: str | None = None
 
 
 def why(store: Store, id: str, *, limit: int | None = 5, at: Point | None = None) -> Explanation:
@@ -57,7 +70,7 @@ def why(store: Store, id: str, *, limit: int | None = 5, at: Point | None = None
 
 def _explain(store: Store, id: str, limit: int | None, at: Point | None) -> Explanation:
     with store.read(at) as reading:
-        named = find(reading, id)
+        named, reverted_by = _find_even_if_reverted(reading, id)
         entries = reading.entries(
             EventRow,
             """FROM known_events
@@ -68,7 +81,22 @@ def _explain(store: Store, id: str, limit: int | None, at: Point | None) -> Expl
         reasons = [Reason(entry) for entry in entries[:limit]]
         trace(reading, reasons, limit)
         row = {} if named.kind == "event" else details(reading, named.id, named.kind)
-        return Explanation(named.id, named.kind, row, reasons, len(entries) - len(reasons))
+        omitted = len(entries) - len(reasons)
+        return Explanation(named.id, named.kind, row, reasons, omitted, reverted_by=reverted_by)
+
+
+def _find_even_if_reverted(reading: Reading, id: str) -> tuple[Named, str | None]:
+    try:
+        return find(reading, id), None
+    except NotFoundError:
+        # What a person reverted stays out of an agent's reach.
+        if reading.is_confined or not reading.has_any("history.events_switched"):
+            raise
+        reading.travel(reading.frontier, with_hidden=True)
+        named = find(reading, id)
+        for switch in reading.column(_REVERT, id=named.id):
+            return named, switch
+        raise
 
 
 def trace(reading: Reading, reasons: list[Reason], limit: int | None) -> None:

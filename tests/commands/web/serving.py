@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import httpx
 
 from ledger.commands.web.server import WebServer
+from ledger.memory.facts.words import subject_of
+from ledger.schemas.facts import FactStated
 
 PATIENCE_S = 120
 
@@ -20,6 +22,10 @@ def serving(ledger):
     finally:
         site.stop()
         thread.join()
+
+
+def drafts(ledger, texts):
+    ledger.log.append([FactStated(subject_of(text), text, "fact", "agent") for text in texts])
 
 
 def client_of(site):

@@ -1,31 +1,22 @@
 """The page in headless Chromium. Every step waits for what it expects, and never for a time."""
 
-import os
 import re
-import shutil
-from importlib.util import find_spec
 
 import pytest
 
 from ledger.schemas.findings import FindingReported
 from ledger.schemas.observations import ObservationRecorded
-from tests.commands.web.serving import PATIENCE_S
+from tests.commands.web.browsers import chromium, require
+from tests.commands.web.serving import PATIENCE_S, drafts
 from tests.models.scripted import Scripted
 from tests.pipeline import history
 from tests.pipeline.study.archives import POSTS, begin, echo
 from tests.transcripts import Transcript
 
-if not (
-    os.environ.get("LEDGER_TEST_BROWSER") or (shutil.which("chromium") and find_spec("playwright"))
-):
-    pytest.skip("needs chromium and playwright: see .ci/browser", allow_module_level=True)
+require("chromium")
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect  # noqa: E402
 
-FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync"),
-]
 MARKUP = (
     "<script>document.title='ran'</script> <img src=/planted onerror=\"document.title='ran'\"> "
     "[click](javascript:document.title='ran') ![pixel](/planted) <style>*{display:none}</style> "
@@ -36,8 +27,8 @@ expect.set_options(timeout=PATIENCE_S * 1000)
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
@@ -149,6 +140,157 @@ def test_a_replay_is_set_beside_what_is_in_use_and_adopted(ledger, tab, visit):
     assert list(history.facts(ledger)) == [new]
 
 
+def test_a_second_replay_shows_what_adopting_it_would_change_now(ledger, tab, visit):
+    history.add(ledger, "basket", "2026-03-01")
+    texts = {"a": "Pages load slowly on Mondays.", "b": "Invoices are sent from a queue."}
+    first, second = (
+        ledger.replay("harvest", model=history.model(history.lesson(text), identity=name)).run
+        for name, text in texts.items()
+    )
+    ledger.approve(first)
+    main = visit(f"runs/{second}")
+    expect(main.locator(".pairs del")).to_have_text(texts["a"])
+    main.get_by_role("button", name="Adopt").click()
+    expect(main.locator(".side .badge")).to_have_text("adopted")
+    expect(main.locator(".pairs del")).to_have_text(texts["a"])
+    expect(visit(f"runs/{first}").locator(".side .badge")).to_have_text("replaced")
+
+
+def test_side_effects_are_shown_before_a_decision_takes_hold(ledger, tab, visit):
+    ledger.remember("Releases go out on Tuesdays.")
+    drafts(ledger, ["Releases need a ticket."])
+    expect(visit("review").locator(".statement")).to_be_visible()
+    tab.keyboard.press("e")
+    tab.get_by_label("Text").fill("Releases go out on Thursdays.")
+    for answer, status in (("n", "active"), ("y", "contested")):
+        tab.get_by_label("Text").press("Enter")
+        expect(tab.locator("dialog")).to_contain_text("Tuesdays.active → contested")
+        tab.keyboard.press(answer)
+        expect(tab.locator("dialog")).to_have_count(0)
+        settled(tab)
+        assert ledger.sql("FROM facts WHERE 'Tuesdays' IN text")[0]["status"] == status
+    expect(tab.locator("#toast")).to_contain_text("Edited Releases go out on Thursdays.")
+
+
+def test_typed_text_outlasts_a_lost_connection(ledger, tab, visit):
+    drafts(ledger, ["Deploys need a ticket."])
+    expect(visit("review").locator(".statement")).to_be_visible()
+    tab.keyboard.press("e")
+    tab.get_by_label("Text").fill("Said better.")
+    tab.context.set_offline(True)
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#toast")).to_contain_text("does not answer")
+    tab.context.set_offline(False)
+    drafts(ledger, ["The cache lives in Redis."])
+    expect(tab.locator("h1")).to_have_text("2 waiting")
+    expect(tab.get_by_label("Text")).to_have_value("Said better.")
+    settled(tab)
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#toast")).to_contain_text("Edited Said better.")
+
+
+def test_a_case_that_is_decided_elsewhere_stays_with_a_notice_and_no_live_key(ledger, tab, visit):
+    drafts(ledger, ["Deploys need a ticket.", "The cache lives in Redis."])
+    first = ledger.review().cases[0]
+    main = visit("review")
+    expect(main.locator(".statement")).to_have_text(first.text)
+    tab.keyboard.press("e")
+    ledger.reject(first.id)
+    expect(main.locator(".notice")).to_contain_text("is now rejected")
+    for key in ("Enter", "Escape", "a"):
+        tab.keyboard.press(key)
+    settled(tab)
+    expect(main.locator(".statement")).to_have_text(first.text)
+    assert sorted(fact.status for fact in ledger.project("facts").data) == ["draft", "rejected"]
+
+
+def test_j_goes_on_past_the_first_fifty_cases(ledger, tab, visit):
+    drafts(ledger, [f"Note n{number}x holds." for number in range(55)])
+    last = ledger.review().cases[-1]
+    main = visit("review")
+    for presses, listed in ((45, 50), (20, 55)):
+        expect(main.locator(".queue a")).to_have_count(listed)
+        for _ in range(presses):
+            tab.keyboard.press("j")
+    expect(main.locator(".statement")).to_have_text(last.text)
+
+
+def test_any_point_in_the_url_gets_its_own_caption(ledger, tab, visit, tmp_path):
+    chat = Transcript("a1").user("From now on, always indent with tabs.").assistant("Yes.")
+    run = ledger.ingest(chat.save(tmp_path)).run
+    ledger.mark("a-mark-with-a-rather-long-name")
+    ledger.remember("Deploys need a ticket.")
+    captions = {
+        "a-mark-with-a-rather-long-name": "Mark “a-mark",
+        run: "After ingest",
+        ":2": "At :2",
+    }
+    for point, caption in captions.items():
+        visit(f"memory/facts?at={point}")
+        expect(tab.locator(".caption")).to_contain_text(caption)
+
+
+def test_the_calendar_keeps_its_day_in_another_repo_and_the_repo_stays(
+    ledger, tab, visit, tmp_path
+):
+    for name, days in (("shop", (1, 2, 9)), ("blog", (5,))):
+        for day in days:
+            Transcript(f"{name}{day}", day, f"/work/{name}").user("Hello there.").save(tmp_path)
+    ledger.ingest(tmp_path)
+    visit("memory?until=now")
+    expect(tab.locator(".caption")).to_contain_text("Up to now")
+    tab.get_by_label("Point in time").press("Home")
+    expect(tab.locator(".caption")).to_contain_text("Up to Mar 1, 2026")
+    for number in range(3):
+        Transcript(f"b{number}", 6, "/work/blog").user("Hello again.").save(tmp_path)
+    ledger.ingest(tmp_path)
+    menu = tab.get_by_label("Repo")
+    expect(menu.locator("option")).to_have_text(["blog", "shop", "All repos"])
+    expect(menu.locator("option:checked")).to_have_text("shop")
+    menu.select_option(label="blog")
+    expect(tab.locator(".caption")).to_contain_text("Up to Mar 1, 2026as the address")
+    tab.get_by_role("link", name="Skills").click()
+    expect(tab.locator(".caption")).to_contain_text("Now")
+
+
+def test_a_hit_opens_with_its_words_marked_and_back_returns_to_it(ledger, tab, visit, tmp_path):
+    chat = Transcript("a1")
+    for number in range(20):
+        chat.user(f"{'Filler line. ' * 900}\n\nThe zebras of case {number} are loose.")
+    ledger.ingest(chat.save(tmp_path))
+    main = visit("sessions")
+    expect(main.locator(".sessions")).to_be_visible()
+    tab.keyboard.type("/zebra")
+    expect(tab.get_by_role("searchbox")).to_have_value("zebra")
+    expect(main.locator("a.text")).to_have_count(20)
+    settled(tab)
+    main.locator("a.text").last.click()
+    expect(main.locator(".focus mark")).to_have_text("zebras")
+    expect(main.locator(".focus mark")).to_be_in_viewport()
+    tab.go_back()
+    expect(main.locator("a.text").last).to_be_in_viewport()
+
+
+def test_a_transcript_has_dates_and_shows_an_edit_as_a_diff(ledger, visit, tmp_path):
+    chat = Transcript("a1").user("Round once.")
+    chat.time = chat.time.replace(day=3)
+    edit = {"file_path": "/work/shop/cart.py", "old_string": "a\nb", "new_string": "a\nc"}
+    ledger.ingest(chat.call("Edit", **edit).result("Done.").save(tmp_path))
+    main = visit("sessions/a1")
+    expect(main.locator(".diff > *")).to_have_text(["a", "b", "c"])
+    expect(main.locator(".diff ins")).to_have_text("c")
+    expect(main.locator(".date")).to_contain_text(["March 1", "March 3"])
+
+
+def test_a_reverted_fact_says_so_and_links_to_the_revert(ledger, visit):
+    id = ledger.remember("Deploys need a ticket.")
+    revert = ledger.revert(id).id
+    main = visit(f"why/{id}")
+    expect(main.locator("article")).to_contain_text("Deploys need a ticket.reverted")
+    main.get_by_role("link", name="See the revert").click()
+    expect(main.locator("h1")).to_contain_text(revert)
+
+
 def test_a_study_and_its_replay_stand_side_by_side(ledger, visit):
     def doubt(request):
         reply = echo(request)
@@ -169,13 +311,18 @@ def test_a_study_and_its_replay_stand_side_by_side(ledger, visit):
     )
 
 
-def test_a_findings_page_quotes_the_checkout_and_says_what_to_do(ledger, visit):
+def test_a_findings_page_quotes_the_checkout_and_leads_to_a_decision(ledger, tab, visit):
     found = ("f1a2b3c4d5e6f708", "dead-code", "unused", "Unused function", "Delete it.", "low")
     ledger.log.append([FindingReported(*found, observed=("def old():",), draft="git rm old.py")])
     main = visit(f"why/{found[0]}")
     expect(main.locator("article blockquote")).to_have_text("def old():")
     expect(main.locator("article pre")).to_have_text("git rm old.py")
     expect(main).to_contain_text("Next: Delete it.")
+    main.get_by_role("link", name="Decide").click()
+    expect(main.locator(".actions button")).to_have_text(["Confirma", "Dismissr"])
+    tab.keyboard.press("r")
+    expect(main.locator(".actions button")).to_have_text(["Confirma"])
+    assert ledger.sql("SELECT status FROM findings") == [{"status": "dismissed"}]
 
 
 def test_markup_stays_text_in_search_transcripts_facts_and_lineage(ledger, tab, visit, tmp_path):
@@ -223,7 +370,7 @@ def test_nothing_shows_without_the_token_and_the_ticket_brings_it(ledger, tab, s
     expect(tab.locator("main")).to_contain_text("This page has no token")
     tab.goto(site.ticket_address)
     expect(tab.locator("main")).to_contain_text("Deploys need a ticket.")
-    assert tab.url == f"http://127.0.0.1:{site.port}/"
+    assert "ticket" not in tab.url
     assert tab.context.cookies() == []
     foreign = tab.request.get(tab.url, headers={"Host": "ledger.invalid"})
     assert foreign.status == 403

@@ -74,11 +74,28 @@ def test_long_transcripts_and_searches_are_paged(ledger, call, tmp_path):
     assert len({hit["id"] for page in hits for hit in page}) == 40
 
 
-def test_only_the_words_on_the_screen_can_be_approved(ledger, call):
+def test_only_the_case_on_the_screen_can_be_decided(ledger, call):
     id = ledger.remember("Deploys need a ticket.", origin="agent")
-    refusal = call("approve", status=400, shown={id: "Deploys are free."})
-    assert "re-worded" in refusal["message"]
-    assert ledger.review().waiting == 1
+    [case] = call("review")["cases"]
+    ledger.reject(id)
+    asked = {"id": id, "key": "e", "version": case["version"], "text": "Deploys are free."}
+    assert "now rejected" in call("decide", status=400, request="one", **asked)["message"]
+    assert ledger.case(id).status == "rejected"
+
+
+def test_a_write_whose_answer_was_lost_is_either_reported_or_never_made(ledger, call):
+    id = ledger.remember("Deploys need a ticket.", origin="agent")
+    asked = {"id": id, "key": "a", "version": ledger.case(id).version}
+    assert call("outcome", id="late") is None
+    call("decide", status=400, request="late", **asked)
+    assert call("decide", request="lost", **asked) == call("outcome", id="lost")
+
+
+def test_repos_go_by_the_shortest_name_that_tells_them_apart(ledger, call):
+    repos = ["example.com/acme/shop", "example.com/acme/docs", "example.com/other/docs"]
+    for repo in repos:
+        ledger.remember("Deploys need a ticket.", repo=repo)
+    assert {repo["name"] for repo in call("overview")["repos"]} == {"shop", *repos[1:]}
 
 
 def test_a_finding_comes_under_its_kind_with_its_place_and_next_step(ledger, call):

@@ -12,7 +12,7 @@ from tests.commands.web.serving import PATIENCE_S
 
 def test_no_call_is_answered_without_the_token(client, site):
     for authorization in ("", "Bearer", f"Bearer {site.keys.ticket}", "Bearer é".encode()):
-        for name in (*CALLS, "stamp"):
+        for name in (*CALLS, "stamp", "outcome"):
             response = client.post(f"/api/{name}", headers={"Authorization": authorization})
             assert response.status_code == 401
 
@@ -90,7 +90,7 @@ def test_the_example_is_served_and_then_removed(ledger, tmp_path, monkeypatch):
                 headers={"Authorization": f"Bearer {token}"},
                 timeout=PATIENCE_S,
                 trust_env=False,
-            ).json()["page"]["rows"]
+            ).json()["cases"]
             assert queue
             assert all(case["evidence"] for case in queue if case["kind"] == "fact")
             assert list(tmp_path.glob("ledger-example-*"))

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { h, heading, inline, select, utcDay } from "../dom.js";
 import { chart, compact, shares } from "../plot.js";
-import { changed, to } from "../route.js";
+import { changed, go, to } from "../route.js";
 
 export const title = "Charts";
 
@@ -31,7 +31,7 @@ export function draw({ activity, freshness, steps, curves, studies }, route) {
   const choices = studies.map(({ key, name }) => [key, name]);
   const picker = (label, parameter, none) =>
     select(label, [["", none], ...choices], route[parameter], (key) =>
-      location.assign(changed({ [parameter]: key })));
+      go(changed({ [parameter]: key })));
   return [
     totals(activity),
     h(".charts", knowledge(activity.knowledge), work(activity.work), staleness(freshness)),

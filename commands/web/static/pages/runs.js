@@ -2,25 +2,35 @@
 
 import { call } from "../api.js";
 import { decide } from "../deciding.js";
-import { badge, empty, h, heading, idLink, meta, minute, number, pager, select, words } from "../dom.js";
-import { changed } from "../route.js";
+import {
+  actionButtons, badge, empty, h, heading, idLink, meta, minute, number, pager, select, words,
+} from "../dom.js";
+import { changed, go } from "../route.js";
 
 export const title = "Runs";
+export const inRepo = true;
 
-const STATES = { draft: "candidate", active: "adopted", rejected: "discarded" };
+const STATES = { draft: "candidate", active: "adopted", rejected: "discarded", superseded: "replaced" };
 const FIGURES = {
   entries: "Entries", input_tokens: "Tokens in", output_tokens: "Tokens out", failed: "Failed",
   approved: "You approved", rejected: "You rejected",
 };
 
 export async function load(route, world) {
-  const runs = await world.once("runs");
+  const runs = await world.once("runs", { repo: world.repo });
   const run = route.subject ?? (runs.find(({ status }) => status === "draft") ?? runs[0])?.id;
   if (!run) return { runs };
-  return { runs, run, ...(await call("compare", { run, against: route.against, page: +route.page || 1 })) };
+  const found = await call("compare", { run, against: route.against, repo: world.repo, page: +route.page || 1 });
+  const caseOf = ({ run: id }) => runs.find((each) => each.id === id)?.status && world.once("case", { id });
+  return { runs, run, ...found, cases: await Promise.all(found.sides.map(caseOf)) };
 }
 
-export function draw({ runs, run, sides, counts, page }, route) {
+/** The route names the run, so that the page stays with it once it is decided. */
+export const settle = ({ run }, route) => run && !route.subject && changed({ subject: run });
+export const covers = ({ run }, loaded, route) =>
+  !loaded.subject && route.subject === run && ["repo", "against", "page"].every((key) => loaded[key] === route[key]);
+
+export function draw({ runs, run, sides, cases, counts, page }, route, world) {
   if (!run) {
     return empty("No runs to compare",
       "`ledger derive` builds summaries, and `ledger replay` tries another model or prompt.");
@@ -30,42 +40,37 @@ export function draw({ runs, run, sides, counts, page }, route) {
   // Claims compare only with claims.
   const isBatch = (id) => runs.some((one) => one.id === id && one.study);
   const rivals = runs.filter(({ id, study }) => id !== run && Boolean(study) === isBatch(run));
-  const go = (changes) => location.assign(changed({ subject: run, ...changes }));
+  const open = (changes) => go(changed(changes));
+  const baseline = !cases[1] || cases[1].status === "active" ? "What it replaced" : "What is in use now";
   const pickers = [
-    select("Earlier run", [["", "What was in use before"], ...rivals.map(choice)], route.against, (against) => go({ against })),
+    select("Earlier run", [["", baseline], ...rivals.map(choice)], route.against, (against) => open({ against })),
     select("Later run", runs.map(choice), run, (subject) =>
-      go({ subject, against: isBatch(subject) === isBatch(run) && route.against })),
+      open({ subject, against: isBatch(subject) === isBatch(run) && route.against })),
   ];
   const tallies = Object.entries(counts).map(([name, count]) => h(`span.tally.${name}`, `${number(count)} ${name}`));
   return [
     heading("Compare runs", h(".summary", tallies)),
-    h(".sides", sides.map((side, index) =>
-      card(side, runs.find(({ id }) => id === side.run), pickers[index], run))),
-    page.rows.length ? h("article.card.pairs", page.rows.map(pair)) : empty("These two came to the same"),
+    h(".sides", sides.map((side, index) => card(side, cases[index], pickers[index]))),
+    page.rows.length ? h("article.card.pairs", page.rows.map((row) => pair(row, world))) : empty("These two came to the same"),
     pager(page),
   ];
 }
 
-function card(side, run, picker, subject) {
-  const stay = () => history.replaceState(null, "", changed({ subject }));
-  const adopt = () => decide("approve", { shown: { [run.id]: run.text } }, "Adopted.", stay);
-  const discard = () => decide("retire", { id: run.id, how: "reject" }, "Discarded.", stay);
+function card(side, candidate, picker) {
   return h("section.card.side",
     picker,
-    meta(run?.status && badge(STATES[run.status] ?? run.status), side.models.join(", "),
+    meta(candidate && badge(STATES[candidate.status] ?? candidate.status), side.models.join(", "),
       side.duration_ms > 0 && `${(side.duration_ms / 1000).toFixed(1)} s`),
-    run?.text && h("p", run.text),
-    run?.status && h(".actions",
-      run.status !== "active" && h("button.primary", { onclick: adopt }, "Adopt"),
-      run.status !== "rejected" && h("button", { onclick: discard }, "Discard")),
+    candidate && h("p", candidate.text),
+    candidate && h(".actions", actionButtons(candidate, (action) => decide(candidate, action), { withKeys: false })),
     h("dl.figures", Object.entries(FIGURES).map(([name, label]) =>
       h("div", h("dt", label), h("dd", number(side[name]))))));
 }
 
-function pair({ sides, verdicts, words: parts }) {
+function pair({ sides, verdicts, words: parts }, world) {
   return h(".sides", sides.map((entry, index) => entry
     ? h("div",
-        meta(entry.kind, idLink(entry.id), verdicts[index] && badge(verdicts[index])),
+        meta(entry.kind, world.among(entry.repo), idLink(entry.id), verdicts[index] && badge(verdicts[index])),
         h("p.text", words(parts, index ? "delete" : "insert")))
     : h(".absent")));
 }

@@ -2,9 +2,10 @@
 
 import { call } from "../api.js";
 import { badge, day, empty, fill, h, idLink, meta, pager, tabs } from "../dom.js";
-import { changed, here, replace, to } from "../route.js";
+import { changed, go, here, replace, to } from "../route.js";
 
 export const title = "Search";
+export const drawsInPassing = true;
 
 const TYPING_MS = 200;
 const KINDS = [
@@ -22,19 +23,26 @@ const field = h("input", {
   },
 });
 const kinds = h("div");
-const bar = h(".searchbar", field, kinds);
+let isArriving = false;
+const bar = h(".searchbar", { onshown: takeKeys }, field, kinds);
+
+/** Within the key press that brings the field, so that no letter after it is lost. */
+function takeKeys() {
+  if (isArriving) field.focus({ preventScroll: true });
+  isArriving = false;
+}
 
 function ask() {
   timer = null;
   if (here().name === "search") replace(changed({ q: field.value }));
 }
 
-export const begin = () => (field.isConnected ? field.select() : location.assign(to("search")));
+export const begin = () => (field.isConnected ? field.select() : go(to("search")));
 
-export function controls(route) {
+export function controls(_, route) {
   if (!timer) field.value = here().q ?? "";
   fill(kinds, tabs(KINDS.map(([kind, label]) => [kind, label, changed({ kind })]), route.kind));
-  if (!field.isConnected) setTimeout(() => field.focus({ preventScroll: true }));
+  isArriving = !field.isConnected && !route.q;
   return bar;
 }
 
@@ -49,19 +57,21 @@ export function draw(page, route, world) {
   if (!page.rows.length) {
     return empty("Nothing matches", `Try other words${world.repo ? ", or choose All repos above" : ""}.`);
   }
-  return [h("article.card.hits", page.rows.map(hit)), pager(page)];
+  return [h("article.card.hits", page.rows.map((found) => hit(found, world))), pager(page)];
 }
 
-function hit(found) {
+function hit(found, world) {
   const isTurn = found.session_id && found.id.includes(":");
-  const href = isTurn ? to("sessions", found.session_id, { focus: found.id }) : to("why", found.id);
+  const matched = found.highlights.map((span) => [...found.excerpt].slice(...span).join("").toLowerCase());
+  const turn = { focus: found.id, words: [...new Set(matched)].join(" ") };
+  const href = isTurn ? to("sessions", found.session_id, turn) : to("why", found.id);
   const who = found.lesson
     ? `lesson (${found.lesson}), said by the ${found.role}`
     : found.name ?? found.role ?? found.kind;
   const later = found.replacement;
   return h(".row",
     h(".body",
-      meta(h("strong", who), found.title, day(found.time), found.changed),
+      meta(h("strong", who), world.among(found.repo), found.title, day(found.time), found.changed),
       h("a.text", { href, "data-kind": found.kind }, highlighted(found)),
       later && h("p", h("strong", "Later "), idLink(later.id), " ", later.text)),
     badge(found.kind === "error" ? "failed" : found.status),

@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { badge, capital, counted, day, h, heading, idLink, inline, meta, prose, short } from "../dom.js";
 import { lineage } from "../lineage.js";
 import { changed, to } from "../route.js";
-import { pointOf } from "./memory.js";
+import { pointOf } from "../timeline.js";
 
 export const title = "Evidence";
 
@@ -21,18 +21,23 @@ const findingParts = ({ path, line, evidence, action, draft }) => [
   draft && prose([["pre", [draft]]]),
 ];
 
-export function draw({ id, kind, details: item, prose: text, reasons, omitted }, route) {
+export function draw(found, route, world) {
+  const { id, kind, details: item, prose: text, reasons, omitted, reverted_by: revert } = found;
   const more = changed({ page: (+route.page || 1) + 1 });
   return h(".why",
     heading(`${capital(kind)} ${short(id)}`,
       h(".summary",
         route.at && ["As the ledger knew it then.", h("a", { href: changed({ at: null }) }, "Show it now")],
-        kind === "session" && h("a.button", { href: to("sessions", id) }, "Read the transcript"))),
+        kind === "session" && h("a.button", { href: to("sessions", id) }, "Read the transcript"),
+        found.is_decidable &&
+          h("a.button.primary", { href: to("review", null, { item: id }) }, item.verdict ? "Change the decision" : "Decide"))),
+    revert && h("p.notice", "This was reverted, and is shown as it stood. ", h("a", { href: to("why", revert) }, "See the revert")),
     text.length > 0 && h("article.card.case",
       h(".statement", prose(text)),
       kind === "finding" && findingParts(item),
-      meta(badge(item.status), badge(item.severity), badge(item.freshness),
-        item.category ?? item.section, item.repo,
+      item.freshness_reason && h("p.text", h("strong", `${capital(item.freshness)}: `), inline(item.freshness_reason)),
+      meta(badge(revert ? "reverted" : item.status), badge(item.severity), badge(item.freshness),
+        item.category ?? item.section, world.nameOf(item.repo),
         typeof item.confidence === "number" && `confidence ${Math.round(100 * item.confidence)}%`,
         item.conversations > 0 && counted(item.conversations, "conversation"),
         item.last_seen && `last seen ${day(item.last_seen)}`,
