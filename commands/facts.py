@@ -9,7 +9,7 @@ from ledger.api import Ledger
 from ledger.commands import options
 from ledger.commands.output import note, present
 from ledger.commands.parameters import Argument, Option
-from ledger.commands.review_text import SUMMARY_CHARS, listing, outcome_text
+from ledger.commands.review_text import SUMMARY_CHARS, listing, outcome_text, side_effects_text
 from ledger.projectors.briefing import repo_names
 from ledger.schemas.facts import Category
 from ledger.sources.repos.checkouts import FOLDER_PREFIX, repo_label
@@ -189,6 +189,8 @@ def edit(
 def _report(outcome: "DecisionResult", as_json: bool) -> None:
     present(outcome, as_json, outcome_text)
     if not as_json:
+        if outcome.side_effects:
+            note(side_effects_text(outcome.side_effects))
         note(f"`ledger revert {outcome.id}` undoes this.")
 
 

@@ -7,7 +7,7 @@ import typer
 
 from ledger.api import Ledger
 from ledger.commands.output import inert, note, say
-from ledger.commands.review_text import card, side_effects_text, summary
+from ledger.commands.review_text import card, outcome_text, side_effects_text
 from ledger.errors import LedgerError
 from ledger.text.formats import counted
 
@@ -69,7 +69,7 @@ class TerminalReview:
             )
         self.steps.append((self.cases.pop(0), outcome))
         if outcome:
-            say("\n".join(map(summary, outcome.items)))
+            say(outcome_text(outcome))
             if case.against or key == "e" or outcome.side_effects:
                 self._reload()
 

@@ -58,8 +58,7 @@ def card(case: "Case") -> str:
 
 
 def outcome_text(outcome: "DecisionResult") -> str:
-    effects = [side_effects_text(outcome.side_effects)] if outcome.side_effects else []
-    return "\n".join([*map(summary, outcome.items), *effects])
+    return "\n".join(map(summary, outcome.items))
 
 
 def side_effects_text(effects: "list[SideEffect]") -> str:

@@ -23,7 +23,9 @@ def test_remember_says_what_it_displaced_and_prints_only_the_id(cli):
     old = cli("remember", "We use poetry.").out
     said = cli("remember", "We moved to uv.")
     assert said.err.endswith(f"Supersedes {old[:8]}: We use poetry.\n")
-    assert cli("reject", said.out.strip()).out == f"{said.out[:8]}  rejected  We moved to uv.\n"
+    rejected = cli("reject", said.out.strip())
+    assert rejected.out == f"{said.out[:8]}  rejected  We moved to uv.\n"
+    assert "superseded -> active  We use poetry." in rejected.err
 
 
 def test_the_queue_takes_one_key_a_case(ledger, derive, statuses, monkeypatch):
