@@ -56,7 +56,8 @@ class Conversation(Struct, frozen=True, array_like=True):
 
 
 class Call(Struct, frozen=True, array_like=True):
-    """`session` may be a subagent of `conversation`. A reason `is_specific` if it names code."""
+    """`session` may be a subagent of `conversation`. A reason that `is_specific` names the code,
+    and is of use to whoever changes it later."""
 
     kind: CallKind
     conversation: str

@@ -54,6 +54,8 @@ _LOOKS = re.compile(
     r"(?:let me|let's|i'll|need to)(?: \w+)? (?:check|look|read|see|verify|run|find|search|try"
     r"|investigate|understand|examine|explore|debug|re-read|confirm|commit|push)\b|\?\W*$"
 )
+_CONTRASTS = r"instead of|rather than|no longer"
+_NARRATES = r"\b(?:let me|i'll|i've|i(?: also)? need to|on line \d)"
 _STATES_PURPOSE = re.compile(r"(?i)#+ *(?:context|problem|why|motivation|background|root cause)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\d\.) +(?=[^a-z])")
 _MARKUP = re.compile(r"^\W*?(?:[-*+•]|\d+[.)]) +|\*\*")
@@ -87,6 +89,13 @@ class _Explanation:
         return set(terms(self.said.text)) - _NO_SUBJECT
 
     @cached_property
+    def is_lasting(self) -> bool:
+        """It says why, and is no account of the next step or of what replaced what."""
+        text = self.said.text.lower()
+        is_why = self.is_purpose or _EXPLAINS.search(re.sub(_CONTRASTS, "", text))
+        return bool(is_why) and not re.search(_NARRATES, text)
+
+    @cached_property
     def symbols(self) -> set[str]:
         return {*symbols_in(self.said.text), *re.findall(r"`(\w{4,})(?:\(\))?`", self.said.text)}
 
@@ -116,7 +125,7 @@ class Motives:
         return self._requests[index]
 
     def reason(self, index: int, name: str, code: str) -> tuple[Said | None, bool]:
-        """Why `code` went into the file of that name, and whether those words name the code."""
+        """Why `code` went into the file of that name, and whether that is worth telling later."""
         code = code[:MAX_READ_CHARS]
         words = set(re.findall(r"\w{4,}", code))
         own_terms: set[str] | None = None
@@ -132,7 +141,7 @@ class Motives:
             nearness = 2.5 / (1 + distance) if distance >= 0 else 0.3
             score = min(named, 2) + 4 * share + nearness + 1.5 * each.is_purpose
             if shared and score > best:
-                best, chosen = score, (each.said, bool(named) or share >= 0.4)
+                best, chosen = score, (each.said, each.is_lasting and (named > 0 or share >= 0.4))
         return chosen
 
     def _around(self, index: int) -> list[_Explanation]:
