@@ -106,7 +106,7 @@ class Ledger(Store):
 
         if not reach.is_confined(self):
             return nullcontext()
-        return reading.confined(reach.readable(self, repo_names(reading)))
+        return reading.confined(reach.readable(self, repo_names(reading)), self.home)
 
     # Record
     append = ledger.memory.intake.append.append

@@ -77,7 +77,6 @@ _UNKNOWN_TYPES = """
 def status(store: Store, *, at: Point | None = None) -> Status:
     """Return totals by source, status and repo, and any problems that need attention."""
     with store.read(at) as reading:
-        reading.copy("facts")
         counts = reading.execute
         return Status(
             home=str(store.home.root),

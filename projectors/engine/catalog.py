@@ -93,6 +93,10 @@ def sources(name: str) -> frozenset[str]:
     return frozenset(found)
 
 
+def sources_of(query: str) -> frozenset[str]:
+    return frozenset[str]().union(*map(sources, _mentions().keys() & _NAME.findall(query)))
+
+
 @cache
 def _mentions() -> dict[str, set[str]]:
     """The words in the definitions of each view and macro."""

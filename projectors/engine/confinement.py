@@ -1,7 +1,7 @@
 """The views as an agent sees them: made from the events of some repos, and the global facts.
 
-The whole schema is set up a second time, in memory, with each history table as a filtered view of
-the real one. So no projector, command or query needs code of its own to stay within bounds.
+The whole schema is set up a second time, with each history table as a filtered view of the real
+one. So no projector, command or query needs code of its own to stay within bounds.
 
 An event is shown if the fields of its type tie it to one of the repos. One of a type with no such
 field is hidden, unless it is listed here.
@@ -9,10 +9,16 @@ field is hidden, unless it is listed here.
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import duckdb
 from duckdb import DuckDBPyConnection
 
+from ledger.home import Home
 from ledger.projectors.engine import catalog
+from ledger.projectors.engine.connections import attach, transaction
 from ledger.projectors.engine.tables import Table
 
 _STORED_TABLE = re.compile(r"CREATE TABLE (history\.\w+|hidden|progress)\b[^;]*;")
@@ -68,7 +74,7 @@ _IS_FOREIGN = f"repo IS NULL AND coalesce(NOT {_OWN_SESSION}, false)"
 _REWORDED = "(SELECT alias FROM global_facts WHERE is_reworded)"
 _MASKS = {
     # A global fact that was learned elsewhere shows the words that are served, and no others.
-    "fact.stated": f"""
+    "history.fact_stated": f"""
         if(coalesce({_OWN_SESSION}, {_OWN_REPO}, false), evidence, {_NO_QUOTES}) AS evidence,
         if({_IS_FOREIGN}, {_SERVED}.text, text) AS text,
         if({_IS_FOREIGN}, {_SERVED}.origin, origin) AS origin,
@@ -77,53 +83,91 @@ _MASKS = {
         if({_IS_FOREIGN} AND text <> {_SERVED}.text, [], cues) AS cues
     """,
     # Nor do the first words of a draft show, if a person approved it only in others.
-    "item.decided": f"""if(
+    "history.item_decided": f"""if(
         item IN {_REWORDED}, (SELECT any_value(shared.text) FROM global_facts AS shared
                               WHERE alias = item), text
     ) AS text""",
-    "facts.merged": f"if(item IN {_REWORDED}, {_NO_QUOTES}, evidence) AS evidence",
-    "conflict.found": f"""
+    "history.facts_merged": f"if(item IN {_REWORDED}, {_NO_QUOTES}, evidence) AS evidence",
+    "history.conflict_found": f"""
         if(item IN {_REWORDED} OR rival IN {_REWORDED}, {_NO_QUOTES}, evidence) AS evidence
     """,
-    "run.started": "[]::VARCHAR[] AS inputs",
-    "versions.chosen": """coalesce((
+    "history.run_started": "[]::VARCHAR[] AS inputs",
+    "history.versions_chosen": """coalesce((
         SELECT list(choice) FROM (SELECT unnest(choices) AS choice)
         WHERE choice.artifact IN (FROM own_items)
     ), []) AS choices""",
+    "history.outlines": f"{_NO_QUOTES} AS evidence",
 }
+_COPIED = ("hidden", *(name for name in _MASKS if name != "history.outlines"))
+"""Small, and costly to plan at each of their many mentions."""
 _FACT_ID_OF_MASKED = """
     CREATE OR REPLACE MACRO fact_id(repo, agent, subject) AS
         if(subject ^@ 'id:', subject[4:], store.main.fact_id(repo, agent, subject));
 """
 
 
-def confine(connection: DuckDBPyConnection, repos: Collection[str]) -> None:
-    """`repos` has every name of the repos to show. `release` must follow."""
+def confine(
+    connection: DuckDBPyConnection, repos: Collection[str], filled: Collection[str], home: Home
+) -> None:
+    """`repos` has every name of the repos to show, and `filled` the tables that have rows.
+
+    `release` must follow.
+    """
     connection.execute(
         "CREATE TEMPORARY TABLE own_repos AS SELECT unnest(?::VARCHAR[]) AS repo", [list(repos)]
     )
     connection.execute(_OWNED)
-    tables = catalog.tables().values()
-    shown = " UNION ALL ".join(
-        f"SELECT writer, seq FROM store.history.{table.name} WHERE {_condition(table)}"
-        for table in tables
+    shown = "".join(
+        f" UNION ALL SELECT writer, seq FROM store.history.{table.name} WHERE {_condition(table)}"
+        for table in catalog.tables().values()
+        if f"history.{table.name}" in filled
     )
     connection.execute(
-        f"""CREATE TEMPORARY TABLE own_events AS {shown}
-            UNION ALL SELECT writer, seq FROM store.history.unread"""
+        f"CREATE TEMPORARY TABLE own_events AS SELECT writer, seq FROM store.history.unread {shown}"
     )
-    masks = {f"history.{table.name}": _MASKS.get(table.type) for table in tables}
-    masks["history.outlines"] = f"{_NO_QUOTES} AS evidence"
+    for name in _COPIED:
+        is_empty = name != "hidden" and name not in filled
+        rows = f"FROM store.{name} LIMIT 0" if is_empty else _own_rows(name)
+        connection.execute(f"CREATE TEMPORARY TABLE {_copy_of(name)} AS {rows}")
+    _use_schema(connection, home)
 
+
+def _own_rows(name: str) -> str:
+    columns = f"* REPLACE ({mask})" if (mask := _MASKS.get(name)) else "*"
+    rows = "LIMIT 0" if name == "progress" else "SEMI JOIN own_events USING (writer, seq)"
+    return f"SELECT {columns} FROM store.{name if '.' in name else f'main.{name}'} {rows}"
+
+
+def _copy_of(name: str) -> str:
+    return f"own_{name.removeprefix('history.')}"
+
+
+def _schema() -> str:
     def filtered(table: re.Match[str]) -> str:
         name = table[1]
-        columns = f"* REPLACE ({mask})" if (mask := masks.get(name)) else "*"
-        rows = "LIMIT 0" if name == "progress" else "SEMI JOIN own_events USING (writer, seq)"
-        source = f"store.{name}" if "." in name else f"store.main.{name}"
-        return f"CREATE VIEW {name} WITH (DEFER_BINDING) AS SELECT {columns} FROM {source} {rows};"
+        rows = f"FROM {_copy_of(name)}" if name in _COPIED else _own_rows(name)
+        return f"CREATE VIEW {name} WITH (DEFER_BINDING) AS {rows};"
 
-    connection.execute("ATTACH ':memory:' AS confined; USE confined")
-    connection.execute(_STORED_TABLE.sub(filtered, catalog.schema()) + _FACT_ID_OF_MASKED)
+    return _STORED_TABLE.sub(filtered, catalog.schema()) + _FACT_ID_OF_MASKED
+
+
+def _use_schema(connection: DuckDBPyConnection, home: Home) -> None:
+    """It holds no rows and is the same for all agents, so a file spares parsing it each time."""
+    path = home.views / f"confined-{catalog.fingerprint()[-16:]}.duckdb"
+    with suppress(duckdb.Error):
+        return attach(connection, path, "(READ_ONLY)", name="confined")
+    with suppress(duckdb.Error, OSError), TemporaryDirectory(dir=home.views) as folder:
+        attach(connection, staging := Path(folder, path.name), name="confined")
+        with transaction(connection):
+            connection.execute(_schema())
+        release(connection)
+        for outdated in {*home.views.glob("confined-*.duckdb")} - {path}:
+            outdated.unlink(missing_ok=True)
+        return attach(connection, staging.replace(path), "(READ_ONLY)", name="confined")
+    release(connection)  # There is no home yet, or it cannot be written to.
+    attach(connection, ":memory:", "", name="confined")
+    connection.execute(_schema())
+    return None
 
 
 def release(connection: DuckDBPyConnection) -> None:

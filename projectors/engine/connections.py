@@ -20,6 +20,9 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
+# Small row groups bound what one more event rewrites. A journal would write it all twice, to guard
+# what the log can give again.
+WRITING = "(ROW_GROUP_SIZE 16384, RECOVERY_MODE 'no_wal_writes')"
 _SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 _STORAGE_FAILURES = (
     duckdb.FatalException,
@@ -53,6 +56,24 @@ def connect(folder: Path, *, is_parallel: bool) -> Iterator[DuckDBPyConnection]:
         instance.execute("SET threads = 1")  # With no thread of its own, it is safe to fork.
         _idle.clear()
         _idle[owner] = instance
+
+
+def attach(
+    connection: DuckDBPyConnection, path: Path | str, options: str = WRITING, name: str = "store"
+) -> None:
+    quoted = str(path).replace("'", "''")
+    connection.execute(f"ATTACH '{quoted}' AS {name} {options}; USE {name}")
+
+
+@contextmanager
+def transaction(connection: DuckDBPyConnection) -> Iterator[None]:
+    connection.begin()
+    try:
+        yield
+    except BaseException:
+        connection.rollback()
+        raise
+    connection.commit()
 
 
 def side_by_side(

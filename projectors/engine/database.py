@@ -21,15 +21,12 @@ from ledger.log import segments
 from ledger.log.erasure import blank
 from ledger.log.log import Log
 from ledger.projectors.engine import catalog, materialized
-from ledger.projectors.engine.connections import connect
+from ledger.projectors.engine.connections import WRITING, attach, connect, transaction
 from ledger.projectors.engine.loader import PendingErasureError, load
 from ledger.projectors.engine.memory import checkpoint, memory_limit
 from ledger.projectors.engine.position import ViewPosition, read_position, write_position
 from ledger.projectors.engine.reader import Reading
 
-# Small row groups bound what one more event rewrites. A journal would write it all twice, to guard
-# what the log can give again.
-_WRITING = "(ROW_GROUP_SIZE 16384, RECOVERY_MODE 'no_wal_writes')"
 SMALL_LOG_BYTES = 8_000_000
 """Up to here, to share a query between threads costs more than it saves."""
 _this_thread = threading.local()
@@ -124,7 +121,7 @@ class Database:
         with (
             suppress(duckdb.Error, DamagedLogError),
             memory_limit(connection, self.home),
-            self._opened(connection, _WRITING) as progress,
+            self._opened(connection, WRITING) as progress,
         ):
             if progress is None:
                 return False
@@ -147,7 +144,7 @@ class Database:
     def _update(
         self, connection: DuckDBPyConnection, start: ViewPosition, materialize: Collection[str]
     ) -> None:
-        with _transaction(connection):
+        with transaction(connection):
             reached = load(connection, self.log, start)
         materialized.save(connection, materialize, reached.materialized)
         checkpoint(connection)  # Detaching would too, but might keep a failure to itself.
@@ -157,11 +154,11 @@ class Database:
         self, connection: DuckDBPyConnection, options: str
     ) -> Iterator[ViewPosition | None]:
         """Attach the file and yield its progress, or None if it is absent, corrupt or outdated."""
-        with self.home.lock("views", shared=options != _WRITING):
+        with self.home.lock("views", shared=options != WRITING):
             try:
                 position = _attach_views(connection, self.path, options)
                 _last_read.clear()
-                if position and options != _WRITING:
+                if position and options != WRITING:
                     _last_read[_version(self.path)] = position
                 yield position
             finally:
@@ -170,8 +167,8 @@ class Database:
 
 def create(connection: DuckDBPyConnection, path: Path | None) -> ViewPosition:
     """Attach new views that hold no event: in a file, or else in memory."""
-    attach(connection, path or ":memory:", _WRITING if path else "")
-    with _transaction(connection):
+    attach(connection, path or ":memory:", WRITING if path else "")
+    with transaction(connection):
         connection.execute(catalog.schema())
         write_position(connection, start := ViewPosition())
     return start
@@ -199,24 +196,8 @@ def _attach_views(connection: DuckDBPyConnection, path: Path, options: str) -> V
     return None
 
 
-def attach(connection: DuckDBPyConnection, path: Path | str, options: str = _WRITING) -> None:
-    quoted = str(path).replace("'", "''")
-    connection.execute(f"ATTACH '{quoted}' AS store {options}; USE store")
-
-
 def _detach(connection: DuckDBPyConnection) -> None:
     connection.execute("USE memory; DETACH DATABASE IF EXISTS store")
-
-
-@contextmanager
-def _transaction(connection: DuckDBPyConnection) -> Iterator[None]:
-    connection.begin()
-    try:
-        yield
-    except BaseException:
-        connection.rollback()
-        raise
-    connection.commit()
 
 
 def _journal(path: Path) -> Path:

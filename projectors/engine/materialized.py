@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 FOUNDATIONS = ("repo_aliases", "adopted_versions", "fact_aliases")
 """Most other views mention these, often several times, and DuckDB plans each mention afresh."""
+SHARED = (*FOUNDATIONS, "repo_lookup", "facts")
+"""A reading that has no saved rows of these copies each when a query first needs it."""
 _FACTS = ("facts", "machine_facts")
 """They take about as long to save as all that follow them."""
 FOR_DECISIONS = (

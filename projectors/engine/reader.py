@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 from msgspec import Struct
 
+from ledger.home import Home
 from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.position import ViewPosition
 from ledger.schemas.base import Event, Frontier, type_name
@@ -52,6 +53,7 @@ class Reading:
         self._position = position
         self._kept_views: Sequence[str] = position.materialized
         self._shadows: dict[str, str] = {}
+        self._shows_what_counts = True
         self._use_kept_views()
 
     def on(self, connection: "DuckDBPyConnection") -> "Reading":
@@ -69,28 +71,38 @@ class Reading:
         return f"{self.generation}+{changes}"
 
     @contextmanager
-    def confined(self, repos: Collection[str]) -> Iterator[None]:
+    def confined(self, repos: Collection[str], home: Home) -> Iterator[None]:
         """From here on, show only what was recorded under these names, and the global facts."""
         from ledger.projectors.engine import confinement
 
         try:
-            confinement.confine(self.connection, repos)
+            self._copy_what_is_shared("FROM shared_facts")
+            confinement.confine(self.connection, repos, self._position.changes, home)
             self.is_confined, self._kept_views = True, ()
             self._stand_at(self.head)
-            for view in materialized.FOUNDATIONS:
-                self.copy(view)
             yield
         finally:
             confinement.release(self.connection)
 
     def copy(self, view: str) -> None:
         """Until the next `travel`, queries read one copy of an expensive view."""
+        self._copy_what_is_shared(view)
         if view not in self._shadows:
             self._shadow(view, f"FROM {view}")
 
+    def _copy_what_is_shared(self, query: str) -> None:
+        """Where no saved rows stand in, DuckDB would plan each mention of such a view afresh."""
+        if missing := [view for view in materialized.SHARED if view not in self._shadows]:
+            used = catalog.sources_of(query)
+            for view in filter(used.__contains__, missing):
+                self._shadow(view, f"FROM {view}")
+
     def travel(self, frontier: Frontier, *, with_hidden: bool = False) -> None:
         """Show every view as it was at `frontier`; `with_hidden` adds what does not count."""
+        if frontier == self.frontier and self._shows_what_counts and not with_hidden:
+            return
         self._stand_at(frontier)
+        self._shows_what_counts = not with_hidden
         if with_hidden:
             self._shadow("hidden", "FROM hidden LIMIT 0")
         elif frontier != self.head:
@@ -101,6 +113,7 @@ class Reading:
     def suppose(self, reverted: str) -> None:
         """Show the head as if just the events of that query were reverted. Nothing is written."""
         self._stand_at(self.head)
+        self._shows_what_counts = False
         self._shadow("reverted", reverted)
         self._shadow("hidden", "FROM not_counted")
 
@@ -140,6 +153,7 @@ class Reading:
 
     def execute(self, query: str, **parameters: object) -> list[tuple[Any, ...]]:
         """Plain tuples, for bulk reads: their times carry no zone."""
+        self._copy_what_is_shared(query)
         used = {name: parameters[name] for name in _PARAMETER.findall(query) if name in parameters}
         return self.connection.execute(query, used).fetchall()
 
