@@ -1,12 +1,13 @@
 """Questions about a checkout's past."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from ledger.codebase.git import Git, literal
-from ledger.codebase.trees import CommitTree
+from ledger.codebase.trees import BlobWords, CommitTree
 
 TREES_KEPT = 32
 
@@ -20,7 +21,12 @@ class History:
         self.git = git
         self._ask = cache(git.run)
         self.head = self.commit("HEAD")
-        self.tree = lru_cache(TREES_KEPT)(lambda commit: CommitTree(git, commit))
+        self._words = BlobWords()
+        self.tree = lru_cache(TREES_KEPT)(lambda commit: CommitTree(git, commit, self._words))
+
+    def expect(self, words: Iterable[str]) -> None:
+        """Name the identifiers that will be looked for in many commits, to find them sooner."""
+        self._words = BlobWords(words)
 
     def commit(self, name: str) -> str:
         """The commit that `name` stands for, if this clone has it."""

@@ -6,7 +6,7 @@ import re
 import stat
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
@@ -16,16 +16,18 @@ from pathlib import Path
 from ledger.codebase import symbols, targets
 from ledger.codebase.definitions import Definition
 from ledger.codebase.files import is_vendored_or_sample, parents
-from ledger.codebase.git import Git
+from ledger.codebase.git import Git, literal
 from ledger.errors import NotFoundError
 
 MAX_FILE_BYTES = 2_000_000
 WORDS_PER_SEARCH = 200
+PATHS_PER_SEARCH = 300
 MAX_FOLDER_FILES = 200_000
 
 UNVISITED = frozenset(
     {".git", ".hg", ".tox", ".nox", ".yarn", "__pycache__", "node_modules", "site-packages"}
 )
+_SOURCES = [f"*{suffix}" for suffix in symbols.GRAMMARS]
 
 
 class Tree(ABC):
@@ -106,12 +108,15 @@ class Tree(ABC):
         """Learn which source files use these identifiers. Many at once cost no more than one."""
         wanted = sorted(set(words) - self._uses.keys())
         self._uses |= {word: set() for word in wanted}
-        sources = [f"*{suffix}" for suffix in symbols.GRAMMARS]
-        for start in range(0, len(wanted), WORDS_PER_SEARCH):
-            pattern = "|".join(map(re.escape, wanted[start : start + WORDS_PER_SEARCH]))
-            found = self.git.run("grep", "-zIowE", "-e", pattern, self._grep_in, "--", *sources)
+        for path, word in self._grep(wanted, _SOURCES):
+            self._uses.get(word, set()).add(path)
+
+    def _grep(self, words: Sequence[str], pathspecs: Sequence[str]) -> Iterator[tuple[str, str]]:
+        for start in range(0, len(words), WORDS_PER_SEARCH):
+            pattern = "|".join(map(re.escape, words[start : start + WORDS_PER_SEARCH]))
+            found = self.git.run("grep", "-zIowE", "-e", pattern, self._grep_in, "--", *pathspecs)
             for path, word in re.findall(r"([^\0]+)\0(.*)\n", found):
-                self._uses.get(word, set()).add(path.removeprefix(f"{self._grep_in}:"))
+                yield path.removeprefix(f"{self._grep_in}:"), word
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -121,26 +126,56 @@ class Tree(ABC):
         return named
 
 
+class BlobWords:
+    """Which of the `expected` words each blob has. Commits share most blobs, so one look does."""
+
+    def __init__(self, expected: Iterable[str] = ()) -> None:
+        self.expected = frozenset(expected)
+        self.found: dict[str, set[str]] = {}
+
+
 class CommitTree(Tree):
     """The files of a commit. With no commit, as before a repo's first, there are none."""
 
-    def __init__(self, git: Git, commit: str) -> None:
+    def __init__(self, git: Git, commit: str, shared: BlobWords | None = None) -> None:
         super().__init__(git, commit)
         self.commit = commit
+        self._shared = shared or BlobWords()
 
     @cached_property
     def files(self) -> frozenset[str]:
-        listed = self.git.fields("ls-tree", "-r", "--name-only", self.commit) if self.commit else []
-        return frozenset(listed)
+        return frozenset(self._blobs)
+
+    @cached_property
+    def _blobs(self) -> dict[str, str]:
+        listed = self.git.fields("ls-tree", "-r", self.commit) if self.commit else []
+        return {path: about for about, _, path in (entry.partition("\t") for entry in listed)}
 
     def _content(self, path: str) -> bytes:
         return self.git.blob(f"{self.commit}:{path}", MAX_FILE_BYTES) if self.commit else b""
 
     def search(self, words: Iterable[str]) -> None:
-        if self.commit:
-            super().search(words)
-        else:
-            self._uses |= {word: set() for word in words}
+        wanted = set(words) - self._uses.keys()
+        if not self.commit:
+            self._uses |= {word: set() for word in wanted}
+        elif not wanted.isdisjoint(self._shared.expected):
+            self._search_new_blobs()
+        super().search(wanted)
+
+    def _search_new_blobs(self) -> None:
+        expected, found = self._shared.expected, self._shared.found
+        blobs = {path: blob for path, blob in self._blobs.items() if symbols.is_source(path)}
+        if new := [path for path, blob in blobs.items() if blob not in found]:
+            pathspecs = list(map(literal, new)) if len(new) <= PATHS_PER_SEARCH else _SOURCES
+            matches = list(self._grep(sorted(expected), pathspecs))
+            found |= {blobs[path]: set() for path in new}
+            for path, word in matches:
+                if path in blobs and word in expected:
+                    found[blobs[path]].add(word)
+        self._uses |= {word: set() for word in expected}
+        for path, blob in blobs.items():
+            for word in found[blob]:
+                self._uses[word].add(path)
 
 
 class DiskTree(Tree):

@@ -57,3 +57,20 @@ def test_a_file_too_large_to_be_source_is_passed_over_and_the_next_is_read(tmp_p
 def test_a_failure_names_the_place_and_the_cause(tmp_path):
     with pytest.raises(GitError, match=f"{tmp_path}: not a git repository"):
         Git(tmp_path).run("ls-files")
+
+
+def test_expected_words_are_found_in_each_commit_as_any_others_are(tmp_path, git):
+    git(tmp_path, "init")
+    commits = []
+    for name, source in (("a.py", "def one(): ..."), ("[b].py", "def one(): two"), ("a.py", "")):
+        (tmp_path / name).write_text(f"{source}\n")
+        git(tmp_path, "add", ".")
+        git(tmp_path, "commit", "-m", name)
+        commits.append(git(tmp_path, "rev-parse", "HEAD"))
+    with Git(tmp_path) as safe:
+        history = History(safe)
+        history.expect(["one", "three"])
+        trees = [history.tree(commit) for commit in commits]
+        found = [[each.path for each in tree.symbols_named("one")] for tree in trees]
+        assert found == [["a.py"], ["[b].py", "a.py"], ["[b].py"]]
+        assert [len(tree.unused(["one", "two", "three"])) for tree in trees] == [2, 1, 1]

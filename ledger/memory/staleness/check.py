@@ -131,7 +131,9 @@ def _judge(
     earlier = {anchor: finding for anchor, finding in memo.findings if anchor in anchored}
     comparison = AnchorChecker(work, history, earlier)
     judge = Judge(comparison, repo, shared=shared)
-    work.search(m.name for claim in pending for m in judge.mentions(claim) if m.kind == "symbol")
+    names = {m.name for claim in pending for m in judge.mentions(claim) if m.kind == "symbol"}
+    work.search(names)
+    history.expect(names)
     events = []
     for claim in pending:
         anchors = judge.anchors(claim, search_past=digests[claim] not in unanchored)
