@@ -6,17 +6,17 @@ kept under `views/`: if it is lost, one pass over everything finds nothing new t
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from hashlib import sha256
-from itertools import chain, islice
+from itertools import chain, islice, product
 
 from msgspec import Struct, structs
 
 from ledger.memory.facts.alternatives import OTHER_NAMES
 from ledger.memory.facts.conflicts import conflict, topics
 from ledger.memory.facts.overruled import overruled
-from ledger.memory.facts.words import essence, outline
+from ledger.memory.facts.words import essence, essence_screen, outline
 from ledger.projectors.engine.cache import Cache
 from ledger.projectors.engine.materialized import FOR_DECISIONS
 from ledger.projectors.engine.reader import Reading
@@ -176,8 +176,23 @@ def _sharing_a_word(facts: list[_Fact], touched: set[str]) -> list[_Fact]:
         return facts
     spellings = (name for name, tool in OTHER_NAMES.items() if any(tool in t for t in new))
     starts = {re.split("[ -]", word.strip("`-"))[0] for word in chain(*new, spellings)}
-    wanted = re.compile("|".join(map(re.escape, sorted(starts))), re.IGNORECASE)
-    return [fact for fact in facts if fact.id in touched or wanted.search(fact.text)]
+    kept = touched | {fact.id for fact in facts if fact.status == "rejected"}
+    for screen in (essence_screen(fact.text) for fact in facts if fact.id in touched):
+        kept.update(fact.id for fact in facts if screen(fact.text))
+    claims: defaultdict[str | None, dict[str, str]] = defaultdict(dict)
+    for fact in filter(_is_claim, facts):
+        claims[fact.repo][fact.id] = fact.text.casefold()
+    for texts, start in product(claims.values(), map(str.casefold, starts)):
+        if not _is_common(start, texts.values()):
+            kept.update(id for id, text in texts.items() if start in text)
+    return [fact for fact in facts if fact.id in kept]
+
+
+def _is_common(start: str, texts: Iterable[str]) -> bool:
+    """Whether so many have the word, with any ending, that it is surely no telling topic."""
+    word = re.compile(rf"\b{re.escape(start)}(?:[ey]|e?[sd]|ies|ing)?\b")
+    holders = (text for text in texts if start in text and word.search(text))
+    return any(islice(holders, 2 * MAX_FACTS_PER_TOPIC, None))
 
 
 def _merges(facts: Sequence[_Fact], touched: set[str]) -> Iterator[FactsMerged]:

@@ -12,7 +12,7 @@ from ledger.log.identity import random_name
 from ledger.memory.facts.decisions import decision, following
 from ledger.memory.facts.items import ReviewItem, checked_category, checked_text, find_items
 from ledger.memory.facts.reconcile import reconcile
-from ledger.memory.facts.words import essence, subject_of
+from ledger.memory.facts.words import essence, essence_screen, subject_of
 from ledger.memory.repos.links import new_links
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.gist import gist
@@ -108,8 +108,12 @@ def same_fact(
         repo=repo,
         agent=agent,
     )
-    wanted = essence(text)
-    same = (id for id, other, is_alias in rows if is_alias or (wanted and essence(other) == wanted))
+    wanted, may_be_same = essence(text), essence_screen(text)
+    same = (
+        id
+        for id, other, is_alias in rows
+        if is_alias or (wanted and may_be_same(other) and essence(other) == wanted)
+    )
     return next(iter(find_items(reading, list(islice(same, 1)))), None)
 
 

@@ -1,6 +1,7 @@
 """Statements as words, and the form that two of them share if they differ only in manner."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ledger.text.english import base_form
@@ -78,6 +79,13 @@ def essence(statement: str) -> tuple[str, ...]:
         elif text not in _EMPTY and not (follows_conjunction and text in ("you", "we")):
             kept.append(base_form(text) if follows_conjunction else text)
     return tuple(kept)
+
+
+def essence_screen(statement: str) -> Callable[[str], bool]:
+    """A quick test that any text with the same `essence` passes, and few others do."""
+    spelled = (word for word in essence(statement) if word not in (NOT, "use", base_form("use")))
+    parts = sorted(re.findall(r"\w+", " ".join(spelled).casefold()), key=len, reverse=True)
+    return lambda text: all(map(text.casefold().__contains__, parts))
 
 
 def outline(statement: str) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.memory.facts.conflicts import conflict, topics
-from ledger.memory.facts.words import essence, outline, subject_of
+from ledger.memory.facts.words import essence, essence_screen, outline, subject_of
 
 
 def pairs(name, label):
@@ -92,3 +92,13 @@ def test_no_statement_conflicts_with_nothing_or_breaks_the_parser(parts):
     text = " ".join(parts)
     essence(text), conflict(text, text[::-1]), conflict(text, text[2:])
     assert conflict(text, "") is None
+
+
+def test_the_quick_screen_passes_every_text_with_the_same_essence():
+    texts = [text for pair in pairs("pairs.txt", "conflict") for text in pair]
+    texts += ["We use uv.", "This repo uses uv", "Use uv", "Don't retry", "Never  retry."]
+    texts += ["Before retrying, run `make  DB`.", "Please run `make DB` before you retry"]
+    for text in texts:
+        passed = set(filter(essence_screen(text), texts))
+        assert {other for other in texts if essence(other) == essence(text)} <= passed
+        assert len(passed) < len(texts) / 4

@@ -2,6 +2,7 @@ import json
 import shutil
 
 from ledger.memory.facts.reconcile import reconcile
+from ledger.schemas.facts import FactStated
 
 POETRY, UV = "We use poetry.", "We moved to uv."
 
@@ -139,3 +140,13 @@ def test_erasing_a_fact_erases_the_links_and_decisions_that_quote_it(ledger, ser
     ledger.erase(id)
     assert not any(b"canary" in path.read_bytes() for path in ledger.home.log.rglob("*.jsonl"))
     assert served() == [POETRY]
+
+
+def test_a_conflict_is_found_among_many_facts_that_share_a_common_word(ledger, monkeypatch):
+    monkeypatch.setattr("ledger.memory.facts.reconcile.MAX_FACTS_PER_TOPIC", 2)
+    texts = [f"The server `app{n}` has a cache." for n in range(6)] + ["The server uses port 3000."]
+    ledger.log.append([FactStated(text, text, "fact", "person") for text in texts])
+    reconcile(ledger)
+    assert not links(ledger)
+    ledger.remember("The server uses port 8080.")
+    assert len(links(ledger)) == 1
