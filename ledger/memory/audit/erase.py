@@ -168,8 +168,8 @@ def prepare(store: Store) -> None:
 def carry_out(store: Store, events: list[Event]) -> str:
     [id, *_] = store.log.append(events)
     reconcile(store)  # This reads, and catching up with an erasure is what carries it out.
-    store.refresh()
-    return id
+    with store.publishing():  # The search index is gone, and waits for the next search or refresh.
+        return id
 
 
 def _plan(
