@@ -29,6 +29,11 @@ _HOLDINGS = {
     "notes": "document_recorded",
     "a study": "claim_edited",
 }
+# Apart from `brief_work`, or each new fact would have all turns scanned again.
+_STATEMENT_DIGESTS = """
+    SELECT session, bit_xor(hash(id)) FROM live.fact_stated
+    WHERE "by" IN ('user-statement', 'possible-statement') GROUP BY session
+"""
 _LESSON_DIGESTS = """
     SELECT repo, bit_xor(hash(facts))::VARCHAR FROM facts
     WHERE lesson IS NOT NULL AND repo IS NOT NULL GROUP BY repo
@@ -167,6 +172,8 @@ def _endings(
     reading: "Reading", rows: list[dict[str, Any]], until: datetime | None, saved: Cache | None
 ) -> list[dict[str, Any]]:
     """How each session ended. Only one whose `version` is new has its turns read."""
+    stated = dict(reading.execute(_STATEMENT_DIGESTS)) if rows else {}
+    rows = [row | {"version": f"{row['version']} {stated.get(row['id'])}"} for row in rows]
     former = (saved and saved.get("endings", dict[str, dict[str, Any]], reading.generation)) or {}
     known = {row["version"]: former[row["version"]] for row in rows if row["version"] in former}
     if new := [row for row in rows if row["version"] not in known]:

@@ -46,9 +46,6 @@ WITH turns AS (
         SELECT session_id, id, time, role, scripted FROM messages
         UNION ALL BY NAME
         SELECT session_id, id, time, action FROM tool_calls
-        UNION ALL BY NAME
-        SELECT session AS session_id, id FROM live.fact_stated
-        WHERE "by" IN ('user-statement', 'possible-statement')
     )
     WHERE coalesce(time >= since, true) AND coalesce(time <= until, true)
     GROUP BY session_id

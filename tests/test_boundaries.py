@@ -280,3 +280,11 @@ def test_a_fact_stated_in_a_plain_folder_is_that_folders(cli, tmp_path, monkeypa
     assert Ledger(caller=Actor("codex")).search("APA")
     monkeypatch.chdir(tmp_path / "taxes")
     assert "APA" not in cli("project", "bootstrap").out
+
+
+def test_an_agent_reads_the_same_when_its_saved_schema_is_damaged(agent):
+    facts = agent.sql("SELECT id FROM facts ORDER BY id")
+    [saved] = agent.home.views.glob("confined-*.duckdb")
+    assert CANARY.encode() not in saved.read_bytes()
+    saved.write_bytes(b"damaged")
+    assert agent.sql("SELECT id FROM facts ORDER BY id") == facts != []
