@@ -53,15 +53,19 @@ def rollup(job: Job) -> Output:
     ]
     titled = threads(one for one in job.inputs if one.title)
     ranked = sorted(titled, key=lambda thread: -sum(one.turn_count for one in thread))
-    return Output(_page(job, notes, map(_thread, ranked)), job.group_key)
+    work = (Line(WORK, place, _thread(each)) for place, each in enumerate(ranked))
+    return Output(_page(job, notes, work), job.group_key)
 
 
 def core(job: Job) -> Output:
     """The best notes of all rollups, and the main threads of each, from the latest back."""
     oldest_first = sorted(job.inputs, key=lambda one: (instant(one.ended), one.group_key))
     notes = [(s, line) for one in oldest_first for s in _NOTES.values() for line in _under(one, s)]
-    work = zip_longest(*(_under(one, WORK) for one in reversed(oldest_first)))
-    return Output(_page(job, notes, (x for rank in work for x in rank if x)), "Core memory")
+    ranks = zip_longest(*(_under(one, WORK) for one in reversed(oldest_first)))
+    texts = [text for rank in ranks for text in rank if text]
+    by_date = {text: place for place, text in enumerate(sorted(texts))}
+    work = (Line(WORK, -by_date[text], text) for text in texts)
+    return Output(_page(job, notes, work), "Core memory")
 
 
 def most_edited(inputs: Iterable[StepInput]) -> tuple[Tally, ...]:
@@ -71,13 +75,13 @@ def most_edited(inputs: Iterable[StepInput]) -> tuple[Tally, ...]:
     return tuple(Tally(*pair) for pair in counts.most_common(FILES_KEPT))
 
 
-def _page(job: Job, notes: list[tuple[str, str]], work: Iterable[str]) -> str:
+def _page(job: Job, notes: list[tuple[str, str]], work: Iterable[Line]) -> str:
     """`notes` are lines with their sections, oldest first."""
     head = "".join(f"{line}\n" for line in job.fit([_overview(job.inputs)]))
     page = Page(_SECTIONS, job.max_tokens - job.tokens(head), job.tokens)
     best = list(_best(notes))
     page.fill(best, int(page.room * NOTES_SHARE))
-    page.fill(Line(WORK, place, text) for place, text in enumerate(work))
+    page.fill(work)
     return (head + page.fill(best).markdown()).strip()
 
 

@@ -40,16 +40,19 @@ _KINDS = (
         r"|divorced|retired|studying|\d\d\b(?!%))|\bmy name(?:'s| is)\b|\bcall me\b"
         rf"|{_I} (?:lived?|work(?:ed)? (?:as|at|for|in)|moved (?:to|from)|grew up|was born|study"
         r"|studied|teach|speak|own|graduated|got (?:married|divorced|engaged)|adopted)\b"
+        rf"|(?:^|{_I} |{_I_AM} )(?:lost|quit|left|got|start(?:ed|ing)|open(?:ed|ing)|run(?:ning)?"
+        r"|bought) (?:my|our|an?) (?:\w+ ){0,2}(?:job|business|company|shop|house|flat|own)\b"
         rf"|{_I_HAVE} (?:[\w-]+ ){{1,3}}(?:{_KIN})\b"
         rf"|\bmy (?:[\w-]+ )?(?:{_KIN}|job|birthday|home ?town)\b"
         r"(?:,? \w+,?)? (?:is|are|has|have)\b"
     ),
-    # Tastes and habits.
+    # Tastes and habits, in a main clause: "that is what I love" names none.
     Sign(
-        rf"{_I} (?:love|hate|enjoy|prefer|dislike|can't stand|don't like|always|never|play|collect"
-        r"|volunteer)\b(?! (?:it|that|this|how|you|your|the (?:idea|way))\b)|\bmy favou?rite\b"
-        rf"|{_I_AM} (?:training for|learning|into)\b"
-        r"|\bi(?:'ve| have) been \w+ing .*\b(?:for|since)\b"
+        rf"(?:^|[,;-] |\b(?:and|but) )(?:{_I} (?:love|hate|enjoy|prefer|dislike|can't stand"
+        r"|don't like|play|collect|volunteer)"
+        rf"|{_I_AM} (?:training for|learning|into)|my favou?rite)"
+        r" (?!(?:it|that|this|how|you|your|the|when|a (?:lot|ton)|so)\b)"
+        r"|\bi(?:'ve| have) been \w+ing .*\b(?:for \w+ (?:years|months)|since)\b"
     ),
 )
 _is_supposed = Sign(
