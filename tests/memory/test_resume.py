@@ -113,3 +113,16 @@ def test_the_reopen_command_runs_nothing_that_a_transcript_names(tmp_path):
     assert reopen_command("codex", "--yolo") is None
     assert reopen_command("codex", "a; ls") is None
     assert reopen_command("chatgpt", "a") is None
+
+
+def test_a_branchs_goal_is_the_request_that_it_is_named_for(ledger, tmp_path):
+    work = Transcript("session", branch="ann/invoice-totals")
+    work.user("Could we move over to ann/invoice-totals for a while").assistant("We are there.")
+    work.user("The invoice totals are a cent off").edit("shop/totals.py").assistant("Rounded once.")
+    work.user("The helper in utils.py is never called anywhere.").assistant("It is gone.")
+    work.save(tmp_path)
+    ledger.ingest(tmp_path, repo="shop")
+    state = ledger.resume(repo="shop", branch="ann/invoice-totals")
+    assert state.goal.text == "The invoice totals are a cent off"
+    assert state.constraints == []
+    assert "By its state: commit the edits" in state.markdown
