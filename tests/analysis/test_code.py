@@ -157,6 +157,12 @@ def test_gaps_in_docs_and_tests(ledger, tmp_path, git):
     }
 
 
+def test_a_method_of_an_object_that_is_handed_over_is_not_dead(ledger, tmp_path):
+    source = "import { site } from 'kit'\nsite({ onBuild() {} })\nfunction forgotten() {}\n"
+    found = ledger.analyze("dead-code", write(tmp_path, {"site.ts": source}))
+    assert names(found) == {"forgotten"}
+
+
 def test_an_undeclared_package_is_urgent_only_if_nothing_installs_it(ledger, tmp_path):
     files = {
         "pyproject.toml": PROJECT,

@@ -19,7 +19,7 @@ _DOC = re.compile(r"(?i)\.(?:md|mdx|rst|adoc)$|(?:^|/)(?:docs?/.*\.txt|readme)$"
 # These tell of the past or of a plan, so they rightly name what does not exist.
 _RECORD = re.compile(
     r"(?i)change|history|news|release|upgrad|migrat|deprecat|whatsnew|roadmap|proposal|archive"
-    r"|brainstorm|research|postmortem|retrospective"
+    r"|brainstorm|research|postmortem|retrospective|(?:^|/)(?:v|version-)?\d+(?:\.\d+)+/"
     r"|(?:^|[/_-])(?:adrs?|rfcs?|plans?|specs?|designs?|blog|posts|requirements)[/_.-]"
     r"|(?:^|/)\.(?!github/)[^/]+/(?!(?:claude|agents|gemini)\.md|rules/)"  # A tool's papers.
     r"|\d{4}-\d\d|(?:^|/)[a-z]{1,3}-?\d{3,}"

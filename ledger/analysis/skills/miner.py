@@ -10,6 +10,7 @@ from ledger.analysis.skills.freshness import MinedRepo, StoredSkill
 from ledger.analysis.skills.skill_events import revise
 from ledger.codebase.git import Git, checkout_at
 from ledger.codebase.history import History
+from ledger.codebase.messages import BOT
 from ledger.errors import InvalidInputError
 from ledger.projectors import commits as commits_view
 from ledger.projectors import skills as skills_view
@@ -27,6 +28,8 @@ from ledger.store import Store, scopes
 DEFAULT_COMMITS = 1_500
 MAX_COMMITS = 2**31 - 1
 """The most that git can be asked for."""
+MAX_TIMES_LIMIT = 4
+"""Bots' commits do not count towards the limit, until all are this many times as many."""
 METHOD = "3"
 """Raise it when the same history would give other skills, so that the next run looks again."""
 
@@ -125,7 +128,7 @@ def _mine(store: Store, checkout: GitCheckout, history: History, limit: int) -> 
             links = scopes.links_for(checkout, names)
             if shallow:  # What a full clone showed of the time before still counts.
                 earlier = reading.column(_EARLIER, repo=repo, cut=cut)
-                shas = list(dict.fromkeys([*earlier, *shas]))[-limit:]
+                shas = list(dict.fromkeys([*earlier, *shas]))[-max(limit, len(shas)) :]
             shas = _not_erased(reading, repo, shas)
             held = _held(reading, repo)
             skills = None if links else _skills_if_level(reading, held, history.head, shas)
@@ -157,9 +160,18 @@ def _latest(history: History, limit: int) -> tuple[list[str], int | None]:
     The commit at the cut only seems to add every file, so it is left out.
     """
     is_shallow = history.git.run("rev-parse", "--is-shallow-repository").strip() == "true"
-    options = ("--no-merges", f"--min-parents={is_shallow:d}", f"--max-count={limit}", "--reverse")
-    shas = history.git.run("rev-list", *options, history.head, "--").split()
-    if not is_shallow or len(shas) == limit:
+    most = min(limit * MAX_TIMES_LIMIT, MAX_COMMITS)
+    options = ("--no-merges", f"--min-parents={is_shallow:d}", f"--max-count={most}")
+    log = history.git.run("log", *options, "--format=%H %an <%ae>", history.head, "--")
+    shas: list[str] = []
+    by_people = 0
+    for line in filter(None, log.split("\n")):
+        if by_people < limit:
+            sha, _, author = line.partition(" ")
+            shas.append(sha)
+            by_people += not BOT.search(author)
+    shas.reverse()
+    if not is_shallow or by_people == limit or len(shas) == most:
         return shas, None
     ends = history.git.run("rev-list", "--max-parents=0", "--timestamp", history.head, "--")
     return shas, max(map(int, ends.split()[::2]))

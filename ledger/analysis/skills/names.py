@@ -14,9 +14,11 @@ from ledger.analysis.skills.recipes import ChangeRecipe
 from ledger.analysis.skills.triggers import ANY, NEW, SHARED, Trigger
 from ledger.analysis.skills.vocabulary import COMMONPLACE, NO_KIND, added_thing, singular, words
 from ledger.codebase.files import is_test
+from ledger.codebase.symbols import is_source
 from ledger.projectors.cochange import name_words, words_of
 
 NAMING_SHARE = 0.3
+OWN_WORD_SHARE = 0.5
 USUAL_TERM_SHARE = 0.7
 MAX_REJECTED_TERMS = 5
 
@@ -115,6 +117,8 @@ def _title(atlas: PlaceIndex, recipe: ChangeRecipe, subjects: _Subjects) -> str 
     kind, _, detail = recipe.trigger.signal.partition(":")
     place = recipe.trigger.place
     kind = detail if kind == NEW and detail else kind
+    if is_prose(place) and any(is_source(other) for other in recipe.places):
+        return None  # The page came with a feature, and did not start it.
     if kind == "version":
         is_release = subjects.share("release") >= NAMING_SHARE
         return "Prepare a release" if is_release else "Bump the version"
@@ -192,7 +196,9 @@ def _new_thing(place: str, subjects: _Subjects) -> str | None:
         return "documentation page" if is_page else None
     *first, last = words_of(basename(place.partition("/*")[0])) or [subjects.project]
     thing, usual = singular(last), subjects.usual_thing()
-    is_a_kind = thing not in NO_KIND and thing != subjects.project
+    # A word for anything, such as "module", is a name where the folder and most commits use it.
+    is_their_word = thing != last and subjects.share(thing) >= OWN_WORD_SHARE
+    is_a_kind = is_their_word or (thing not in NO_KIND and thing != subjects.project)
     if is_a_kind and (thing == usual or (thing != last and subjects.share(thing) >= NAMING_SHARE)):
         return subjects.spelt([*first, thing])
     if usual and is_a_kind and thing != last:

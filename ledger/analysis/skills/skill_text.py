@@ -35,7 +35,7 @@ MAX_LISTED = 5
 QUOTE_CHARS = 80
 
 _PLAIN_NAME = re.compile(r"[\w./{}:$-]+")
-_QUOTABLE = re.compile(r"(?!//|# |/?\*)(?=.*\w{3})[ -_a-~]{6,90}")
+_QUOTABLE = re.compile(r"(?!//|# |/?\*|\"{3})(?=.*\w{3})[ -_a-~]{6,90}")
 """A short line of code, with nothing that could end a code span."""
 _RELEASE_GUIDE = re.compile(
     r"(?i)(?:\.github/|docs?/(?:\w+/)?)?(?:releas(?:e|ing)(?:[-_](?:process|checklist))?)\.(?:md|rst)"

@@ -14,7 +14,7 @@ from ledger.analysis.skills.places import (
     is_prose,
 )
 from ledger.analysis.skills.vocabulary import RESHAPES, added_thing
-from ledger.codebase.files import is_test
+from ledger.codebase.files import is_test, is_vendored_or_sample
 from ledger.codebase.symbols import is_source
 from ledger.schemas.commits import Change
 
@@ -32,7 +32,8 @@ VAGUE = {ANY: 0.35, "key": 0.6, "about": 0.6}
 SPREAD = ("option", "command", "route", "setting", "migration", "deprecation")
 """Kinds of thing that may go in any of several files."""
 _EVERYDAY = frozenset({"test", "function", "class"})
-_DECLARATIONS = (".pyi", ".d.ts", ".h", ".hpp", ".rbs")
+_ACCESSORIES = (".pyi", ".d.ts", ".h", ".hpp", ".rbs", ".png", ".jpg", ".gif", ".webp")
+"""Declarations and pictures come with a change, and do not start one."""
 
 
 class Trigger(NamedTuple):
@@ -94,7 +95,8 @@ def _triggers_of(atlas: PlaceIndex, turn: int) -> Iterator[Trigger]:
     signals = {change.path: change.signals for change in atlas.commits[turn].changes}
     for (action, place), paths in marks.items():
         kinds = {signal.partition(":")[0] for path in paths for signal in signals[path]}
-        if is_test(place) or place.endswith(_DECLARATIONS) or place.startswith("."):
+        is_aside = is_test(place) or is_vendored_or_sample(place) or place.startswith(".")
+        if is_aside or place.endswith(_ACCESSORIES):
             continue
         if action == "change" and "**" in place and not is_index(place) and "option" in kinds:
             yield Trigger(place, "option")
@@ -144,4 +146,5 @@ def _sources(atlas: PlaceIndex, turn: int) -> dict[str, Change]:
         for change in atlas.commits[turn].changes
         if PlaceSignal("change", change.path) in atlas.marks[turn]
         and not (is_test(change.path) or is_prose(change.path))
+        and not is_vendored_or_sample(change.path)
     }

@@ -19,10 +19,10 @@ COMMONPLACE = frozenset(
     updated upgrade use used using via was when which while will wip with without work""".split()  # noqa: SIM905
 )
 NO_KIND = (COMMONPLACE - {"function", "option"}) | frozenset(
-    """asset base benchmark bin check comment common context core coverage data doc documentation
-    example handling helper image info infrastructure internal lib link log logging logic main
-    message misc module note package pkg script shared src static tool type util utility validation
-    version warning""".split()  # noqa: SIM905
+    """ability asset base benchmark bin check comment common context core coverage data doc
+    documentation example handling helper image info infrastructure internal lib link log logging
+    logic main message misc module note package pkg script shared src static tool type util utility
+    validation version warning way""".split()  # noqa: SIM905
 )
 """Nouns for things of any kind, so that adding one is no kind of change."""
 

@@ -243,3 +243,9 @@ def test_a_skill_shows_what_the_sessions_that_made_such_a_change_learned(
     sha, made = shop.git("rev-parse", "HEAD~2"), (session["id"], skill.repo)
     ledger.log.append([CommitLinked(*made, sha, "command"), WorkTraced(*made, commits=(sha,))])
     assert f"- {pitfall} (the agent" in cli("project", "skills", "--repo", "shop").out
+
+
+def test_bots_do_not_use_up_the_limit(ledger, shop):
+    for n in range(30):
+        shop.commit("Bump", {"NOTES": f"{n}\n"}, author="renovate[bot]")
+    assert [skill.name for skill in ledger.mine(shop.save(), limit=27).skills] == ["Add a plugin"]

@@ -45,6 +45,7 @@ _OF_THE_PAST = re.compile(
 )
 _TO_BE_MADE = re.compile(
     r"(?i)\b(?:your|example|new|creat\w+|add|generat\w+|writ\w+|sav\w+|called|named|will)\b[^.]{0,40}$"
+    r"|\be\.g\.\W*$"
 )
 _SUPPOSED = re.compile(r"(?i)\b(?:would|suppose|imagine)\b[^.]*$")
 _PLACEHOLDER = re.compile(r"(?i)(?:^|[/_.-])(?:my|your|(?:foo|bar|xxx|example|name)(?:$|[/_.(]))")

@@ -78,11 +78,12 @@ _ADVICE = (
 
 
 class _Failure(Struct, frozen=True):
-    """`who` failed, and `line` is what it said."""
+    """`who` failed, and `line` is what it said. It `is_work` unless it only looked."""
 
     sighting: Sighting
     who: str
     line: str
+    is_work: bool
 
 
 def _failures(session: SessionTurns) -> Iterator[_Failure]:
@@ -92,11 +93,12 @@ def _failures(session: SessionTurns) -> Iterator[_Failure]:
         if (call.turn.outcome == "failed" or call in hidden) and (line := error_line(call)):
             subject, cost = f"{call.turn.action} {_signature(line)}", session.cost([call.turn])
             sighting = session.sighting(subject, call.turn, _with_target(call, line), *cost)
-            yield _Failure(sighting, session.name(call), line)
+            yield _Failure(sighting, session.name(call), line, bool(session.work[call]))
 
 
 def _findings(failures: list[_Failure], _: Context) -> Iterator[Finding]:
     told = {failure.sighting.ref: (failure.who, failure.line) for failure in failures}
+    work = {failure.sighting.subject for failure in failures if failure.is_work}
     latest = max((failure.sighting.time for failure in failures), default=0)
     for subject, tally in tallies(failure.sighting for failure in failures).items():
         if tally.count >= MIN_ERRORS and tally.conversations >= MIN_CONVERSATIONS:
@@ -109,7 +111,7 @@ def _findings(failures: list[_Failure], _: Context) -> Iterator[Finding]:
             found = tally.finding("repeated-error", subject, title, advice)
             has_stopped = max(seen.time for seen in tally.sightings) < latest - STOPPED_SECONDS
             # Merge conflicts, and an agent's slips with its own tools, are not the repo's to mend.
-            if has_stopped or not re.match("run (?!conflict )", subject):
+            if has_stopped or subject not in work or subject.startswith("run conflict "):
                 found = replace(found, severity="low")
             elif found.severity == "low" and _FAILED_TEST.match(lines[0]):
                 found = replace(found, severity="medium")

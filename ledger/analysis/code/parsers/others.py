@@ -33,6 +33,8 @@ def describe(symbol: Symbol, node: Node, language: str) -> None:
             symbol.public = symbol.name[0].isupper()
         case "javascript" | "typescript":
             symbol.public = "private" not in modifiers if symbol.owner else "export" in modifiers
+            # Whatever is handed an object may call its methods.
+            symbol.public |= bool(outer.parent and outer.parent.type == "object")
         case "rust":
             in_trait = any(
                 part.type == "trait_item" or part.child_by_field_name("trait")
