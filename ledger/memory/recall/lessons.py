@@ -19,15 +19,15 @@ SAME_POINT = 0.5
 
 
 class Bar(Struct, frozen=True):
-    """The least chance of being relevant at which a lesson is served, and how many may be."""
+    """The least odds of being relevant at which a lesson is served, and how many may be."""
 
-    chance: float
+    odds: float
     most: int
 
 
-OPENING = Bar(chance=0.08, most=8)
+OPENING = Bar(odds=0.08, most=8)
 """At the first prompt that names a subject the agent knows nothing, so a miss costs the most."""
-UNDER_WAY = Bar(chance=0.5, most=3)
+UNDER_WAY = Bar(odds=0.8, most=3)
 """Later prompts lean on what was just said, and the agent has read the code by then."""
 
 
@@ -36,7 +36,7 @@ def names_a_subject(prompt: str) -> bool:
 
 
 def for_prompt(index: LessonIndex, prompt: str, session: str, bar: Bar) -> list[IndexedLesson]:
-    likely = {it.number: it.lesson for it in ranked(index, prompt) if it.chance >= bar.chance}
+    likely = {it.number: it.lesson for it in ranked(index, prompt) if it.odds >= bar.odds}
     return list(islice(_distinct(likely, session), bar.most))
 
 

@@ -23,7 +23,7 @@ BASE_ODDS, WORDS_POWER, LENGTH_POWER, WORTH_POWER = 0.18, 2.2, 1.8, 0.7
 class LessonMatch(Struct, frozen=True):
     number: int
     lesson: IndexedLesson
-    chance: float
+    odds: float
 
 
 def ranked(index: LessonIndex, prompt: str) -> list[LessonMatch]:
@@ -41,8 +41,8 @@ def ranked(index: LessonIndex, prompt: str) -> list[LessonMatch]:
         words = own[number] * max(wider[lesson.source], LONE_LESSON * own[number])
         odds = BASE_ODDS * words**WORDS_POWER * lesson.worth**WORTH_POWER
         odds /= len(asked) ** LENGTH_POWER
-        matches.append(LessonMatch(number, lesson, odds / (1 + odds)))
-    return sorted(matches, key=lambda match: -match.chance)
+        matches.append(LessonMatch(number, lesson, odds))
+    return sorted(matches, key=lambda match: -match.odds)
 
 
 def _summed(postings: Iterable[tuple[float, dict[int, float]]]) -> dict[int, float]:

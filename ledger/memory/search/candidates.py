@@ -17,6 +17,7 @@ from ledger.projectors.search.index import (
     any_of,
     within,
 )
+from ledger.text.synonyms import synonyms
 
 if TYPE_CHECKING:
     from ledger.memory.search.vectors import Similarity
@@ -146,6 +147,8 @@ class CandidateSet:
         ways += [Query.boost_query(form, KIN_WEIGHT) for form in forms]
         if self.question.is_prose and len(term[0]) == 1:
             ways += self._kin(term[0][0])
+            others = sorted(synonyms().get(term[0][0], ()))
+            ways += [Query.boost_query(self.reader.phrase((it,)), KIN_WEIGHT) for it in others]
         return ways[0] if len(ways) == 1 else Query.disjunction_max_query(ways)
 
     def _seeds(self, filters: list[Query], count: int) -> dict[int, bool]:

@@ -14,6 +14,8 @@ KEYWORD_CHARS = 220
 ANSWER_CHARS = 600
 """A question is answered by the sentences around its words. Keywords only need pointing at."""
 LEAD_SHARE = 0.25
+OPENING_WEIGHT = 2
+"""An agent's reply leads with its conclusion."""
 SNAP_CHARS = 25
 MAX_MATCHES = 20
 
@@ -38,7 +40,8 @@ def excerpt(entry: IndexEntry, question: Question, rarities: Mapping[str, float]
     """Cut out the part with the most of the question's stems, each weighed by its rarity."""
     line = " ".join(words.normalised(entry.text, "NFC").split())
     matches = _matches(line, question)
-    start, end = _window(line, matches, rarities, width(entry, question))
+    is_reply = question.is_prose and entry.role == "assistant"
+    start, end = _window(line, matches, rarities, width(entry, question), is_reply=is_reply)
     opening = "…" if start else ""
     shift = len(opening) - start
     spans: list[Span] = []
@@ -51,7 +54,9 @@ def excerpt(entry: IndexEntry, question: Question, rarities: Mapping[str, float]
     return Excerpt(opening + line[start:end] + ("…" if end < len(line) else ""), spans)
 
 
-def _window(line: str, matches: list[Match], rarities: Mapping[str, float], chars: int) -> Span:
+def _window(
+    line: str, matches: list[Match], rarities: Mapping[str, float], chars: int, *, is_reply: bool
+) -> Span:
     if len(line) <= chars:
         return 0, len(line)
     lead = int(chars * LEAD_SHARE)
@@ -59,7 +64,8 @@ def _window(line: str, matches: list[Match], rarities: Mapping[str, float], char
     def worth(first: int) -> float:
         last = matches[first][0] + chars - lead
         held = {stem for _, _, stem in takewhile(lambda match: match[1] <= last, matches[first:])}
-        return sum(rarities.get(stem, 0) for stem in sorted(held))
+        bonus = OPENING_WEIGHT if is_reply and matches[first][0] <= lead else 1
+        return bonus * sum(rarities.get(stem, 0) for stem in sorted(held))
 
     start = matches[max(range(len(matches)), key=worth)][0] if matches else 0
     start = max(0, min(start - lead, len(line) - chars))
