@@ -119,6 +119,11 @@ class IndexedLesson(Struct, frozen=True, array_like=True):
     files: tuple[str, ...]
     symbols: tuple[str, ...]
 
+    @property
+    def is_vetted(self) -> bool:
+        """Whether a model wrote it or a person approved it. No mere quote is worth as much."""
+        return self.worth > 1
+
 
 class Posting(Struct, frozen=True):
     """A term's rarity from 0 to 1, and its weight in the lessons and conversations that have it."""

@@ -48,7 +48,7 @@ CONTEXT_WEIGHT, REQUEST_WEIGHT = 0.15, 0.5
 """What a word counts for that is near a lesson, or in the request that it answered."""
 SYNONYM_WEIGHT = 0.7
 EVERYDAY_RARITY = 0.6
-VETTED_WORTH = 3.0
+VETTED_WORTH = 2.0
 """Of a lesson that a model wrote or a person approved. A mere quote's is at most 1."""
 DROPPED_WORTH = 0.6
 TAKEN_BACK = "Taken back since"
@@ -141,7 +141,7 @@ class _RepoIndex:
     def __init__(self, lessons: dict[int, ServableLesson]) -> None:
         self._lessons = lessons
         self._terms = {number: _terms(each) for number, each in lessons.items()}
-        self._sources = {_source(each): number for number, each in lessons.items()}
+        self._sources = {each.conversation: number for number, each in lessons.items()}
         situations = {each.lesson.situations for each in lessons.values()}
         self._requests = {texts: set(terms(" ".join(texts))) for texts in situations}
         self._holders = Counter(chain.from_iterable(map(set, self._terms.values())))
@@ -154,7 +154,7 @@ class _RepoIndex:
                 _note(each),
                 self._terms[number],
                 _worth(each),
-                self._sources[_source(each)],
+                self._sources[each.conversation],
                 each.conversation,
                 each.agent,
                 each.lesson.files,
@@ -172,12 +172,11 @@ class _RepoIndex:
             for term in self._terms[number]:
                 counts[term] += 1
             of_lessons[number] = counts
-            whole = of_conversations[self._sources[_source(each)]]
-            for term, count in counts.items():
-                whole[term] += count
+            for term, count in counts.items() if each.conversation else ():
+                of_conversations[self._sources[each.conversation]][term] += count
         wider = self._with_synonyms(_bm25(of_conversations, *CONVERSATION_BM25))
         for term, weights in self._with_synonyms(_bm25(of_lessons, *LESSON_BM25)).items():
-            yield term, self._rarity(term), *_packed(weights), *_packed(wider[term])
+            yield term, self._rarity(term), *_packed(weights), *_packed(wider.get(term, {}))
 
     def _with_synonyms(self, found: Weights) -> Weights:
         """A synonym counts for less than the term, and for less still if it is commoner."""
@@ -202,7 +201,7 @@ class _RepoIndex:
 
 def _bm25(texts: dict[int, dict[str, float]], saturation: float, length_effect: float) -> Weights:
     lengths = {number: sum(counts.values()) for number, counts in texts.items()}
-    mean_length = sum(lengths.values()) / len(lengths) or 1
+    mean_length = sum(lengths.values()) / max(1, len(lengths)) or 1
     found: Weights = defaultdict(dict)
     for number, counts in texts.items():
         norm = saturation * (1 - length_effect + length_effect * lengths[number] / mean_length)
@@ -214,11 +213,6 @@ def _bm25(texts: dict[int, dict[str, float]], saturation: float, length_effect: 
 def _packed(weights: dict[int, float]) -> tuple[bytes, bytes]:
     numbers = nlargest(MAX_LESSONS_PER_TERM, reversed(weights), key=weights.__getitem__)
     return array("I", numbers).tobytes(), array("f", map(weights.__getitem__, numbers)).tobytes()
-
-
-def _source(each: ServableLesson) -> object:
-    """Outside conversations, what was written at one time belongs together."""
-    return each.conversation or each.time
 
 
 def _worth(each: ServableLesson) -> float:

@@ -60,7 +60,8 @@ def for_error(index: LessonIndex, output: str, session: str) -> list[IndexedLess
 
 
 def _distinct(found: dict[int, IndexedLesson], session: str) -> Iterator[IndexedLesson]:
-    """Each point once, in its latest words, unless this conversation has made it itself."""
+    """Each point once, in its latest vetted words or else its latest, unless this conversation
+    has made it itself."""
     points: list[tuple[set[str], list[int]]] = []
     for number, lesson in found.items():
         own = set(lesson.terms)
@@ -72,4 +73,4 @@ def _distinct(found: dict[int, IndexedLesson], session: str) -> Iterator[Indexed
             points.append((own, [number]))
     for _, numbers in points:
         if all(found[number].conversation != session for number in numbers):
-            yield found[max(numbers)]
+            yield found[max(numbers, key=lambda number: (found[number].is_vetted, number))]

@@ -74,6 +74,16 @@ def test_an_approved_lesson_needs_less_in_common_than_a_mere_quote(taught):
     assert CARTS in notes(taught, prompt)[0]
 
 
+def test_of_two_wordings_the_approved_one_is_served_and_otherwise_the_later(taught, tmp_path):
+    again = CARTS.replace("every open cart", "all of the baskets")
+    later = Transcript("later", day=9).user("And the carts?").assistant(again)
+    taught.ingest(later.save(tmp_path / "history"), repo="shop")
+    assert notes(taught, CACHING, session="before") == [f"On 2026-03-09 the agent said: “{again}”"]
+    [fact] = taught.sql(f"SELECT id FROM facts WHERE text = '{CARTS}'")
+    taught.approve(fact["id"])
+    assert notes(taught, CACHING) == [f"Approved, from 2026-03-01: “{CARTS}”"]
+
+
 def test_a_lesson_is_found_by_a_synonym(taught):
     assert LOCK in notes(taught, "The schema is stuck")[0]
 
