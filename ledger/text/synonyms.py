@@ -1,4 +1,4 @@
-"""Words that people who work on software use for one another."""
+"""Words that people who work on software use for one another. Hooks use this, so it stays light."""
 
 from functools import cache
 

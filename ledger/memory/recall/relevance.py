@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from ledger.projectors.recall import IndexedLesson, LessonIndex
 from ledger.projectors.recall_topics import terms
+from ledger.text.english import EVERYDAY_STEMS
+from ledger.text.synonyms import synonyms
 
 MAX_QUERY_CHARS = 2_000
 MAX_TERMS = 40
@@ -16,7 +18,12 @@ MAX_CANDIDATES = 60
 LONE_LESSON = 2.5
 """A lesson with little around it, as in a commit, stands in for a conversation this much."""
 
-BASE_ODDS, WORDS_POWER, LENGTH_POWER, WORTH_POWER = 0.18, 2.2, 1.8, 0.7
+TERMS_PER_SHARED, AMPLE_SHARED = 6, 4
+"""A lesson must itself have one in so many of the prompt's terms, up to that number. Otherwise it
+would be served for what was said around it."""
+
+BASE_ODDS = 0.2
+OWN_POWER, CONVERSATION_POWER, LENGTH_POWER, WORTH_POWER = 2.8, 1.6, -1.6, 0.6
 """A logistic regression on answer keys and labelled notes, which docs/lessons.md describes."""
 
 
@@ -36,12 +43,15 @@ def ranked(index: LessonIndex, prompt: str) -> list[LessonMatch]:
     postings = index.postings(asked, MAX_TERMS)
     own = _summed((each.rarity, each.lessons) for each in postings)
     wider = _summed((each.rarity, each.conversations) for each in postings)
+    telling = [{term, *synonyms().get(term, ())} for term in asked - EVERYDAY_STEMS]
+    needed = min(AMPLE_SHARED, len(asked) / TERMS_PER_SHARED)
     matches = []
     for number, lesson in index.lessons(nlargest(MAX_CANDIDATES, own, key=own.__getitem__)).items():
-        words = own[number] * max(wider[lesson.source], LONE_LESSON * own[number])
-        odds = BASE_ODDS * words**WORDS_POWER * lesson.worth**WORTH_POWER
-        odds /= len(asked) ** LENGTH_POWER
-        matches.append(LessonMatch(number, lesson, odds))
+        if sum(not words.isdisjoint(lesson.terms) for words in telling) >= needed:
+            conversation = max(wider[lesson.source], LONE_LESSON * own[number])
+            odds = BASE_ODDS * own[number] ** OWN_POWER * conversation**CONVERSATION_POWER
+            odds *= len(asked) ** LENGTH_POWER * lesson.worth**WORTH_POWER
+            matches.append(LessonMatch(number, lesson, odds))
     return sorted(matches, key=lambda match: -match.odds)
 
 

@@ -84,6 +84,10 @@ def test_of_two_wordings_the_approved_one_is_served_and_otherwise_the_later(taug
     assert notes(taught, CACHING) == [f"Approved, from 2026-03-01: “{CARTS}”"]
 
 
+def test_a_lesson_is_not_served_only_for_what_was_said_around_it(taught):
+    assert notes(taught, "Rename the shopping page") == []
+
+
 def test_a_lesson_is_found_by_a_synonym(taught):
     assert LOCK in notes(taught, "The schema is stuck")[0]
 
@@ -101,6 +105,14 @@ def test_a_corrected_conclusion_is_served_only_with_what_replaced_it(taught):
     served = notes(taught, "Does the frozen clock drift? The invoice export is flaky")
     assert any(FOLDER in note for note in served)
     assert all(note.startswith("Taken back since") for note in served if "frozen clock" in note)
+
+
+def test_a_conclusion_that_the_agent_gave_up_is_not_served_as_current(ledger, tmp_path):
+    talk = Transcript("past").user("Where do we keep the shopping carts?").assistant(CARTS)
+    talk.user("I would rather pay for replicas").assistant("Fair point. Carts can go to Redis.")
+    ledger.ingest(talk.save(tmp_path / "history"), repo="shop")
+    [note] = notes(ledger, CACHING)
+    assert note.startswith("Taken back since")
 
 
 def test_a_later_conversation_overrules_what_rested_on_something_it_removed(taught, tmp_path):

@@ -104,6 +104,18 @@ def test_near_copies_come_after_other_answers(say, found):
     assert found("Why does the invoice job stall?")[1] == other
 
 
+def test_a_sentence_finds_a_synonym_and_keywords_do_not(ledger, say):
+    say("The importer is stuck on a full disk.")
+    assert ledger.search("why does it hang or freeze?")
+    assert not ledger.search("hang freeze")
+
+
+def test_the_excerpt_of_a_reply_favours_its_opening(ledger, say):
+    say(f"The export fails for want of disk. {'And so on. ' * 90} The nightly export fails.")
+    [hit] = ledger.search("why does the nightly export fail?")
+    assert hit.excerpt.startswith("The export fails for want of disk.")
+
+
 def test_the_excerpt_for_a_question_goes_on_to_the_answer(ledger, say):
     detail = "I traced each request from the browser to the database and back again. " * 4
     say(f"{detail * 3} Checkout was slow. {detail} The cart has no index. {detail * 3}")
