@@ -26,8 +26,8 @@ _OBJECTION = re.compile(
 _ADMISSION = re.compile(
     r"\b(?:i was (?:wrong|mistaken)|my (?:mistake|bad)|i mis(?:read|understood|diagnosed)"
     r"|i apologi[sz]e|red herring"
-    r"|^(?:you(?:'re| are) (?:absolutely )?right(?! to)|good catch|fair point|you raise a \w+ point)"
-    r"|(?:let me|i'll) (?:revert|undo)"
+    r"|^(?:you(?:'re| are) (?:absolutely )?right(?! to)|good catch|fair point)"
+    r"|^you raise a \w+ point|(?:let me|i'll) (?:revert|undo)"
     r"|(?:actual|real|true) (?:root )?(?:cause|bug|issue|problem|culprit)"
     r"|(?:earlier|previous|original) (?:\w+ )?(?:was|is) (?:wrong|incorrect))\b",
     re.IGNORECASE,
