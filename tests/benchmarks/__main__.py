@@ -1,4 +1,4 @@
-"""Times `ledger`, and prints the tables of docs/performance.md. It needs Linux."""
+"""Times `ledger`, and prints the figures of docs/performance.md. It needs Linux."""
 
 import argparse
 import compileall
@@ -13,13 +13,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import ledger
-from tests.benchmarks import hooks, ingest, log, million, operations, peers
+from tests.benchmarks import daily, hooks, ingest, log, million, operations, peers
 from tests.benchmarks.measuring import FailedError
 from tests.benchmarks.workbench import Workbench
 
 ROOT = Path(__file__).parents[2]
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR")
-DEFAULT_PARTS = ["ingest", "reads", "hooks", "peers", "writes"]
+DEFAULT_PARTS = ["daily"]
 
 
 def script(name, arguments):
@@ -34,6 +34,7 @@ def script(name, arguments):
 
 
 PARTS = {
+    "daily": daily.report,
     "ingest": ingest.report,
     "reads": operations.reads,
     "hooks": lambda bench: hooks.report(bench, bench.sizes, "Hooks", [hooks.MAIN_AGENT]),
@@ -76,9 +77,9 @@ def parse_options():
     add("--deja", type=existing, help="deja-vu's `deja` program")
     add("--synix", type=existing, help="a Python that has synix")
     options = parser.parse_args()
-    options.only = options.only or DEFAULT_PARTS + ["pipeline"] * bool(options.synix)
-    if not options.checkout and {"skills", "analysis"} & set(options.only):
-        parser.error("the parts skills and analysis need --checkout")
+    options.only = options.only or DEFAULT_PARTS
+    if not options.checkout and {"daily", "skills", "analysis"} & set(options.only):
+        parser.error("the parts daily, skills and analysis need --checkout")
     if options.events < log.BATCH_EVENTS:
         parser.error(f"--events must be at least {log.BATCH_EVENTS}")
     return options

@@ -21,12 +21,16 @@ _ID = re.compile(rb"(?<=[0-9a-f]{8}-)[0-9a-f]{4}(?=-[0-9a-f]{4}-)|(?<=toolu_)\w{
 def multiply(history, folder, times):
     """Each copy has new ids, so that it counts."""
     for path in sorted(history.rglob("*.jsonl")):
-        pieces = _ID.split(path.read_bytes())
+        content = path.read_bytes()
         for copy in range(times):
             target = folder / f"{copy}" / path.relative_to(history)
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes((b"%04x" % copy).join(pieces))
+            target.write_bytes(with_new_ids(content, copy))
     return folder
+
+
+def with_new_ids(transcript, copy):
+    return _ID.sub(b"%04x" % copy, transcript)
 
 
 def deal(ledger, messages):

@@ -29,8 +29,8 @@ class Subject:
     def run(self, *words, **options):
         return run_ledger(self.ledger.home.root, *words, cwd=self.checkout, **options)
 
-    def ingest_to_brief(self):
-        ingest = self.run("ingest", self.history, "--repo", ".", whole_tree=True)
+    def ingest_to_brief(self, path=None):
+        ingest = self.run("ingest", path or self.history, "--repo", ".", whole_tree=True)
         return total([ingest, self.run("project", "bootstrap")])
 
     @cached_property
