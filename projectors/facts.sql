@@ -6,6 +6,10 @@ CREATE MACRO fact_id(repo, agent, subject) AS
 -- `count(DISTINCT x)`, without the hash table that each of those takes milliseconds to set up.
 CREATE MACRO count_distinct(x) AS list_unique(list(x))::BIGINT;
 
+-- All that facts need of a conversation. Its head is written again at each turn, and this is not.
+CREATE VIEW session_traits AS
+SELECT session, source, parent, repo, cwd, writer FROM live.session_recorded;
+
 -- The links that count. The pipeline narrows a model's to the harvests that are in use.
 CREATE VIEW merges AS FROM live.facts_merged;
 CREATE VIEW conflicts_found AS FROM live.conflict_found;
@@ -57,7 +61,7 @@ SELECT fact, alias,
        coalesce(parent, stated.session) AS conversation
 FROM unretracted_sightings AS stated
 JOIN fact_aliases ON alias = fact_id(stated.repo, stated.agent, stated.subject)
-LEFT JOIN (SELECT session, parent FROM live.session_recorded) USING (session);
+LEFT JOIN (SELECT session, parent FROM session_traits) USING (session);
 
 -- Those that count. The pipeline narrows this to the harvests that are in use.
 CREATE VIEW sightings AS FROM all_sightings;

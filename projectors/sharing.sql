@@ -3,7 +3,7 @@
 -- Conversations that were not with a coding agent, unless a person put them in a repo.
 -- The list is every host but Hermes, which is also a chat assistant.
 CREATE VIEW personal_sessions AS
-SELECT session FROM live.session_recorded
+SELECT session FROM session_traits
 WHERE repo IS NULL AND source NOT IN (
     'aider', 'claude-code', 'cline', 'codex', 'copilot', 'copilot-vscode', 'cursor', 'gemini',
     'goose', 'kilo', 'opencode', 'pi', 'qwen', 'roo'
@@ -45,7 +45,7 @@ WITH seen AS (
                coalesce(cwd, ''),
                '^(?:/(?:Users|home|Volumes)/[^/]+|/private/|/var/folders/|/?[A-Za-z]:[\\/])'
            ) AS place
-    FROM live.fact_stated AS stated LEFT JOIN live.session_recorded AS head USING (session)
+    FROM live.fact_stated AS stated LEFT JOIN session_traits AS head USING (session)
     WHERE "by" IN ('shell-quirk', 'missing-program')
        OR "by" = 'wrong-program' AND subject ^@ 'program:pip'  -- The system's Python refused it.
        -- The system's own tools take other flags on a Mac than on Linux.

@@ -6,10 +6,11 @@ CREATE SCHEMA reviewable;  -- a view for each kind of item that people decide on
 CREATE SCHEMA searchable;  -- a view for each kind of text that search finds
 
 -- How far the log has been read. It changes in the same transaction as the rows.
--- `long_bytes` is the size of all events that are unusually long. `ViewPosition` has the rest.
+-- `long_bytes` is the size of all events that are unusually long, and `traits_digest` is that of
+-- `session_traits`. `ViewPosition` has the rest.
 CREATE TABLE progress AS
 SELECT '' AS fingerprint, '' AS stamp, '{}' AS links, '' AS generation, '{}' AS changes,
-       []::VARCHAR[] AS materialized, 0::BIGINT AS long_bytes;
+       []::VARCHAR[] AS materialized, 0::BIGINT AS long_bytes, NULL::HUGEINT AS traits_digest;
 
 -- Events with no row of their own: the body is erased, or this release cannot read it.
 CREATE TABLE history.unread (

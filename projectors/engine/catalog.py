@@ -16,6 +16,9 @@ from ledger.schemas.registry import event_types
 
 RECORDED_REPOS = "recorded_repos"
 """Made from most tables, but changed only by a new name. It counts as a source of its own."""
+SESSION_TRAITS = "session_traits"
+"""Likewise: most new heads of conversations leave its rows as they were."""
+_OWN_SOURCES = (RECORDED_REPOS, SESSION_TRAITS)
 _ENGINE = Path(__file__).parent
 _NEEDS = re.compile(r"\A-- needs: (.*)")
 _VIEW_NAME = re.compile(r"(CREATE (?:OR REPLACE )?VIEW [\w.]+) AS\b")
@@ -102,7 +105,7 @@ def _mentions() -> dict[str, set[str]]:
     """The words in the definitions of each view and macro."""
     words = defaultdict(set)
     for statement in _COMMENT.sub("", schema()).split("CREATE "):
-        if (defined := _DEFINED.match(statement)) and defined[1] != RECORDED_REPOS:
+        if (defined := _DEFINED.match(statement)) and defined[1] not in _OWN_SOURCES:
             words[defined[1]].update(_NAME.findall(statement))
     return words
 

@@ -131,7 +131,16 @@ class _Loader:
             changed |= self.filled - {catalog.RECORDED_REPOS}
         if self._any_repo_is_new():
             changed.add(catalog.RECORDED_REPOS)
+        if "history.session_recorded" in changed and self._record_session_traits():
+            changed.add(catalog.SESSION_TRAITS)
         return changed
+
+    def _record_session_traits(self) -> bool:
+        """Whether they differ from those of the last load."""
+        query = """UPDATE progress SET traits_digest = digest
+                   FROM (SELECT sum(hash(traits)) AS digest FROM session_traits AS traits)
+                   WHERE traits_digest IS DISTINCT FROM digest"""
+        return self.connection.execute(query).fetchall() != [(0,)]
 
     def _any_repo_is_new(self) -> bool:
         query = """SELECT repo FROM history.outlines WHERE repo IS NOT NULL GROUP BY repo

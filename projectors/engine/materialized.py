@@ -19,6 +19,8 @@ SHARED = (*FOUNDATIONS, "repo_lookup", "facts")
 """A reading that has no saved rows of these copies each when a query first needs it."""
 _FACTS = ("facts", "machine_facts")
 """They take about as long to save as all that follow them."""
+FOR_NAMES = ("repo_aliases", "repo_names", "repo_lookup")
+"""What finding a repo by its name reads."""
 FOR_DECISIONS = (
     *FOUNDATIONS,
     *_FACTS,

@@ -15,7 +15,7 @@ from ledger.projectors.engine.cache import Cache
 from ledger.schemas.facts import FactStated
 from tests.benchmarks import histories, ingest
 from tests.benchmarks.catalogue import MARK
-from tests.benchmarks.measuring import compare, floor, table
+from tests.benchmarks.measuring import compare, floor, table, typical
 
 RUNS = 3
 MANY_FACTS = 20_000
@@ -24,11 +24,14 @@ MANY_FACTS = 20_000
 def report(bench):
     subject = bench.subject("daily", bench.options.history)
     bare, first = compare([partial(ingest.parse, subject.history), subject.ingest_to_brief], 0)
-    rows = [_row("first import, through to a brief", first, floor())]
+    costs, floors = {"first import, through to a brief": first}, []
     for name, runs, measure in _operations(bench, subject):
-        rows.append(_row(name, *compare([measure, floor], most_runs=runs)))
+        costs[name], base = compare([measure, floor], most_runs=runs)
+        floors.append(base)
+    base = typical(floors)
+    rows = [_row(name, cost, base) for name, cost in costs.items()]
     note = (
-        f"The floor took {floor().cpu * 1000:.0f} ms. The import made"
+        f"The floor took {base.cpu * 1000:.0f} ms. The import made"
         f" {subject.ledger.status().events:,} events, and took {first.cpu / bare.cpu:.1f} passes"
         f" of `json.loads` by CPU time and {first.wall / bare.wall:.1f} by the clock."
     )

@@ -13,7 +13,7 @@ from ledger import Ledger
 from ledger.projectors.engine import catalog
 from ledger.projectors.engine.materialized import EMPTY_WITHOUT, MATERIALIZED_VIEWS
 from ledger.schemas.base import type_name
-from ledger.schemas.conversations import MessageRecorded
+from ledger.schemas.conversations import MessageRecorded, SessionRecorded
 from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsSwitched, Span
 from ledger.schemas.pipeline import ArtifactBuilt, Choice, Recipe, VersionsChosen
@@ -141,3 +141,15 @@ def test_saved_rows_always_equal_their_views_and_a_rebuild(ledger, tmp_path, mon
     shutil.rmtree(ledger.home.views)
     with ledger.read() as reading:
         assert contents(reading, everything) == stepwise
+
+
+def test_a_conversation_that_only_grew_leaves_the_saved_facts_in_use(ledger):
+    def facts_are_saved_after(**fields):
+        ledger.refresh()
+        ledger.log.append([SessionRecorded("s", "codex", key="s", **fields)])
+        return "facts" in check_materialized_views(ledger)
+
+    ledger.log.append([FactStated("a", "A.", "fact", "rule", session="s")])
+    assert not facts_are_saved_after(revision=1)
+    assert facts_are_saved_after(revision=2, title="A title")
+    assert not facts_are_saved_after(revision=3, parent="another")

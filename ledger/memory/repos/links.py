@@ -7,6 +7,7 @@ from pathlib import Path
 from ledger.memory.repos.evidence import stored_clues
 from ledger.memory.repos.moves import moved
 from ledger.projectors.briefing import repo_names
+from ledger.projectors.engine.materialized import FOR_NAMES
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.base import Event
 from ledger.schemas.repos import RepoLinked
@@ -46,7 +47,7 @@ def new_links(
     store: Store, checkouts: Iterable[GitCheckout], clues: Collection[Clues] = ()
 ) -> list[Event]:
     """What is not on record yet about `checkouts`, and about the folders that gave `clues`."""
-    with store.read() as reading:
+    with store.read(materialize=FOR_NAMES) as reading:
         names = repo_names(reading)
         events = _from_transcripts(reading, clues, names)
         copies = _copies(names, IgnoreList(read_ignored(store.home)))
