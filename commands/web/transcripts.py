@@ -10,20 +10,14 @@ from ledger.api import Ledger
 from ledger.commands.web.reads import Asked, OfItem, keyed
 from ledger.commands.web.shapes import PAGE_ROWS, page_of, prose
 from ledger.projectors.edits.changes import arguments_of, replacements
+from ledger.projectors.sessions import TITLE_CHARS
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
+from ledger.text.formats import one_line
 
 MAX_DIFF_LINES = 400
 MAX_COMPARED_LINES = 2_000
 
 _FATES = "SELECT session_id, fate FROM session_fates WHERE list_contains($ids, session_id)"
-_WORK = """
-    SELECT (SELECT any_value(own) FROM (
-               SELECT fate, written, committed, standing, files FROM session_fates
-               WHERE session_id = $id
-           ) AS own) AS fate,
-           (SELECT list({'sha': sha, 'subject': subject, 'reverted_by': reverted_by} ORDER BY time)
-            FROM session_commits WHERE session_id = $id) AS commits
-"""
 
 
 def sessions(ledger: Ledger, asked: Asked) -> object:
@@ -51,16 +45,15 @@ def transcript(ledger: Ledger, asked: OfItem) -> object:
             entry = structs.replace(entry, event=structs.replace(event, input=""))
         rows.append(entry)
     branch = shown.details.get("branch")
+    said = (e.event.text for e in shown.events if isinstance(e.event, MessageRecorded))
+    title = shown.details.get("title") or one_line(next(said, "Transcript"), TITLE_CHARS)
     return {
-        "session": shown.details | {"branch": branch and keyed(branch)},
+        "session": shown.details | {"branch": branch and keyed(branch), "title": title},
         "page": structs.replace(page, rows=rows),
         "prose": texts,
         "diffs": diffs,
+        "work": shown.work,
     }
-
-
-def work(ledger: Ledger, asked: OfItem) -> object:
-    return ledger.sql(_WORK, at=asked.at, id=asked.id)[0]
 
 
 def edit_lines(call: ToolCalled) -> list[str]:
@@ -82,4 +75,4 @@ def _diff(old: list[str], new: list[str]) -> Iterator[str]:
         yield "@" if line.startswith("@@") else line
 
 
-CALLS = (sessions, transcript, work)
+CALLS = (sessions, transcript)

@@ -24,11 +24,11 @@ def pairs(ledger, run):
     [longest] = ledger.sql("SELECT id FROM sessions ORDER BY messages DESC, id LIMIT 1")
     session, fact = longest["id"], ledger.project("facts", limit=1).data[0].id
     project, query = ledger.project, "shadow branch"
-    for view in ("bootstrap", "facts", "understanding", "priority"):
+    for view in ("bootstrap", "facts", "handbook", "priority"):
         asked = {"view": view, "repo": repo, "at": run}
         yield "view", asked, partial(project, **asked)
     yield "diff", {"view": "facts", "start": {}}, partial(ledger.diff, "facts", {})
-    yield "overview", {}, ledger.status
+    yield "overview", {}, ledger.repos
     yield "milestones", {}, partial(project, "milestones")
     yield "review", {}, partial(ledger.review, limit=PAGE_CASES)
     yield "compare", {"run": run}, partial(ledger.compare_runs, run)
@@ -37,6 +37,10 @@ def pairs(ledger, run):
     yield "transcript", {"id": session}, partial(ledger.show, session)
     yield "why", {"id": fact}, partial(ledger.why, fact, limit=PAGE_REASONS)
     yield "activity", {}, partial(project, "activity")
+    yield "case", {"id": fact}, partial(ledger.case, fact)
+    [branch] = ledger.sql("SELECT mode(branch) AS name FROM session_heads WHERE repo = $r", r=repo)
+    asked = {"repo": repo, "branch": branch["name"]}
+    yield "resume", asked, partial(ledger.resume, **asked)
     yield "freshness", {}, partial(project, "staleness")
 
 

@@ -5,6 +5,7 @@ import shutil
 import time
 from contextlib import contextmanager
 from importlib.util import find_spec
+from unittest.mock import patch
 
 import pytest
 
@@ -43,17 +44,18 @@ class Window:
         self.open, self.press, self.run = open, press, run
 
     def wait(self, expression):
-        deadline = time.monotonic() + PATIENCE_S
+        deadline, pause_s = time.monotonic() + PATIENCE_S, 0.02
         while not (value := self.run(expression)):
             assert time.monotonic() < deadline, (expression, self.run("document.body.innerText"))
-            time.sleep(0.03)
+            time.sleep(pause_s := min(2 * pause_s, 0.5))
         return value
 
 
 @contextmanager
 def window(name):
     require(name)
-    with {"chromium": _chromium_window, "firefox": _firefox_window}[name]() as opened:
+    start = {"chromium": _chromium_window, "firefox": _firefox_window}[name]
+    with patch.dict(os.environ, no_proxy="localhost,127.0.0.1"), start() as opened:
         yield opened
 
 
@@ -73,17 +75,20 @@ def _firefox_window():
     options = FirefoxOptions()
     options.binary_location = shutil.which("firefox-esr") or shutil.which("firefox")
     options.add_argument("-headless")
-    options.ignore_local_proxy_environment_variables()
     for setting in _FIREFOX_SETTINGS.items():
         options.set_preference(*setting)
-    names = {"Tab": Keys.TAB, "Enter": Keys.RETURN, "Home": Keys.HOME, "ArrowLeft": Keys.LEFT}
+    names = {"Tab": Keys.TAB, "Enter": Keys.RETURN, "Home": Keys.HOME}
     service = FirefoxService(os.environ["LEDGER_TEST_GECKODRIVER"])
     with webdriver.Firefox(options, service) as driver:
+
+        def press(*keys):
+            chain = ActionChains(driver, duration=0)
+            for key in keys:
+                if key == "Shift+Tab":
+                    chain.key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT)
+                else:
+                    chain.send_keys(names.get(key, key))
+            chain.perform()
+
         driver.set_script_timeout(PATIENCE_S)
-        yield Window(
-            driver.get,
-            lambda *keys: (
-                ActionChains(driver).send_keys(*(names.get(k, k) for k in keys)).perform()
-            ),
-            lambda expression: driver.execute_script(f"return {expression}"),
-        )
+        yield Window(driver.get, press, lambda code: driver.execute_script(f"return {code}"))

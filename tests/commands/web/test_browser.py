@@ -1,6 +1,8 @@
 """The page in headless Chromium. Every step waits for what it expects, and never for a time."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -8,6 +10,7 @@ from ledger.schemas.findings import FindingReported
 from ledger.schemas.observations import ObservationRecorded
 from tests.commands.web.browsers import chromium, require
 from tests.commands.web.serving import PATIENCE_S, drafts
+from tests.models.real import real_model
 from tests.models.scripted import Scripted
 from tests.pipeline import history
 from tests.pipeline.study.archives import POSTS, begin, echo
@@ -154,6 +157,22 @@ def test_a_second_replay_shows_what_adopting_it_would_change_now(ledger, tab, vi
     expect(main.locator(".side .badge")).to_have_text("adopted")
     expect(main.locator(".pairs del")).to_have_text(texts["a"])
     expect(visit(f"runs/{first}").locator(".side .badge")).to_have_text("replaced")
+
+
+def test_a_real_models_replay_is_adopted_from_the_page(ledger, visit):
+    history.add(ledger, "basket", "2026-03-01")
+    ledger.derive("episodes")
+    [extracted] = history.in_use(ledger)
+    with real_model(ledger, "llama-server") as model:
+        run = ledger.replay("episodes", model=model, sample=1).run
+    [written] = ledger.compare_runs(run).reworded
+    main = visit("runs")
+    expect(main.locator(".side .badge")).to_have_text("candidate")
+    expect(main.locator(".pairs ins").first).to_be_attached()
+    assert history.in_use(ledger) == [extracted]
+    main.get_by_role("button", name="Adopt").click()
+    expect(main.locator(".side .badge")).to_have_text("adopted")
+    assert [row["text"] for row in history.in_use(ledger)] == [written.after.text]
 
 
 def test_side_effects_are_shown_before_a_decision_takes_hold(ledger, tab, visit):
@@ -374,3 +393,21 @@ def test_nothing_shows_without_the_token_and_the_ticket_brings_it(ledger, tab, s
     assert tab.context.cookies() == []
     foreign = tab.request.get(tab.url, headers={"Host": "ledger.invalid"})
     assert foreign.status == 403
+
+
+def test_the_command_starts_a_browser_with_a_ticket_that_works_once(ledger, browser, monkeypatch):
+    ledger.remember("Deploys need a ticket.")
+    monkeypatch.setenv("BROWSER", "echo %s")
+    command = [sys.executable, "-m", "ledger", "ui"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            printed, launched = (process.stdout.readline().strip() for _ in range(2))
+            assert "#ticket=" in launched
+            assert printed.partition("#token=")[2] not in launched
+            for expected in ("Deploys need a ticket.", "This page has no token"):
+                with browser.new_context() as context:
+                    page = context.new_page()
+                    page.goto(launched, timeout=PATIENCE_S * 1000)
+                    expect(page.locator("main")).to_contain_text(expected)
+        finally:
+            process.terminate()

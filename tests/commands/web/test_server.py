@@ -92,7 +92,7 @@ def test_the_example_is_served_and_then_removed(ledger, tmp_path, monkeypatch):
                 trust_env=False,
             ).json()["cases"]
             assert queue
-            assert all(case["evidence"] for case in queue if case["kind"] == "fact")
+            assert all(case["evidence"] for case in queue if case["origin"] == "agent")
             assert list(tmp_path.glob("ledger-example-*"))
         finally:
             process.terminate()

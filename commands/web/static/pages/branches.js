@@ -1,6 +1,6 @@
 // Where the work on a branch stands: what `ledger resume` gives an agent.
 
-import { counted, day, empty, h, heading, meta, prose, replaceText } from "../dom.js";
+import { counted, day, empty, h, heading, inline, meta, prose, replaceText } from "../dom.js";
 import { to } from "../route.js";
 
 export const title = "Branches";
@@ -18,7 +18,7 @@ export async function load(route, { once, repo }) {
 export function draw({ branches, branch, state }, route, world) {
   if (!branches.length) return empty("No branch is on record", "`ledger init` imports past sessions.");
   return [
-    heading("Branches", h(".summary", "What ", h("code", "ledger resume"), " tells an agent")),
+    heading("Branches", h(".summary", h("span", inline("What `ledger resume` tells an agent")))),
     h(".review.narrow",
       h("nav.card.queue.scrolls", { "aria-label": "Branches" }, branches.map((each) =>
         h("a", { href: to("branches", each.key, { repo: world.repoKey }), "aria-current": each.key === branch?.key && "true" },

@@ -42,7 +42,7 @@ function annotated(file, { page, lessons }) {
   return h("div",
     heading(file.name),
     lessons.length > 0 && h("section.card.outline.anchored", h("h2", "Said of this file"),
-      lessons.map(({ id, text }) => h("a.row", { href: to("why", id) }, h("p.body.text", inline(text))))),
+      lessons.map(({ id, text }) => h("a.row", { href: to("why", id) }, h("p.body.text", inline(text.replace(/ \[\w+\]$/, "")))))),
     h("article.card.blame", page.rows.map(stretch)),
     pager(page));
 }

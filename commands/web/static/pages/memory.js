@@ -76,7 +76,7 @@ function outline({ view, page, text, since }, at, world) {
   const fresh = page.rows.filter(isNew).length;
   return h(`article.card.outline.${view}`,
     view === "handbook" && h("header", h("h1", `Handbook of ${world.nameOf(world.repo)}`),
-      meta(counted(page.total, "line"), fresh > 0 && h("span.tally.added", `${fresh} new at this stop`))),
+      meta(counted(page.total, "line"), fresh > 0 && h("span.tally.added", `${fresh} new or seen again`))),
     page.rows.map((row, index) => {
       const before = page.rows[index - 1];
       const opens = row.section !== before?.section;

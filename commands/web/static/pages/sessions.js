@@ -14,11 +14,10 @@ const SPEAKERS = { user: "You", assistant: "Agent", delegator: "Parent agent", o
 const DIFF_LINES = { "+": "ins", "-": "del", "@": "span.gap" };
 const OPEN_DIFF_LINES = 30;
 
-export async function load(route, world) {
+export function load(route, world) {
   const page = +route.page || 1;
   if (!route.subject) return call("sessions", { repo: world.repo, page });
-  const found = await call("transcript", { id: route.subject, focus: route.focus, page });
-  return { ...found, work: await world.once("work", { id: found.session.id }) };
+  return call("transcript", { id: route.subject, focus: route.focus, page });
 }
 
 export const draw = (data, route, world) => (route.subject ? transcript : list)(data, route, world);
@@ -60,10 +59,10 @@ function transcript({ session, page, prose: texts, diffs, work }, route, world) 
     ];
   };
   return h(".transcript",
-    heading(session.title ?? "Transcript"),
+    heading(session.title),
     meta(world.nameOf(session.repo), ...about(session, branch), session.model,
       session.parent && h("a", { href: to("sessions", session.parent) }, "parent session")),
-    outcome(work),
+    work && outcome(work),
     pager(page),
     h(".turns", page.rows.map(turn)),
     pager(page));
@@ -78,13 +77,13 @@ function marked(element, words) {
   return element;
 }
 
-function outcome({ fate, commits }) {
-  if (!fate && !commits) return null;
+function outcome({ outcome: { fate, files = [] }, commits }) {
+  const lines = (field) => files.reduce((sum, file) => sum + (file[field] ?? 0), 0);
   return h("section.card.outcome",
-    h("h2", "What became of it ", fate && badge(fate.fate)),
-    fate && meta(`${counted(fate.written, "line")} written`, `${number(fate.committed)} committed`,
-      `${number(fate.standing)} still there`),
-    commits?.map(({ sha, subject, reverted_by: by }) =>
+    h("h2", "What became of it ", badge(fate)),
+    fate && meta(`${counted(lines("written"), "line")} written`, `${number(lines("committed"))} committed`,
+      `${number(lines("standing"))} still there`),
+    commits.map(({ sha, subject, reverted_by: by }) =>
       h("p", h("code", short(sha)), " ", subject, " ", by && badge(`reverted by ${short(by)}`))));
 }
 

@@ -1,17 +1,25 @@
 """Throw-away ledgers of an invented project, to look at before one has any history."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from ledger.api import Ledger
 from ledger.callers import PERSON
+from ledger.example import story
+from ledger.example.workshop import Workshop
 from ledger.memory.facts.words import subject_of
 from ledger.memory.intake.example import EXAMPLE_HISTORY
 from ledger.projectors.studies import CARES
 from ledger.schemas.base import Evidence
 from ledger.schemas.facts import FactStated
+
+_REPO = "example.com/acme/shop"
+_OUTDATED = f"Shipping rates are set in `{story.RATES}`."
 
 # Each draft and claim comes with words from the message that bears it out.
 _DRAFTS = {
@@ -37,8 +45,10 @@ def example_ledger() -> Iterator[Ledger]:
 
 @contextmanager
 def reviewed_example_ledger() -> Iterator[Ledger]:
-    """The example with a mark, a study, drafts and some decisions, as the web page shows it."""
-    with example_ledger() as ledger:
+    """The example as the web page shows it: with a checkout, a study, drafts and some decisions."""
+    with example_ledger() as ledger, TemporaryDirectory(prefix="ledger-example-") as folder:
+        if shutil.which("git"):
+            _carry_on(ledger, Workshop(Path(folder).resolve(), f"https://{_REPO}"))
         said = ledger.sql(
             "SELECT turn.*, repo FROM messages AS turn JOIN sessions ON sessions.id = session_id"
         )
@@ -57,6 +67,19 @@ def reviewed_example_ledger() -> Iterator[Ledger]:
         ledger.mark("before-review")
         _review(ledger)
         yield ledger
+
+
+def _carry_on(ledger: Ledger, shop: Workshop) -> None:
+    """Later sessions bring lessons, and their checkout skills, findings and a stale fact."""
+    story.tell(shop)
+    said = datetime(2026, 3, 10, tzinfo=UTC)
+    stated = FactStated(subject_of(_OUTDATED), _OUTDATED, "fact", "person", repo=_REPO, time=said)
+    ledger.log.append([stated])
+    ledger.ingest(shop.transcripts)
+    ledger.trace_work(shop.checkout)
+    ledger.mine(shop.checkout)
+    ledger.check(shop.checkout)
+    ledger.analyze(None, shop.checkout)
 
 
 def _draft(text: str, message: dict[str, Any]) -> FactStated:
