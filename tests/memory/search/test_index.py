@@ -33,6 +33,7 @@ def test_only_what_changed_is_indexed_again(ledger, tmp_path, indexed):
     talk = Transcript("aaaa1111").user("Fix the login.").assistant("Done.")
     ledger.ingest(talk.save(tmp_path))
     ledger.remember("Logins need a cookie.")
+    ledger.refresh()
     indexed.clear()
     ledger.mark("before")
     ledger.refresh()
