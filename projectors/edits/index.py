@@ -149,6 +149,13 @@ class EditIndex:
         rows = self.lookups.rows(query, since, until)
         return [Action(_CALL.decode(call), text) for call, text in rows]
 
+    def calls(self, conversation: str) -> list[Call]:
+        """Its edits and actions, in the order of time."""
+        query = """SELECT call FROM edits WHERE conversation = ?1
+                   UNION ALL SELECT call FROM edit_actions WHERE conversation = ?1"""
+        found = (_CALL.decode(call) for (call,) in self.lookups.rows(query, conversation))
+        return sorted(found, key=lambda call: (call.time, call.event))
+
     def has_committed(self, conversation: str) -> bool:
         """Whether it ran a command that makes a commit."""
         rows = self.lookups.rows(

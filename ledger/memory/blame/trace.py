@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import accumulate
+from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -54,11 +55,21 @@ class Work(Struct, frozen=True):
     commits: list[CommitLinked]
 
 
+class _Calls(Struct, frozen=True):
+    """A conversation's calls at its `state`. It has only gained later ones since its `base`."""
+
+    state: str
+    base: str
+    count: int
+    digest: str
+
+
 class _Memo(Struct):
     """By commit and by conversation: what was found, after a digest of what it rests on."""
 
     commits: dict[str, tuple[str, LinkedCommit]] = {}
     fates: dict[str, tuple[str, list[FileFate]]] = {}
+    calls: dict[str, _Calls] = {}
 
 
 def trace_work(
@@ -158,20 +169,37 @@ class _Tracer:
         return dict(sorted(times.items(), key=lambda it: -it[1])[:MAX_COMMITS]), tips
 
     def _link(self, times: dict[str, float]) -> list[LinkedCommit]:
-        """A commit is looked at again only if a conversation that began before it has changed."""
+        """A commit is looked at again only if what was done before it has changed."""
+        news = min(map(self._note_calls, self.conversations)) - CLOCK_SLACK_SECONDS
         starts = [it.began - CLOCK_SLACK_SECONDS for it in self.conversations]
-        states = (self._states[it.id] for it in self.conversations)
+        states = (self.memo.calls[it.id].base for it in self.conversations)
         digests = list(accumulate(states, digest_of, initial=""))
         stamps = {sha: digests[bisect(starts, time)] for sha, time in times.items()}
-        former, memo = self._former.commits, self.memo.commits
+        memo = self.memo.commits
         memo |= {
-            sha: former[sha] for sha in times if sha in former and former[sha][0] == stamps[sha]
+            sha: (stamp, commit)
+            for sha, (stamp, commit) in self._former.commits.items()
+            if stamp == stamps.get(sha) and max(times[sha], commit.authored) < news
         }
         pending = [sha for sha in times if sha not in memo]
         for start in range(0, len(pending), BATCH_COMMITS):
             batch = named_commits(self.history.git, pending[start : start + BATCH_COMMITS])
             memo |= {sha: (stamps[sha], linked(self._attributor, it)) for sha, it in batch.items()}
         return [memo[sha][1] for sha in times if sha in memo]
+
+    def _note_calls(self, conversation: Conversation) -> float:
+        """Returns the time of the first call that it has gained, if its `base` stays the same."""
+        id, state = conversation.id, self._states[conversation.id]
+        former = self._former.calls.get(id)
+        if former and former.state == state:
+            self.memo.calls[id] = former
+            return inf
+        calls = [(it.time, it.ended, it.event) for it in self._attributor.index.calls(id)]
+        base, gained = state, []
+        if former and former.digest == digest_of(calls[: former.count]):
+            base, gained = former.base, calls[former.count :]
+        self.memo.calls[id] = _Calls(state, base, len(calls), digest_of(calls))
+        return gained[0][0] if gained else inf
 
     def _files(
         self, fates: Fates, conversation: Conversation, shares: list[Share]

@@ -1,8 +1,12 @@
 import re
 import shutil
+from datetime import timedelta
 
+from ledger.memory.blame import trace
 from ledger.store.backlog import BacklogTask, enqueue
-from tests.memory.blame.conftest import REASON, START
+from tests.memory.blame.conftest import CHARGE, REASON, START
+
+TAX = "def tax(amount, region):\n    return round(amount * RATES[region].standard, 2)\n"
 
 
 def fate(shop):
@@ -40,6 +44,24 @@ def test_links_follow_an_amended_commit_and_keep_their_history(shop):
     shop.ledger.trace_work(shop.root)
     assert commits(shop) == [shop.git("rev-parse", "HEAD")]
     assert commits(shop, at="before") == [former]
+
+
+def test_a_growing_session_has_only_the_commits_after_its_new_calls_compared(shop, monkeypatch):
+    compared, linked = [], trace.linked
+    monkeypatch.setattr(trace, "linked", lambda *a: compared.append(a[1].sha) or linked(*a))
+    talk = shop.edit(shop.session("aaaaaaaa-1", 2, "Add a charge"), "pay.py", "", CHARGE)
+    shop.ingest(talk)
+    first = shop.commit("Charge once", day=2)
+    shop.write("tax.py", TAX)
+    second = shop.commit("Add the tax", day=4)
+    shop.ledger.trace_work(shop.root)
+    assert commits(shop) == [first]
+
+    compared.clear()
+    talk.time += timedelta(days=1)
+    shop.ingest(shop.edit(talk.user("And the tax"), "tax.py", "", TAX))
+    shop.ledger.trace_work(shop.root)
+    assert (compared, set(commits(shop))) == ([second], {first, second})
 
 
 def test_an_erased_link_stays_away_and_so_does_an_erased_session(shop):
