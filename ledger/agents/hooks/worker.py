@@ -1,5 +1,6 @@
 """The detached process that a hook starts: `python -m ledger.agents.hooks.worker HOME`."""
 
+import gc
 import signal
 import sys
 
@@ -9,9 +10,11 @@ from ledger.store.health import Attempts
 
 MAX_LIFE_SECONDS = 1800
 """Something is stuck by then. The requests stay, and the next hook starts afresh."""
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     lock = inherited_lock()
     signal.alarm(MAX_LIFE_SECONDS)
     store = Store(sys.argv[1])
