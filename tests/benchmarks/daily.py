@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+import sys
 from collections import Counter
 from datetime import UTC, datetime
 from functools import partial
@@ -13,12 +14,14 @@ from uuid import uuid4
 from ledger.memory.facts.words import subject_of
 from ledger.projectors.engine.cache import Cache
 from ledger.schemas.facts import FactStated
+from ledger.store.backlog import BacklogTask, enqueue
 from tests.benchmarks import histories, ingest
 from tests.benchmarks.catalogue import MARK
-from tests.benchmarks.measuring import compare, floor, table, typical
+from tests.benchmarks.measuring import compare, floor, process, table, typical
 
 RUNS = 3
 MANY_FACTS = 20_000
+_CATCH_UP = "import sys, ledger; sys.exit(bool(ledger.Ledger(sys.argv[1]).catch_up().failures))"
 
 
 def report(bench):
@@ -59,13 +62,16 @@ def _operations(bench, subject):
 
     yield command("check", runs=1, note=", the first")
     yield command("ingest", subject.history, "--repo", ".", note=", with nothing new")
-    yield "one more turn, through to the brief", RUNS, _growing_session(bench, subject)
+    grow = _growing_session(bench, subject)
+    yield "one more turn, through to the brief", RUNS, lambda: subject.ingest_to_brief(grow())
+    yield "all that follows a reply, in the background", RUNS, lambda: _catch_up(subject, grow())
     ledger.mark(MARK)
     yield command("remember", text)
     yield command("approve", draft)
     yield command("remember", text, on=_many_facts(bench), note=f", among {MANY_FACTS:,} facts")
     ledger.refresh()
     fact = ledger.project("facts", repo=subject.checkout, limit=1).data[0].id
+    yield command("append", "A note.")
     yield command("--help")
     yield command("project", "bootstrap", note=" of the brief")
     yield command("search", subject.keywords)
@@ -90,16 +96,22 @@ def _growing_session(bench, subject):
     session = {name: last.get(name) for name in ("sessionId", "cwd", "gitBranch", "uuid")}
     subject.run("ingest", path, "--repo", ".")
 
-    def measure():
+    def grow():
         with path.open("a") as file:
             for role, said in (("user", "Now rename the helper."), ("assistant", "It is renamed.")):
                 session.update(parentUuid=session["uuid"], uuid=str(uuid4()), type=role)
                 message = {"role": role, "content": [{"type": "text", "text": said}]}
                 now = datetime.now(UTC).isoformat()
                 print(json.dumps(session | {"message": message, "timestamp": now}), file=file)
-        return subject.ingest_to_brief(path)
+        return path
 
-    return measure
+    return grow
+
+
+def _catch_up(subject, transcript):
+    home = subject.ledger.home
+    enqueue(home, BacklogTask(history=str(transcript), folder=str(subject.checkout)))
+    return process([sys.executable, "-c", _CATCH_UP, home.root])
 
 
 def _many_facts(bench):
