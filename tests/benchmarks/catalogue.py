@@ -109,13 +109,17 @@ def writes(subject):
     yield Operation("remember", ["remember", text], *remember)
     subject.ledger.remember(rival(), repo=subject.checkout)
     yield Operation("remember, replacing a fact", ["remember", rival])
-    approve = ask("approve", shown=lambda: dict([waiting.popitem()]))
-    yield Operation("approve", ["approve", draft], call("approve", draft), web=approve)
-    for verb in ("reject", "deprecate"):
-        yield Operation(
-            verb, [verb, draft], call(verb, draft), web=ask("retire", id=draft, how=verb)
-        )
-    edit = ask("edit", id=draft, text=text)
+
+    def on_the_page(key, **more):
+        def request():
+            case = subject.ledger.case(draft())
+            return {"id": case.id, "version": case.version, "key": key, "request": case.id} | more
+
+        return "decide", request
+
+    for verb in ("approve", "reject", "deprecate"):
+        yield Operation(verb, [verb, draft], call(verb, draft), web=on_the_page(verb[0]))
+    edit = on_the_page("e", text=text())
     yield Operation("edit", ["edit", draft, text], call("edit", draft, text), web=edit)
     yield Operation("append", ["append", text], call("append", text))
 

@@ -135,7 +135,8 @@ let toastTimer;
 
 export function toast(...content) {
   const element = document.getElementById("toast");
+  element.hidden = false;
   fill(element, content);
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => fill(element), TOAST_MS);
+  toastTimer = setTimeout(() => (element.hidden = true), TOAST_MS);
 }

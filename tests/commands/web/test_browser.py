@@ -37,7 +37,7 @@ def browser():
 @pytest.fixture
 def tab(browser, site):
     """Fails the test if a script throws, or anything but the page's own files is asked for."""
-    context = browser.new_context()
+    context = browser.new_context(locale="en-US", timezone_id="UTC")
     context.set_default_timeout(PATIENCE_S * 1000)
     page, errors, asked = context.new_page(), [], []
     page.on("pageerror", lambda error: errors.append(error))
