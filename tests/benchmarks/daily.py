@@ -17,11 +17,16 @@ from ledger.schemas.facts import FactStated
 from ledger.store.backlog import BacklogTask, enqueue
 from tests.benchmarks import histories, ingest
 from tests.benchmarks.catalogue import MARK
-from tests.benchmarks.measuring import compare, floor, process, table, typical
+from tests.benchmarks.measuring import FailedError, compare, floor, process, table, typical
 
 RUNS = 3
 MANY_FACTS = 20_000
-_CATCH_UP = "import sys, ledger; sys.exit(bool(ledger.Ledger(sys.argv[1]).catch_up().failures))"
+_CATCH_UP = """
+import gc, sys, ledger
+from ledger.agents.hooks.worker import OBJECTS_BETWEEN_COLLECTIONS
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+sys.exit(bool(ledger.Ledger(sys.argv[1]).catch_up().failures))
+"""
 
 
 def report(bench):
@@ -29,8 +34,12 @@ def report(bench):
     bare, first = compare([partial(ingest.parse, subject.history), subject.ingest_to_brief], 0)
     costs, floors = {"first import, through to a brief": first}, []
     for name, runs, measure in _operations(bench, subject):
-        costs[name], base = compare([measure, floor], most_runs=runs)
-        floors.append(base)
+        try:
+            costs[name], base = compare([measure, floor], most_runs=runs)
+        except FailedError as error:
+            bench.fail(f"{name}: {error}")
+        else:
+            floors.append(base)
     base = typical(floors)
     rows = [_row(name, cost, base) for name, cost in costs.items()]
     note = (
@@ -69,9 +78,9 @@ def _operations(bench, subject):
     yield command("remember", text)
     yield command("approve", draft)
     yield command("remember", text, on=_many_facts(bench), note=f", among {MANY_FACTS:,} facts")
+    yield command("append", "A note.")
     ledger.refresh()
     fact = ledger.project("facts", repo=subject.checkout, limit=1).data[0].id
-    yield command("append", "A note.")
     yield command("--help")
     yield command("project", "bootstrap", note=" of the brief")
     yield command("search", subject.keywords)

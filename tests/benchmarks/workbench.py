@@ -39,8 +39,9 @@ class Subject:
         said = self.ledger.sql(
             "SELECT DISTINCT text FROM messages WHERE role = 'user' ORDER BY length(text), text"
         )
-        words = [word for word in said[len(said) // 2]["text"].split() if word.isalnum()]
-        return " ".join(words[:QUESTION_WORDS])
+        words = ([word for word in row["text"].split() if word.isalnum()] for row in said)
+        sentences = [each for each in words if len(each) > 1]
+        return " ".join(sentences[len(sentences) // 2][:QUESTION_WORDS])
 
     @cached_property
     def keywords(self):
