@@ -93,10 +93,11 @@ def span_of(id):
 def test_a_materialized_view_knows_every_table_that_duckdb_reads_for_it(ledger, view):
     with ledger.read() as reading:
         reading.suppose(reverted="FROM reverted")  # The head, with nothing saved in use.
-        # The loader tells when this one changes, so it counts as a table.
-        reading.execute("CREATE TEMPORARY TABLE recorded_repos AS FROM recorded_repos")
+        # The loader tells when these change, so they count as tables.
+        for own in (catalog.RECORDED_REPOS, catalog.SESSION_TRAITS):
+            reading.execute(f"CREATE TEMPORARY TABLE {own} AS FROM {own}")
         reading.execute("PRAGMA disable_optimizer")  # It would drop the empty tables.
-        [(_, plan)] = reading.execute(f"EXPLAIN (FORMAT json) FROM {view}")
+        [(_, plan)] = reading.connection.execute(f"EXPLAIN (FORMAT json) FROM {view}").fetchall()
     read = set(re.findall(r"store\.(history\.\w+)", plan))
     assert read
     assert read <= catalog.sources(view)
