@@ -17,9 +17,9 @@ from tests.transcripts import Transcript
 TESTED = []
 
 
-def example(page, language):
-    """Gives a test the page's one example in that language, as `code`."""
-    found = blocks(DOCS / page, language)[:1]
+def example(page, word):
+    """Gives a test the page's Python or TOML example that has the word, as `code`."""
+    found = [block for block in blocks(DOCS / page, "python|toml") if word in block]
     TESTED.extend(found)
     return pytest.mark.parametrize("code", found or [None], ids=[page], indirect=True)
 
@@ -41,21 +41,21 @@ def test_every_example_has_a_test():
         assert set(blocks(page, "py|python|toml")) <= set(TESTED), page.name
 
 
-@example("scripting.md", "python")
+@example("scripting.md", "rollback")
 def test_the_script_remembers_and_rolls_back(code, ledger, capfd):
     exec(code, {})
     assert "- Run the tests with `make check`." in capfd.readouterr().out
     assert "make check" not in str(ledger.brief(repo="shop"))
 
 
-@example("privacy.md", "python")
+@example("privacy.md", "PERSON")
 def test_a_program_in_an_agents_shell_decides_in_its_own_home(code, monkeypatch):
     monkeypatch.setenv("CODEX_THREAD_ID", "1")
     exec(code, names := {})
     assert names["ledger"].reject(names["ledger"].remember("Tea is at four.")).items
 
 
-@example("privacy.md", "toml")
+@example("privacy.md", "[agents]")
 def test_the_setting_opens_another_repo(code, ledger, monkeypatch):
     ledger.remember("The wombat queue is durable.", repo="github.com/acme/api")
     monkeypatch.setenv("CODEX_THREAD_ID", "1")
@@ -64,7 +64,7 @@ def test_the_setting_opens_another_repo(code, ledger, monkeypatch):
     assert Ledger().search("wombat")
 
 
-@example("compaction.md", "python")
+@example("agents.md", ".compact(")
 def test_messages_are_compacted(code):
     chat = json.loads(Path("chat.json").read_text())
     names = {"Ledger": Ledger, "messages": chat}
@@ -73,7 +73,7 @@ def test_messages_are_compacted(code):
     assert names["messages"][-1] == chat[-1]
 
 
-@example("models.md", "python")
+@example("models.md", "Caller")
 def test_a_model_gives_titles(code, terminal, ledger):
     names, text = {}, "The cart's total was off by a cent."
     exec(code, names)
@@ -82,7 +82,7 @@ def test_a_model_gives_titles(code, terminal, ledger):
     assert json.loads(call["response"]) == {"title": title}
 
 
-@example("analyzers.md", "python")
+@example("analyzers.md", "ANALYZER")
 def test_the_analyzer_finds_a_crowded_file(code, terminal, source):
     (source / "analysis/analyzers/crowding.py").write_text(code)
     Path("shop/helpers.py").write_text("".join(f"def help_{n}(): ...\n" for n in range(101)))
@@ -91,7 +91,7 @@ def test_the_analyzer_finds_a_crowded_file(code, terminal, source):
     assert found.count("is crowded") == 1
 
 
-@example("sources.md", "python")
+@example("sources.md", "Transcript")
 def test_the_source_is_imported(code, terminal, source, ledger):
     (source / "sources/rooms.py").write_text(code)
     registry = source / "sources/registry.py"
@@ -102,7 +102,7 @@ def test_the_source_is_imported(code, terminal, source, ledger):
     assert ledger.sql(f"{said} WHERE source = 'rooms'") == [{"text": "Hi"}]
 
 
-@example("agents.md", "python")
+@example("agents.md", "TOOLS")
 def test_an_agent_can_call_the_tool(code, source):
     (source / "commands/mcp_tools_sessions.py").write_text(code)
 
@@ -114,14 +114,14 @@ def test_an_agent_can_call_the_tool(code, source):
     converse(talk)
 
 
-@example("pipeline.md", "python")
+@example("models.md", "PIPELINE")
 def test_the_pipeline_replaces_the_built_in_one(code, terminal, ledger):
     (ledger.home.root / "pipeline.py").write_text(code)
     terminal.type("ledger derive")
     assert "make test" in terminal.type("ledger project artifacts commands").out
 
 
-@example("pipeline.md", "python")
+@example("models.md", "PIPELINE")
 def test_with_a_model_the_pipeline_folds_weeks_into_the_core(code, llama, tmp_path):
     ledger = Ledger(tmp_path / "small")
     ledger.ingest(Transcript("0001", day=2).user("Add gift cards.").save(tmp_path), repo="shop")
@@ -132,14 +132,14 @@ def test_with_a_model_the_pipeline_folds_weeks_into_the_core(code, llama, tmp_pa
     assert "2026-W10" in week["grouped_as"]
 
 
-@example("pipeline.md", "toml")
+@example("models.md", "[pipeline]")
 def test_the_settings_choose_the_rollup(code, ledger):
     (ledger.home.root / "config.toml").write_text(code)
     steps = [step.step for step in ledger.derive().steps if step.built]
     assert steps == ["episodes", "topical", "core"]
 
 
-@example("models.md", "toml")
+@example("models.md", "[model]")
 def test_the_settings_choose_two_servers(code, ledger):
     (ledger.home.root / "config.toml").write_text(code)
     status = ledger.model_status()
