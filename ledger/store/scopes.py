@@ -74,7 +74,7 @@ def links_for(checkout: GitCheckout, names: Names) -> "list[Event]":
     known = [v for v in visits(names) if (v.name, v.folder, v.created_ns) == place]
     pushed = not any(visit.pushed for visit in known) and checkout.has_pushed()
     if pushed or not known:
-        key = f"checkout:{name}@{checkout.stamp}"
+        key = f"checkout {name} {checkout.stamp}"
         first = checkout.first_commit()
         events.append(CheckoutSeen(*place, first, pushed, key=key, revision=int(pushed)))
     return events

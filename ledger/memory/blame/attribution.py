@@ -185,7 +185,7 @@ class Attributor:
                 naming if is_rewritten and len(title) >= MIN_SUBJECT_CHARS else []
             ):
                 found[calls[-1].conversation] = calls[-1]
-        return found or _running_subagent(commit, actions)
+        return found
 
     def _unseen_author(
         self, commit: Commit, diff: FileDiff, known: Iterable[Author]
@@ -226,19 +226,6 @@ class Attributor:
             if authors(own, commit, before, after, new_lines(before, after)):
                 return True
         return False
-
-
-def _running_subagent(commit: Commit, actions: list[Action]) -> dict[str, Call]:
-    """One with no transcript commits unseen. Of those at work then, it names most of the files."""
-    running = [
-        it
-        for it in actions
-        if it.call.kind == "delegation" and it.call.time <= commit.authored <= it.call.ended
-    ]
-    ends = {"/".join(diff.path.split("/")[-2:]) for diff in commit.files} if running else ()
-    named = {it.call: sum(end in it.text for end in ends) for it in running}
-    best = max(named, key=named.__getitem__, default=None)
-    return {best.conversation: best} if best and named[best] else {}
 
 
 def _is_carried(line: bytes, before: Version, after: Version) -> bool:

@@ -179,14 +179,3 @@ def test_a_persons_copy_of_a_line_is_not_its_first_writers(shop):
     shop.write("cart.py", f"{START}\n\n{CHARGE}\n\n{again}")
     shop.commit("Charge again", day=20)
     assert shop.authors() == dict.fromkeys([8, 9, 10], session)
-
-
-def test_a_subagent_with_no_transcript_has_the_commit_of_its_files_made_while_it_ran(shop):
-    talk = shop.session("bbbbbbbb-2", 2, "Charge tax on orders")
-    talk.call("Task", description="Add the tax", prompt="Write tax.py and commit it")
-    for name in ("tax.py", "logo.css"):
-        shop.write(name, f"/* The only line of {name} */\n")
-        shop.git("add", name)
-        shop.git("commit", "--message", "Step", "--date", talk.time.isoformat(), day=2)
-    session = shop.ingest(talk.result("Done."))
-    assert (shop.authors("tax.py"), shop.authors("logo.css")) == ({1: session}, {})
