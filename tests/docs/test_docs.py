@@ -1,7 +1,8 @@
 import re
 
+from ledger.example import reviewed_example_ledger
 from tests.docs.examples import PAGES, blocks
-from tests.docs.reference import commands, pages
+from tests.docs.reference import DOCS, commands, pages
 
 
 def anchors(page):
@@ -30,8 +31,18 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     ] == []
 
 
-def test_the_readme_shows_what_init_prints(cli):
-    [shown] = blocks(PAGES[0], "markdown")
+def test_the_readme_shows_notes_that_its_prompts_get():
+    [shown] = blocks(PAGES[0], "text")
+    with reviewed_example_ledger() as ledger:
+        for moment in shown.split("\n\n"):
+            prompt, notes = moment.removeprefix("> ").split("\n", 1)
+            served = ledger.recall(session=prompt, on="prompt", text=prompt, repo="shop")
+            quoted = re.split(r"(?<=\]) ", " ".join(notes.split()))
+            assert set(quoted) <= {note.text for note in served}
+
+
+def test_the_manual_shows_what_init_prints(cli):
+    [shown] = blocks(DOCS / "brief.md", "markdown")
     assert cli("init", "--no-hooks").out.startswith(shown.removesuffix("...\n"))
 
 
