@@ -61,6 +61,13 @@ def lineage(name: str) -> tuple[str, int] | None:
     return match and (match[1], int(match[2]))
 
 
+def key_file_path(given: str | os.PathLike[str]) -> Path:
+    """Links are kept, as `/dev/stdin` is one, and a password manager may pipe the key in."""
+    if _PREFIX in os.fspath(given):
+        raise InvalidInputError("That is a key, not its file.", "Save it in a file, and name that.")
+    return Path(os.path.abspath(os.path.expanduser(given)))
+
+
 def read_key(path: Path) -> SyncKey:
     hint = "Copy it again from a machine that syncs, where it is in the home's folder `keys`."
     try:

@@ -37,7 +37,8 @@ def clear(exchange: SyncSession, key: SyncKey, *, expected: bool) -> None:
     for folder, count in unread.items():
         reason = (
             f"{folder}/ has {counted(count, 'file')} not sealed with the key. If one of your "
-            "machines wrote there, upgrade it and bring it the key. Otherwise delete that folder."
+            "machines wrote there, upgrade it and sync it with this key, as they may hold events "
+            "that no other has. Then delete what is left of that folder."
         )
         report.refused.append(SyncWarning("", reason))
 

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shlex
 from collections import defaultdict
 from datetime import UTC, datetime
 
@@ -11,8 +12,10 @@ from msgspec import Struct
 from ledger.errors import AmbiguousError, NotFoundError
 from ledger.log import appender, identity
 from ledger.log.format import Link
+from ledger.sharing.storage import RemoteError
 from ledger.sharing.sync.chunks import Content
 from ledger.sharing.sync.exchange import Synced, SyncSession, SyncWarning
+from ledger.sharing.sync.keys import SyncKey
 from ledger.sharing.sync.remote import MachineLabel, Remote
 from ledger.store import Store
 
@@ -62,6 +65,34 @@ def writers_of(exchange: SyncSession, wanted: str) -> list[str]:
     return found[0].writers
 
 
+def final_seq(exchange: SyncSession, writer: str) -> int:
+    """Where a chain ends if it is retired now. Files beyond that would be deleted unread."""
+    last = exchange.holdings.end(writer).seq + (
+        exchange.report.pulled.get(writer, 0) if exchange.dry_run else 0
+    )
+    flawed = (flaw.chunk for flaw in exchange.flaws if flaw.chunk.writer == writer)
+    if names := sorted(c.name for c in {*exchange.chunks[writer], *flawed} if c.last > last):
+        raise RemoteError(
+            f"The events of {writer} after {last} could not be taken in, and retiring it would "
+            "delete them. The key was not changed.",
+            "A sync without --retire says why. To give them up, delete these and retire it again:\n"
+            + "\n".join(names),
+        )
+    return last
+
+
+def refuse_exposed_key(exchange: SyncSession, key: SyncKey) -> None:
+    """A machine that was retired from another remote still has the key of this one."""
+    if elsewhere := exchange.retired.keys() - key.retired.keys():
+        read_labels(exchange)
+        labels, address = exchange.remote.state.labels, exchange.remote.address
+        if ids := sorted({labels[writer].id for writer in elsewhere & labels.keys()}):
+            raise RemoteError(
+                f"{', '.join(ids)} was retired, and still has the key of {address}.",
+                f"Nothing was sent. Run `ledger sync {shlex.quote(address)} --new-key`.",
+            )
+
+
 def read_labels(exchange: SyncSession) -> None:
     labels = exchange.remote.state.labels
     for file in list(exchange.label_files):
@@ -85,7 +116,7 @@ def write_labels(exchange: SyncSession) -> None:
     if not own or own[-1] in exchange.retired:
         with appender.writing(home, "Sync again."):
             own.append(identity.start_writer(home, exchange.log.disk))
-    for writer in own:
+    for writer in set(own) - exchange.retired.keys():
         labels.setdefault(writer, MachineLabel(own[0], platform.node()))
     for writer in labels.keys() - {file.writer for file in exchange.label_files}:
         content = Content({}, msgspec.json.encode(labels[writer]))

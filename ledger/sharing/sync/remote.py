@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from hashlib import sha256
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -41,12 +40,14 @@ class SyncState(Struct):
     """What this machine keeps about a remote. If it is lost, sync asks and checks again.
 
     `family` is that of its keys, and `announced` the most that any sender there said it held.
+    `is_key_unreported` lasts from making a key until a sync has ended and said where it is.
     """
 
     files: dict[str, VerifiedFile] = {}
     family: str | None = None
     announced: Frontier = {}
     labels: dict[str, MachineLabel] = {}
+    is_key_unreported: bool = False
 
 
 class Remote:
@@ -58,8 +59,8 @@ class Remote:
         self.home = home
         self.storage = open_storage(home, address)
         self.address = self.storage.address
-        self.key_file = Path(key_file).expanduser().resolve() if key_file else None
-        if self.key_file and self.key_file.is_relative_to(self.address):
+        self.key_file = keys.key_file_path(key_file) if key_file else None
+        if self.key_file and self.key_file.resolve().is_relative_to(self.address):
             raise InvalidInputError(
                 f"{self.key_file} lies in the remote.", "Keep the key where its holder cannot read."
             )
@@ -86,17 +87,29 @@ class Remote:
         """A machine that was retired from one remote is heard on none."""
         return {writer: seq for key in self.keys for writer, seq in key.retired.items()}
 
+    def latest_like(self, key: SyncKey | None) -> SyncKey | None:
+        """The key, or the last one here that has replaced it."""
+        family = [each for each in self.keys if key and each.family == key.family]
+        return max(family, key=lambda each: each.generation, default=None)
+
     def key_path(self) -> str | None:
-        return str(self.key_file or keys.kept_path(self.home, self.key)) if self.key else None
+        if self.key_file and self.key_file.is_file() and self.key == self.given:
+            return str(self.key_file)
+        return str(keys.kept_path(self.home, self.key)) if self.key else None
 
     def use(self, key: SyncKey) -> None:
         """Keep the key, before anything depends on it."""
         keys.keep_key(self.home, key)
-        if self.key_file and key != self.given:
-            keys.write_key(self.key_file, key)
         if key != self.key or key.family != self.state.family:
             self.state.family, self.state.files = key.family, {}
+            self.state.is_key_unreported |= key != self.key
             self.save()
+        if self.key_file and key != self.given:
+            # A file with an earlier key may lie where a retired machine still sees it.
+            is_replaced = self.state.is_key_unreported and self.key_file.is_file()
+            if is_replaced or not self.given:
+                keys.write_key(self.key_file.resolve(), key)
+                self.given, self.state.is_key_unreported = key, True
         self.key = key
         self.keys.append(key)
 
@@ -110,12 +123,22 @@ class Remote:
         fitting = [key for key in self.keys if key.family in families]
         if not fitting:
             if self._lineages or (expected and self.listing):
-                raise RemoteError(f"{self.address} needs a key that is not here.", _BRING_IT)
+                lack = (
+                    f", and {self.key_file} does not exist"
+                    if self.key_file
+                    else " that is not here"
+                )
+                raise RemoteError(f"{self.address} needs a key{lack}.", _BRING_IT)
             return None
         key = max(fitting, key=lambda key: (key.generation, key.name in self._lineages))
         if present and key.family not in present:
             raise RemoteError(f"{self.address} is sealed with another key.", _BRING_IT)
         newest = key.generation + (key.name in self._lineages)
-        if any(kin == key.family and number >= newest for kin, number in self._lineages.values()):
-            raise RemoteError(f"The key of {self.address} has been changed.", _BRING_IT)
+        for name, (family, generation) in sorted(self._lineages.items()):
+            if family == key.family and generation >= newest:
+                raise RemoteError(
+                    f"The key of {self.address} has been changed.",
+                    f"{_BRING_IT} If none of your machines changed it, someone else wrote "
+                    f"{sealed.FOLDER}/{name}: move that folder away.",
+                )
         return key

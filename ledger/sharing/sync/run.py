@@ -51,9 +51,11 @@ def sync(
         opened = Remote(store.home, remote, key_file)
         is_key_wanted = bool(seal or retire or new_key)
         stays_plain = opened.is_plain and not is_key_wanted
-        if stays_plain and opened.key_file:
+        # A sealed remote looks new after `state/` is lost, or when it is mounted elsewhere.
+        if stays_plain and (opened.key_file or (opened.keys and not opened.is_known)):
             raise InvalidInputError(
-                f"{opened.address} is not encrypted, and a key was named. Nothing was changed.",
+                f"{opened.address} is not encrypted, and this machine has a key. "
+                "Nothing was changed.",
                 "If it never was, add --seal. If it was, someone has replaced it: empty it.",
             )
         if confirm and not dry_run and (first := _first_sync(store, opened, not stays_plain)):
@@ -73,8 +75,11 @@ def sync(
             return report
         if key and not dry_run:
             opened.use(key)
-            report.key_file = opened.key_path() if is_changed or is_key_wanted else None
+        is_key_wanted |= opened.state.is_key_unreported
         _exchange(store, SyncSession(store.log, opened, report), is_key_wanted)
+        if is_key_wanted and not dry_run:
+            report.key_file, opened.state.is_key_unreported = opened.key_path(), False
+            opened.save()
     if not dry_run:
         store.refresh_if_applied()
     return report
@@ -99,17 +104,21 @@ def _next_key(
     finally:
         exchange.remember()
     report.pulled, report.restored, report.erased = before.pulled, before.restored, before.erased
+    report.warnings += before.warnings
     writers = {writer for name in retire for writer in machines.writers_of(exchange, name)}
-    held = exchange.holdings.frontier()
-    retired = {writer: held.get(writer, 0) for writer in writers - exchange.retired.keys()}
-    key = remote.key or remote.given or SyncKey.new()
+    ends = {w: machines.final_seq(exchange, w) for w in sorted(writers - exchange.retired.keys())}
+    key = remote.key or remote.latest_like(remote.given) or SyncKey.new()
     # Asking again, as after an interruption, goes on under the key that was made then.
-    return key.successor(retired) if retired or (new_key and remote.key) else key
+    if writers - key.retired.keys() or (new_key and remote.key):
+        return key.successor(ends | exchange.retired)
+    return key
 
 
 def _exchange(store: Store, exchange: SyncSession, is_key_wanted: bool) -> None:
     key = exchange.remote.key
     try:
+        if key:
+            machines.refuse_exposed_key(exchange, key)
         _pull(store, exchange)
         if key and not exchange.dry_run:
             machines.write_labels(exchange)

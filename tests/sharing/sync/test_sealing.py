@@ -1,5 +1,6 @@
 """What the holder of the storage, or of a lost machine, can and cannot do."""
 
+import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -280,6 +281,88 @@ def test_a_peer_does_not_pass_on_what_a_retired_machine_wrote_too_late(machines,
     assert texts(a.log) == ["before", "back again"]
 
 
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_retired_machine_reads_no_more_through_a_second_remote(tmp_path, by_name):
+    a, lost = stranger(tmp_path / "a"), stranger(tmp_path / "lost")
+    writer, first, second = writer_of(say(lost, "before")), tmp_path / "1", tmp_path / "2"
+    for remote in first, second:
+        lost.sync(remote, key_file=a.sync(remote).key_file)
+    a.sync(first, retire=[writer])
+    say(a, "later")
+    before = contents(second)
+    with pytest.raises(RemoteError, match="still has the key"):
+        a.sync(second)
+    assert contents(second) == before
+    a.sync(second, retire=[writer] * by_name, new_key=not by_name)
+    assert not a.sync(second).refused
+    with pytest.raises(RemoteError, match="has been changed"):
+        lost.sync(second)
+
+
+def test_retiring_deletes_no_event_that_is_still_on_its_way(machines, remote):
+    a, lost, _ = machines
+    for text in "one", "two":
+        writer = writer_of(say(lost, text))
+        lost.sync(remote)
+    path = chunks(remote)[0]
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-5])
+    with pytest.raises(RemoteError, match=path.name):
+        a.sync(remote, retire=[writer])
+    path.write_bytes(whole)
+    assert a.sync(remote, retire=[writer], dry_run=True).pulled == {writer: 2}
+    a.sync(remote, retire=[writer])
+    assert texts(a.log) == ["one", "two"]
+
+
+@pytest.mark.parametrize("new_key", [False, True])
+def test_a_key_made_by_a_sync_that_was_cut_short_is_reported_by_the_next(remote, tmp_path, new_key):
+    a = stranger(tmp_path / "a")
+    say(a, "one")
+    if new_key:
+        a.sync(remote)
+    with connection_lost_after(1), pytest.raises(RemoteError):
+        a.sync(remote, new_key=new_key)
+    assert a.sync(remote).key_file == a.machines(remote).key_file
+    assert not a.sync(remote).key_file
+
+
+def test_an_old_key_file_is_neither_given_the_new_key_nor_used_to_seal(remote, tmp_path):
+    a, path = stranger(tmp_path / "a"), tmp_path / "old.key"
+    a.sync(remote, key_file=path)
+    old, new_path = read_key(path), a.sync(remote, new_key=True).key_file
+    a.sync(remote, key_file=path)
+    assert read_key(path) == old and a.machines(remote, key_file=path).key_file == new_path
+    plain_remote(tmp_path / "plain", a)
+    a.sync(tmp_path / "plain", seal=True, key_file=path)
+    assert not (tmp_path / "plain" / "sealed" / old.name).exists()
+
+
+def test_a_key_can_be_piped_in_and_a_wrong_argument_is_named(machines, remote, tmp_path):
+    machines[0].sync(remote)
+    b, text = stranger(tmp_path / "b"), (tmp_path / KEY_FILE).read_text()
+    with pytest.raises(RemoteError, match="typo does not exist"):
+        b.sync(remote, key_file=tmp_path / "typo")
+    with pytest.raises(InvalidInputError, match="not its file"):
+        b.sync(remote, key_file=text.splitlines()[-1])
+    out, into = os.pipe()
+    os.write(into, text.encode())
+    os.close(into)
+    report = b.sync(remote, key_file=f"/dev/fd/{out}", new_key=True)
+    os.close(out)
+    assert read_key(Path(report.key_file)).generation == 2
+
+
+def test_a_plain_remote_is_refused_by_a_machine_that_kept_only_its_key(remote, tmp_path):
+    a = stranger(tmp_path / "a")
+    a.sync(remote)
+    shutil.rmtree(remote)
+    shutil.rmtree(a.home.state)
+    plain_remote(remote, stranger(tmp_path / "forger"))
+    with pytest.raises(InvalidInputError, match="not encrypted"):
+        a.sync(remote)
+
+
 def test_a_machine_to_retire_must_be_named_clearly(machines, remote, monkeypatch):
     monkeypatch.setattr("platform.node", lambda: "laptop")
     a, b, _ = machines
@@ -343,4 +426,5 @@ def test_the_commands_explain_the_key(cli, ledger, remote, tmp_path, monkeypatch
     ]
     monkeypatch.setenv("LEDGER_HOME", str(tmp_path / "laptop"))
     runs.append(cli("sync", remote, status=1))
-    assert "\n".join(r.out + r.err for r in runs).replace(str(tmp_path), "") == snapshot
+    shown = "\n".join(r.out + r.err for r in runs).replace(str(tmp_path), "")
+    assert shown.replace(read_key(key[1]).name, "KEY") == snapshot
