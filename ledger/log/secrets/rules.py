@@ -104,6 +104,7 @@ _HEX = "[0-9a-f]"
 _PROVIDERS = (
     _token("age-key", "AGE-SECRET-KEY-1", "[A-Z0-9]{50}"),
     _token("sync-key", "LEDGER-SYNC-KEY-1:", r"[\w=-]{40}"),
+    _token("sync-key", "lMQg", r"[\w-]{68}"),  # How one starts if copied without its prefix.
     _token("anthropic-key", "sk-ant-", r"[\w-]{20}"),
     _token("openrouter-key", "sk-or-v1-", _HEX + "{32}"),
     _token("openai-key", "sk-proj-|sk-svcacct-|sk-admin-|sk-None-", r"[\w-]{20}"),

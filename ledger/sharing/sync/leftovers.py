@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from ledger.log import identity
 from ledger.sharing.sync import sealed
 from ledger.sharing.sync.chunks import Chunk, Layout
 from ledger.sharing.sync.exchange import SyncSession, SyncWarning
@@ -15,7 +16,7 @@ def clear(exchange: SyncSession, key: SyncKey, *, expected: bool) -> None:
 
     `expected` says that this sync was to make the key.
     """
-    report, removed = exchange.report, 0
+    report, removed, is_behind = exchange.report, 0, False
     earlier = [old for old in exchange.remote.keys if _precedes(old.name, key)]
     layouts: list[Layout] = [PlainLayout(), *map(sealed.SealedLayout, earlier)]
     unread: Counter[str] = Counter()
@@ -28,8 +29,15 @@ def clear(exchange: SyncSession, key: SyncKey, *, expected: bool) -> None:
                 removed += 1
             else:
                 unread[layout.folder] += 1
-        elif sealed.is_sealed_name(name) and not _precedes(name.split("/")[1], key):
-            unread[name.rpartition("/")[0]] += 1
+        elif sealed.is_sealed_name(name):
+            if _precedes(name.split("/")[1], key):
+                is_behind = True
+            else:
+                unread[name.rpartition("/")[0]] += 1
+    own = identity.own_writers(exchange.log.home)
+    if is_behind and all(file.writer in own for file in exchange.label_files):
+        reason = "other machines' files have an earlier key. Sync the machine that changed it."
+        report.waiting.append(SyncWarning("", reason))
     report.outdated = removed
     if removed and not expected:
         reason = f"{counted(removed, 'file')} there were plain or had an old key. None was read."

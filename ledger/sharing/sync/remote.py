@@ -133,12 +133,17 @@ class Remote:
         key = max(fitting, key=lambda key: (key.generation, key.name in self._lineages))
         if present and key.family not in present:
             raise RemoteError(f"{self.address} is sealed with another key.", _BRING_IT)
-        newest = key.generation + (key.name in self._lineages)
         for name, (family, generation) in sorted(self._lineages.items()):
-            if family == key.family and generation >= newest:
+            if family == key.family and generation > key.generation:
                 raise RemoteError(
                     f"The key of {self.address} has been changed.",
                     f"{_BRING_IT} If none of your machines changed it, someone else wrote "
                     f"{sealed.FOLDER}/{name}: move that folder away.",
                 )
+        if key.name not in self._lineages and keys.lineage(key.name) in self._lineages.values():
+            raise RemoteError(
+                f"The key does not fit {self.address}: it was miscopied, or two machines changed "
+                "it at once.",
+                _BRING_IT,
+            )
         return key

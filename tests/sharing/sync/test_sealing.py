@@ -14,7 +14,7 @@ from ledger.schemas.history import EventsErased, Span
 from ledger.schemas.observations import ObservationRecorded
 from ledger.sharing.storage import RemoteError, open_storage
 from ledger.sharing.sync.chunks import Content
-from ledger.sharing.sync.keys import read_key
+from ledger.sharing.sync.keys import read_key, write_key
 from ledger.sharing.sync.plain import PlainLayout
 from ledger.sharing.sync.signatures import Signatures
 from tests.log.chains import contents, files, texts
@@ -202,7 +202,7 @@ def test_a_key_file_is_private_and_reads_as_people_save_it(machines, remote, tmp
             a.sync(remote)
     with pytest.raises(InvalidInputError, match="lies in the remote"):
         a.sync(remote, key_file=remote / "key")
-    say(a, text)
+    say(a, text, text.rpartition(":")[2])
     assert text.splitlines()[-1][-20:].encode() not in files(a.log)[0].read_bytes()
 
 
@@ -351,6 +351,22 @@ def test_a_key_can_be_piped_in_and_a_wrong_argument_is_named(machines, remote, t
     report = b.sync(remote, key_file=f"/dev/fd/{out}", new_key=True)
     os.close(out)
     assert read_key(Path(report.key_file)).generation == 2
+
+
+def test_a_key_that_opens_nothing_there_is_not_taken_for_up_to_date(machines, remote, tmp_path):
+    a, b, _ = machines
+    say(a, "one")
+    a.sync(remote)
+    key = read_key(tmp_path / KEY_FILE)
+    write_key(tmp_path / "miscopied", structs.replace(key, secret=bytes(32)))
+    with pytest.raises(RemoteError, match="miscopied"):
+        b.sync(remote, key_file=tmp_path / "miscopied")
+    with connection_lost_after(0), pytest.raises(RemoteError):
+        a.sync(remote, new_key=True)
+    for _ in range(2):
+        assert "earlier key" in b.sync(remote).waiting[0].reason
+    a.sync(remote)
+    assert not b.sync(remote).waiting and texts(b.log) == ["one"]
 
 
 def test_a_plain_remote_is_refused_by_a_machine_that_kept_only_its_key(remote, tmp_path):
