@@ -86,6 +86,11 @@ class Exchange:
         is_brief = len(self.opening.split()) <= MAX_CHORE_WORDS
         return is_brief and not self.edits and signs.asks_chore(self.opening)
 
+    @property
+    def is_aside(self) -> bool:
+        """Whether it only answered a question in mid-conversation."""
+        return self.previous is not None and "?" in self.opening and not self.edits
+
     def takes_up(self, earlier: "Exchange") -> bool:
         """Whether it carried out all that the exchange before had proposed."""
         is_done = bool(self.edits and self.replies)

@@ -72,9 +72,9 @@ class Progress:
         return quote(first, request_text(first, GOAL_CHARS)) if first else None
 
     def request_about(self, subject: str) -> Quote | None:
-        """The first request that has the most of the words of `subject`, if one has any."""
+        """The first request for work that has the most of the words of `subject`, if any has."""
         wanted = prose.terms(subject)
-        asked = [each.requests[0] for each in self.exchanges if each.requests]
+        asked = [each.requests[0] for each in self.exchanges if each.requests and not each.is_aside]
         goals = [request for request in asked if plan_in(request) or is_telling(request.text)]
         texts = [(request, request_text(request, GOAL_CHARS)) for request in goals[:GOAL_REQUESTS]]
         shared = [len(prose.terms(text.replace(subject, "")) & wanted) for _, text in texts]

@@ -126,3 +126,15 @@ def test_a_branchs_goal_is_the_request_that_it_is_named_for(ledger, tmp_path):
     assert state.goal.text == "The invoice totals are a cent off"
     assert state.constraints == []
     assert "By its state: commit the edits" in state.markdown
+
+
+def test_neither_a_chore_nor_a_side_question_is_the_goal(ledger, tmp_path):
+    chore = Transcript("aaaaaaaa-1", 1, branch="refund-emails").user("Create a PR")
+    work = Transcript("bbbbbbbb-2", 2, branch="refund-emails")
+    work.user("Tell customers when their money is on its way").edit("shop/mail.py")
+    work.assistant("They are told now. The tests pass.")
+    work.user("How would we translate refund emails one day?").assistant("With gettext.")
+    for each in (chore.assistant("It is open."), work):
+        ledger.ingest(each.save(tmp_path), repo="shop")
+    goal = ledger.resume(repo="shop", branch="refund-emails").goal
+    assert goal.text == "Tell customers when their money is on its way"

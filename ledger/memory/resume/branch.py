@@ -138,7 +138,8 @@ def _follow(reading: Reading, state: BranchState, sessions: list[_Session], is_a
     aimed = [each_own[each.id] for each in (read[:1] if is_trunk else reversed(read))]
     # A branch is often made in mid-conversation, for what was asked then.
     named = None if is_trunk else progress.request_about(basename(state.branch or ""))
-    state.goal = named or next((own.goal for own in aimed if own.goal), None)
+    goals = (own.goal for own in aimed if own.goal and not signs.asks_chore(own.goal.text))
+    state.goal = named or next(goals, None)
     state.last_exchange = list(_last_exchange(progress))
     if cut := progress.unfinished:
         state.next_steps = [replace(cut, text=f"Finish what was cut off: {cut.text}")]

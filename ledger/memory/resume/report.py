@@ -118,7 +118,7 @@ def _no_next_step(state: BranchState) -> Line:
         "commit the edits that were not seen committed": state.edited_since_commit,
         "take up what was left open": state.open_ends,
         "see to the pull request's checks and review comments": state.pull_request,
-        "have the branch reviewed and merged (no pull request was seen opened)": (
+        "have the branch reviewed and merged": (
             is_begun and not state.pull_request and state.branch not in (None, *TRUNKS)
         ),
     }
