@@ -34,13 +34,17 @@ _CLAIMS = {
 }
 
 
+class _Unprepared(Ledger):
+    def refresh(self, *, afresh: bool = False) -> None:
+        """No hook will look here, and each read prepares what it needs."""
+
+
 @contextmanager
 def example_ledger() -> Iterator[Ledger]:
     """Import the example history into a temporary home, so that it never mixes with real memory."""
     with TemporaryDirectory(prefix="ledger-example-") as home:
-        ledger = Ledger(home, caller=PERSON)
-        ledger.ingest(EXAMPLE_HISTORY)
-        yield ledger
+        _Unprepared(home, caller=PERSON).ingest(EXAMPLE_HISTORY)
+        yield Ledger(home, caller=PERSON)
 
 
 @contextmanager
