@@ -1,6 +1,6 @@
 -- needs: events, conversations, documents, posts, facts, sharing
 
--- Any view in the schema `searchable` is searched. docs/search.md describes the columns; this one
+-- Any view in the schema `searchable` is searched; docs/architecture.md has the columns. This one
 -- has them all, so that other views can leave out what they lack. A rejected fact is never offered.
 -- A lesson's evidence starts with the turn that it quotes, and ends with any that took it back.
 CREATE VIEW searchable.facts AS

@@ -73,7 +73,7 @@ def test_messages_are_compacted(code):
     assert names["messages"][-1] == chat[-1]
 
 
-@example("models.md", "Caller")
+@example("architecture.md", "Caller")
 def test_a_model_gives_titles(code, terminal, ledger):
     names, text = {}, "The cart's total was off by a cent."
     exec(code, names)
@@ -82,7 +82,7 @@ def test_a_model_gives_titles(code, terminal, ledger):
     assert json.loads(call["response"]) == {"title": title}
 
 
-@example("analyzers.md", "ANALYZER")
+@example("architecture.md", "ANALYZER")
 def test_the_analyzer_finds_a_crowded_file(code, terminal, source):
     (source / "analysis/analyzers/crowding.py").write_text(code)
     Path("shop/helpers.py").write_text("".join(f"def help_{n}(): ...\n" for n in range(101)))
@@ -91,7 +91,7 @@ def test_the_analyzer_finds_a_crowded_file(code, terminal, source):
     assert found.count("is crowded") == 1
 
 
-@example("sources.md", "Transcript")
+@example("architecture.md", "Transcript")
 def test_the_source_is_imported(code, terminal, source, ledger):
     (source / "sources/rooms.py").write_text(code)
     registry = source / "sources/registry.py"
@@ -102,7 +102,7 @@ def test_the_source_is_imported(code, terminal, source, ledger):
     assert ledger.sql(f"{said} WHERE source = 'rooms'") == [{"text": "Hi"}]
 
 
-@example("agents.md", "TOOLS")
+@example("architecture.md", "TOOLS")
 def test_an_agent_can_call_the_tool(code, source):
     (source / "commands/mcp_tools_sessions.py").write_text(code)
 
