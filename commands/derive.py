@@ -181,6 +181,9 @@ def _lines(result: "Derived", plan: bool, closing: str) -> Iterator[str]:
     if result.withheld:
         chats = counted(result.withheld, "personal chat")
         yield f"Not sent to your agent: {chats}. `--personal` sends them."
+    if result.ignored:
+        left = counted(result.ignored, "conversation")
+        yield f"Left out for touching an ignored folder: {left} (`ledger ignore`)."
     if result.retired:
         yield f"{'To retire' if plan else 'Retired'}: {counted(result.retired, 'artifact')}."
     if erased := sum(step.erased for step in result.steps):
@@ -202,7 +205,8 @@ def _lines(result: "Derived", plan: bool, closing: str) -> Iterator[str]:
 
 def _after_derive(result: "Derived", plan: bool) -> str:
     found = (s.built or s.cached or s.failed or s.erased or s.given_up for s in result.steps)
-    if result.steps and not (any(found) or result.waiting or result.withheld):
+    is_left_out = result.waiting or result.withheld or result.ignored
+    if result.steps and not (any(found) or is_left_out):
         return "There are no conversations yet. Run `ledger init`, or `ledger ingest PATH`."
     if plan:
         return "Nothing was changed."

@@ -65,7 +65,8 @@ class Derived(Struct):
     """Counts of artifacts: in a plan, of what would be. `run` is None if nothing was written.
 
     `stopped` says why the run ended early, and `waiting` how much it left. `skipped` steps need a
-    model. `withheld` counts the personal chats that were kept from the user's agent.
+    model. `withheld` counts the personal chats that were kept from the user's agent, and
+    `ignored` the conversations that touch an ignored folder.
     """
 
     built: int
@@ -82,6 +83,7 @@ class Derived(Struct):
     stopped: str | None = None
     run: str | None = None
     withheld: int = 0
+    ignored: int = 0
 
 
 class _Task(Struct, frozen=True):
@@ -212,6 +214,7 @@ class Plan:
             retired,
             sum(step.dropped for step in steps),
             withheld=self.inventory.withheld,
+            ignored=len(self.inventory.ignored),
         )
 
 
@@ -243,7 +246,7 @@ class Build(Plan):
         self._only = only
         self._choose_all = choose_all
         self._turns = TurnReader(store, inventory.frontier)
-        self._known = KnownLessons(store)
+        self._known = KnownLessons(store, inventory.ignored)
         self._failures: list[BuildFailure] = []
         self._settled = 0
         self.learned: list[Event] = []

@@ -35,11 +35,11 @@ _HEADS = r"""
         SELECT conversation, session_id <> conversation AS is_delegated, turn.*
         FROM (
             SELECT session_id, ref, role, text, '' AS tool, '' AS action, '' AS outcome,
-                   '' AS input, '' AS output, time, line, scripted, name
+                   '' AS input, '' AS output, time, line, scripted, name, NULL AS cwd
             FROM messages
             UNION ALL
             SELECT session_id, ref, 'tool', target, tool, action, outcome, input, output, time,
-                   line, false, NULL
+                   line, false, NULL, cwd
             FROM tool_calls
         ) AS turn JOIN owners USING (session_id)
         ANTI JOIN as_reader
@@ -81,6 +81,7 @@ class StepTurn(Struct, frozen=True, gc=False):
     is_delegated: bool = False
     scripted: bool = False
     name: str | None = None
+    cwd: str | None = None
     time: datetime | None = None
 
     def as_event(self) -> MessageRecorded | ToolCalled:

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from ledger.models.protocol import is_agent
 from ledger.pipeline.conversations import StepInput, StepTurn, list_conversations, read_turns
+from ledger.pipeline.ignored import ignored_conversations
 from ledger.pipeline.keys import digest
 from ledger.pipeline.setups import Proposal, Setup, adopted_proposals
 from ledger.schemas.base import Frontier
@@ -34,7 +35,8 @@ _VERSIONS = """
 class Inventory(Struct):
     """`versions` are by key, without their evidence. `in_use` maps artifacts to their keys.
 
-    `withheld` counts the personal chats that were left out.
+    `withheld` counts the personal chats that were left out, and `ignored` are the conversations
+    that were left out because they touch an ignored folder.
     """
 
     frontier: Frontier
@@ -45,6 +47,7 @@ class Inventory(Struct):
     erased: set[str]
     given_up: set[str]
     withheld: int = 0
+    ignored: frozenset[str] = frozenset()
 
     def current(self, artifact: str) -> ArtifactBuilt | None:
         return self.versions.get(self.in_use.get(artifact, ""))
@@ -60,6 +63,17 @@ class Inventory(Struct):
             in_use={id: key for id, key in self.in_use.items() if self.versions[key].repo in repos},
         )
 
+    def without(self, ignored: set[str]) -> "Inventory":
+        """Less these conversations. A build leaves what was made of them alone as it is."""
+        kept = [one for one in self.conversations if one.group_key not in ignored]
+        emptied = {one.repo for one in self.conversations} - {one.repo for one in kept}
+        in_use = {
+            id: key
+            for id, key in self.in_use.items()
+            if self.versions[key].session not in ignored and self.versions[key].repo not in emptied
+        }
+        return structs.replace(self, conversations=kept, in_use=in_use, ignored=frozenset(ignored))
+
     def shown_to(self, setups: Iterable[Setup], *, personal: bool) -> "Inventory":
         """What is in no repo goes to the user's agent only if they ask for `personal` chats."""
         if personal or not any(is_agent(setup.model) for setup in setups):
@@ -74,7 +88,7 @@ def read_inventory(store: Store, *, retry: bool = False) -> Inventory:
     decode = msgspec.json.Decoder(ArtifactBuilt).decode
     with store.read() as reading:
         versions = (decode(row) for (row,) in reading.execute(_VERSIONS))
-        return Inventory(
+        inventory = Inventory(
             reading.head,
             list_conversations(reading),
             {version.key or "": version for version in versions},
@@ -83,6 +97,8 @@ def read_inventory(store: Store, *, retry: bool = False) -> Inventory:
             set(reading.column("FROM erased_keys")),
             set() if retry else set(reading.column(_GIVEN_UP, most=MAX_FAILED_RUNS)),
         )
+        ignored = ignored_conversations(store.home, reading, inventory.conversations)
+    return inventory.without(ignored)
 
 
 def as_input(version: ArtifactBuilt, had_failures: bool) -> StepInput:

@@ -1,7 +1,7 @@
 """The lessons that a repo has already, of which a reader is shown the most related."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from datetime import datetime
 from heapq import nlargest
 from math import log, sqrt
@@ -41,10 +41,14 @@ class KnownLesson(Struct, frozen=True):
 
 
 class KnownLessons:
-    """Each repo's lessons that nobody has decided on, with those that the run has added."""
+    """Each repo's lessons that nobody has decided on, with those that the run has added.
 
-    def __init__(self, store: Store) -> None:
+    Those of the `ignored` conversations are left out.
+    """
+
+    def __init__(self, store: Store, ignored: Container[str | None]) -> None:
         self._store = store
+        self._ignored = ignored
         self._by_repo: dict[str, list[KnownLesson]] = {}
 
     def of(self, repo: str | None) -> Sequence[KnownLesson]:
@@ -52,7 +56,8 @@ class KnownLessons:
             return ()
         if repo not in self._by_repo:
             with self._store.read() as reading:
-                self._by_repo[repo] = reading.fetch(KnownLesson, _UNDECIDED, repo=repo)
+                found = reading.fetch(KnownLesson, _UNDECIDED, repo=repo)
+            self._by_repo[repo] = [one for one in found if one.conversation not in self._ignored]
         return self._by_repo[repo]
 
     def add(self, repo: str | None, events: Sequence[Event]) -> None:

@@ -1,7 +1,7 @@
 """What a reader of lessons is shown of a conversation, and who stands behind each part of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TypeGuard
 
@@ -16,6 +16,7 @@ from ledger.projectors.recall_topics import terms
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.schemas.facts import Speaker
 from ledger.sources.records import Conversation
+from ledger.sources.tools import ASKING_TOOL
 from ledger.text.english import STOP_WORDS
 
 MIN_ASIDE_CHARS = 80
@@ -24,6 +25,7 @@ COMMAND_CHARS = 120
 ERROR_CHARS = 300
 OUTSIDE_CHARS = 2_000
 MIN_REPEAT_CHARS = 40
+MAX_CHOICE_CHARS = 300
 RUN_WORDS = 5
 MIN_OWN_TERMS = 2
 """A lesson is the user's only if it has so many words of the turn that they typed."""
@@ -42,7 +44,12 @@ class Testimony:
     def __init__(self, conversation: StepInput) -> None:
         self.root = conversation.cwd
         self.turns = {turn.ref: turn for turn in conversation.turns}
-        self._events = [turn.as_event() for turn in conversation.turns]
+        self._choices = set(_choices(conversation.turns))
+        # The person stands behind an option that they picked, but the agent worded it.
+        self._events = [
+            (replace(turn, role="assistant") if turn.ref in self._choices else turn).as_event()
+            for turn in conversation.turns
+        ]
         session = SessionRecorded(conversation.group_key, "pipeline", cwd=self.root)
         # A commit's message says as much when a hook refuses it, or a later command fails.
         carried_out = [
@@ -109,6 +116,8 @@ class Testimony:
         if remark := self.remarks.get(turn.ref):
             if remark.speaker == "person":
                 return "user", remark.text
+            if turn.ref in self._choices:
+                return "user's choice", remark.text
             if remark.medium != "turn":
                 # A summary repeats the turns that are shown anyway.
                 text = "" if remark.medium == "summary" else without_long_listings(remark.text)
@@ -127,8 +136,19 @@ class Testimony:
             )
         if turn.role == "tool":
             return "", ""
-        source = "chosen or scripted" if turn.scripted else "pasted or passed on"
+        source = "scripted" if turn.scripted else "pasted or passed on"
         return f"outside, {source}", ends(turn.text, OUTSIDE_CHARS)
+
+
+def _choices(turns: Sequence[StepTurn]) -> Iterator[str]:
+    """The options picked in answer to the agent's questions. Like a script's, none is typed."""
+    is_asking = False
+    for turn in turns:
+        if turn.role == "tool":
+            is_asking = turn.outcome == "ok" and bool(ASKING_TOOL.fullmatch(turn.tool))
+        is_untyped = turn.role == "user" and turn.scripted and not turn.is_delegated
+        if is_asking and is_untyped and len(turn.text) <= MAX_CHOICE_CHARS:
+            yield turn.ref
 
 
 def _is_run(event: MessageRecorded | ToolCalled) -> TypeGuard[ToolCalled]:

@@ -21,6 +21,8 @@ MAX_OUTPUT_CHARS = 64_000
 MAX_INPUT_BYTES = 600_000
 MAX_ROUTINE_CHARS = 300
 """For the output of reads, edits and searches that went well: the checkout has it."""
+ASKING_TOOL = re.compile(r"(?i)(?:ask_?user(?:_?question)?|question|clarify|request_user_input)")
+"""Each host's tool for putting a question to the person."""
 
 _TOOLS: dict[Action, str] = {
     "run": "bash powershell shell shell_command local_shell exec_command container.exec terminal"

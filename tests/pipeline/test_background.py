@@ -148,13 +148,43 @@ def test_a_failure_pauses_it_and_status_says_why(sessions, ledger, agent, cli):
     assert "not logged in" in shown
 
 
-def test_what_was_stored_of_an_ignored_folder_is_not_sent(sessions, ledger, isolated, agent):
+@pytest.mark.parametrize(
+    "learn",
+    [
+        lambda ledger: ledger.catch_up(),
+        lambda ledger: ledger.derive(personal=True),
+        lambda ledger: ledger.replay("episodes", model="claude-code#haiku"),
+    ],
+)
+def test_what_was_stored_of_an_ignored_folder_is_not_sent(sessions, ledger, isolated, agent, learn):
     ledger.ingest(session("diary", cwd="/work/private").save(isolated / "history"))
     visit = session("refund").run("cat /work/private/notes.txt")
     ledger.ingest(visit.save(isolated / "history"))
     ledger.ignore("/work/private")
-    ledger.catch_up()
-    assert sorted(sent(agent)) == sorted(PAGES)
+    learn(ledger)
+    assert set(sent(agent)) == set(PAGES)
+
+
+def test_a_reader_gets_neither_an_ignored_conversation_nor_its_lessons(ledger, isolated):
+    reason = "The refund page of the basket fails because Acme's gateway cannot round a total."
+    visit = session("refund", day=2).run("cat /work/private/notes.txt").assistant(reason)
+    ledger.ingest(visit.save(isolated / "history"))
+    ledger.ingest(session("basket").user("Round the gateway's total.").save(isolated / "history"))
+    assert ledger.derive_next("harvest").session.endswith("refund")
+
+    ledger.ignore("/work/private")
+    request = ledger.derive_next("harvest")
+    assert (request.remaining, "Acme" in str(request)) == (1, False)
+    assert ledger.derive(plan=True).ignored == 1
+    batch = str(ledger.study_next())
+    assert ("basket" in batch, "Acme" in batch) == (True, False)
+
+
+def test_ignoring_a_folder_retires_nothing_that_was_built(sessions, ledger):
+    ledger.derive()
+    built = history.in_use(ledger)
+    ledger.ignore("/work/shop")
+    assert (ledger.derive().ignored, history.in_use(ledger)) == (len(PAGES), built)
 
 
 def test_personal_chats_go_to_an_agent_only_on_request(sessions, ledger, isolated, agent):

@@ -73,6 +73,19 @@ def test_a_lesson_has_its_speaker_date_and_anchors_from_the_conversation(ledger,
     assert lessons(ledger) == {POSTGRES: "noted"}
 
 
+def test_an_option_that_the_user_picked_can_be_quoted_as_the_agents_wording(ledger, add):
+    question, picked = "Where should carts be kept?", "In the Postgres cart table"
+    options = [{"label": picked}, {"label": "In Redis"}]
+    session = Transcript("5e55-0001").user("Make carts last longer than a day.")
+    session.call("AskUserQuestion", questions=[{"question": question, "options": options}])
+    session.result(f'User has answered your questions: "{question}"="{picked}". You can now go on.')
+    add(session.assistant("Moved."))
+    model = reader(lesson(picked, "The user decided that carts are kept in Postgres, not Redis."))
+    ledger.derive("harvest", model=model)
+    assert "user's choice" in model.requests[0].messages[1].content
+    assert [fact["lesson"]["speaker"] for fact in by_model(ledger)] == ["agent"]
+
+
 @pytest.mark.parametrize("order", [(early, late), (late, early)])
 def test_the_later_word_wins_in_whichever_order_they_are_read(ledger, add, order):
     model = reader(

@@ -1,6 +1,5 @@
 """The structured summary: what it takes to finish the task, and then a few files and commands."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -15,6 +14,7 @@ from ledger.projectors.progress.state import Progress, Quote, answered, call_tex
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.sources.records import Turn
 from ledger.sources.text import clean
+from ledger.sources.tools import ASKING_TOOL
 from ledger.text.formats import one_line
 
 GOAL = "Goal"
@@ -46,8 +46,6 @@ MAX_REMARKS = 100
 MAX_ERRORS = 3
 MAX_LINES = 15
 FIRST_LINES = 3
-
-_ASKING_TOOL = re.compile(r"(?i)(?:ask_?user(?:_?question)?|question|clarify|request_user_input)")
 
 
 class ModelNotes(Struct, frozen=True):
@@ -192,7 +190,7 @@ def _turns(entries: Sequence[ArchiveEntry]) -> Iterator[Turn]:
             yield ToolCalled("-", entry.tool, *details, key=entry.id)
             # A transcript's reader has already put the question and its answer after the call.
             is_retold = following and following.text.endswith("?") and following.text in entry.text
-            if entry.outcome == "ok" and _ASKING_TOOL.fullmatch(entry.tool) and not is_retold:
+            if entry.outcome == "ok" and ASKING_TOOL.fullmatch(entry.tool) and not is_retold:
                 asked = entry.arguments.get("question")
                 text = f"Asked “{asked}”, the user said: {entry.text}" if asked else entry.text
                 yield MessageRecorded("-", "user", text, key=entry.id)

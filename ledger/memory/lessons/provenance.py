@@ -13,6 +13,7 @@ from ledger.memory.lessons.remarks import is_own, is_typed
 from ledger.projectors.recall_topics import distinctive
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.sources.records import Turn
+from ledger.sources.tools import ASKING_TOOL
 
 SHARED_RUN_WORDS = 4
 SHARED_TERMS = 3
@@ -100,8 +101,8 @@ class OutsideText:
 def text_from_outside(turn: Turn) -> str:
     if isinstance(turn, ToolCalled):
         # These only echo what the agent wrote, or the person answered.
-        echoes = turn.action == "edit" or turn.tool in ("ExitPlanMode", "AskUserQuestion")
-        return "" if echoes else turn.output
+        echoes = turn.action == "edit" or turn.tool == "ExitPlanMode"
+        return "" if echoes or ASKING_TOOL.fullmatch(turn.tool) else turn.output
     return _pasted(turn)
 
 

@@ -11,7 +11,7 @@ from ledger.models.agents.provider_variables import restore_provider_variables
 from ledger.models.protocol import ProviderLimitError
 from ledger.models.selection import daily_tokens
 from ledger.pipeline.background import schedule
-from ledger.pipeline.background.unread import LESSON_STEP, tokens_spent, touches_ignored
+from ledger.pipeline.background.unread import LESSON_STEP, tokens_spent
 from ledger.pipeline.derive import derive
 from ledger.store import Store, backlog
 
@@ -41,11 +41,7 @@ def _read_due_sessions(store: Store) -> None:
                 break
             session = due[0]
             left = cap - tokens_spent(reading, schedule.midnight())
-            is_ignored = touches_ignored(home, reading, session)
         tried.add(session.id)
-        if is_ignored:
-            schedule.mark_done(home, session)
-            continue
         derived = derive(store, LESSON_STEP, sessions=[session.id], token_budget=max(left, 1))
         if derived.stopped:
             schedule.pause(home, "The next call could pass the daily cap.", schedule.midnight(1))

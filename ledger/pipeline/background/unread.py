@@ -8,7 +8,6 @@ from msgspec import Struct
 from ledger.home import Home
 from ledger.pipeline import passages
 from ledger.pipeline.builtin import HARVEST
-from ledger.pipeline.conversations import read_turns
 from ledger.projectors.engine.reader import Reading
 from ledger.sources.repos.ignored import IgnoreList, read_ignored
 from ledger.text.tokens import BYTES_PER_TOKEN
@@ -67,14 +66,6 @@ def unread_sessions(home: Home, reading: Reading) -> list[UnreadSession]:
         for session in reading.fetch(UnreadSession, _UNREAD, step=LESSON_STEP)
         if not (ignored.covers(session.cwd) or ignored.covers_repo(session.repo))
     ]
-
-
-def touches_ignored(home: Home, reading: Reading, session: UnreadSession) -> bool:
-    """Whether a session that began elsewhere worked in an ignored folder, or named one."""
-    if not (ignored := IgnoreList(read_ignored(home))):
-        return False
-    turns = read_turns(reading, [session.id])[session.id]
-    return any(ignored.touches(turn.as_event(), session.cwd) for turn in turns)
 
 
 def estimated_tokens(sessions: Iterable[UnreadSession]) -> int:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ledger.errors import InvalidInputError
 from ledger.home import Home
 from ledger.models.prompts import File, find_prompt
+from ledger.pipeline.ignored import ignored_conversations
 from ledger.pipeline.study import definition
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.studies import (
@@ -67,9 +68,14 @@ _RELEVANT = r"""
     SELECT total, id, section, text, coalesce(evidence, []), theme, rank, reason
     FROM chosen LEFT JOIN cited USING (id) ORDER BY worth DESC, last_batch DESC, id
 """
+_NOT_IGNORED = """NOT EXISTS (
+    FROM session_heads AS head
+    WHERE head.id = thread AND list_has_any($ignored::VARCHAR[], [head.id, head.parent])
+)"""
 _UNREAD = f"""
     SELECT digest, ref, id, text, kind, author, time FROM ({CORPUS})
     WHERE digest NOT IN ({READ}) AND ($only::VARCHAR[] IS NULL OR list_contains($only, digest))
+      AND {_NOT_IGNORED}
     ORDER BY list_position($only, digest), time::DATE, thread, time, line, ref LIMIT $batch_items
 """
 # The profile, and then in turn the fullest item of each period, the latest period first. The
@@ -82,7 +88,7 @@ _OVERVIEW = rf"""
                    {OVERVIEW_PERIODS} * (epoch(max(time) OVER ()) - epoch(time))
                    / (epoch(max(time) OVER ()) - epoch(min(time) OVER ()) + 1)
                ) AS age
-        FROM ({CORPUS})
+        FROM ({CORPUS}) WHERE {_NOT_IGNORED}
     ), ranked AS (
         SELECT *, row_number() OVER (
             PARTITION BY age, if(age IS NULL, hash(thread) % {OVERVIEW_PERIODS}, 0)
@@ -346,7 +352,7 @@ def offer_next(
             study = find_study(reading, name or DEFAULT)
             is_defined = reading.execute("FROM studies WHERE study = $study", study=study.study)
             offer = open_offer(reading, study.study)
-            number, rows = _unread(reading, study, offer)
+            number, rows = _unread(store.home, reading, study, offer)
             if not rows:
                 return BatchContext(_empty_batch(reading, study, "", None))
             request = fill(
@@ -370,8 +376,10 @@ def offer_next(
     return BatchContext(request, run.id, refs)
 
 
-def _unread(reading: Reading, study: Study, offer: Offer | None) -> tuple[int, list[_Unread]]:
-    given = study.parameters()
+def _unread(
+    home: Home, reading: Reading, study: Study, offer: Offer | None
+) -> tuple[int, list[_Unread]]:
+    given = study.parameters() | {"ignored": sorted(ignored_conversations(home, reading))}
     if study.replays:
         for number, items in reading.execute(_TO_REPLAY, **given):
             return number, reading.fetch(_Unread, _UNREAD, only=items, **given)
