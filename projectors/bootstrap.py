@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.errors import InvalidInputError
 from ledger.projectors.briefing import (
@@ -32,12 +33,13 @@ DEFAULT_BUDGET_BYTES = 8_000
 MIN_TOKENS = 30
 RIVAL_COMMAND_SHARE = 0.5
 RECENT_WORK_SHARE = 0.25
-MAX_LESSONS = 5
+MAX_LESSONS = 8
 LESSON_CHARS = 400
 COVERED_SHARE = 0.6
 """A lesson with this much of its words in one place in the instruction files is said there."""
 DRIFT_CHARS = 160
 OTHER_WORK_CHARS = 150
+SAME_QUOTE_CHARS = 40
 CORE_BYTES = 3_000
 MIN_EDITING_SESSIONS = 5
 
@@ -133,11 +135,13 @@ def compose(
     if _size(_render(brief, title)) > budget // 3:
         title = None
     room = budget - _size(_render(brief, title))
-    recent = _fit(list(_recent_lines(own.recent, selection.branch)), int(room * RECENT_WORK_SHARE))
+    quotes = list(_lesson_lines(noted, lines, coverage))[:MAX_LESSONS]
+    work = [_without_repeats(each, quotes) for each in own.recent]
+    recent = _fit(list(_recent_lines(work, selection.branch)), int(room * RECENT_WORK_SHARE))
     facts = _fit(lines, room - _cost(recent))
     room -= _cost(recent) + _cost(facts)
     core = _fit(list(_core_lines(own.core)), min(CORE_BYTES, room))
-    lessons = _fit(list(_lesson_lines(noted, lines, coverage))[:MAX_LESSONS], room - _cost(core))
+    lessons = _fit(quotes, room - _cost(core))
     brief.lines = _in_order(facts + lessons + core + recent)
     brief.left_out = total - len(facts)
     brief.markdown = _render(brief, title)
@@ -211,6 +215,17 @@ def _toolchain(command: Candidate) -> str:
     return next((name for name, known in _TOOLCHAINS.items() if program in known.split()), program)
 
 
+def _without_repeats(work: RecentWork, lessons: list[BriefLine]) -> RecentWork:
+    """A reply that a lesson quotes is not quoted again as how its session ended."""
+    openings = [line.text.partition("“")[2][:SAME_QUOTE_CHARS] for line in lessons]
+
+    def is_new(text: str) -> bool:
+        return not any(opening in text for opening in openings)
+
+    outcome = work.outcome if is_new(work.outcome) else ""
+    return replace(work, outcome=outcome, open_ends=list(filter(is_new, work.open_ends)))
+
+
 def _recent_lines(sessions: list[RecentWork], branch: str | None) -> Iterator[BriefLine]:
     """The latest session on the reader's `branch` comes first, with all that it left open."""
     telling = [each for each in sessions if each.topic or each.edited]
@@ -227,9 +242,10 @@ def _recent_text(work: RecentWork, is_own: bool) -> str:
     where = " on this branch" if is_own else f" on `{work.branch}`" if work.branch else ""
     parts = [f'"{work.topic}"'] if work.topic else []
     if work.outcome:
-        parts.append(f"{work.source}: {quoted(work.outcome, None if is_own else OTHER_WORK_CHARS)}")
-    if work.open_ends and not is_own and work.open_ends[0] not in work.outcome[:OTHER_WORK_CHARS]:
-        parts.append(f"left open: {quoted(work.open_ends[0], OTHER_WORK_CHARS)}")
+        parts.append(f"{work.source}: {quoted(work.outcome)}")
+    end = "" if is_own else next(iter(work.open_ends), "")
+    if end not in work.outcome and len(end) <= OTHER_WORK_CHARS:
+        parts.append(f"left open: {quoted(end)}")
     if work.edited and (is_own or not work.outcome):
         parts.append(f"last edited {', '.join(f'`{path}`' for path in work.edited)}")
     return one_line(f"{day(work.ended)}{where}: {'; '.join(parts)}")

@@ -12,6 +12,8 @@ from ledger.projectors.recall_topics import distinctive
 from ledger.schemas.facts import Lesson, LessonKind
 
 MAX_CHARS = 360
+MIN_LASTING_WORDS = 8
+LASTING_VALUE = 2.5
 MIN_SENTENCE_WORDS = 4
 """A shorter one is an interjection."""
 MIN_WORDS = {"person": 6, "agent": 12, "author": 12, "contributor": 12}
@@ -35,12 +37,14 @@ _LEAD_IN = re.compile(
 _NOT_PROSE = re.compile(
     r"[?{}|`\u2500-\u27bf\u23bf]|=>|https?://|#\d|\w:\d|\b(?=[a-f]*\d)[\da-f]{7,}\b|^[\W\d]"
     r"|(?:^| )(?:\d+[.)]|[a-zA-Z]\)|\*) |: - | - .* - |: .*: |:$|…|\.\.\.$"
-    r"|^(?i:can|could|should(?:n'?t)?|shall|why|how|what|is|are|does|do we)\b"
+    r"|^(?i:can|could|should(?:n'?t)?|shall|why|how|what|is|are|does|do we)\b|!$|\]\("
+    r"|\b(?i:why (?:are|is|do\w*)|(?:should|can|could)(?:n'?t)? (?:we|i)|how (?:should|do))\b"
 )
 _POINTS_BACK = re.compile(
     r"(?:\w+: )?(?:this|that|these|those|it|they|both|neither|each|so|but|and|or|then|now|also|yes"
     r"|no|ok|okay|yeah|if it|here|there|instead|otherwise|however|same|another|which|good"
-    r"|right|done|all)\b",
+    r"|right|done|all|if (?:we|you) do(?:n't)?,? we|the fix|\w+ there"
+    r"|(?:two|three|some) (?:are|were))\b",
     re.IGNORECASE,
 )
 _OF_THE_MOMENT = _words(
@@ -50,6 +54,24 @@ _OF_THE_MOMENT = _words(
     r"|likely|seems?|looks?|could|tests? pass(?:es|ed)?|pre-existing|unrelated|already"
     r"|simplest|the fix is simple|(?-i:[A-Z]\d)|test \d\S*|unfortunately"
     r"|review (?:comments|findings|feedback)|the (?:tests?|linter) (?:is|are|was|does\S*|fails)"
+)
+_OF_THE_WORK = _words(
+    r"so far|still|remains?|completed?|is now \w+ing|now pass\w*|(?:re-?)?(?:verified|validated)"
+    r"|confirmed|consider|todos?|worker|reviews?|reviewed|audit|findings?|fired"
+    r"|(?:tests?|lint\w*|ci|hooks?|checks?|builds?|run)(?: \S+)? (?:failed|(?:is|are) failing)"
+    r"|the failed|lint\w* errors?|syntax error|(?:high|medium|low) priority|blocks merge"
+    r"|(?-i:(?:[A-Z]|HIGH|MEDIUM|LOW)-\d+|FIXED)|\d{4}-\d\d-\d\d\w*"
+)
+"""How the work is going, or what a review or a check said of it. None of that lasts."""
+_CHANGE = re.compile(
+    r"(?:[\w./-]+: )?(?:[a-z]+ (?<!npm )(?<!git )(?!(?:is|are|has|can\S*|does\S*|only)\b)"
+    r"|(?:Add|Updat|Creat|Remov|Chang|Mov|Renam|Fix|Implement|Delet|Replac|Extract|Simplif|Address"
+    r"|Document|Record|Mak|Switch|Wrap|Pass|Show|Clos|Extend|Bump|Us|Eliminat|Hoist|Unif|Refactor"
+    r"|Introduc|Handl|Set|Drop|Match|Memoiz|Stabiliz)(?:e|es|ed|s|y|ied)? |The fix\b)"
+)
+"""A sentence that says what a change did, such as a commit's subject."""
+_PAST = _words(
+    r"(?:was|were|had|did)(?:n't)?|previous(?:ly)?|failed|caused|occurred|used to|broke|before"
 )
 _CONVERSING = _words(r"i|me|my|you|your|let's|we need|needs? to|should|would|will")
 _POINTING = _words(r"this|these|those|it|them|they|that's|that is|now|again|just|first|then|yet")
@@ -75,14 +97,17 @@ _LIMIT = _words(
     r"(?:does not|doesn't|do not|don't) (?:support|allow|accept|work|respect|handle)|cannot|can't"
     r"|silently|requires|rejects|only (?:supports|works|accepts)|limitation|not supported"
 )
-_ON_PURPOSE = _words(r"intentional(?:ly)?|deliberate(?:ly)?|by design|on purpose|decided|chose")
+_BECAUSE = _words(r"because|since")
+_POINTS_OUT = _words(r"this|these|those|both|now|same|new|no longer|\w+\.md")
 _OUTSIDE_LIMIT = re.compile(
-    r"(?<![\w-])(?!(?:The|This|That|It|Each|Every|No|Now|Only|An?|Tests?|Fix)\b)[A-Z][\w.-]+"
-    r"(?: (?!and|but|that|which|it|now)[\w.]+){0,3} (?:requires|rejects|ignores|silently \w+s"
-    r"|(?:does not|doesn't|do not|don't) (?:support|allow|accept|respect|expose)"
-    r"|only (?:supports|accepts|allows))\b"
+    r"(?<![\w-])(?:(?:(?<=[a-z,;] )[A-Z][\w-]+|\w[a-z\d]*[A-Z][\w-]*|[A-Z]\w+ [A-Z]\w+"
+    r"|[\w-]+'s)(?: (?!and|but|that|which|it|now)[\w.()]+){0,3}"
+    r"|(?!Th|It |Code|\w+(?:ing|ion) )[A-Z]\w+|npm)"
+    r" (?:requires|rejects|ignores|only (?:supports|accepts|allows)"
+    r"|(?:does not|doesn't|do not|don't) (?:support|allow|accept|respect|expose|trigger|read))\b"
 )
 """Something with a proper name, and what it still will not do: no fix in the repo ends that."""
+_CANNOT = _words(r"cannot|can't")
 _FAILURE = _words(
     r"caus\w+|bug|fail(?:s|ed|ing)|broken?|crash\w*|race|(?:was|were)(?:n't| not| never| \w+ing)"
     r"|the (?:issue|problem|error) (?:is|was)"
@@ -91,7 +116,8 @@ _NAME = re.compile(r"[`_]|[a-z][A-Z]|[a-z,] [A-Z]")
 _CHORE = _words(r"tests?|lint\w*|typecheck|mocks?|typos?|comments?|duplication")
 _DROPPED = _words(r"reverted .*(?:because|since)|abandoned|decided against|ruled out|tried .* but")
 _LEFT_OPEN = _words(
-    r"deferred|follow-up|out of scope|not yet (?:implemented|supported)"
+    r"(?:is|are) deferred|deferred (?:to|until)|follow-up|out of scope"
+    r"|not yet (?:implemented|supported)"
     r"|known (?:issue|limitation|gap)|tech debt|future work"
 )
 _RECORDS = {"memory": 1.5, "commit": 1.0, "pull-request": 1.0, "plan": 0.5}
@@ -111,8 +137,12 @@ def excerpt(text: str, lesson: Lesson) -> LessonExcerpt | None:
     """Return the best run of whole sentences that stands alone, if there is one."""
     judge = _of_person if lesson.speaker == "person" else _of_agent
     pieces = _BREAK.split(text.replace("\u2019", "'"))
-    runs = (run for piece in pieces for run in _runs(piece, lesson))
-    return max((judge(run, lesson) for run in runs), key=lambda each: each.value, default=None)
+    runs = [run for piece in pieces for run in _runs(piece, lesson)]
+    found = [judge(run, lesson) for run in runs]
+    if lesson.speaker != "person":
+        sentences = (sentence for run in runs for sentence in _SENTENCE_END.split(run))
+        found += filter(None, (_lasting(sentence, lesson) for sentence in sentences))
+    return max(found, key=lambda each: (each.is_general, each.value), default=None)
 
 
 def _runs(piece: str, lesson: Lesson) -> list[str]:
@@ -138,7 +168,9 @@ def _is_plain(prose: str, lesson: Lesson) -> bool:
         return False
     if _NOT_PROSE.search(prose) or _OF_THE_MOMENT.search(prose):
         return False
-    return lesson.speaker == "person" or not _CONVERSING.search(prose)
+    return lesson.speaker == "person" or not (
+        _CONVERSING.search(prose) or _OF_THE_WORK.search(prose)
+    )
 
 
 def _of_person(text: str, lesson: Lesson) -> LessonExcerpt:
@@ -148,14 +180,32 @@ def _of_person(text: str, lesson: Lesson) -> LessonExcerpt:
     if _RULE.search(prose) and doubts <= 1:
         return LessonExcerpt(text, "preference", 4 + grounds - doubts, is_general=True)
     if _WISH.search(prose):
-        return LessonExcerpt(text, "decision", 1.5 + grounds - doubts)
+        return LessonExcerpt(text, "decision", 0.5 + grounds - 2 * doubts)
     return LessonExcerpt(text, lesson.kind, 0)
+
+
+def _lasting(sentence: str, lesson: Lesson) -> LessonExcerpt | None:
+    """One sentence on how things are and will stay, without the story of the change around it."""
+    prose = _CODE.sub("Code", sentence)
+    if _CHANGE.match(prose) or _POINTS_BACK.match(prose) or _PAST.search(prose):
+        return None
+    if len(sentence.split()) < MIN_LASTING_WORDS or _POINTS_OUT.search(prose):
+        return None
+    reason = bool(_REASON.search(prose))
+    value = LASTING_VALUE + _RECORDS.get(lesson.medium, 0) / 2 + reason / 2
+    if _CHOICE.search(prose) and _BECAUSE.search(prose):
+        return LessonExcerpt(sentence, "decision", value, is_general=True)
+    if _OUTSIDE_LIMIT.search(prose):
+        return LessonExcerpt(sentence, "limit", value + 0.5, is_general=True)
+    if _CANNOT.search(prose) and reason:
+        return LessonExcerpt(sentence, "limit", value, is_general=True)
+    return None
 
 
 def _of_agent(text: str, lesson: Lesson) -> LessonExcerpt:
     prose = _CODE.sub("code", text)
-    reason, choice, limit, failure, outside = (
-        bool(sign.search(prose)) for sign in (_REASON, _CHOICE, _LIMIT, _FAILURE, _OUTSIDE_LIMIT)
+    reason, choice, limit, failure = (
+        bool(sign.search(prose)) for sign in (_REASON, _CHOICE, _LIMIT, _FAILURE)
     )
     value = _RECORDS.get(lesson.medium, 0) + reason - 0.5 * bool(_CHORE.search(prose))
     value += 0.25 * ("`" in text) - 0.5 * (not _NAME.search(text))
@@ -163,11 +213,10 @@ def _of_agent(text: str, lesson: Lesson) -> LessonExcerpt:
         return LessonExcerpt(text, "open", value + 1)
     if _DROPPED.search(prose):
         return LessonExcerpt(text, "turned-down", value + 1)
-    if outside:
-        return LessonExcerpt(text, "limit", value + 2, is_general=True)
+    if not reason:  # What was done, with no why, is in the code and in git's log.
+        value -= 1
     if failure:
         return LessonExcerpt(text, "cause", value + 0.5 * (reason + limit))
     if choice:
-        is_policy = reason and bool(_ON_PURPOSE.search(prose))
-        return LessonExcerpt(text, "decision", value + 0.5 + 0.5 * reason + is_policy, is_policy)
-    return LessonExcerpt(text, "limit" if limit else "decision", value + 0.5 * limit - 0.5)
+        return LessonExcerpt(text, "decision", value + 0.5 + 0.5 * reason)
+    return LessonExcerpt(text, "limit" if limit else "decision", value + 0.5 * limit - 1)

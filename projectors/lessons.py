@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MAX_READ = 5_000
 """Of each repo, the latest. It bounds the work of every refresh."""
-MIN_VALUE = 1.0
+MIN_VALUE = 1.4
 APPROVED_VALUE = 10.0
 COPY_SHARE = 0.6
 SHARED_TOPIC = 3

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ledger.projectors.paths import is_in_repo
 from ledger.projectors.progress import prose, signs
 from ledger.projectors.progress.exchanges import MIN_TOPIC_WORDS, is_telling, plan_in
-from ledger.projectors.progress.state import Progress, call_text, request_text
+from ledger.projectors.progress.state import NO_FINAL_REPLY, Progress, call_text, request_text
 from ledger.projectors.progress.turns import read_turns
 from ledger.schemas.conversations import MessageRecorded
 from ledger.sources.records import Turn
@@ -23,6 +23,7 @@ OUTCOME_CHARS = 240
 OPEN_END_CHARS = 200
 MAX_OPEN_ENDS = 3
 MAX_FILES = 3
+MAX_LEAD_INS = 2
 
 _HOME_PATH = r"~[/\\](?:[^\s/\\]+[/\\])*"
 
@@ -49,8 +50,8 @@ def described(title: str | None, turns: list[Turn]) -> dict[str, Any]:
     ends += [each.text for each in progress.open_ends]
     harmless = (_harmless(prose.shortened(text, OPEN_END_CHARS)) for text in dict.fromkeys(ends))
     return {
-        "topic": one_line(re.sub(_HOME_PATH, "…/", title or _topic(turns)), TOPIC_CHARS),
-        "outcome": _harmless(progress.result(OUTCOME_CHARS)),
+        "topic": prose.shortened(re.sub(_HOME_PATH, "…/", title or _topic(turns)), TOPIC_CHARS),
+        "outcome": _harmless(_whole_sentences(progress.result(2 * OUTCOME_CHARS))),
         "open_ends": list(filter(None, harmless))[:MAX_OPEN_ENDS],
         "edited": list(filter(is_in_repo, dict.fromkeys(edits)))[:MAX_FILES],
     }
@@ -75,6 +76,19 @@ def _opening(request: str) -> str:
         if len(kept.split()) >= MIN_TOPIC_WORDS and not kept.endswith(":"):
             break
     return kept
+
+
+def _whole_sentences(outcome: str) -> str:
+    """How it opens, as far as that can be read alone. A reply to an unseen question cannot."""
+    kept = ""
+    for sentence in prose.sentences(outcome.replace(f" {prose.GAP}", "")):
+        is_broken = sentence.endswith((":", "…")) or sentence.startswith("Last said:")
+        # Lead-ins pile up where the listings that they led to were taken out.
+        is_broken = is_broken or len(re.findall(r"[a-z]: [A-Z]", sentence)) > MAX_LEAD_INS
+        if is_broken or len(kept) + len(sentence) > OUTCOME_CHARS:
+            break
+        kept = f"{kept} {sentence}".strip()
+    return "" if kept == NO_FINAL_REPLY or signs.depends_on_context(kept) else kept
 
 
 def _harmless(said: str) -> str:

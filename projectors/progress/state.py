@@ -27,6 +27,7 @@ MIN_STATEMENT_WORDS = 4
 MIN_CONCLUSION_TERMS = 3
 SETTLED_SHARE = 0.5
 """A loose end is settled by later work whose request and report have this much of its words."""
+NO_FINAL_REPLY = "Stopped before a final reply."
 PASSING_EXCHANGES = 3
 """For so many exchanges, a remark such as "not pushed yet" is taken to hold."""
 REVIEW_CHANGES = 5
@@ -329,7 +330,7 @@ def _cut_off(exchange: Exchange, max_chars: int) -> str:
     done = [f"Committed “{one_line(subject, max_chars // 2)}”." for subject in subjects[-1:]]
     remarks = (prose.blocks(each.text) for each in last_remarks(exchange, 1))
     said = [f"Last said: {prose.gist(blocks, max_chars // 2)}" for blocks in remarks if blocks]
-    return " ".join([*done, "Stopped before a final reply.", *said])
+    return " ".join([*done, NO_FINAL_REPLY, *said])
 
 
 def _question(said: Sequence[prose.Block]) -> str:

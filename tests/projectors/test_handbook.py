@@ -8,6 +8,7 @@ from ledger.projectors.code_areas import area_name, areas
 from ledger.projectors.lesson_excerpts import excerpt
 from ledger.schemas.facts import ConflictFound, FactStated, Lesson, fact_id
 from ledger.text.markdown import with_code
+from tests.transcripts import Transcript
 
 REDIS = "Carts are cached in Redis, as checkout was slow without it."
 POSTGRES = "Carts stay in Postgres and are not cached: a failover once emptied them."
@@ -130,6 +131,9 @@ def test_a_repeated_preference_is_offered_once_and_becomes_an_instruction(ledger
         (f"Found it. {TAX} Want me to push?", TAX),
         (f"fix(tax): {TAX}", TAX),
         (f"This is because {TAX}", None),
+        (f"Split large orders before they are sent. {TAX} Added a test for the split.", TAX),
+        ("The lint failed because `send_invoice` in the tax client has an unused import.", None),
+        ("Ticket `shop-12` remains open because the TaxCloud sandbox has been down all day.", None),
         (
             "Option B would keep the carts in Postgres, because Redis loses them in a failover.",
             None,
@@ -139,6 +143,22 @@ def test_a_repeated_preference_is_offered_once_and_becomes_an_instruction(ledger
 def test_only_sentences_that_stand_alone_are_excerpted(text, expected):
     found = excerpt(text, Lesson("limit", "agent"))
     assert (found and found.text) == expected
+
+
+def test_a_reasoned_choice_is_a_decision_and_a_question_is_none():
+    said = "Carts are kept in Postgres instead of Redis, because a Redis failover silently fails."
+    found = excerpt(said, Lesson("limit", "agent"))
+    assert (found.kind, found.is_general) == ("decision", True)
+    asked = "wait why are invoices in their own folder shouldn't we have one for each order"
+    assert excerpt(asked, Lesson("preference", "person")) is None
+
+
+def test_a_brief_quotes_a_reply_once(ledger, tmp_path):
+    session = Transcript("5e55-0001").user("Send large orders to the tax service in parts.")
+    ledger.ingest(session.edit("/work/shop/tax.py").assistant(TAX).save(tmp_path))
+    brief = ledger.brief(repo="shop")
+    assert [line.section for line in brief.lines] == ["lesson", "recent"]
+    assert str(brief).count("TaxCloud") == 1
 
 
 def test_a_small_folder_is_read_with_its_parent_unless_that_names_nothing():
