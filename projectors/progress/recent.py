@@ -11,7 +11,6 @@ from ledger.projectors.progress.state import NO_FINAL_REPLY, Progress, call_text
 from ledger.projectors.progress.turns import read_turns
 from ledger.schemas.conversations import MessageRecorded
 from ledger.sources.records import Turn
-from ledger.text.formats import one_line
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
