@@ -59,7 +59,9 @@ def areas(folders: Iterable[str]) -> Mapping[str, str]:
     every = {above for folder in given for above in _with_parents(folder)}
     for folder in sorted(every, key=len, reverse=True):
         has_named_parent = not _CONTAINERS.issuperset(folder.split("/")[:-1])
-        if counts[folder] < MIN_LESSONS and has_named_parent:
+        # A top folder that only one lesson names may be no folder, as in "and/or.py".
+        is_doubtful = "/" not in folder and counts[folder] == 1
+        if is_doubtful or (counts[folder] < MIN_LESSONS and has_named_parent):
             counts[dirname(folder)] += counts.pop(folder, 0)
     return {
         folder: next((above for above in _with_parents(folder) if counts[above]), WHOLE_REPO)

@@ -43,7 +43,7 @@ _NOT_PROSE = re.compile(
 _POINTS_BACK = re.compile(
     r"(?:\w+: )?(?:this|that|these|those|it|they|both|neither|each|so|but|and|or|then|now|also|yes"
     r"|no|ok|okay|yeah|if it|here|there|instead|otherwise|however|same|another|which|good"
-    r"|right|done|all|if (?:we|you) do(?:n't)?,? we|the fix|\w+ there"
+    r"|right|done|all|if (?:we|you) do(?:n't)?,? we|the fix|\w+ (?:there|it)"
     r"|(?:two|three|some) (?:are|were))\b",
     re.IGNORECASE,
 )
@@ -60,7 +60,8 @@ _OF_THE_WORK = _words(
     r"|confirmed|consider|todos?|worker|reviews?|reviewed|audit|findings?|fired"
     r"|(?:tests?|lint\w*|ci|hooks?|checks?|builds?|run)(?: \S+)? (?:failed|(?:is|are) failing)"
     r"|the failed|lint\w* errors?|syntax error|(?:high|medium|low) priority|blocks merge"
-    r"|(?-i:(?:[A-Z]|HIGH|MEDIUM|LOW)-\d+|FIXED)|\d{4}-\d\d-\d\d\w*"
+    r"|(?-i:(?:[A-Z]|HIGH|MEDIUM|LOW)-\d+|FIXED)|the (?:bug|issue|problem) is|results are in"
+    r"|^(?:added|fixed|updated|removed|changed)"
 )
 """How the work is going, or what a review or a check said of it. None of that lasts."""
 _CHANGE = re.compile(

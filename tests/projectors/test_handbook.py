@@ -164,6 +164,7 @@ def test_a_brief_quotes_a_reply_once(ledger, tmp_path):
 def test_a_small_folder_is_read_with_its_parent_unless_that_names_nothing():
     found = areas([*["apps/web/cart"] * 4, "apps/web/menu", "apps/api"])
     assert list(found.values()) == ["apps/web/cart", "apps/web", "apps/api"]
+    assert areas(["docs", "docs", "Bun.spawn"]) == {"docs": "docs", "Bun.spawn": ""}
     assert area_name("apps/web/src/components/order-list") == "Web: order list"
 
 
