@@ -1,10 +1,10 @@
 """The stored conversations that touch a folder which is now ignored. No model may read them."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 
 from ledger.home import Home
 from ledger.pipeline.conversations import StepInput, list_conversations, read_turns
-from ledger.pipeline.keys import digest
 from ledger.projectors.engine.cache import Cache
 from ledger.projectors.engine.reader import Reading
 from ledger.sources.repos.ignored import IgnoreList, read_ignored
@@ -22,7 +22,7 @@ def ignored_conversations(
     rule = IgnoreList(entries)
     found = {one.group_key for one in listed if rule.covers(one.cwd) or rule.covers_repo(one.repo)}
     # Each `derive next` asks again, and reading every turn is slow.
-    saved, state = Cache(home, home.views / "pipeline"), digest(entries)
+    saved, state = Cache(home, home.views / "pipeline"), sha256(repr(entries).encode()).hexdigest()
     touches = saved.get("ignored", dict[str, bool], state) or {}
     others = [one for one in listed if one.group_key not in found]
     new = [one for one in others if one.fingerprint not in touches]
