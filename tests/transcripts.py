@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 
 class Transcript:
-    def __init__(self, session, day=1, cwd="/work/shop", branch="main"):
+    def __init__(self, session, day=1, cwd="/work/shop", branch="main", **envelope):
         self.session = session
-        self.envelope = {"sessionId": session, "cwd": cwd, "gitBranch": branch}
+        self.envelope = {"sessionId": session, "cwd": cwd, "gitBranch": branch, **envelope}
         self.time = datetime(2026, 3, day, 9, tzinfo=UTC)
         self.records = []
 

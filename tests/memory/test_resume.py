@@ -138,3 +138,15 @@ def test_neither_a_chore_nor_a_side_question_is_the_goal(ledger, tmp_path):
         ledger.ingest(each.save(tmp_path), repo="shop")
     goal = ledger.resume(repo="shop", branch="refund-emails").goal
     assert goal.text == "Tell customers when their money is on its way"
+
+
+def test_a_programs_errand_does_not_take_the_place_of_the_work(history, ledger, tmp_path):
+    def run_headless(session, branch):
+        talk = Transcript(session, 9, branch=branch, entrypoint="sdk-cli")
+        talk.user("Write a commit message for this diff").assistant("Round the shares")
+        ledger.ingest(talk.save(tmp_path), repo="shop")
+        return ledger.resume(repo="shop", branch=branch)
+
+    before = ledger.resume(repo="shop", branch="refunds")
+    assert str(run_headless("dddddddd-4", "refunds")) == str(before)
+    assert [each.id for each in run_headless("eeeeeeee-5", "nightly").sessions] == ["eeeeeeee-5"]

@@ -51,7 +51,12 @@ ASKING_TIME = timedelta(minutes=10)
 
 _SESSIONS = """
     SELECT id, source, title, cwd, coalesce(root, cwd) AS root, ended, fate,
-           coalesce(branches, []) AS branches
+           coalesce(branches, []) AS branches,
+           id IN (
+               SELECT session_id FROM messages WHERE role = 'user'
+               GROUP BY session_id HAVING bool_and(scripted)
+               EXCEPT SELECT session_id FROM tool_calls WHERE action = 'edit'
+           ) AS is_errand
     FROM sessions
     JOIN (SELECT id, event FROM session_heads) USING (id)
     JOIN (SELECT id AS event, root FROM live.session_recorded) USING (event)
@@ -75,6 +80,8 @@ _PULL_REQUEST = re.compile(r"https://\S+/(?:pull|merge_requests)/\d+")
 
 
 class _Session(Struct, frozen=True):
+    """It `is_errand` if a program drove it and it edited nothing, as for a commit message."""
+
     id: str
     source: str
     title: str | None
@@ -83,6 +90,7 @@ class _Session(Struct, frozen=True):
     ended: datetime | None
     fate: str | None
     branches: list[str]
+    is_errand: bool
 
 
 def resume(
@@ -109,7 +117,8 @@ def resume(
         state = BranchState(repo=scope, branch=branch)
         state.other_branches = [name for name in recorded if name != branch][:MAX_OTHER_BRANCHES]
         if on_branch := [each for each in sessions if not branch or branch in each.branches]:
-            _follow(reading, state, on_branch, is_agent=bool(store.caller.agent) and at is None)
+            work = [each for each in on_branch if not each.is_errand] or on_branch
+            _follow(reading, state, work, is_agent=bool(store.caller.agent) and at is None)
     state.markdown = render(state, repo_label(scope, names))
     return state
 
