@@ -118,11 +118,19 @@ class Exchange:
 
 
 def exchanges(turns: Iterable[Turn]) -> list[Exchange]:
-    """`turns` may span sessions, one after another. A host's own summaries are passed over."""
+    """`turns` may span sessions, one after another. A host's own summaries are passed over.
+
+    So is what others send to a session that someone leads: a teammate's report asks for nothing.
+    """
     found: list[Exchange] = []
+    led: set[str] = set()
     for turn in turns:
-        if isinstance(turn, MessageRecorded) and (turn.name == SUMMARY or not turn.text.strip()):
-            continue
+        if isinstance(turn, MessageRecorded):
+            is_aside = turn.role == "other" and turn.session in led
+            if is_aside or turn.name == SUMMARY or not turn.text.strip():
+                continue
+            if turn.role not in ("assistant", "other"):
+                led.add(turn.session)
         last = found[-1] if found and found[-1].session == turn.session else None
         if last is None or (_is_request(turn) and last.is_over()):
             found.append(Exchange(last))

@@ -150,3 +150,13 @@ def test_a_programs_errand_does_not_take_the_place_of_the_work(history, ledger, 
     before = ledger.resume(repo="shop", branch="refunds")
     assert str(run_headless("dddddddd-4", "refunds")) == str(before)
     assert [each.id for each in run_headless("eeeeeeee-5", "nightly").sessions] == ["eeeeeeee-5"]
+
+
+def test_a_teammates_report_is_not_the_request_that_was_cut_off(ledger, tmp_path):
+    asked = "Have the refund code reviewed, and mend what is found"
+    talk = Transcript("aaaaaaaa-1").user(asked).assistant("The reviewer is at work.")
+    talk.user('<teammate-message teammate_id="critic">The shares are rounded.</teammate-message>')
+    ledger.ingest(talk.edit("refunds.py").save(tmp_path), repo="shop")
+    state = ledger.resume(repo="shop")
+    assert state.next_steps[0].text == f"Finish what was cut off: {asked}"
+    assert "teammate" not in str(state)
