@@ -12,6 +12,7 @@ from msgspec import Struct, structs
 from ledger.errors import ConflictError, InvalidInputError
 from ledger.memory.facts import decisions
 from ledger.memory.facts.items import ReviewItem, find_items
+from ledger.memory.harvest.sentences import says_it_lasts
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.lessons import ranked_lessons
@@ -27,6 +28,7 @@ Concern = Literal[
 
 # What keeps trusted knowledge out of the brief comes before what might be added to it.
 # What rules observed is minor: it becomes active or fades as sessions go by, with no one's help.
+# So are the terms of a task that a program set, which are never in force.
 _WAITING = """
     WITH waiting AS (
         SELECT *, CASE
@@ -40,7 +42,8 @@ _WAITING = """
                    WHEN rewording IS NOT NULL THEN 'reworded'
                    ELSE 'stale'
                END AS concern,
-               kind = 'fact' AND origin = 'rule' AND verdict IS NULL AND NOT subject ^@ 'said:'
+               kind = 'fact' AND origin = 'rule' AND verdict IS NULL
+                   AND (NOT subject ^@ 'said:' OR id IN (SELECT unnest($terms::VARCHAR[])))
                    AND status IN ('draft', 'active') AS is_minor
         FROM reviewable_items
         WHERE (status IN ('draft', 'contested')
@@ -57,6 +60,14 @@ _WAITING = """
              list_position($concerns, concern), is_minor AND subject ^@ 'command:',
              value DESC, last_seen DESC, id
     LIMIT $limit
+"""
+_NEVER_TYPED = """
+    WITH said AS (
+        SELECT fact_id(repo, agent, subject) AS id, text, evidence[1].ref AS ref
+        FROM live.fact_stated WHERE subject ^@ 'said:'
+    )
+    SELECT said.id, min(said.text) FROM said LEFT JOIN live.message_recorded USING (ref)
+    GROUP BY said.id HAVING bool_and(coalesce(scripted, false))
 """
 _QUOTES = """
     WITH cited AS (
@@ -153,18 +164,17 @@ def review(
 ) -> Queue:
     """Return the items that wait for a decision, each with its evidence and its actions.
 
-    They come in the order of `Concern`. The commands, paths and quirks that rules observed come
-    last, and only with `drafts`. Findings come only with `kind="finding"`. With no `repo` it covers
-    all repos. Global items are always included.
+    They come in the order of `Concern`. The commands, paths and quirks that rules observed, and
+    the terms of scripted tasks, come last and only with `drafts`. Findings come only with
+    `kind="finding"`. With no `repo` it covers all repos. Global items are always included.
     """
     with store.read(at) as reading:
         names = repo_names(reading)
         scope = scopes.resolve(repo, names)
         repeated = _repeated_preferences(reading, scope)
         asked = {"repo": scope, "only_global": only_global, "kind": kind, "limit": limit}
-        rows = reading.rows(
-            _WAITING, repeated=list(repeated), concerns=list(get_args(Concern)), **asked
-        )
+        ids = {"repeated": list(repeated), "terms": _terms_of_tasks(reading)}
+        rows = reading.rows(_WAITING, concerns=list(get_args(Concern)), **ids, **asked)
         waiting = rows[0]["waiting"] if rows else 0
         minor = rows[0]["minor"] if rows and not drafts else 0
         rows = [row for row in rows if drafts or not row["is_minor"]]
@@ -230,6 +240,12 @@ def _repeated_preferences(reading: Reading, repo: str | None) -> dict[str, int]:
         for lesson in ranked
         if (lesson.kind, lesson.row.status) == ("preference", "noted") and lesson.conversations > 1
     }
+
+
+def _terms_of_tasks(reading: Reading) -> list[str]:
+    """Orders such as "Do not edit files", if only scripted prompts gave them, and not for good."""
+    said = reading.execute(_NEVER_TYPED)
+    return [id for id, text in said if not says_it_lasts(text.lower())]
 
 
 def quotes(reading: Reading, ids: list[str]) -> dict[str, list[Quote]]:

@@ -5,6 +5,7 @@ import typer
 
 from ledger.commands.review_queue import TerminalReview
 from ledger.schemas.facts import FactStated
+from tests.transcripts import Transcript
 
 
 def test_the_list_puts_conflicts_first_and_shows_evidence(cli, derive, snapshot):
@@ -61,3 +62,18 @@ def test_what_rules_saw_once_is_listed_only_on_request_and_last(ledger, cli):
     assert [case.concern for case in ledger.review().cases] == ["instruction"]
     assert [case.concern for case in ledger.review(drafts=True).cases] == ["instruction", "draft"]
     assert "`--drafts` adds 1 minor draft." in cli("review").out
+
+
+def test_the_terms_of_a_scripted_task_do_not_wait_for_a_decision(ledger, tmp_path):
+    prompt = "Review the diff. Do not edit files. From now on, never use tabs."
+    Transcript("aaaaaaaa", entrypoint="sdk-cli").user(prompt).save(tmp_path)
+    ledger.ingest(tmp_path)
+    queue = ledger.review()
+    assert ([case.text for case in queue.cases], queue.minor) == (
+        ["From now on, never use tabs."],
+        1,
+    )
+
+    Transcript("bbbbbbbb", 2).user("Review the diff. Do not edit files.").save(tmp_path)
+    ledger.ingest(tmp_path)
+    assert ledger.review().minor == 0
