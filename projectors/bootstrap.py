@@ -231,15 +231,16 @@ def _recent_lines(sessions: list[RecentWork], branch: str | None) -> Iterator[Br
     telling = [each for each in sessions if each.topic or each.edited]
     own = next((each for each in telling if branch and each.branch == branch), None)
     if own:
-        yield BriefLine(own.id, "recent", _recent_text(own, is_own=True))
+        yield BriefLine(own.id, "recent", _recent_text(own, branch, is_own=True))
         for text in own.open_ends:
             yield BriefLine(own.id, "recent", f"It left open: {quoted(text)}")
     for each in [each for each in telling if each is not own][: RECENT_SESSIONS - bool(own)]:
-        yield BriefLine(each.id, "recent", _recent_text(each, is_own=False))
+        yield BriefLine(each.id, "recent", _recent_text(each, branch, is_own=False))
 
 
-def _recent_text(work: RecentWork, is_own: bool) -> str:
-    where = " on this branch" if is_own else f" on `{work.branch}`" if work.branch else ""
+def _recent_text(work: RecentWork, branch: str | None, is_own: bool) -> str:
+    name = "this branch" if work.branch == branch else f"`{work.branch}`"
+    where = f" on {name}" if work.branch else ""
     parts = [f'"{work.topic}"'] if work.topic else []
     if work.outcome:
         parts.append(f"{work.source}: {quoted(work.outcome)}")

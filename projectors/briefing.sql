@@ -38,10 +38,12 @@ FROM scored
 GROUP BY scope;
 
 -- Each repo's latest sessions, and the latest on each of its latest branches. A session that a
--- program drove counts only if it edited. `version` changes with anything that is quoted from it.
+-- program drove is listed only if it edited. `version` changes with anything that is quoted from it.
 CREATE MACRO brief_work(since, until, most_sessions, most_branches) AS TABLE
 WITH turns AS (
-    SELECT session_id AS id, max(time) AS ended, bit_xor(hash(id)) AS digest
+    SELECT session_id AS id, max(time) AS ended, bit_xor(hash(id)) AS digest,
+           coalesce(bool_and(scripted) FILTER (role = 'user'), false)
+               AND NOT coalesce(bool_or(action = 'edit'), false) AS is_errand
     FROM (
         SELECT session_id, id, time, role, scripted FROM messages
         UNION ALL BY NAME
@@ -49,9 +51,7 @@ WITH turns AS (
     )
     WHERE coalesce(time >= since, true) AND coalesce(time <= until, true)
     GROUP BY session_id
-    HAVING count(role) > 0 AND (
-        NOT coalesce(bool_and(scripted) FILTER (role = 'user'), false) OR bool_or(action = 'edit')
-    )
+    HAVING count(role) > 0
 ), branches AS (
     SELECT session_id AS id, arg_max(branch, (time, branch)) AS branch
     FROM session_branches
@@ -60,12 +60,14 @@ WITH turns AS (
 ), ranked AS (
     SELECT id, repo AS scope, source, ended, coalesce(root, cwd) AS root, branches.branch, title,
            event || ' ' || digest AS version, count(*) OVER (PARTITION BY repo) AS sessions,
-           row_number() OVER (PARTITION BY repo ORDER BY ended DESC, id) AS nth,
-           row_number() OVER (PARTITION BY repo, branches.branch ORDER BY ended DESC, id) = 1
-               AS ends_branch
+           row_number() OVER (PARTITION BY repo ORDER BY is_errand, ended DESC, id) AS nth,
+           row_number() OVER (
+               PARTITION BY repo, branches.branch ORDER BY is_errand, ended DESC, id
+           ) = 1 AS ends_branch
     FROM session_heads JOIN turns USING (id) LEFT JOIN branches USING (id)
     JOIN (SELECT id AS event, root FROM live.session_recorded) USING (event)
     WHERE repo IS NOT NULL AND parent IS NULL AND ended IS NOT NULL AND NOT contributed
+    QUALIFY NOT is_errand
 )
 FROM ranked
 QUALIFY nth <= most_sessions

@@ -106,6 +106,19 @@ def test_recent_work_opens_with_the_readers_branch_and_passes_on_no_order(ledger
     ]
 
 
+def test_a_brief_counts_every_session_and_calls_a_branch_by_one_name(ledger, tmp_path):
+    for day, entrypoint in enumerate(("cli", "cli", "sdk-cli"), 1):
+        talk = Transcript(f"aaaaaaa{day}", day, entrypoint=entrypoint)
+        talk.user(f"Write post number {day} of the blog").save(tmp_path)
+    ledger.ingest(tmp_path)
+    brief = ledger.brief(repo="shop", branch="main")
+    assert "From 3 past sessions." in str(brief)
+    assert [line.text.partition(":")[0] for line in brief.lines] == [
+        "2026-03-02 on this branch",
+        "2026-03-01 on this branch",
+    ]
+
+
 def test_a_repos_fact_overrides_a_global_one_there_alone(ledger):
     ledger.remember("We use poetry.")
     ledger.remember("We moved to uv.", repo="shop")
