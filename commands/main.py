@@ -73,6 +73,9 @@ def _dispatch(arguments: list[str]) -> None:
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:], "--help"]
     name = arguments[0] if arguments else ""
+    if hint := table.ELSEWHERE.get(name):
+        output.note(f"Error: No such command '{name}'.\n{hint}")
+        raise SystemExit(2)
     command = table.load(name)
     bound = parameters.bind(command, arguments[1:]) if isinstance(command, FunctionType) else None
     if bound is not None:

@@ -74,6 +74,15 @@ GROUPS = {
         "model": "models",
     },
 }
+ELSEWHERE = {
+    "undo": "`ledger revert ID` undoes one change, and `ledger rollback POINT` all since a point.",
+    "forget": "`ledger reject ID` retires a fact, and `ledger erase` removes text for good.",
+    "import": "`ledger init` imports your agents' history, and `ledger ingest PATH` any other.",
+    "brief": "`ledger project bootstrap` prints the brief.",
+    "uninstall": "`ledger hooks uninstall` disconnects your agents. Then remove the package, and "
+    "if you wish the home that `ledger status` names.",
+}
+"""Words that people try, and that no spelling correction would lead to the right command."""
 
 
 def load(name: str) -> Any:

@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from ledger.commands import table
 from ledger.commands.output import confirm
+from tests.transcripts import Transcript
 
 
 def test_an_empty_review_says_what_waits_elsewhere(ledger, cli):
@@ -89,3 +91,11 @@ def test_a_finding_is_shown_without_pythons_spellings(ledger, cli, git, tmp_path
     shown = cli("show", finding.id).out
     assert finding.evidence[0].quote.split()[-1] in shown
     assert not re.search("ref=|None|False", shown)
+
+
+@pytest.mark.parametrize("word", table.ELSEWHERE)
+def test_a_word_that_is_no_command_leads_to_those_that_do_the_job(cli, word):
+    named = re.findall(r"`ledger (\w+)", cli(word, status=2).err)
+    assert named
+    assert all(map(table.load, named))
+    assert table.load(word) is None
