@@ -165,10 +165,23 @@ def _quotes(evidence: list[dict[str, Any]]) -> str:
     )
 
 
+def _lesson_fields(lesson: dict[str, Any]) -> dict[str, Any]:
+    """Without the words and situations that only serve to find it."""
+    return {
+        "lesson": f"{lesson['kind']}, said by the {lesson['speaker']}",
+        "quote": None,  # The evidence below has it in full.
+        "commit": lesson["commit"],
+        "about": ", ".join([*lesson["files"], *lesson["symbols"], *lesson["errors"]]),
+        "taken_back": lesson["reversal"],
+    }
+
+
 def _item(kind: str, details: dict[str, Any]) -> str:
     rest = {name: value for name, value in details.items() if name not in _INNER_WORKINGS}
     if kind == "finding":
         rest["evidence"] = _quotes(rest.get("evidence") or [])
+    if lesson := rest.get("lesson"):
+        rest |= _lesson_fields(lesson)
     return f"{kind} {details['id']}\n" + "\n".join(
         filter(None, [details.get("text"), indent(fields(rest), "  ")])
     )

@@ -99,3 +99,13 @@ def test_a_word_that_is_no_command_leads_to_those_that_do_the_job(cli, word):
     assert named
     assert all(map(table.load, named))
     assert table.load(word) is None
+
+
+def test_a_lesson_is_explained_in_words(ledger, cli, tmp_path):
+    talk = Transcript("aaaaaaaa").user("Add a retry budget to the sync client").edit("retry.py")
+    talk.assistant("I chose 4 tries rather than 5 because the fifth is the one GitHub throttles.")
+    ledger.ingest(talk.save(tmp_path))
+    [lesson] = ledger.sql("SELECT id FROM facts WHERE lesson IS NOT NULL")
+    explained = cli("why", lesson["id"]).out
+    assert "decision, said by the agent" in explained
+    assert "=" not in explained
