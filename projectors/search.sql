@@ -60,7 +60,9 @@ CREATE MACRO search_call_text(tool, action, outcome, target, input, output) AS
     concat_ws(
         chr(10),
         trim(tool || ' ' || search_ends(target, 2000)),
-        nullif(trim(regexp_replace(input, '["\]}]*[{,]"[\w-]+":["\[]*|\\[nt]|"?}$', ' ', 'g')), ''),
+        nullif(trim(replace(
+            regexp_replace(input, '["\]}]*[{,]"[\w-]+":["\[]*|\\[nt]|"?}$', ' ', 'g'), '\"', '"'
+        )), ''),
         nullif(CASE
             WHEN outcome <> 'ok' THEN output
             WHEN action = 'edit' THEN ''

@@ -109,3 +109,10 @@ def test_a_lesson_is_explained_in_words(ledger, cli, tmp_path):
     explained = cli("why", lesson["id"]).out
     assert "decision, said by the agent" in explained
     assert "=" not in explained
+
+
+def test_a_call_is_found_with_its_quotation_marks_as_they_were_written(ledger, cli, tmp_path):
+    talk = Transcript("aaaaaaaa").user("Greet them")
+    talk.call("Write", file_path="/work/shop/hi.py", content='print("howdy")\n').result("Done.")
+    ledger.ingest(talk.save(tmp_path))
+    assert 'print("howdy")' in cli("search", "howdy").out
