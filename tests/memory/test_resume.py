@@ -160,3 +160,12 @@ def test_a_teammates_report_is_not_the_request_that_was_cut_off(ledger, tmp_path
     state = ledger.resume(repo="shop")
     assert state.next_steps[0].text == f"Finish what was cut off: {asked}"
     assert "teammate" not in str(state)
+
+
+def test_only_the_machine_that_had_a_session_offers_to_reopen_it(history, ledger, tmp_path):
+    ledger.sync(tmp_path / "remote")
+    laptop = Ledger(tmp_path / "laptop")
+    laptop.sync(tmp_path / "remote", key_file=next((ledger.home.root / "keys").glob("*.key")))
+    here, there = (each.resume(repo="shop", branch="refunds") for each in (ledger, laptop))
+    assert there.sessions == here.sessions
+    assert (here.reopen, there.reopen) == ("claude --resume bbbbbbbb-2", None)

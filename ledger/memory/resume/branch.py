@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.errors import NotFoundError
+from ledger.log.identity import own_writers
 from ledger.memory.resume.report import TRUNKS, BranchCommit, BranchSession, BranchState, render
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.points import frontier_at
@@ -50,7 +51,7 @@ SESSION_OUTCOME_CHARS = 230
 ASKING_TIME = timedelta(minutes=10)
 
 _SESSIONS = """
-    SELECT id, source, title, cwd, coalesce(root, cwd) AS root, ended, fate,
+    SELECT id, source, title, cwd, coalesce(root, cwd) AS root, ended, fate, writer,
            coalesce(branches, []) AS branches,
            id IN (
                SELECT session_id FROM messages WHERE role = 'user'
@@ -59,7 +60,7 @@ _SESSIONS = """
            ) AS is_errand
     FROM sessions
     JOIN (SELECT id, event FROM session_heads) USING (id)
-    JOIN (SELECT id AS event, root FROM live.session_recorded) USING (event)
+    JOIN (SELECT id AS event, root, writer FROM live.session_recorded) USING (event)
     LEFT JOIN (SELECT session_id AS id, fate FROM session_fates) USING (id)
     LEFT JOIN (
         SELECT session_id AS id, list(branch ORDER BY time DESC, branch) AS branches
@@ -89,6 +90,7 @@ class _Session(Struct, frozen=True):
     root: str | None
     ended: datetime | None
     fate: str | None
+    writer: str
     branches: list[str]
     is_errand: bool
 
@@ -119,6 +121,11 @@ def resume(
         if on_branch := [each for each in sessions if not branch or branch in each.branches]:
             work = [each for each in on_branch if not each.is_errand] or on_branch
             _follow(reading, state, work, is_agent=bool(store.caller.agent) and at is None)
+            # Sync does not carry a host's own files, which it would need to reopen a session.
+            own = own_writers(store.home)
+            here = {each.id for each in work if each.writer in own}
+            if state.sessions and state.sessions[0].id not in here:
+                state.reopen = None
     state.markdown = render(state, repo_label(scope, names))
     return state
 
