@@ -102,7 +102,7 @@ def review(
         Option("--kind", metavar="KIND", help="Only items of this kind, such as fact or skill."),
     ] = None,
     drafts: Annotated[
-        bool, Option("--drafts", help="Also the commands, paths and quirks that rules saw once.")
+        bool, Option("--drafts", help="Also what rules saw once, and scripted tasks' orders.")
     ] = False,
     limit: options.Limit = None,
     as_list: Annotated[bool, Option("--list", help="Print a list, even in a terminal.")] = False,

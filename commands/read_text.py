@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 LINE_CHARS = 110
 NEIGHBOUR_CHARS = 300
-_MARKS = ("scripted", "withdrawn", "own_output", "unreadable_calls")
-"""Shown only on the few events that have them."""
+_MARKS = ("scripted", "withdrawn", "own_output", "unreadable_calls", "contributed")
+"""Shown only on the few events and sessions that have them."""
 _INNER_WORKINGS = frozenset(
     {"id", "text", "subject", "cues", "weight", "aliases", "statement", "proposed"}
     | {"decided_category", "own_status"}
@@ -178,6 +178,7 @@ def _lesson_fields(lesson: dict[str, Any]) -> dict[str, Any]:
 
 def _item(kind: str, details: dict[str, Any]) -> str:
     rest = {name: value for name, value in details.items() if name not in _INNER_WORKINGS}
+    rest |= {mark: rest.get(mark) or None for mark in _MARKS}
     if kind == "finding":
         rest["evidence"] = _quotes(rest.get("evidence") or [])
     if lesson := rest.get("lesson"):

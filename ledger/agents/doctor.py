@@ -161,7 +161,7 @@ def _round_trip(scratch: Store, status: HookStatus) -> str:
     with scratch.read() as reading:
         if reading.column(_TURNS, id=session) != [_SAMPLE_TURNS]:
             raise LedgerError("The hooks ran, but the conversation was not captured.")
-    return "The brief arrives and turns are captured."
+    return "In a trial, the brief arrived and a turn was captured."
 
 
 def _try_mcp(store: Store, scratch: Store, status: HookStatus) -> str:
