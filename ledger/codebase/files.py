@@ -11,7 +11,7 @@ _TEST = re.compile(
     r"|(?:^|/)(?:conftest\.py$|__tests__/|[\w-]+-tests?/|e2e/|testutils?/)"
 )
 _VENDORED = re.compile(r"(?:^|/)(?:_?vendor(?:ed)?|node_modules|third[_-]?party|\.yarn|Pods)/")
-_TEST_SAMPLE = re.compile(r"(?:^|/)(?:testdata|fixtures)/")
+_TEST_SAMPLE = re.compile(r"(?:^|/)(?:testdata|_*(?:test[_-]?)?fixtures_*)/")
 _GENERATED = re.compile(
     r"(?im)^\W{0,8}@generated\b|^.{0,48}generated\b.*\bdo not (?:edit|modify)"
     r'|^\.\\" .*generated (?:by|from)'

@@ -174,22 +174,12 @@ def test_an_undeclared_package_is_urgent_only_if_nothing_installs_it(ledger, tmp
     assert levels == {"numpy": "high", "jinja2": "low", "trio": "low"}
 
 
-def test_perf_reads_reports_tests_pipelines_and_sizes(ledger, tmp_path, git):
+def test_perf_reads_reports_pipelines_and_sizes(ledger, tmp_path, git):
     step = {"name": "Build", "started_at": "2026-01-01T10:00:00Z"}
     files = {
         ".gitignore": "reports/\n",
-        "tests/test_pay.py": """
-            def test_waits():
-                time.sleep(2)
-                time.sleep(0.5)
-            def test_polls():
-                while busy():
-                    time.sleep(1)
-                print("time.sleep(9)")  # time.sleep(9)
-            def test_slow(): ...
-        """,
-        "pay_test.go": "package pay\nfunc TestGo() {\n\ttime.Sleep(300 * time.Millisecond)\n}\n",
-        "retry.py": "def back_off():\n    time.sleep(5)\n",
+        "tests/test_pay.py": "def test_polls(): ...\ndef test_slow(): ...\n",
+        "vendor/theirs.bin": "0" * 3_000_000,
         "model.bin": "0" * 3_000_000,
         "Dockerfile": "FROM python\nCOPY . .\nRUN pip install -r requirements.txt\n",
         "good/Dockerfile": "FROM node\nCOPY package.json .\nRUN npm ci\nCOPY . .\n",
@@ -204,8 +194,6 @@ def test_perf_reads_reports_tests_pipelines_and_sizes(ledger, tmp_path, git):
     shop = commit(git, tmp_path / "shop", files)
     before = set(titles(ledger.analyze("perf", shop)))
     assert before == {
-        "`test_waits` sleeps for 2.5 s",
-        "`TestGo` sleeps for 0.3 s",
         "`model.bin` weighs 3.0 MB",
         "The CI job `cold` installs its dependencies with no cache",
         "Any change to the sources makes this image install its dependencies again",
@@ -221,7 +209,7 @@ def test_perf_reads_reports_tests_pipelines_and_sizes(ledger, tmp_path, git):
     }
     found = ledger.analyze("perf", write(shop, reports)).findings
     assert {(f.path, f.line, f.seconds) for f in found if f.title not in before} == {
-        ("tests/test_pay.py", 8, 12.5),
+        ("tests/test_pay.py", 2, 12.5),
         ("reports/jobs.json", None, 300),
     }
 
@@ -300,10 +288,19 @@ def test_docs_are_stale_for_what_they_call_but_not_for_what_they_suppose(ledger,
     }
 
 
-def test_a_sleep_may_be_a_constant_or_a_product():
-    calls = "".join(f"time.sleep({wait})\n" for wait in ("WAIT", "60 * 2", "WAIT * 2", "OTHER"))
-    source = read_source("test_a.py", f"WAIT = 1.5  # seconds\n{calls}")
-    assert [sleep.seconds for sleep in source.sleeps] == [1.5, 120, 3, 0]
+def test_only_a_private_function_is_surely_unused_and_none_is_to_be_deleted(ledger, tmp_path):
+    files = {
+        "app.py": "def opened(): ...\ndef _closed(): ...\n",
+        "ops.go": "package a\nfunc (a add) isOp() {}\nfunc (s sub) isOp() {}\n",
+    }
+    for folder in ("__testfixtures__", "templates", "tutorial", "generated", "vendor"):
+        files[f"{folder}/a.py"] = "def _sample(): ...\n"
+    found = ledger.analyze("dead-code", write(tmp_path, files)).findings
+    assert {f.title.split("`")[1]: f.severity for f in found} == {
+        "_closed": "medium",
+        "opened": "low",
+    }
+    assert not any("delete" in finding.action.lower() for finding in found)
 
 
 def test_a_workflow_that_is_no_sound_yaml_is_passed_over_quietly(ledger, tmp_path, recwarn):

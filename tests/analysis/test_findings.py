@@ -64,7 +64,7 @@ def test_text_shows_a_screen_of_each_kinds_worst_and_how_to_see_the_rest(cli, sh
     assert len(shown) <= 62 and any("`knot` has a cognitive" in line for line in shown)
     assert re.fullmatch(r"dead-code: the first \d+ of 51 findings", shown[0])
     *shown, _, hint = cli("analyze", "dead-code", shop).out.splitlines()
-    assert len(shown) <= 60 and shown[-1].endswith("Next: Delete it.")
+    assert len(shown) <= 60 and "Next: Find out" in shown[-1]
     assert cli(*shlex.split(hint.partition(": ledger ")[2])).out.count("Unused") == 51
     assert len(json.loads(cli("analyze", "dead-code", shop, "--json").out)) == 51
 

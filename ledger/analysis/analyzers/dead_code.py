@@ -56,21 +56,20 @@ def _unused(code: Checkout) -> Iterator[Finding]:
     classes = {(path, symbol.name) for path, symbol in unused if symbol.kind == "class"}
     unused = [(path, symbol) for path, symbol in unused if (path, symbol.owner) not in classes]
     for (path, symbol), changed in zip(unused, git_history.last_changed(code, unused), strict=True):
-        yield _finding(path, symbol, not usage.may_be_api(path, symbol), changed)
+        yield _finding(path, symbol, changed)
 
 
-def _finding(path: str, symbol: Symbol, is_certain: bool, changed: str) -> Finding:
+def _finding(path: str, symbol: Symbol, changed: str) -> Finding:
+    """Reading names cannot prove that code is needless, so it never says to delete any."""
     # Rust's compiler reports dead code, so what is left is built only at times, or kept on purpose.
-    is_certain = is_certain and not path.endswith(".rs")
+    is_certain = not (symbol.public or is_test(path) or path.endswith(".rs"))
     age = f", last changed {changed}" if changed else ""
     return Finding(
         rule=f"unused-{symbol.kind}",
         subject=symbol.full_name,
         title=f"Unused {symbol.noun} `{symbol.full_name}`",
-        action="Delete it." if is_certain else "Find out what uses it, and say so beside it.",
-        severity="medium"
-        if is_certain and symbol.kind != "variable" and not is_test(path)
-        else "low",
+        action="Find out whether a call to it was lost, or something outside the repo uses it.",
+        severity="medium" if is_certain and symbol.kind == "function" else "low",
         path=path,
         line=symbol.line,
         observed=(symbol.header, f"{counted(symbol.length, 'line')}{age}"),
@@ -93,6 +92,9 @@ class _Usage:
                     self.definers[symbol.name].add(path)
                 if symbol.kind == "class":
                     self.bases[symbol.name].update(self._bases(path, source, symbol))
+        self.methods = Counter(
+            s.name for source in project.sources.values() for s in source.symbols if s.owner
+        )
         self.affixes = tuple({a for source in project.sources.values() for a in source.affixes})
         self.registries = {
             symbol.owner
@@ -133,6 +135,8 @@ class _Usage:
             return True
         if symbol.owner and symbol.kind != "function":
             return True  # Fields and members are read by serializers and by position.
+        if symbol.owner and self.methods[name] > 1:
+            return True  # Types that share a method meet an interface.
         if is_test(path) and not _is_test_helper(symbol):
             return True
         if source.language != "python":
@@ -177,14 +181,6 @@ class _Usage:
                 if first in each.names or first == each.module.partition(".")[0]
             )
             yield _FOREIGN if is_foreign or last == symbol.name else last
-
-    def may_be_api(self, path: str, symbol: Symbol) -> bool:
-        is_open = (
-            symbol.public and not symbol.owner.startswith("_") and not re.search(r"/_[^_]", path)
-        )
-        if symbol.owner and is_open:
-            return True  # Some library may call it on an object that it is handed.
-        return is_open and not is_test(path) and self._is_published(path)
 
     def _is_published(self, path: str) -> bool:
         return path.endswith(".py") and self.resolver.is_packaged(path)

@@ -21,10 +21,14 @@ _RECORD = re.compile(
     r"(?i)change|history|news|release|upgrad|migrat|deprecat|whatsnew|roadmap|proposal|archive"
     r"|brainstorm|research|postmortem|retrospective|(?:^|/)(?:v|version-)?\d+(?:\.\d+)+/"
     r"|(?:^|[/_-])(?:adrs?|rfcs?|plans?|specs?|designs?|blog|posts|requirements)[/_.-]"
+    r"|(?:^|/)(?:examples?|tutorials?|templates)/"  # These tell of the reader's project.
     r"|(?:^|/)\.(?!github/)[^/]+/(?!(?:claude|agents|gemini)\.md|rules/)"  # A tool's papers.
     r"|\d{4}-\d\d|(?:^|/)[a-z]{1,3}-?\d{3,}"
 )
-_SAMPLE = re.compile(r"(?:^|/)_?(?:docs?|examples?|samples?|demos?|bench\w*|contrib|extras)/")
+_SAMPLE = re.compile(
+    r"(?:^|/)_*(?:docs?|examples?|samples?|demos?|tutorials?|templates|generated|bench\w*|contrib"
+    r"|extras)_*/"
+)
 _OPAQUE = re.compile(
     r"(?i)(?:\.(?:lock|sum|svg|map|pot?|mo|png|jpe?g|gif|ico|webp|pdf|woff2?|ttf|gz|zip|bin|csv)"
     r"|lock\.(?:json|yaml)|(?:^|/)(?:coverage|junit)[^/]*)$"
@@ -49,7 +53,7 @@ def is_test_data(path: str) -> bool:
 
 
 def is_sample(path: str) -> bool:
-    """Return whether the path is in a folder of docs, examples, benchmarks or extras."""
+    """Return whether the path is in a folder of docs, examples, templates or the like."""
     return bool(_SAMPLE.search(path))
 
 

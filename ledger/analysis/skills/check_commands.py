@@ -72,13 +72,17 @@ _PYTEST_SETTINGS = {
     "setup.cfg": "[tool:pytest",
     "tox.ini": "[pytest",
 }
+_IN_EACH_PACKAGE = re.compile(
+    r"\bpnpm (?:-r|--recursive)\b|--workspaces\b|\b(?:turbo|lerna|yarn workspaces|nx run-many) "
+)
 _PLAIN_FOLDER = re.compile(r"(?:\w[\w./-]*)?")
 
 
 class Check(NamedTuple):
     """A command to run in `folder`, and the file that it was found in.
 
-    `tool` is the command less its launcher and options.
+    `tool` is the command less its launcher and options. One that `delegates` only runs the task of
+    its name in each package that has one.
     """
 
     purpose: str
@@ -86,6 +90,7 @@ class Check(NamedTuple):
     source: str
     tool: str
     folder: str = ""
+    delegates: bool = False
 
     @property
     def is_default(self) -> bool:
@@ -125,6 +130,9 @@ def checks_for(checks: Sequence[Check], places: Sequence[str]) -> list[Check]:
     fitting = [
         c for c in checks if not c.folder or all(p.startswith(f"{c.folder}/") for p in places)
     ]
+    # A package that has such a task is checked by its own, and one that has none is passed over.
+    innermost = max((len(check.folder) for check in fitting), default=0)
+    fitting = [c for c in fitting if not c.delegates or len(c.folder) == innermost]
     suffixes = {splitext(place)[1] for place in places}
     fitting = [check for check in fitting if not _is_for_another_language(check, suffixes)]
     # A part's own tasks come before the repo's, but a bare manifest says less than either.
@@ -154,7 +162,8 @@ def _task(tree: Tree, purpose: str, target: Definition) -> Check | None:
     folder = re.sub(r"(?:^|/)(?:\.config(?:/|$)|\.?mise\b).*", "", dirname(target.path))
     tool = f"{runner} {target.name}"
     is_bundled = runner == "rake" and "Gemfile" in tree.files
-    return Check(purpose, "bundle exec " * is_bundled + tool, target.path, tool, folder)
+    delegates = bool(_IN_EACH_PACKAGE.search(target.body))
+    return Check(purpose, "bundle exec " * is_bundled + tool, target.path, tool, folder, delegates)
 
 
 def _from_targets(tree: Tree) -> Iterator[Check]:

@@ -30,7 +30,7 @@ MAX_COMMITS = 2**31 - 1
 """The most that git can be asked for."""
 MAX_TIMES_LIMIT = 4
 """Bots' commits do not count towards the limit, until all are this many times as many."""
-METHOD = "3"
+METHOD = "4"
 """Raise it when the same history would give other skills, so that the next run looks again."""
 
 _KNOWN = """

@@ -131,7 +131,9 @@ def _title(atlas: PlaceIndex, recipe: ChangeRecipe, subjects: _Subjects) -> str 
     if kind == SHARED:
         return _for_every_implementation(recipe, subjects)
     thing = _thing(kind, detail, place, subjects)
-    return thing and f"Add {with_article(thing)}"
+    is_in_docs = re.match(r"(?:docs?|website)/.*/$", place)
+    is_page = is_in_docs and any(map(is_prose, atlas.members[place]))
+    return thing and f"{'Document' if is_page else 'Add'} {with_article(thing)}"
 
 
 def _thing(kind: str, detail: str, place: str, subjects: _Subjects) -> str | None:

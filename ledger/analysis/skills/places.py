@@ -9,7 +9,9 @@ from functools import cache, cached_property, lru_cache
 from posixpath import basename, dirname, splitext
 from typing import Literal, NamedTuple
 
+from ledger.analysis.skills.task_outputs import written_folders
 from ledger.codebase.files import is_generated, is_test, parents
+from ledger.codebase.symbols import is_source
 from ledger.codebase.trees import Tree
 from ledger.projectors.commits import Past
 from ledger.schemas.commits import CommitRecorded
@@ -38,6 +40,7 @@ class PlaceIndex:
     def __init__(self, past: Past, tree: Tree) -> None:
         self.text = cache(tree.text)
         self.commits = past.commits
+        self.written_by = written_folders(tree)
         # A name that could end a code span or a line cannot stand in a skill.
         self.files = frozenset(p for p in tree.files if p.isprintable() and not {"`", "*"} & {*p})
         self.born: dict[str, int] = {}
@@ -78,7 +81,9 @@ class PlaceIndex:
 
     def _is_generated(self, path: str) -> bool:
         is_marked = any(fnmatch(f"/{path}", glob) for glob in self._marked_generated)
-        return is_marked or is_snapshot(path) or is_generated(self.text(path))
+        # Code and pages beside a task's output may well be written by hand.
+        is_output = dirname(path) in self.written_by and not (is_source(path) or is_prose(path))
+        return is_marked or is_output or is_snapshot(path) or is_generated(self.text(path))
 
     @cached_property
     def _marked_generated(self) -> list[str]:

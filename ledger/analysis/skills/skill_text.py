@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from posixpath import basename, commonpath
+from posixpath import basename, commonpath, dirname
 
 from ledger.analysis.skills.check_commands import checks_for, task_line
 from ledger.analysis.skills.freshness import MinedRepo
@@ -40,6 +40,7 @@ _QUOTABLE = re.compile(r"(?!//|# |/?\*|\"{3})(?=.*\w{3})[ -_a-~]{6,90}")
 _RELEASE_GUIDE = re.compile(
     r"(?i)(?:\.github/|docs?/(?:\w+/)?)?(?:releas(?:e|ing)(?:[-_](?:process|checklist))?)\.(?:md|rst)"
 )
+_RELEASE_TASK = re.compile(r"(?:release|bump(?:[-_]version)?)(?::\*)?")
 _GENERATED_PART = re.compile(
     r"(?im)\[\[\[cog|^(?:<!--|\.\. ).*(?:(?:begin|start)\b.*generated|generated.*\b(?:begin|start))"
 )
@@ -59,7 +60,8 @@ class Writer:
             step
             for step in rest
             if step.optional
-            and (step.lately or not (step.place in lately or said >= {*atlas.members[step.place]}))
+            and (step.lately or step.place not in lately)
+            and not said >= {*atlas.members[step.place]}
         ]
         self.checks = checks_for(head.checks, [step.place for step in (self.first, *self.required)])
         self.example = max(recipe.turns, key=self._typicality)
@@ -107,11 +109,12 @@ class Writer:
         return f"Use this when you {name[0].lower()}{name[1:]}. The change starts {where}."
 
     def _sections(self) -> Iterator[str]:
-        new = [step for step in self.optional if step.lately and self._is_telling(step)]
+        new = [step for step in self.optional if step.lately and self._is_needed(step)]
         steps = [self.first, *sorted([*self.required, *new], key=self._order)]
         steps = steps[self._widens_first(steps[1]) :]
         yield "## Steps"
-        lines = [*map(self._instruction, steps), *self._rest_of_release()]
+        yield from self._release_task()
+        lines = [*self._instructions(steps), *self._rest_of_release()]
         yield "\n".join(f"{n}. {line}" for n, line in enumerate(lines, 1))
         if places := [self._place(step) for step in self.optional if step not in new]:
             yield f"Sometimes needed: {', '.join(places)}."
@@ -126,6 +129,15 @@ class Writer:
             yield "## Check"
             yield "\n".join(f"- `{check.line}` (from `{check.source}`)" for check in self.checks)
 
+    def _release_task(self) -> Iterator[str]:
+        tasks = (t for t in self.tree.targets if _RELEASE_TASK.fullmatch(t.name))
+        task = next((t for t in tasks if self.first.place.startswith(dirname(t.path))), None)
+        if task and self.recipe.trigger.kind == "version":
+            yield (
+                f"Read the task `{task.name}` in `{task.path}` first. "
+                "Leave to it each of these steps that it takes."
+            )
+
     def _rest_of_release(self) -> Iterator[str]:
         """Lock files drive no pattern, and tagging and publishing leave no commit."""
         if self.recipe.trigger.kind != "version":
@@ -137,11 +149,20 @@ class Writer:
         for guide in sorted(filter(_RELEASE_GUIDE.fullmatch, self.atlas.files))[:1]:
             yield f"For tagging, publishing and the rest, follow `{guide}`."
 
+    def _instructions(self, steps: list[SkillStep]) -> Iterator[str]:
+        """Files that one command makes are one step."""
+        made: dict[str, list[str]] = {}
+        for step in steps:
+            if self.atlas.is_generated(step.place):
+                made.setdefault(self._generator(step.place), []).append(step.place)
+        for step in steps:
+            if not self.atlas.is_generated(step.place):
+                yield self._instruction(step)
+            elif places := made.pop(how := self._generator(step.place), None):
+                them = "them" if len(places) > 1 else "it"
+                yield f"Regenerate {_listed(places, 'and')}{how}. Do not edit {them} by hand."
+
     def _instruction(self, step: SkillStep) -> str:
-        if self.atlas.is_generated(step.place):
-            return (
-                f"Regenerate `{step.place}`{self._generator(step.place)}. Do not edit it by hand."
-            )
         if step.action == "add":
             models = self._files(step, self.example) if step.place[-1] != "/" else []
             like = f", such as `{basename(models[0])}`" if models and step is not self.first else ""
@@ -154,8 +175,7 @@ class Writer:
             return f"Mark it as deprecated in {self._place(step)}."
         if is_changelog(step.place):
             return f"Add an entry to {self._place(step)}."
-        added = self._example_lines(step)
-        naming = sorted(self._naming(added), key=len)[:EXAMPLES]
+        naming = sorted(self._naming(self._example_lines(step)), key=len)[:EXAMPLES]
         if naming and kind in ("key", "function", "class") and step.action == "change":
             kind = kind if self.recipe.trigger.kind == "key" and step is self.first else ""
         if kind in ("function", "class") and step is self.first:
@@ -169,12 +189,19 @@ class Writer:
             return f"Document it in {self._place(step)}."
         if is_test(step.place):
             return f"Cover it in {self._place(step)}."
-        lines = naming or added * (len(added) <= EXAMPLES)
-        as_in = f", as the example does with {_listed(lines, 'and')}" if lines else ""
+        # Which file of a folder changed, and how, is particular to the example.
+        is_fixed = not is_pattern(step.place) or is_index(step.place)
+        as_in = f", as the example does with {_listed(naming, 'and')}" * bool(naming and is_fixed)
         return f"Update {self._place(step)}{as_in}."
 
     def _text(self, step: SkillStep) -> str:
         return "" if is_pattern(step.place) else self.atlas.text(step.place)
+
+    def _is_needed(self, step: SkillStep) -> bool:
+        """Of an untried step. A line that names a new file registers it. Others only use a name."""
+        is_a_use = is_source(step.place) and self.first.action != "add"
+        is_derived = self.atlas.is_generated(step.place) or self._sets_version(step)
+        return is_derived or (self._is_telling(step) and not is_a_use)
 
     def _is_telling(self, step: SkillStep) -> bool:
         """Whether it plainly belongs to the change, and was not just done at the same time."""
@@ -236,8 +263,11 @@ class Writer:
         lines = {
             line
             for target in self.tree.targets
-            if re.search("gen|cog", target.name)
-            and (named in target.body or group_of(path) in target.body)
+            if target == self.atlas.written_by.get(dirname(path))
+            or (
+                re.search("gen|cog", target.name)
+                and (named in target.body or group_of(path) in target.body)
+            )
             if (line := task_line(self.tree, target))
         }
         banner = self.atlas.text(path)[:BANNER_CHARS]

@@ -27,9 +27,8 @@ make docs
 
 ```sh
 brew install shop
-# or
-pipx install shop
-npm install -g shop
+shop init
+make start
 ```
 
 You no longer have to bump the lock file manually.

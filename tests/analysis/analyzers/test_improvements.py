@@ -33,7 +33,6 @@ def test_planted_losses_are_all_found_with_their_cost(ledger, tmp_path):
     found = analyzed(ledger, tmp_path, talks)
     assert sorted(finding.title for finding in found) == [
         "Agents asked a person to run `vault`, 3 times in 3 conversations",
-        "Agents slept to wait, 3 times in 3 conversations",
         "People had to point out a failing check, 3 times in 3 conversations",
         'People typed "Regenerate the partner fixtures" 3 times in 3 conversations',
         '`./seed` failed 3 times in 3 conversations with errors like "Error: cannot reach db on'
@@ -54,6 +53,7 @@ def test_ordinary_work_and_waits_for_permission_are_no_findings(ledger, tmp_path
     talks = [Transcript(f"{day}" * 8, day=day) for day in (1, 2, 3)]
     for talk, name, wait in zip(talks, ("tax", "cart", "mail"), (21, 90, 4000), strict=True):
         output = f"FAILED tests/test_{name}.py::test_{name}\nmake: *** [test] Error 1"
+        talk.user("commit the tax changes").run("git status")
         talk.user("yes please").run("make test", output, failed=True).edit("a.py").run("make test")
         talk.run("grep -r needle .", "Exit code 1", failed=True)
         timed(talk, "git commit -m x", wait)
@@ -61,3 +61,17 @@ def test_ordinary_work_and_waits_for_permission_are_no_findings(ledger, tmp_path
         timed(talk, "ls", 500)
     [finding] = analyzed(ledger, tmp_path, talks)
     assert finding.title.startswith("`make test` usually takes 20 s")  # As every call here does.
+
+
+def test_failures_of_one_suite_are_one_finding_until_their_command_passes(ledger, tmp_path):
+    def errors(day, command, output, failed=False):
+        talk = Transcript(f"{day}" * 8, day=day).user("Go").run(command, output, failed=failed)
+        return [f.occurrences for f in analyzed(ledger, tmp_path, [talk]) if "failed" in f.title]
+
+    for day, case in enumerate(("adds", "empties", "totals"), 1):
+        found = errors(day, "bun test cart", f"(fail) cart > {case} [0.{day}ms]", failed=True)
+    assert found == [3]
+    assert errors(4, "bun test mail", "1 pass") == [3]
+    assert errors(5, "bun test cart | grep pass", "1 pass") == [3]
+    assert errors(6, "bun test cart | tail", "3 pass") == []
+    assert errors(7, "bun test cart", "(fail) cart > adds", failed=True) == [4]

@@ -185,6 +185,30 @@ def test_a_generated_file_is_regenerated_and_starts_no_skill(ledger, repo):
     assert "1. Update `kinds.go`.\n2. Regenerate `a_names.go`" in only_skill(ledger, repo).body
 
 
+def test_files_that_a_task_writes_are_regenerated_in_one_step(ledger, repo):
+    script = 'OUT = ROOT / "cli/shells"\n(OUT / name).write_text(text)\n'
+    made = ["cli/shells/a.bash", "cli/shells/a.zsh"]
+    start = {"Makefile": "shells:\n\tpython tools/shells.py\n", "tools/shells.py": script}
+    repo.commit("Start", start | dict.fromkeys([*made, "cli/main.py", "NOTES"], "\n"))
+    for n in range(9):
+        option = {"cli/main.py": f'parser.add_argument("--o{n}")\n'}
+        repo.commit("More", option | dict.fromkeys(made, f"o{n}\n"))
+        repo.commit("Take notes", {"NOTES": f"{n}\n"})
+    step = "2. Regenerate `cli/shells/a.bash` and `cli/shells/a.zsh` with `make shells`. Do not"
+    assert step in only_skill(ledger, repo).body
+
+
+def test_code_that_only_lately_used_a_new_option_is_no_step(ledger, repo):
+    repo.commit("Start", dict.fromkeys(["main.py", "lib/run.py", "cli.md", "NOTES"], "\n"))
+    for n in range(9):
+        files = {"main.py": f'parser.add_argument("--opt{n}")\n', "cli.md": f"{n}\n"}
+        repo.commit("More", files | ({"lib/run.py": f"use(args.opt{n})\n"} if n > 5 else {}))
+        for _ in range(3):
+            repo.commit("Take notes", {"NOTES": f"{n}\n"})
+    steps, _, rest = only_skill(ledger, repo).body.partition("Sometimes needed")
+    assert "lib/run.py" in rest and "lib/run.py" not in steps
+
+
 def test_a_name_takes_the_word_that_the_subjects_use(ledger, repo):
     repo.commit("Start", {"app/routes.py": "\n"})
     for name in ("users", "orders", "carts", "items", "tags", "posts"):

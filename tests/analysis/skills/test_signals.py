@@ -135,3 +135,12 @@ def test_a_check_fits_the_language_and_is_the_one_that_agents_ran(repo):
         found = discover(CommitTree(git, "HEAD"), agents_ran=["npm test"])
     assert [check.line for check in checks_for(found, ["a.js"])] == ["npm run test"]
     assert [check.line for check in checks_for(found, ["a.go"])] == ["just test"]
+
+
+def test_a_task_that_passes_over_the_changed_package_is_no_check(repo):
+    root = '{"scripts": {"test": "pnpm -r run test", "lint": "pnpm -r run lint"}}'
+    repo.commit("Start", {"package.json": root, "a/package.json": '{"scripts": {"test": "jest"}}'})
+    with Git(repo.save()) as git:
+        found = discover(CommitTree(git, "HEAD"))
+    assert [check.line for check in checks_for(found, ["a/x.js"])] == ["cd a && npm run test"]
+    assert len(checks_for(found, ["a/x.js", "b/x.js"])) == 2

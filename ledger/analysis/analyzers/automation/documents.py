@@ -1,7 +1,7 @@
 """Manual steps that are written down: in docs, in scripts and in cron files."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -34,12 +34,10 @@ _ONE_OFF = re.compile(
     r"|examples?|blog|posts|tutorials?|todos?)\b|\d{4}-\d\d-\d\d",
     re.IGNORECASE,
 )
+# Installation and tutorials are done once, by readers, on their own machines.
 _PROCEDURE = re.compile(
-    r"releas|deploy|publish|set ?up|setting up|bootstrap|backup|back up|restor|rotat|upgrad|migrat"
-    r"|provision|from source|getting started|quick ?start|install|procedure|runbook|roll ?back",
-    re.IGNORECASE,
+    r"releas|deploy|publish|backup|back up|restor|rotat|runbook|roll ?back", re.IGNORECASE
 )
-_RECURRING = re.compile(r"releas|deploy|publish|backup|back up|runbook", re.IGNORECASE)
 _NO_PROCEDURE = re.compile(
     r"issue|troubleshoot|problem|faq|error|debug|prerequisite", re.IGNORECASE
 )
@@ -97,7 +95,8 @@ def manual_steps(checkout: Checkout) -> Iterator[Finding]:
 def _in_file(path: str, text: str) -> list[Finding]:
     if _DOCUMENT.search(path):
         sections = _sections(text) if "`" in text or "\n    " in text else []
-        return list(filter(None, (_procedure(path, section) for section in sections)))
+        named = (each for each in sections if _PROCEDURE.search(each.title or path))
+        return list(filter(None, (_procedure(path, section) for section in named)))
     return [*_reminders(path, text), *(_cron_jobs(path, text) if _CRON.search(path) else ())]
 
 
@@ -125,7 +124,7 @@ def _sections(text: str) -> list[_Section]:
         elif token.type == "inline":
             section.has_alternatives |= bool(_ALTERNATIVE.match(token.content))
             if in_item:
-                lines = _inline_commands(token.content, section.title)
+                lines = _inline_commands(token.content)
                 section.steps += [] if lines else [(token.content, False)]
         section.steps += [(line, True) for line in lines]
         if lines and in_item and not counted:
@@ -133,11 +132,8 @@ def _sections(text: str) -> list[_Section]:
     return sections
 
 
-def _inline_commands(item: str, title: str) -> list[str]:
-    """A list that only starts its items with commands may describe what a script does."""
-    spans = _TO_RUN.findall(item)
-    if _PROCEDURE.search(title):
-        spans = re.findall(r"^`([^`]+)`", item) + spans
+def _inline_commands(item: str) -> list[str]:
+    spans = re.findall(r"^`([^`]+)`", item) + _TO_RUN.findall(item)
     return [line for span in spans if re.search(r" |^\./", span) for line in _command_lines(span)]
 
 
@@ -159,14 +155,8 @@ def _procedure(path: str, section: _Section) -> Finding | None:
     work = [c.words for commands in lines.values() for c in commands if not only_looks(c.words)]
     names = {tuple(programs.name(words[programs.launched(words) :])) for words in work}
     # Several uses of one program are a list of what it can do, unless they are numbered.
-    is_ordered = section.numbered > 1 or (
-        _PROCEDURE.search(section.title) and len({name[0] for name in names}) > 1
-    )
-    is_menu = (
-        section.has_alternatives
-        or _install_one_thing(work)
-        or any(_NEVER_RETURNS & set(words[:3]) for words in work[:-1])
-    )
+    is_ordered = section.numbered > 1 or len({name[0] for name in names}) > 1
+    is_menu = section.has_alternatives or any(_NEVER_RETURNS & set(w[:3]) for w in work[:-1])
     names.discard(("git", "clone"))  # No script in the repo can do that.
     if (
         not is_ordered
@@ -190,19 +180,13 @@ def _procedure(path: str, section: _Section) -> Finding | None:
         subject=section.title,
         title=f'"{title}" has {len(work)} commands to run by hand',
         action="Put them in one script, and have the page name that.",
-        severity="medium" if section.numbered > 1 and _RECURRING.search(section.title) else "low",
+        severity="medium" if section.numbered > 1 else "low",
         path=path,
         line=section.line,
         observed=tuple(one_line(text, LINE_CHARS) for text in lines),
         score=len(names),
         draft=drafts.script(draft),
     )
-
-
-def _install_one_thing(commands: Sequence[Sequence[str]]) -> bool:
-    """Different installers that name the same package are a choice, and not a series of steps."""
-    installs = {(words[0], words[-1]) for words in commands if "install" in words[1:-1]}
-    return len({package for _, package in installs}) < len(installs)
 
 
 def _reminders(path: str, text: str) -> Iterator[Finding]:

@@ -78,8 +78,8 @@ def undeclared(code: Checkout) -> Iterator[Finding]:
             (path, imported)
             for path, imported in places
             if not (imported.optional or is_sample(path) or is_test_data(path))
-            # pip provides it to any `setup.py`.
-            if (package, posixpath.basename(path)) != ("setuptools", "setup.py")
+            # pip provides it to any setup script, also one that is kept as a template.
+            if not (package == "setuptools" and path.endswith("setup.py"))
             # A test may write the module that it then imports.
             if not (is_test(path) and imported.deferred)
             if any(m.covers(path) and (m.name or m.required) for m in relevant)

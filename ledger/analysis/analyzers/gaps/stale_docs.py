@@ -200,6 +200,7 @@ class _Checker:
             return claim
         if name in self.words or not (is_call or _LIKE_CODE.search(name)):
             return None
+        is_call = is_call and not name.isupper()  # As SQL and spreadsheets write theirs.
         is_for_readers = not _FOR_CONTRIBUTORS.search(doc)
         if is_call and not owner and (not is_for_readers or "_" in name.strip("_")):
             return _Claim("symbol", name, "no source file has that name", is_for_readers)

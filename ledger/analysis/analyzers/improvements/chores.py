@@ -36,17 +36,6 @@ _CHORES = {
         r"(?:code|changes|branch|pr|pull request|diff)\b",
         "Make the review a command or skill, or run it on every pull request.",
     ),
-    "ask for a commit or push": (
-        rf"{_ASK}(?<!need to )(?:commit|push)"
-        r"(?: (?:it|this|that|these|them|all|everything|and|the changes?)\b"
-        r"(?! to \d)|[,.!]|$)",
-        "Say in the agents' instructions when to commit and push, or make it one command.",
-    ),
-    "ask for a pull request": (
-        rf"{_ASK}(?:create|open|make|raise|draft) (?:a |the )?(?:new |draft )?"
-        r"(?:pr|pull request)\b",
-        "Make it one command that pushes, writes the description and opens the pull request.",
-    ),
     "ask for the branch to be updated": (
         rf"{_ASK}(?:rebase\b|(?:merge|pull|update from|sync with) "
         r"(?:in )?(?:origin/)?(?:main|master)\b)",
@@ -61,6 +50,8 @@ _CHORES = {
         "Say in the agents' instructions which docs go with a change.",
     ),
 }
+# When work is committed or published is the person's decision, however often they make it.
+_GO_AHEAD = re.compile(r"\b(?:commit|push|pr|pull request)\b")
 _HANDED_OVER = re.compile(
     r"\b(?:please|you(?:'ll| will)? (?:need|have) to|you must|(?:can|could) you) "
     r"(?:manually )?(?:re-?)?run:?\s+(?:`([^`\n]+)`|```\w*\n([^`\n]+))",
@@ -99,6 +90,8 @@ def _requests(session: SessionTurns) -> Iterator[Sighting]:
         later = (session.turns[at] for at in range(index + 1, len(session.turns)))
         work = list(takewhile(lambda following: not is_typed(following), later))
         subject = next((name for name, (sign, _) in _CHORES.items() if re.search(sign, text)), "")
+        if not subject and _GO_AHEAD.search(text):
+            continue
         words = sorted(set(re.findall(r"[\w'-]+", text)) - FILLER)
         if not subject and len(words) >= MIN_REQUEST_WORDS and not re.match("continue|go on", text):
             subject = " ".join(words) if any(isinstance(one, ToolCalled) for one in work) else ""

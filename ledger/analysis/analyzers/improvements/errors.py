@@ -1,4 +1,4 @@
-"""Errors that come back across conversations."""
+"""Errors that come back across conversations, and whose commands have not passed since."""
 
 import re
 from collections.abc import Iterator
@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.analysis.session_turns import SessionTurns, Sighting
+from ledger.analysis.shell_commands import only_looks
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.call_sequence import ObservedCall
+from ledger.memory.harvest.call_sequence import ObservedCall, ShellStep
+from ledger.schemas.findings import digest_of
 from ledger.text.formats import one_line
 
 MIN_ERRORS, MIN_CONVERSATIONS = 3, 2
@@ -35,8 +37,9 @@ _SAYS_NOTHING = re.compile(
     r"|^(?:\[\S+\] )?(?:[$>] |warning:)|^\d+ \|",
     re.IGNORECASE,
 )
-_FAILED_TEST = re.compile(r"--- FAIL: |FAILED \S+::|\(fail\) |test \S+ \.\.\. FAILED")
+_FAILED_TEST = re.compile(r"--- FAIL: |FAILED \S+::|\(fail\) (?!\(unnamed)|test \S+ \.\.\. FAILED")
 _VARIES = (
+    (r"^(\(fail\) .*?) > .*|^(--- FAIL: \w+)/.*", r"\1\2"),  # The cases of one suite fail together.
     (r"^(?:\(eval\)|zsh|(?:/\S+/)?(?:ba)?sh):(?: ?line \d+:| ?eval:|\d+:)* ?", ""),
     (r"^\S+\.\w+(?::\d+)+:? |^\S+\(\d+,\d+\): ", ""),
     (r"[^\s:]*[/\\*][^\s:]*|\b[\w-]+\.[a-z]{1,4}\b(?!\()", "<path>"),
@@ -56,7 +59,7 @@ _ADVICE = (
         "Tell agents to copy the text to replace from a fresh read, with enough to be unique.",
     ),
     (
-        r"not exist|no such file",
+        r"(?:file|path|directory) does not exist|no such file",
         "Agents guess at paths: put a short map of the repo in their instructions.",
     ),
     (
@@ -84,22 +87,67 @@ class _Failure(Struct, frozen=True):
     who: str
     line: str
     is_work: bool
+    commands: list[str]
 
 
-def _failures(session: SessionTurns) -> Iterator[_Failure]:
+class _Results(Struct, frozen=True):
+    """What failed in a session, and when each of its commands last passed."""
+
+    failures: list[_Failure]
+    passed: dict[str, float]
+
+
+def _results(session: SessionTurns) -> Iterator[_Results]:
     """With the commands whose status a pipe hid, unless they only printed someone's text."""
     hidden = {call for call in session.trail.shell_failures() if _did_only_work(session, call)}
+    results = _Results([], {})
     for call in session.trail.calls:
-        if (call.turn.outcome == "failed" or call in hidden) and (line := error_line(call)):
-            subject, cost = f"{call.turn.action} {_signature(line)}", session.cost([call.turn])
-            sighting = session.sighting(subject, call.turn, _with_target(call, line), *cost)
-            yield _Failure(sighting, session.name(call), line, bool(session.work[call]))
+        turn, commands = call.turn, [_command(step) for step in session.work[call]]
+        if (turn.outcome == "failed" or call in hidden) and (line := error_line(call)):
+            subject, cost = f"{turn.action} {_signature(line)}", session.cost([turn])
+            sighting = session.sighting(subject, turn, _with_target(call, line), *cost)
+            is_work = bool(commands) and not only_looks([line.partition(":")[0]])
+            results.failures.append(_Failure(sighting, session.name(call), line, is_work, commands))
+        elif commands and turn.time and _passed(call):
+            results.passed.update(dict.fromkeys(commands, turn.time.timestamp()))
+    yield results
 
 
-def _findings(failures: list[_Failure], _: Context) -> Iterator[Finding]:
+def _command(step: ShellStep) -> str:
+    return digest_of(step.folder, step.command.env, step.words)
+
+
+def _passed(call: ObservedCall) -> bool:
+    """A search of the output may have hidden the error."""
+    is_searched = any(step.command.program in ("grep", "rg") for step in call.steps)
+    looks_failed = call.looks_failed or _FAILED_TEST.search(call.edges)
+    return call.turn.outcome == "ok" and not (is_searched or looks_failed)
+
+
+def _still_open(sessions: list[_Results]) -> list[_Failure]:
+    """An error is closed once a call that gave it has passed, later than it was last seen."""
+    passed: dict[str, float] = {}
+    for session in sessions:
+        passed |= {key: max(time, passed.get(key, 0)) for key, time in session.passed.items()}
+    failures = [failure for session in sessions for failure in session.failures]
+    last = {f.sighting.subject: f.sighting.time for f in sorted(failures, key=_time)}
+    closed = {
+        f.sighting.subject
+        for f in failures
+        if min((passed.get(key, 0) for key in f.commands), default=0) > last[f.sighting.subject]
+    }
+    return [failure for failure in failures if failure.sighting.subject not in closed]
+
+
+def _time(failure: _Failure) -> float:
+    return failure.sighting.time
+
+
+def _findings(sessions: list[_Results], _: Context) -> Iterator[Finding]:
+    failures = _still_open(sessions)
     told = {failure.sighting.ref: (failure.who, failure.line) for failure in failures}
     work = {failure.sighting.subject for failure in failures if failure.is_work}
-    latest = max((failure.sighting.time for failure in failures), default=0)
+    latest = max((_time(f) for session in sessions for f in session.failures), default=0)
     for subject, tally in tallies(failure.sighting for failure in failures).items():
         if tally.count >= MIN_ERRORS and tally.conversations >= MIN_CONVERSATIONS:
             names, lines = zip(*(told[seen.ref] for seen in tally.sightings), strict=True)
@@ -158,4 +206,4 @@ def _signature(line: str) -> str:
     )
 
 
-REPEATED_ERRORS = HistoryRule(_Failure, _failures, _findings)
+REPEATED_ERRORS = HistoryRule(_Results, _results, _findings)

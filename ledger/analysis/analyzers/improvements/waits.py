@@ -23,7 +23,6 @@ _ADVICE = {
     "build": "Cache it, or give agents an incremental build.",
     "lint": "Keep its cache, or have it look only at changed files.",
 }
-_POLLING = "Use a command that returns when the thing is ready, or run the wait in the background."
 
 
 def _waits(session: SessionTurns) -> Iterator[Sighting]:
@@ -41,9 +40,6 @@ def _findings(waits: list[Sighting], _: Context) -> Iterator[Finding]:
         tally = around(usual, every.sightings)
         is_common = tally.count >= MIN_RUNS and tally.conversations >= MIN_CONVERSATIONS
         if not is_common or usual < SLOW_SECONDS or tally.seconds < MIN_TOTAL_SECONDS:
-            continue
-        if name == "sleep":
-            yield tally.finding("polling", name, f"Agents slept to wait, {tally.spread}", _POLLING)
             continue
         purpose = (tasks.purpose(name.split()) or ("", 0))[0]
         if purpose != "format" and (purpose or _is_steady(times)):
@@ -66,7 +62,7 @@ def _waited_for(session: SessionTurns, call: ObservedCall) -> str:
         is_service = turn.action == "fetch" or turn.tool.startswith("mcp__")
         return turn.tool if is_service and not re.search("(?i)question|approv", turn.tool) else ""
     if any(step.command.program == "sleep" for step in call.steps):
-        return "sleep"
+        return ""
     names = list(dict.fromkeys(" ".join(step.full_name) for step in session.work[call]))
     return names[0] if len(names) == 1 else ""
 

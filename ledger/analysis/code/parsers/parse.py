@@ -10,7 +10,6 @@ from tree_sitter import Node
 
 from ledger.analysis.code.parsers import others, python
 from ledger.analysis.code.parsers.nodes import captures, complexity, line
-from ledger.analysis.code.parsers.sleeps import sleeps
 from ledger.analysis.code.parsers.source import Source, Symbol
 from ledger.codebase import symbols
 from ledger.codebase.files import is_generated
@@ -67,7 +66,6 @@ def read_source(path: str, content: str) -> Source:
     source.error = source.error or others.first_error(language, root, data)
     outside = _blanked(code, defined + found["import"]).decode()
     source.loose = sorted(set(WORD.findall(_LISTED_NAMES.sub("", outside))))
-    source.sleeps = list(sleeps(language, root, code, source.symbols))
     return source
 
 

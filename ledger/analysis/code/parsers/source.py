@@ -52,13 +52,6 @@ class Import(Struct, omit_defaults=True):
     optional: bool = False
 
 
-class Sleep(Struct):
-    line: int
-    seconds: float
-    call: str
-    within: str
-
-
 class Source(Struct, omit_defaults=True):
     """`words` counts the identifiers in code and strings, but not in comments or docstrings.
 
@@ -70,7 +63,6 @@ class Source(Struct, omit_defaults=True):
     language: str
     symbols: list[Symbol] = []
     imports: list[Import] = []
-    sleeps: list[Sleep] = []
     words: dict[str, int] = {}
     loose: list[str] = []
     affixes: list[str] = []
