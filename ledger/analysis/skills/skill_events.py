@@ -78,7 +78,8 @@ def _in_former_words(skill: SkillMined, old: SkillMined, head: MinedRepo) -> Ski
 
     def substance(version: SkillMined) -> object:
         steps = {(s.place, s.action) for s in version.steps if s.lately or not s.optional}
-        return steps, version.commands
+        # A file that turns out to be generated changes what is to be done with it.
+        return steps, version.commands, "Regenerate" in version.text
 
     is_whole = all(renamed(s.place, {}, head.tree.files) for s in old.steps)
     has_example = any(cited.ref.endswith(old.example) for cited in skill.evidence)

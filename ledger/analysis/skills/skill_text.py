@@ -116,7 +116,9 @@ class Writer:
         yield from self._release_task()
         lines = [*self._instructions(steps), *self._rest_of_release()]
         yield "\n".join(f"{n}. {line}" for n, line in enumerate(lines, 1))
-        if places := [self._place(step) for step in self.optional if step not in new]:
+        rest = [step for step in self.optional if step not in new]
+        within = {p for s in rest if is_pattern(s.place) for p in self.atlas.members[s.place]}
+        if places := [self._place(step) for step in rest if step.place not in within]:
             yield f"Sometimes needed: {', '.join(places)}."
         yield "## Example"
         show = f"`git show {self.atlas.commits[self.example].sha[:10]}`"
@@ -390,4 +392,5 @@ def _letters(text: str) -> str:
 
 
 def _listed(names: Sequence[str], joint: str) -> str:
-    return f" {joint} ".join(f"`{name}`" for name in names)
+    quoted = [f"`{name}`" for name in names]
+    return f" {joint} ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
