@@ -121,7 +121,7 @@ class InMemory(Stored):
     [*((browser, InMemory, 200) for browser in BROWSERS), ("chromium", Stored, 15)],
 )
 def test_each_decision_and_undo_lands_on_the_item_on_screen(browser, kind, writes, mishaps):
-    chance, standing = random.Random(2), []
+    chance, standing, again = random.Random(2), [], []
     with window(browser) as page, serving(ledger := kind(writes + 5)) as site:
         page.open(site.address)
         page.wait("localStorage.token && (location.hash = '#/review')")
@@ -131,7 +131,8 @@ def test_each_decision_and_undo_lands_on_the_item_on_screen(browser, kind, write
             if (done := len(ledger.writes)) >= writes:
                 break
             moves = chance.choices("jjk", k=chance.randrange(4))
-            page.press(*moves, *chance.choices("aardu", k=chance.choice([1, 1, 2])))
+            keys = again or chance.choices("aardu", k=chance.choice([1, 1, 2]))
+            page.press(*moves, *keys)
             pressed = iter(map(tuple, page.wait(f"{IS_IDLE} && pressed.splice(0)")))
             for key, item in ledger.writes[done:]:
                 if key == "u":
@@ -140,6 +141,8 @@ def test_each_decision_and_undo_lands_on_the_item_on_screen(browser, kind, write
                 else:
                     assert (key, item) in pressed
                     standing.append((key, item))
+            # An undo that did nothing is tried again, as a person would.
+            again = ["u"] if keys[0] == "u" and standing and not ledger.writes[done:] else []
             if ledger.writes[done:]:
                 _expect_to_have_moved_on(page, *ledger.writes[-1])
     assert len(ledger.writes) >= writes
