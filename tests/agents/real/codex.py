@@ -16,7 +16,8 @@ tui = {{ show_tooltips = false, animations = false }}
 analytics.enabled = false
 feedback.enabled = false
 otel = {{ exporter = "none", metrics_exporter = "none" }}
-features = {{ plugins = false, apps = false }}
+# Its daemon would outlive the test, and look for updates.
+features = {{ plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false }}
 projects."{project}".trust_level = "trusted"
 
 [model_providers.loopback]
