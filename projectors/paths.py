@@ -13,12 +13,14 @@ def from_repo_root(text: str, cwd: str | None) -> str:
     if root and root in text:
         # Only where a path starts: a session in `/app` may edit `/app/src/app/page.tsx`.
         text = re.sub(rf"(?<![\w.)\]~-]){re.escape(root)}[/\\]", "", text)
-    return re.sub(_HOME_FOLDER, "~", text)
+    return re.sub(_HOME_FOLDER, "~", text) if names_a_home(text) else text
 
 
 def names_a_home(text: str) -> bool:
     """Return whether the text contains a path in a user's home folder."""
-    return re.search(_HOME_FOLDER, text) is not None
+    # A pattern that opens with a look behind is tried at every character, and `in` is not.
+    may_name = "Users" in text or "/home/" in text or "/root" in text
+    return may_name and re.search(_HOME_FOLDER, text) is not None
 
 
 def is_in_repo(path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 from ledger.text import letters, stemmers
 from ledger.text.english import EVERYDAY_STEMS, FILLER, stem
@@ -13,7 +13,7 @@ _PUNCTUATION = "\"'`*()[]{}<>.,;:!?“”‘’…"  # noqa: RUF001
 
 def distinctive(sentence: str) -> list[str]:
     """In order: the stems of uncommon words, and names from the code, after a backtick."""
-    return [word for typed in sentence.split() for word in _distinctive_of(typed)]
+    return list(chain.from_iterable(map(_distinctive_of, sentence.split())))
 
 
 @lru_cache(maxsize=2**16)
@@ -36,7 +36,7 @@ def terms(text: str) -> list[str]:
 
     A name from the code counts as the words that make it up.
     """
-    return [term for typed in text.split() for term in _terms_of(typed)]
+    return list(chain.from_iterable(map(_terms_of, text.split())))
 
 
 @lru_cache(maxsize=2**16)
@@ -56,7 +56,7 @@ def _terms_of(typed: str) -> tuple[str, ...]:
 def symbols_in(text: str) -> list[str]:
     """Each name such as `retry_count` or `parseInvoice`, once."""
     names = dict.fromkeys(re.findall(r"\b[A-Za-z_]\w{5,60}\b", text))
-    return [name for name in names if re.search(r"[a-z][A-Z]|[^\W_]_[^\W_]", name)]
+    return list(filter(re.compile(r"[a-z][A-Z]|[^\W_]_[^\W_]").search, names))
 
 
 def error_shape(line: str) -> str:

@@ -35,7 +35,7 @@ _CLAIMS = {
 
 
 class _Unprepared(Ledger):
-    def refresh(self, *, afresh: bool = False) -> None:
+    def refresh(self, *, afresh: bool = False, bulky: bool = True) -> None:
         """No hook will look here, and each read prepares what it needs."""
 
 

@@ -69,12 +69,15 @@ class Store:
     def _bounds(self, reading: "Reading") -> AbstractContextManager[None]:
         return nullcontext()
 
-    def refresh(self, *, afresh: bool = False) -> None:
-        """The last step of every write: update the views, the snapshots and the applied files."""
+    def refresh(self, *, afresh: bool = False, bulky: bool = True) -> None:
+        """The last step of every write: update the views, the snapshots and the applied files.
+
+        Without `bulky`, the search index is left to the next search or refresh.
+        """
         from ledger.projectors.engine.materialized import MATERIALIZED_VIEWS
 
         if self.home.exists():
-            snapshots = discover_all("SNAPSHOT").values()
+            snapshots = _snapshots(bulky=bulky)
             with self._preparing(MATERIALIZED_VIEWS) as reading:
                 for snapshot in snapshots if afresh else ():
                     snapshot.discard(self.home)
@@ -88,7 +91,7 @@ class Store:
         """
         from ledger.projectors.engine.materialized import FOR_DECISIONS
 
-        snapshots = [each for each in discover_all("SNAPSHOT").values() if not each.is_bulky]
+        snapshots = _snapshots(bulky=False)
         with self._preparing(FOR_DECISIONS) as reading:
             self._publish(snapshots, reading)
             yield reading
@@ -159,6 +162,10 @@ class Store:
         automatic: bool = False,
     ) -> "Run":
         return Run(self.log, kind, inputs, fingerprint, automatic)
+
+
+def _snapshots(*, bulky: bool) -> list["Prepared"]:
+    return [each for each in discover_all("SNAPSHOT").values() if bulky or not each.is_bulky]
 
 
 def whoami() -> str:

@@ -5,6 +5,7 @@ must name a subject, and a reason must explain something and be tied to the chan
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -85,6 +86,11 @@ class _Explanation:
         self.said, self.place, self.is_purpose = said, place, is_purpose
 
     @cached_property
+    def in_hindsight(self) -> "_Explanation":
+        """As it counts for the changes before it."""
+        return _Explanation(self.said, sys.maxsize, False)
+
+    @cached_property
     def terms(self) -> set[str]:
         return set(terms(self.said.text)) - _NO_SUBJECT
 
@@ -126,21 +132,21 @@ class Motives:
 
     def reason(self, index: int, name: str, code: str) -> tuple[Said | None, bool]:
         """Why `code` went into the file of that name, and whether that is worth telling later."""
-        code = code[:MAX_READ_CHARS]
-        words = set(re.findall(r"\w{4,}", code))
-        own_terms: set[str] | None = None
+        if not (explanations := self._around(index)):
+            return None, False
+        words = set(re.findall(r"\w{4,}", code[:MAX_READ_CHARS]))
+        own_terms = set(terms(" ".join([name, *words])))
         best = MIN_SCORE
         chosen: tuple[Said | None, bool] = (None, False)
-        for each in self._around(index):
-            if own_terms is None:
-                own_terms = set(terms(" ".join([name, *words])))
+        for each in explanations:
+            if not (shared := len(each.terms & own_terms)):
+                continue
             distance = self._places[index] - each.place
             named = len(each.symbols & words) + (name in each.said.text)
-            shared = len(each.terms & own_terms)
             share = shared / (len(each.terms) + 2)
             nearness = 2.5 / (1 + distance) if distance >= 0 else 0.3
             score = min(named, 2) + 4 * share + nearness + 1.5 * each.is_purpose
-            if shared and score > best:
+            if score > best:
                 best, chosen = score, (each.said, each.is_lasting and (named > 0 or share >= 0.4))
         return chosen
 
@@ -156,8 +162,7 @@ class Motives:
         before = [each for at in range(start, index + 1) for each in self._explanations(at)]
         after = [each for at in range(index + 1, end) for each in self._explanations(at)]
         purposes = [each for each in before[:-MAX_EXPLANATIONS] if each.is_purpose]
-        later = [_Explanation(each.said, self._places[-1] + 1, False) for each in after[-10:]]
-        return purposes + before[-MAX_EXPLANATIONS:] + later
+        return purposes + before[-MAX_EXPLANATIONS:] + [each.in_hindsight for each in after[-10:]]
 
     def _explanations(self, index: int) -> list[_Explanation]:
         if index not in self._explained:

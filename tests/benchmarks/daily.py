@@ -69,6 +69,7 @@ def _operations(bench, subject):
     def draft():
         return ledger.remember(text(), repo=subject.checkout, origin="agent")
 
+    yield command("search", subject.keywords, runs=1, note=", the first")
     yield command("check", runs=1, note=", the first")
     yield command("ingest", subject.history, "--repo", ".", note=", with nothing new")
     grow = _growing_session(bench, subject)

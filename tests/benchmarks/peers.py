@@ -8,7 +8,7 @@ from functools import partial
 from ledger.agents.hosts.protocol import Sample, find_host
 from tests.benchmarks import ingest
 from tests.benchmarks.hooks import settle
-from tests.benchmarks.measuring import compare, mb, ms, process, ratio, table
+from tests.benchmarks.measuring import compare, mb, ms, process, ratio, table, total
 
 SECONDS = 1
 NOTES = 10
@@ -65,8 +65,11 @@ def _deja(bench):
     def theirs(*words, **options):
         return process([bench.options.deja, *words], **place, **options)
 
+    def indexed():
+        return total([ingest.afresh(subject), subject.run("search", "index")])
+
     index = partial(theirs, "index", "--rebuild", whole_tree=True)
-    yield "import and index", partial(ingest.afresh, subject), index
+    yield "import and index", indexed, index
     for name, text in {"two words": subject.keywords, "a sentence": subject.question}.items():
         yield f"search, {name}", *(partial(run, "search", text) for run in (subject.run, theirs))
     words = (subject.question, "make test", "It is fixed.")

@@ -31,6 +31,9 @@ from ledger.store import Run, Store, scopes
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far, and the total."""
 
+INDEXED_LATER_FROM_BYTES = 8 << 20
+"""After a first import of this size, the brief does not wait for the search index."""
+
 _EVER_READ = "SELECT name, arg_max(fingerprint, clock) FROM history.input_read GROUP BY name"
 _WHOLLY_HELD = """
     SELECT name, fingerprint FROM inputs
@@ -159,7 +162,7 @@ def _ingest(
             from ledger.memory.facts.reconcile import reconcile
 
             reconcile(store, written[-1])
-        store.refresh()
+        store.refresh(bulky=not is_new_home or total_bytes < INDEXED_LATER_FROM_BYTES)
     return report
 
 

@@ -45,6 +45,7 @@ _PAYLOAD = re.compile(
     r"(?<=://)[\w.-]*\w|[\w.+-]+@[\w.-]+\w|(?<![\w-])--[a-z][\w-]+|[\w./-]+\.sh\b"
     r"|(?<![\w./-])[a-z\d-]+(?:(?:\.[a-z\d-]+){2,}|\.(?:com|net|org|io|dev))(?![\w(])"
 )
+_PAYLOAD_SIGN = re.compile(r"[.@]|--|://")
 _WORD = re.compile(r"\w+")
 
 
@@ -63,7 +64,7 @@ class OutsideText:
         return by_agent and bool(_ORDER.search(plain) or self._is_traced(plain, place))
 
     def _is_traced(self, text: str, place: int) -> bool:
-        marks = _marks(text) if _ADVICE.search(text) else _PAYLOAD.findall(text)
+        marks = _marks(text) if _ADVICE.search(text) else _payloads(text)
         own = set(distinctive(text))
         return any(self._advice_marks.get(mark, place) < place for mark in marks) or any(
             len(own & order) >= max(SHARED_TERMS, len(order) / 3)
@@ -118,4 +119,9 @@ def _marks(text: str) -> set[str]:
     """What survives repeating: runs of words, and hosts, addresses, options and scripts."""
     words = _WORD.findall(text)
     runs = zip(*(words[start:] for start in range(SHARED_RUN_WORDS)), strict=False)
-    return {*map(" ".join, runs), *_PAYLOAD.findall(text)}
+    return {*map(" ".join, runs), *_payloads(text)}
+
+
+def _payloads(text: str) -> list[str]:
+    """None has a space, and each has one of a few signs, which spares most words the pattern."""
+    return _PAYLOAD.findall(" ".join(filter(_PAYLOAD_SIGN.search, text.split())))

@@ -41,15 +41,19 @@ def worth(text: str, signs: float, remark: Remark, place: int) -> float:
         signs -= 1
     elif remark.speaker == "agent" and not place:
         signs += LEAD_SIGNS
-    if signs <= 0 or _RECAP.match(text) or not _has_a_sentence(text):
+
+    def value(against: int) -> float:
+        balance = signs / (signs + 1 + AGAINST[remark.speaker] * against + remark.in_passing)
+        rounded: float = round(balance / (1 + place) ** PLACE_EFFECT, 2)
+        return rounded if rounded >= MIN_WORTH else 0.0
+
+    # Most passages fall short with nothing against them, and are spared the search for it.
+    if signs <= 0 or not value(0) or _RECAP.match(text) or not _has_a_sentence(text):
         return 0.0
     if remark.speaker == "agent" and _GUESS.search(text):
         return 0.0
     against = sum(len(kind.findall(text)) for kind in (_CHANGE_REPORT, _OF_THE_MOMENT, _UNSETTLED))
-    against += text.endswith(":")
-    balance = signs / (signs + 1 + AGAINST[remark.speaker] * against + remark.in_passing)
-    value = round(balance / (1 + place) ** PLACE_EFFECT, 2)
-    return value if value >= MIN_WORTH else 0.0
+    return value(against + text.endswith(":"))
 
 
 def _has_a_sentence(text: str) -> bool:

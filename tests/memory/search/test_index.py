@@ -209,3 +209,10 @@ assert [hit.text for hit in memory.search("heron")] == ["The heron stands still.
             [sys.executable, "-c", script], env=os.environ | {"LEDGER_HOME": home}
         )
     assert done.returncode == 0
+
+
+def test_a_large_first_import_leaves_the_index_to_a_search(ledger, chat, found, monkeypatch):
+    monkeypatch.setattr("ledger.memory.intake.ingest.INDEXED_LATER_FROM_BYTES", 0)
+    chat("Ann: Where does the heron wait?", "Bob: By the weir.")
+    assert not SNAPSHOT.folder(ledger.home).exists()
+    assert found("heron")[0] == "Where does the heron wait?"
