@@ -194,12 +194,13 @@ def _lasting(sentence: str, lesson: Lesson) -> LessonExcerpt | None:
         return None
     reason = bool(_REASON.search(prose))
     value = LASTING_VALUE + _RECORDS.get(lesson.medium, 0) / 2 + reason / 2
+    is_general = not lesson.commit  # A commit's reasons are about its own lines.
     if _CHOICE.search(prose) and _BECAUSE.search(prose):
-        return LessonExcerpt(sentence, "decision", value, is_general=True)
+        return LessonExcerpt(sentence, "decision", value, is_general)
     if _OUTSIDE_LIMIT.search(prose):
         return LessonExcerpt(sentence, "limit", value + 0.5, is_general=True)
     if _CANNOT.search(prose) and reason:
-        return LessonExcerpt(sentence, "limit", value, is_general=True)
+        return LessonExcerpt(sentence, "limit", value, is_general)
     return None
 
 

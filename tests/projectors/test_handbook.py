@@ -149,6 +149,7 @@ def test_a_reasoned_choice_is_a_decision_and_a_question_is_none():
     said = "Carts are kept in Postgres instead of Redis, because a Redis failover silently fails."
     found = excerpt(said, Lesson("limit", "agent"))
     assert (found.kind, found.is_general) == ("decision", True)
+    assert not excerpt(said, Lesson("limit", "author", "commit", commit="1a2b3c4d")).is_general
     asked = "wait why are invoices in their own folder shouldn't we have one for each order"
     assert excerpt(asked, Lesson("preference", "person")) is None
 

@@ -14,6 +14,8 @@ MAX_CHANGE_CHARS = 8_000
 MAX_ANCHORED = 2
 MIN_SUBJECT_TERMS = 2
 """A prompt with fewer, such as "yes, commit it", names no subject."""
+SHARE_OF_BEST = 0.1
+"""Beside a far likelier lesson, one is only padding."""
 SAME_POINT = 0.5
 """Two lessons make the same point if this share of the shorter one's terms is in the other."""
 
@@ -25,9 +27,9 @@ class Bar(Struct, frozen=True):
     most: int
 
 
-OPENING = Bar(odds=0.08, most=8)
+OPENING = Bar(odds=0.08, most=5)
 """At the first prompt that names a subject the agent knows nothing, so a miss costs the most."""
-UNDER_WAY = Bar(odds=0.8, most=3)
+UNDER_WAY = Bar(odds=1.5, most=2)
 """Later prompts lean on what was just said, and the agent has read the code by then."""
 
 
@@ -36,7 +38,10 @@ def names_a_subject(prompt: str) -> bool:
 
 
 def for_prompt(index: LessonIndex, prompt: str, session: str, bar: Bar) -> list[IndexedLesson]:
-    likely = {it.number: it.lesson for it in ranked(index, prompt) if it.odds >= bar.odds}
+    matches = ranked(index, prompt)
+    best = next((it.odds for it in matches if it.lesson.conversation != session), 0)
+    least = max(bar.odds, SHARE_OF_BEST * best)
+    likely = {it.number: it.lesson for it in matches if it.odds >= least}
     return list(islice(_distinct(likely, session), bar.most))
 
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from ledger.agents.hooks.handler import answer_hook
+from ledger.memory.recall.lessons import OPENING
 from ledger.memory.recall.relevance import ranked
 from ledger.projectors.engine.lookups import Lookups
 from ledger.projectors.recall import LessonIndex
@@ -54,6 +55,13 @@ def test_a_prompt_under_way_needs_more_in_common_than_the_first(taught):
     assert notes(taught, "Give the login page a dark theme") == []
     assert notes(taught, LOOSE) == []
     assert CARTS in notes(taught, "Could a Redis failover leave open carts emptied?")[0]
+
+
+def test_a_far_likelier_lesson_is_not_padded_with_another(taught):
+    prompt = "Can a gateway bill a customer a second time if we retry charge_card on Redis carts?"
+    _, second = ranked(LessonIndex(Lookups.open(taught.home), "shop"), prompt)
+    assert CARTS in second.lesson.note and second.odds > OPENING.odds
+    assert notes(taught, prompt) == [f"On 2026-03-01 the agent said: “{RETRY}”"]
 
 
 def test_a_lesson_is_found_by_the_words_of_its_conversation(ledger, tmp_path):
