@@ -90,7 +90,8 @@ def _lockable(folder: Path) -> Iterator[Path]:
         return
     from tempfile import TemporaryDirectory
 
-    with TemporaryDirectory() as links:
+    # A thread of tantivy's may make its lock file again while the folder is being removed.
+    with TemporaryDirectory(ignore_cleanup_errors=True) as links:
         for file in folder.iterdir():
             if file.suffix != ".lock":
                 Path(links, file.name).symlink_to(file)
