@@ -182,7 +182,7 @@ class Writer:
             kind = kind if self.recipe.trigger.kind == "key" and step is self.first else ""
         if kind in ("function", "class") and step is self.first:
             return f"Add it to {self._place(step)}{like}."
-        if kind and (kind not in ("function", "class") or names):
+        if kind in NOUNS and (kind not in ("function", "class") or names):
             return f"Add {with_article(NOUNS[kind])} to {self._place(step)}{like}."
         if is_prose(step.place) and _GENERATED_PART.search(self._text(step)):
             how = self._generator(step.place)

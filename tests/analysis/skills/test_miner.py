@@ -273,3 +273,13 @@ def test_bots_do_not_use_up_the_limit(ledger, shop):
     for n in range(30):
         shop.commit("Bump", {"NOTES": f"{n}\n"}, author="renovate[bot]")
     assert [skill.name for skill in ledger.mine(shop.save(), limit=27).skills] == ["Add a plugin"]
+
+
+def test_a_release_may_also_change_versions_that_are_not_its_own(ledger, repo):
+    repo.commit("Start", {"VERSION": "1.0.0\n", "plugin/Cargo.toml": "\n", "NOTES": "\n"})
+    for n in range(1, 9):
+        files = {"VERSION": f"1.{n}.0\n", "plugin/Cargo.toml": f'version = "0.3.{n}"\n'}
+        repo.commit(f"Release 1.{n}.0", files)
+        repo.commit("Take notes", {"NOTES": f"{n}\n"})
+    body = only_skill(ledger, repo).body
+    assert "1. Set the version in" in body and "2. Update" in body
