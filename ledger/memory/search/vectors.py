@@ -11,7 +11,6 @@ from itertools import compress
 from pathlib import Path
 
 import numpy as np
-import onnxruntime  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from tantivy import DocAddress, Query
 from tokenizers import Tokenizer, Truncation
@@ -38,6 +37,10 @@ _ROW = np.dtype([("digest", "<u8"), ("place", "<u8"), ("vector", "i1", DIMENSION
 
 class EmbeddingModel:
     def __init__(self, folder: Path) -> None:
+        # Its import alone would make a device id and report to Microsoft.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime  # type: ignore[import-untyped]
+
         tokenizer = Tokenizer.from_file(folder / TOKENIZER_FILE)
         tokenizer.truncation, tokenizer.padding = Truncation(max_length=MAX_TOKENS), None
         self.tokenizer = tokenizer.compile()

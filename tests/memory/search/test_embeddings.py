@@ -1,6 +1,9 @@
 """These run the real model, which they download."""
 
 import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -9,8 +12,8 @@ from ledger.errors import LedgerError
 from ledger.memory.search.embeddings import model_folder, switch_embeddings
 from ledger.schemas.conversations import MessageRecorded
 
-for package in ("huggingface_hub", "onnxruntime", "tokenizers"):
-    pytest.importorskip(package, reason="the embeddings extra is not installed")
+if not all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers"))):
+    pytest.skip("the embeddings extra is not installed", allow_module_level=True)
 
 TEXTS = ("My puppy chewed the sofa.", "The invoice is due on Monday.", "Postgres ran out of disk.")
 
@@ -36,6 +39,16 @@ def test_meaning_is_searched_only_while_switched_on(ledger, cli, found, model):
     cli("search", "--embeddings", "off")
     assert found("dog") == []
     assert not (ledger.home.views / "vectors").exists()
+
+
+def test_the_models_runtime_keeps_no_telemetry(ledger, model, tmp_path):
+    shutil.copytree(model, model_folder(ledger.home))
+    ledger.append(TEXTS[0])
+    (user := tmp_path / "user").mkdir()
+    environment = {"HOME": user, "LEDGER_HOME": ledger.home.root, "HTTPS_PROXY": "127.0.0.1:9"}
+    search = [sys.executable, "-m", "ledger", "search", "dog"]
+    assert "puppy" in subprocess.check_output(search, env=environment, cwd=user, text=True)
+    assert list(user.iterdir()) == []
 
 
 def test_vectors_follow_the_log_and_are_computed_once(ledger, found, model):
