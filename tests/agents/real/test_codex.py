@@ -122,7 +122,8 @@ def test_typed_prompts_teach_unless_they_are_rewound(codex, machine, ledger):
         codex.replies["main"].append(say(reply))
         terminal.expect("Ask Codex")
         terminal.submit(prompt)
-        terminal.until(lambda: "Worked for" in terminal.screen.partition(reply)[2])
+        # It drops an Enter that comes while it is still starting.
+        terminal.until(lambda: "Worked for" in terminal.screen.partition(reply)[2], nudge="\r")
 
     def rewind(reply):
         for shown in ("esc again", "rewind"):
