@@ -24,7 +24,6 @@ LESSON_WEIGHT = 0.9
 FLUSH_SECONDS = 2.0
 """A crash costs at most this much work, and never a call that took time."""
 
-_ALIKE = "a model found that they say the same"
 _AT_ODDS = "a model found that they cannot both hold"
 
 
