@@ -96,6 +96,8 @@ def _line(companion: "Companion", file: str = "") -> str:
         )
     elif not companion.together:
         grounds = f"by the folder or name{source}"
+    if companion.by_bots:
+        grounds += ", mostly by bots"
     return f"  {companion.confidence:4.0%}  {one_line(companion.path)}  ({grounds})"
 
 

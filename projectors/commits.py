@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class Past(Struct, frozen=True):
     """`commits` are those that may drive patterns, oldest first, less locks and vendored files.
 
+    `every_commit` leaves out no commit, and no file.
     `files` are the ones that any commit changed and that still exist, and `locks` the lock files
     among them. `renames` lead from each former name to the present one.
     """
@@ -24,6 +25,7 @@ class Past(Struct, frozen=True):
     files: set[str]
     locks: set[str]
     renames: dict[str, str]
+    every_commit: list[CommitRecorded]
 
 
 def recorded(reading: "Reading", repo: str, *, counted: bool = True) -> list[CommitRecorded]:
@@ -48,7 +50,7 @@ def past_of(commits: Sequence[CommitRecorded], gone: Iterable[str] = ()) -> Past
     """Build a repo's history from its commits, oldest first, following renames."""
     renames: dict[str, str] = {}
     latest: dict[str, Change] = {}
-    kept = []
+    kept, every = [], []
     for commit in reversed(commits):
         changes = [
             replace(change, path=renames[change.path]) if change.path in renames else change
@@ -58,6 +60,7 @@ def past_of(commits: Sequence[CommitRecorded], gone: Iterable[str] = ()) -> Past
             latest.setdefault(change.path, change)
             if change.renamed_from:
                 renames[change.renamed_from] = change.path
+        every.append(replace(commit, changes=tuple(changes)))
         own = tuple(change for change in changes if not change.role)
         if own and not commit.noise:
             kept.append(replace(commit, changes=own))
@@ -68,4 +71,4 @@ def past_of(commits: Sequence[CommitRecorded], gone: Iterable[str] = ()) -> Past
     }.difference(gone)
     locks = {path for path in files if latest[path].role == "lock"}
     moved = {old: new for old, new in renames.items() if old not in files}
-    return Past(kept[::-1], files, locks, moved)
+    return Past(kept[::-1], files, locks, moved, every[::-1])

@@ -24,6 +24,7 @@ from tests.benchmarks.measuring import ms, process, ratio, run_ledger, share, ta
 
 COMMITS = 1_500
 TOP = 3
+BANDS = 5
 
 
 def history(checkout):
@@ -53,7 +54,7 @@ def plain_counts(mined):
 
 
 def quality(checkouts):
-    rows, rates = [], []
+    rows, rates, bands = [], [], defaultdict(list)
     for checkout in checkouts:
         commits = history(checkout)
         split = len(commits) * 9 // 10
@@ -65,12 +66,21 @@ def quality(checkouts):
         )
         ours = sum(any(c.path in rest for c in answers[path]) for path, rest in cases)
         sure = [c.path in rest for path, rest in cases for c in answers[path] if c.is_sure()]
+        for path, rest in cases:
+            for companion in answers[path]:
+                band = min(int(companion.confidence * BANDS), BANDS - 1)
+                bands[band].append((companion.confidence, companion.path in rest))
         rates.append((plain / len(cases), ours / len(cases)))
         hits = share(plain, len(cases)), share(ours, len(cases))
         rows.append([checkout.name, len(cases), *hits, f"{sum(sure)} of {len(sure)}"])
     means = (share(sum(column), len(rates)) for column in zip(*rates, strict=True))
     header = ["Repo", "Trials", "Plain co-change", "`related`", "Right when sure"]
     table("Hit rates", header, [*rows, ["mean", "", *means, ""]])
+    rows = [
+        [len(band), *(share(sum(column), len(band)) for column in zip(*band, strict=True))]
+        for _, band in sorted(bands.items())
+    ]
+    table("Calibration", ["Answers", "Mean confidence", "Right"], rows)
 
 
 def fit(checkouts):

@@ -61,6 +61,7 @@ def related(
             companion
             for companion in model.companions(path)
             if companion.path not in changed and companion.confidence >= FORGOTTEN_CONFIDENCE
+            if not companion.by_bots
         ][:limit]
         for file, path in paths.items()
     }

@@ -93,11 +93,25 @@ def test_history_follows_renames_and_drops_deleted_files(shop):
     assert not {"docs/plugins.md", "shop/plugins/india.py"} & set(paths(found))
 
 
-def test_bots_locks_and_vendored_code_relate_nothing(repo):
-    repo.commit("Start", dict.fromkeys(["a/x.go", "b/y.go", "go.mod", "go.sum"], "0\n"))
+def test_what_bots_change_together_is_listed_but_never_urged(cli, ledger, repo, monkeypatch):
+    for n in range(9):
+        files = dict.fromkeys(["app/version.txt", "CHANGES.md"], f"{n}\n")
+        repo.commit("Release", files, author="release[bot]")
+    assert model(repo).sure_companions() == {}
+    ledger.mine(repo.root)
+    monkeypatch.chdir(repo.root)
+    assert (
+        "CHANGES.md  (in 8 of 8 commits, mostly by bots)" in cli("related", "app/version.txt").out
+    )
+    (repo.root / "app/version.txt").write_text("changed")
+    repo.git("add", "app")
+    assert ledger.related(staged=True) == {"app/version.txt": []}
+
+
+def test_vendored_code_relates_nothing_and_a_lock_goes_with_its_manifest(repo):
+    repo.commit("Start", dict.fromkeys(["a/x.go", "go.mod", "go.sum"], "0\n"))
     for n in range(6):
-        repo.commit("Bump", {"a/x.go": f"{n}\n", "b/y.go": f"{n}\n"}, author="renovate[bot]")
-        repo.commit("Work", dict.fromkeys(["a/x.go", "go.sum", "vendor/v/v.go"], f"w{n}\n"))
+        repo.commit("Work", dict.fromkeys(["a/x.go", "vendor/v/v.go"], f"w{n}\n"))
     found = model(repo)
     assert found.companions("a/x.go") == []
     assert paths(found.companions("go.mod"))[0] == "go.sum"
