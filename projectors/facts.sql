@@ -6,6 +6,11 @@ CREATE MACRO fact_id(repo, agent, subject) AS
 -- `count(DISTINCT x)`, without the hash table that each of those takes milliseconds to set up.
 CREATE MACRO count_distinct(x) AS list_unique(list(x))::BIGINT;
 
+-- Whether the facts of a subject are being worked out. All are, but for `engine/touched_facts.py`,
+-- which must know of every way in which one fact's row depends on another's.
+CREATE MACRO is_wanted(subject) AS
+    getvariable('fact_names') IS NULL OR list_contains(getvariable('fact_names')::VARCHAR[], subject);
+
 -- All that facts need of a conversation. Its head is written again at each turn, and this is not.
 CREATE VIEW session_traits AS
 SELECT session, source, parent, repo, cwd, writer FROM live.session_recorded;
@@ -21,7 +26,7 @@ WITH stated AS (
     SELECT fact_id(repo, agent, subject) AS alias, repo, agent, subject,
            min((clock, writer, seq)) AS first_stated
     FROM history.fact_stated
-    WHERE is_known(writer, seq)
+    WHERE is_known(writer, seq) AND is_wanted(subject)
     GROUP BY repo, agent, subject
 ), merged AS (
     SELECT unnest([item, "into"]) AS alias, "into", (clock, writer, seq) AS turn
@@ -37,7 +42,7 @@ WITH stated AS (
 SELECT DISTINCT alias,
        arg_min(alias, first_stated)
            OVER (PARTITION BY known_repo, agent, coalesce(merged_as, subject)) AS fact,
-       known_repo AS repo
+       known_repo AS repo, subject
 FROM grouped;
 
 -- A sighting that the rules no longer find is kept only for a fact that a person has decided on,
@@ -46,6 +51,7 @@ CREATE VIEW unretracted_sightings AS
 SELECT stated.*
 FROM live.fact_stated AS stated
 LEFT JOIN retracted_keys AS retracted ON retracted.key = stated.key
+WHERE is_wanted(subject)
 QUALIFY stated.revision > coalesce(retracted.revision, -1)
      OR bool_and(stated.revision <= coalesce(retracted.revision, -1))
             OVER (PARTITION BY repo, agent, subject)

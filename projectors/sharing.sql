@@ -45,7 +45,8 @@ WITH seen AS (
                coalesce(cwd, ''),
                '^(?:/(?:Users|home|Volumes)/[^/]+|/private/|/var/folders/|/?[A-Za-z]:[\\/])'
            ) AS place
-    FROM live.fact_stated AS stated LEFT JOIN session_traits AS head USING (session)
+    FROM (FROM live.fact_stated WHERE is_wanted(subject)) AS stated
+    LEFT JOIN session_traits AS head USING (session)
     WHERE "by" IN ('shell-quirk', 'missing-program')
        OR "by" = 'wrong-program' AND subject ^@ 'program:pip'  -- The system's Python refused it.
        -- The system's own tools take other flags on a Mac than on Linux.

@@ -43,8 +43,7 @@ def copied_views(tmp_path_factory):
     create, schema = database.create, catalog.schema()
     empty = tmp_path_factory.mktemp("views") / "empty.duckdb"
     with connections.connect(empty.parent, is_parallel=False) as connection:
-        create(connection, empty)
-        materialized.save(connection, materialized.MATERIALIZED_VIEWS, [])
+        materialized.save(connection, materialized.MATERIALIZED_VIEWS, create(connection, empty))
         start = read_position(connection)
         connection.execute("USE memory; DETACH store")
 

@@ -10,7 +10,8 @@ CREATE SCHEMA searchable;  -- a view for each kind of text that search finds
 -- `session_traits`. `ViewPosition` has the rest.
 CREATE TABLE progress AS
 SELECT '' AS fingerprint, '' AS stamp, '{}' AS links, '' AS generation, '{}' AS changes,
-       []::VARCHAR[] AS materialized, 0::BIGINT AS long_bytes, NULL::HUGEINT AS traits_digest;
+       []::VARCHAR[] AS materialized, 'null' AS facts_saved,
+       0::BIGINT AS long_bytes, NULL::HUGEINT AS traits_digest;
 
 -- Events with no row of their own: the body is erased, or this release cannot read it.
 CREATE TABLE history.unread (

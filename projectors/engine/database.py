@@ -146,7 +146,7 @@ class Database:
     ) -> None:
         with transaction(connection):
             reached = load(connection, self.log, start)
-        materialized.save(connection, materialize, reached.materialized)
+        materialized.save(connection, materialize, reached)
         checkpoint(connection)  # Detaching would too, but might keep a failure to itself.
 
     @contextmanager

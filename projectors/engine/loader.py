@@ -53,7 +53,9 @@ def load(connection: DuckDBPyConnection, log: Log, after: ViewPosition) -> ViewP
     changed = loader.changed_tables()
     changes = after.changes | {table: after.changes.get(table, 0) + 1 for table in changed}
     current = materialized.unaffected(after.materialized, changed, changes)
-    reached = ViewPosition(stamp, links, after.generation or random_name(16), changes, current)
+    generation = after.generation or random_name(16)
+    facts_saved = None if loader.may_change_any_event() else after.facts_saved
+    reached = ViewPosition(stamp, links, generation, changes, current, facts_saved)
     write_position(connection, reached)
     return reached
 
@@ -134,6 +136,10 @@ class _Loader:
         if "history.session_recorded" in changed and self._record_session_traits():
             changed.add(catalog.SESSION_TRAITS)
         return changed
+
+    def may_change_any_event(self) -> bool:
+        """Other than by its key: whether it counts, or when it was recorded."""
+        return bool(self.restamped) or type_name(EventsSwitched) in self.oldest_clock
 
     def _record_session_traits(self) -> bool:
         """Whether they differ from those of the last load."""

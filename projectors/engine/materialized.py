@@ -1,29 +1,32 @@
 """Saved rows of the views that most reads need and that are expensive to plan.
 
 A refresh saves them in the schema `materialized`. They stand in for their views until an event
-arrives that the view is made from.
+arrives that the view is made from. Of the facts, only those that it touches are then saved again.
 """
 
 from collections.abc import Collection, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
-from ledger.projectors.engine import catalog
+from msgspec.structs import replace
+
+from ledger.projectors.engine import catalog, touched_facts
+from ledger.projectors.engine.position import FactsSaved, ViewPosition, write_position
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-FOUNDATIONS = ("repo_aliases", "adopted_versions", "fact_aliases")
-"""Most other views mention these, often several times, and DuckDB plans each mention afresh."""
-SHARED = (*FOUNDATIONS, "repo_lookup", "facts")
-"""A reading that has no saved rows of these copies each when a query first needs it."""
-_FACTS = ("facts", "machine_facts")
-"""They take about as long to save as all that follow them."""
+BASIS = ("repo_aliases", "adopted_versions")
+"""A change to their rows may change any fact."""
+FACTS = {"fact_aliases": "alias", "facts": "id", "machine_facts": "id"}
+"""They are saved together. Each has its column that names the fact."""
+SHARED = (*BASIS, "fact_aliases", "repo_lookup", "facts")
+"""Most other views mention these, often several times, and DuckDB plans each mention afresh. So a
+reading that has no saved rows of them copies each when a query first needs it."""
 FOR_NAMES = ("repo_aliases", "repo_names", "repo_lookup")
 """What finding a repo by its name reads."""
 FOR_DECISIONS = (
-    *FOUNDATIONS,
-    *_FACTS,
+    *BASIS,
+    *FACTS,
     "repo_names",
     "repo_lookup",
     "captured_twins",
@@ -62,32 +65,60 @@ def unaffected(
     ]
 
 
-def save(connection: "DuckDBPyConnection", wanted: Collection[str], current: Sequence[str]) -> None:
-    """Save the `wanted` views that are not `current`. None counts as saved until all are."""
-    from ledger.projectors.engine.connections import side_by_side
+def save(
+    connection: "DuckDBPyConnection", wanted: Collection[str], at: ViewPosition
+) -> ViewPosition:
+    """Save the `wanted` views that are not current, each from the rows of those before it."""
+    from ledger.projectors.engine.connections import transaction
 
-    if stale := [view for view in MATERIALIZED_VIEWS if view in wanted and view not in current]:
-        first = [view for view in stale if view in FOUNDATIONS]
-        facts = [view for view in stale if view in _FACTS]
-        rest = [view for view in stale if view not in (*first, *facts)]
-        if facts and rest:
-            _save(first, current, connection)
-            saved = [*current, *first]
-            side_by_side(connection, partial(_save, facts, saved), partial(_save, rest, saved))
-        else:
-            _save(stale, current, connection)
-        connection.execute("UPDATE progress SET materialized = ?", [[*current, *stale]])
+    if not FACTS.keys().isdisjoint(wanted):
+        wanted = {*wanted, *BASIS, *FACTS}
+    stale = [view for view in MATERIALIZED_VIEWS if view in wanted and view not in at.materialized]
+    if not stale:
+        return at
+    with transaction(connection):
+        connection.execute("".join(map(stand_in, at.materialized)))
+        _save_whole(connection, [view for view in stale if view in BASIS])
+        if facts := [view for view in stale if view in FACTS]:
+            at = replace(at, facts_saved=_save_facts(connection, facts, at))
+        _save_whole(connection, [view for view in stale if view not in (*BASIS, *FACTS)])
+        at = replace(at, materialized=[*at.materialized, *stale])
+        connection.execute("".join(f"DROP VIEW temp.{view};" for view in at.materialized))
+        write_position(connection, at)
+    return at
 
 
-def _save(views: Sequence[str], saved: Collection[str], connection: "DuckDBPyConnection") -> None:
-    """Each is made from the rows of those that were `saved` before it."""
-    try:
-        connection.execute("".join(map(stand_in, saved)))
-        for view in views:
-            connection.execute(f"CREATE OR REPLACE TABLE materialized.{view} AS FROM {view}")
-            connection.execute(stand_in(view))
-    finally:
-        connection.execute("".join(f"DROP VIEW IF EXISTS temp.{v};" for v in (*saved, *views)))
+def _save_whole(connection: "DuckDBPyConnection", views: Sequence[str]) -> None:
+    for view in views:
+        connection.execute(f"CREATE OR REPLACE TABLE materialized.{view} AS FROM {view}")
+        connection.execute(stand_in(view))
+
+
+def _save_facts(
+    connection: "DuckDBPyConnection", views: Sequence[str], at: ViewPosition
+) -> FactsSaved:
+    digests = (f"(SELECT sum(hash(each)) FROM {view} AS each)" for view in BASIS)
+    basis = str(connection.execute(f"SELECT {', '.join(digests)}").fetchall())
+    names = None
+    if at.facts_saved and at.facts_saved.basis == basis:
+        touched = touched_facts.named_since(connection, at.facts_saved, at)
+        names = touched_facts.tied_to(connection, touched, "materialized.fact_aliases")
+    if names is None:
+        _save_whole(connection, views)
+    else:
+        _save_named(connection, views, names)
+    return FactsSaved(at.frontier, at.changes, basis)
+
+
+def _save_named(connection: "DuckDBPyConnection", views: Sequence[str], names: list[str]) -> None:
+    with touched_facts.narrowed(connection, names):
+        for view in views if names else ():
+            connection.execute(f"CREATE TEMPORARY TABLE {view} AS FROM {view}")
+            connection.execute(
+                f"""DELETE FROM materialized.{view} WHERE is_wanted({FACTS[view]});
+                    INSERT INTO materialized.{view} FROM {view}"""
+            )
+    connection.execute("".join(f"DROP TABLE IF EXISTS temp.{v}; {stand_in(v)}" for v in views))
 
 
 def stand_in(view: str) -> str:

@@ -47,7 +47,7 @@ class Reading:
         self.connection = connection
         self.generation = position.generation
         self.stamp = position.stamp
-        self.head = {writer: link.seq for writer, link in position.links.items()}
+        self.head = position.frontier
         self.frontier = self.head
         self.is_confined = False
         self._position = position

@@ -1,0 +1,150 @@
+"""Saving only the facts that new events touch gives the rows that a rebuild would."""
+
+from datetime import UTC, datetime
+from random import Random
+
+import pytest
+from msgspec.structs import replace
+
+from ledger.projectors.engine import catalog, materialized, touched_facts
+from ledger.projectors.engine.materialized import BASIS, FACTS
+from ledger.schemas.base import Evidence
+from ledger.schemas.conversations import SessionRecorded
+from ledger.schemas.decisions import ItemDecided
+from ledger.schemas.facts import ConflictFound, FactsMerged, FactStated, Lesson, fact_id
+from ledger.schemas.history import EventsSwitched, Span
+from ledger.schemas.repos import RepoLinked
+from ledger.schemas.runs import EventRetracted
+from ledger.schemas.staleness import FreshnessChecked, wording_of
+from tests.projectors.test_materialized import contents
+
+SUBJECTS = [f"subject {number}" for number in range(30)]
+SESSIONS = ("s1", "s2", "s3", "s4")
+STEPS = 25
+
+
+class History:
+    """Events about few enough facts that they meet, and enough that most stay apart."""
+
+    def __init__(self, ledger, seed):
+        self.ledger, self.random = ledger, Random(seed)
+        self.facts, self.decisions, self.keys = [], [], []
+
+    def write(self, make):
+        event = make()
+        if event.key is None:  # It may take an earlier one's key, and so hide it.
+            taken = [key for key in self.keys if key.startswith(make.__name__)]
+            is_twin = taken and self.random.random() < 0.25
+            key = self.pick(*taken) if is_twin else f"{make.__name__} {len(self.keys)}"
+            event = replace(event, key=key, revision=len(self.keys))
+        self.keys.append(event.key)
+        [id] = self.ledger.log.append([event])
+        if make == self.decision:
+            self.decisions.append(self.pick(id, event.key))
+
+    def pick(self, *choices):
+        return self.random.choice(choices)
+
+    def statement(self):
+        subject, repo = self.pick(*SUBJECTS), self.pick("one", "one", "two", None)
+        lesson = Lesson("decision", "agent", successor=self.pick(*SUBJECTS))
+        stated = FactStated(
+            subject,
+            f"On {subject}.",
+            "fact",
+            self.pick("person", "rule", "instruction"),
+            self.pick("shell-quirk", "user-statement"),
+            repo,
+            session=self.pick(None, *SESSIONS),
+            evidence=(Evidence(f"turn {len(self.keys)}", "Said."),),
+            lesson=self.pick(None, None, lesson),
+            time=datetime(2026, 3, self.random.randint(1, 28), tzinfo=UTC),
+        )
+        self.facts.append((fact_id(repo, None, subject), stated.text))
+        return stated
+
+    def decision(self):
+        (id, text), verdict = (
+            self.pick(*self.facts),
+            self.pick("approved", "rejected", "superseded"),
+        )
+        successor = self.pick(*self.facts)[0] if verdict == "superseded" else None
+        earlier = tuple(self.random.sample(self.decisions, min(len(self.decisions), 1)))
+        return ItemDecided(id, "fact", verdict, text, "me", successor=successor, supersedes=earlier)
+
+    def merge(self):
+        (id, _), (into, _) = self.random.sample(self.facts, 2)
+        return FactsMerged(id, into, "alike")
+
+    def conflict(self):
+        (id, text), (rival, other) = self.random.sample(self.facts, 2)
+        quotes = (Evidence(id, text), Evidence(rival, other))
+        return ConflictFound(id, rival, self.pick((), (id, rival)), "at odds", quotes)
+
+    def check(self):
+        id, text = self.pick(*self.facts)
+        return FreshnessChecked(id, "fact", wording_of(text), self.pick("stale", "drifting"))
+
+    def session(self):
+        id, parent = self.pick(*SESSIONS), self.pick(None, *SESSIONS)
+        source, revision = self.pick("codex", "chatgpt"), len(self.keys)
+        return SessionRecorded(id, source, parent=parent, key=id, revision=revision)
+
+    def retraction(self):
+        cited = (Evidence(self.pick(*self.keys), ""),)
+        return EventRetracted("s1", cited, key=f"-{len(self.keys)}", revision=len(self.keys))
+
+    def switch(self):
+        [(writer, last)] = self.ledger.log.frontier().items()
+        first = self.random.randint(1, last - 5)
+        return EventsSwitched(off=(Span(writer, first, first + 5),), key=f"-{len(self.keys)}")
+
+    def link(self):
+        return RepoLinked("two", "one", "the same checkout")
+
+
+@pytest.fixture
+def saved_by_name(monkeypatch):
+    """For each time that only some facts were saved, their names."""
+    calls, save = [], materialized._save_named
+
+    def spy(connection, views, names):
+        calls.append(names)
+        save(connection, views, names)
+
+    monkeypatch.setattr(materialized, "_save_named", spy)
+    return calls
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_facts_saved_a_few_at_a_time_equal_all_worked_out_at_once(ledger, saved_by_name, seed):
+    past = History(ledger, seed)
+    usual = [past.statement, past.decision, past.merge, past.conflict, past.check, past.session]
+    usual += [past.retraction]
+    for make in [past.statement] * 60 + usual * 3:
+        past.write(make)
+    for step in range(STEPS):
+        for make in {10: [past.link], 20: [past.switch]}.get(step) or past.random.sample(usual, 3):
+            past.write(make)
+            if past.random.random() < 0.2:
+                with ledger.read():  # It loads the events, and saves nothing.
+                    pass
+        with ledger.read(materialize=FACTS) as reading:
+            saved = contents(reading, FACTS)
+            reading.suppose(reverted="FROM reverted")  # The head again, with nothing saved in use.
+            assert saved == contents(reading, FACTS)
+    assert len(saved_by_name) > STEPS / 2
+
+
+def test_a_new_fact_leaves_the_saved_rows_of_unrelated_ones_alone(ledger, saved_by_name):
+    ledger.remember("Deploy on Fridays.")
+    id = ledger.remember("The logo is green.")
+    assert set(saved_by_name[-1]) == {id, "said:the logo is green"}
+
+
+def test_every_table_that_facts_are_made_from_is_followed():
+    def tables(views):
+        return {name for view in views for name in catalog.sources(view) if "history." in name}
+
+    by_key = {"history.event_retracted", "history.events_switched"}
+    assert tables(FACTS) <= {*touched_facts.NAMED_BY, *by_key, *tables(BASIS)}
