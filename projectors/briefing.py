@@ -149,7 +149,7 @@ def gather(
         material = scopes.setdefault(row["scope"], BriefMaterial())
         material.sessions = row["sessions"]
         material.recent.append(msgspec.convert(row | ending, RecentWork))
-    rank = partial(_lessons, reading, since, until)
+    rank = partial(_lessons, reading, since, until, saved)
     for repo, lessons in (_saved_lessons(reading, saved, rank) if saved else rank(None)).items():
         scopes.setdefault(repo, BriefMaterial()).lessons = lessons
     if since is None and until is None:  # A core speaks of all time.
@@ -202,7 +202,11 @@ def _saved_lessons(
 
 
 def _lessons(
-    reading: "Reading", since: datetime | None, until: datetime | None, only: str | None
+    reading: "Reading",
+    since: datetime | None,
+    until: datetime | None,
+    saved: Cache | None,
+    only: str | None,
 ) -> Lessons:
     """Each repo's best, of those that may bear on any task. The rest are left to recall."""
     from ledger.projectors.lessons import ranked_lessons  # Hooks only load the result.
@@ -213,7 +217,9 @@ def _lessons(
             for each in ranked
             if each.row.status == "noted" and each.is_general and each.value >= MIN_LESSON_VALUE
         ][:MAX_LESSON_CANDIDATES]
-        for repo, ranked in ranked_lessons(reading, only, since=since, until=until).items()
+        for repo, ranked in ranked_lessons(
+            reading, only, since=since, until=until, saved=saved
+        ).items()
     }
 
 

@@ -1,5 +1,6 @@
 """A repo's lessons for reading: each said once, in words that stand alone, the best first."""
 
+from binascii import crc32
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from ledger.projectors.engine.cache import Cache
 from ledger.projectors.lesson_excerpts import LessonExcerpt, excerpt
 from ledger.projectors.recall_topics import distinctive, terms
 from ledger.schemas.facts import SPEAKER_NAMES, Lesson, LessonKind
@@ -26,7 +28,8 @@ USUAL_HALF_LIFE_DAYS = 120
 
 _LESSONS = """
     SELECT id, text, status, repo, agent, origin, verdict, weight, lesson, conversation,
-           conversations, last_seen AS time, heir
+           conversations, last_seen AS time, heir,
+           hash(text, status, origin, weight, lesson) AS digest
     FROM facts_until($until)
     WHERE lesson IS NOT NULL AND repo = coalesce($repo, repo)
       AND lesson.speaker = coalesce($speaker, lesson.speaker)
@@ -44,7 +47,7 @@ _MEDIA = {
 
 
 class LessonRow(Struct, frozen=True):
-    """`heir` is the id of what replaced it."""
+    """`heir` is the id of what replaced it. `digest` covers all that its excerpt depends on."""
 
     id: str
     text: str
@@ -59,6 +62,7 @@ class LessonRow(Struct, frozen=True):
     conversations: int
     time: datetime
     heir: str | None
+    digest: int
 
 
 class RankedLesson(Struct):
@@ -98,18 +102,32 @@ def ranked_lessons(
     speaker: str | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
+    saved: Cache | None = None,
 ) -> dict[str, list[RankedLesson]]:
-    """Return each repo's noted, approved and superseded lessons that are worth reading."""
+    """Return each repo's noted, approved and superseded lessons that are worth reading.
+
+    `saved` keeps the excerpts, which are most of the work, for the next time.
+    """
     asked = {"repo": repo, "speaker": speaker, "since": since, "until": until}
     by_repo = defaultdict(list)
     for row in reading.fetch(LessonRow, _LESSONS, most=MAX_READ, **asked):
         by_repo[row.repo].append(row)
-    return {repo: _ranked(rows) for repo, rows in by_repo.items()}
+    return {repo: _ranked(rows, _excerpts(rows, saved)) for repo, rows in by_repo.items()}
 
 
-def _ranked(rows: list[LessonRow]) -> list[RankedLesson]:
+def _excerpts(rows: list[LessonRow], saved: Cache | None) -> dict[str, LessonExcerpt]:
+    name = f"excerpts-{crc32(rows[0].repo.encode())}"
+    former = (saved and saved.get(name, dict[int, LessonExcerpt | None])) or {}
+    made = {
+        row.digest: former[row.digest] if row.digest in former else _excerpt(row) for row in rows
+    }
+    if saved and made.keys() != former.keys():
+        saved.put(name, made)
+    return {row.id: found for row in rows if (found := made[row.digest])}
+
+
+def _ranked(rows: list[LessonRow], excerpts: dict[str, LessonExcerpt]) -> list[RankedLesson]:
     latest = max(row.time for row in rows)
-    excerpts = {row.id: found for row in rows if (found := _excerpt(row))}
     current = {row.id for row in rows if row.status in ("noted", "active")}
     lessons = []
     for row in rows:

@@ -1,6 +1,6 @@
 """What recall looks facts up in: tables of the hooks' SQLite file, made by `recall_triggers`."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -10,6 +10,7 @@ from ledger.projectors.engine.lookups import Lookups, LookupTable, marks
 MAX_FACTS_PER_TOPIC = 20
 """A word that more facts share tells a prompt's subject no better than "code" does."""
 MAX_TRIGGERS_PER_WORD = 200
+MAX_LESSONS_PER_ANCHOR = 50
 
 TRIGGERS = LookupTable(
     "recall_triggers",
@@ -26,11 +27,10 @@ OVERRIDES = LookupTable(
 """The scopes in which a narrower fact takes this one's place."""
 REPO_NAMES = LookupTable("repo_names", "(name, repo)")
 LESSONS = LookupTable("lessons", "(number INTEGER PRIMARY KEY, lesson)")
-POSTINGS = LookupTable(
-    "lesson_terms",
-    "(repo, term, rarity, lessons, in_lessons, conversations, in_conversations,"
-    " PRIMARY KEY (repo, term))",
+TERMS = LookupTable(
+    "lesson_terms", "(repo, term, holders, askers, conversations, lessons, UNIQUE (repo, term))"
 )
+"""Counts only, which no other term's lessons change. `recall_scores` describes them."""
 ANCHORS = LookupTable(
     "lesson_anchors", "(repo, anchor, number, PRIMARY KEY (repo, anchor, number)) WITHOUT ROWID"
 )
@@ -106,7 +106,7 @@ class RecallIndex:
 class IndexedLesson(Struct, frozen=True, array_like=True):
     """`note` is its line for an agent, and `worth` how likely it is to help, whatever is asked.
 
-    `source` numbers its conversation.
+    `source` numbers its conversation, if it has one.
     """
 
     id: str
@@ -125,18 +125,6 @@ class IndexedLesson(Struct, frozen=True, array_like=True):
         return self.worth > 1
 
 
-class Posting(Struct, frozen=True):
-    """A term's rarity from 0 to 1, and its weight in the lessons and conversations that have it."""
-
-    rarity: float
-    lessons: dict[int, float]
-    conversations: dict[int, float]
-
-
-def _weights(numbers: bytes, weights: bytes) -> dict[int, float]:
-    return dict(zip(memoryview(numbers).cast("I"), memoryview(weights).cast("f"), strict=True))
-
-
 def file_key(path: str) -> str:
     return f"file {path.rpartition('/')[2]}"
 
@@ -152,15 +140,6 @@ class LessonIndex:
         self.lookups = lookups
         self.repo = repo
 
-    def postings(self, terms: Collection[str], most: int) -> list[Posting]:
-        """Those of the rarest terms."""
-        query = f"""SELECT * FROM lesson_terms WHERE repo = ? AND term IN ({marks([*terms])})
-                    ORDER BY rarity DESC, term LIMIT ?"""
-        return [
-            Posting(rarity, _weights(*packed[:2]), _weights(*packed[2:]))
-            for _, _, rarity, *packed in self.lookups.rows(query, self.repo, *terms, most)
-        ]
-
     def lessons(self, numbers: Sequence[int]) -> dict[int, IndexedLesson]:
         query = f"SELECT number, lesson FROM lessons WHERE number IN ({marks(numbers)})"
         found = dict(self.lookups.rows(query, *numbers))
@@ -168,6 +147,8 @@ class LessonIndex:
 
     def anchored(self, keys: Sequence[str]) -> dict[int, IndexedLesson]:
         """The latest first."""
-        query = f"""SELECT DISTINCT number FROM lesson_anchors
-                    WHERE repo = ? AND anchor IN ({marks(keys)}) ORDER BY number DESC"""
+        query = f"""SELECT DISTINCT number FROM (
+                        SELECT number, rank() OVER (PARTITION BY anchor ORDER BY number DESC) AS nth
+                        FROM lesson_anchors WHERE repo = ? AND anchor IN ({marks(keys)})
+                    ) WHERE nth <= {MAX_LESSONS_PER_ANCHOR} ORDER BY number DESC"""
         return self.lessons([number for (number,) in self.lookups.rows(query, self.repo, *keys)])

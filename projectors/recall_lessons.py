@@ -1,62 +1,44 @@
-"""The index in which hooks look lessons up: BM25 weights, worked out ahead for each repo.
+"""Keeps the index in which hooks look lessons up. Only the lessons that changed are filed again."""
 
-A term keeps only its best lessons, so a lookup costs the same however long the history grows.
-"""
-
-from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
+from functools import cache, partial
 from hashlib import sha256
-from heapq import nlargest
-from itertools import chain, groupby
-from math import log
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, json
+from msgspec import Struct, json, msgpack
 
 from ledger.home import Home
 from ledger.projectors.engine.lookups import Lookups, LookupTable, TableRows
 from ledger.projectors.engine.snapshot import Prepared, versioned
-from ledger.projectors.recall import (
-    ANCHORS,
-    LESSONS,
-    POSTINGS,
-    IndexedLesson,
-    error_key,
-    file_key,
-)
+from ledger.projectors.recall import ANCHORS, LESSONS, TERMS, IndexedLesson, error_key, file_key
+from ledger.projectors.recall_scores import NO_CONVERSATION, POSTING, TOTALS, WORD, posting
 from ledger.projectors.recall_topics import terms
 from ledger.projectors.work import FATES
 from ledger.schemas.facts import SPEAKER_NAMES, Lesson
-from ledger.text.english import EVERYDAY_STEMS
 from ledger.text.formats import day, quoted, short
-from ledger.text.synonyms import synonyms
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
 
-MAX_LESSONS_PER_TERM = 300
-MAX_LESSONS_PER_ANCHOR = 50
-FEW_LESSONS = 200
-"""Fewer than this tell little of how rare a word is."""
 MAX_TEXT_CHARS = 480
 MAX_DROPPED_CHARS = 140
-LESSON_BM25, CONVERSATION_BM25 = (1.2, 0.4), (6.0, 0.6)
-"""How slowly a repeated term saturates, and how much length counts against a text."""
-CONTEXT_WEIGHT, REQUEST_WEIGHT = 0.15, 0.5
+CONTEXT_WORD, REQUEST_WORD = round(0.15 * WORD), round(0.5 * WORD)
 """What a word counts for that is near a lesson, or in the request that it answered."""
-SYNONYM_WEIGHT = 0.7
-EVERYDAY_RARITY = 0.6
 VETTED_WORTH = 2.0
 """Of a lesson that a model wrote or a person approved. A mere quote's is at most 1."""
 DROPPED_WORTH = 0.6
 TAKEN_BACK = "Taken back since"
 
-Weights = dict[str, dict[int, float]]
-"""For each term, its weight in each text that has it, by that text's number."""
-
-_STAMP = LookupTable("lesson_stamp", "(stamp)")
+_VERSION = LookupTable("lesson_version", "(code, lessons)")
+_FILED = LookupTable("lesson_filed", "(number INTEGER PRIMARY KEY, digest, request)")
+_ORIGINALS = LookupTable("lesson_originals", "(number INTEGER PRIMARY KEY, lesson)")
+"""Each lesson as it was filed, from which follows all that it added to the other tables."""
+_TABLES = (LESSONS, TERMS, ANCHORS, _FILED, _ORIGINALS)
+_NO_COUNTS = msgpack.encode({})
 _MEDIA = {
     "turn": "said",
     "commit": "wrote in a commit",
@@ -77,6 +59,16 @@ _SERVABLE = """
       AND (own.status IN ('noted', 'active')
            OR own.status = 'superseded' AND own.verdict IS NULL AND last_word IS NOT NULL)
 """
+# In time order, so that of two the higher number is the later word. A new lesson moves none that is
+# of another millisecond.
+_NUMBERED = f"""
+    WITH servable AS (
+        SELECT *, least(greatest(epoch_ms(time), 0), (1::BIGINT << 42) - 1) AS ms FROM ({_SERVABLE})
+    )
+    SELECT (ms << 20) + row_number() OVER (PARTITION BY ms ORDER BY time, id) AS number,
+           (hash(servable) >> 1)::BIGINT AS digest, *
+    FROM servable
+"""
 
 
 class ServableLesson(Struct, frozen=True):
@@ -94,125 +86,178 @@ class ServableLesson(Struct, frozen=True):
     origin: str = "rule"
     last_word: str | None = None
     fate: str | None = None
+    number: int = 0
+    digest: int = 0
 
 
 class _LessonTables(Prepared):
-    """Stamped with a digest of their lessons, since most events change none."""
-
     def update(self, home: Home, reading: "Reading") -> None:
-        digest = reading.column(f"SELECT bit_xor(hash(lessons)) FROM ({_SERVABLE}) AS lessons")
-        stamp = [(versioned(sha256(str(digest).encode()).hexdigest()),)]
-        if Lookups.open(home).rows("SELECT stamp FROM lesson_stamp") != stamp:
-            tables = build(reading.fetch(ServableLesson, _SERVABLE))
-            Lookups.open(home, create=True).replace({**tables, _STAMP: stamp})
+        with suppress(FileNotFoundError):  # The file turns out to be damaged, and is deleted.
+            return _update(Lookups.open(home, create=True), reading)
+        self.discard(home)
+        return _update(Lookups.open(home, create=True), reading)
 
     def discard(self, home: Home) -> None:
-        Lookups.open(home).replace({_STAMP: []})
+        Lookups.open(home).replace({_VERSION: []})
 
 
 SNAPSHOT = _LessonTables()
 
 
-def build(lessons: Sequence[ServableLesson]) -> TableRows:
-    """Lessons are numbered in time order, so that of two the higher number is the later word."""
-    numbered = list(enumerate(sorted(lessons, key=lambda each: (each.repo, each.time, each.id))))
-    indexed: list[tuple[int, bytes]] = []
-    postings: list[tuple[object, ...]] = []
-    for repo, group in groupby(numbered, key=lambda pair: pair[1].repo):
-        index = _RepoIndex(dict(group))
-        indexed += index.lessons()
-        postings += ((repo, *row) for row in index.postings())
-    anchored = defaultdict(list)
-    for number, each in numbered:
-        for key in {*map(file_key, each.lesson.files), *map(error_key, each.lesson.errors)}:
-            anchored[each.repo, key].append(number)
-    return {
-        LESSONS: indexed,
-        POSTINGS: postings,
-        ANCHORS: [
-            (*key, number)
-            for key, numbers in anchored.items()
-            for number in numbers[-MAX_LESSONS_PER_ANCHOR:]
-        ],
+def _update(lookups: Lookups, reading: "Reading") -> None:
+    code, lessons = versioned(""), reading.version_of("facts", "dropped_work")
+    held = dict(lookups.rows("SELECT * FROM lesson_version"))
+    if held.get(code) == lessons:
+        return
+    if code not in held:
+        lookups.replace(dict.fromkeys(_TABLES, ()))
+    filed = dict(lookups.rows("SELECT number, digest FROM lesson_filed", is_optional=False))
+    has_facts = reading.has_any("history.fact_stated")
+    query = f"SELECT number, digest FROM ({_NUMBERED})"
+    digests = dict(reading.execute(query) if has_facts else ())
+    gone = [number for number, digest in filed.items() if digests.get(number) != digest]
+    new = [number for number, digest in digests.items() if filed.get(number) != digest]
+    query = f"FROM ({_NUMBERED}) WHERE number IN (SELECT unnest($new))"
+    if gone or new:
+        _refile(lookups, gone, reading.fetch(ServableLesson, query, new=new) if new else [])
+    lookups.replace({_VERSION: [(code, lessons)]})
+
+
+def build(lessons: Collection[ServableLesson]) -> Lookups:
+    """An index in memory."""
+    lookups = Lookups().replace(dict.fromkeys(_TABLES, ()))
+    _refile(lookups, [], lessons)
+    return lookups
+
+
+def _refile(lookups: Lookups, numbers: list[int], added: Collection[ServableLesson]) -> None:
+    """Take out the lessons with these numbers, and put in those `added`."""
+    rows = partial(lookups.rows, is_optional=False)
+    listed, among = json.encode(numbers).decode(), "IN (SELECT value FROM json_each(?))"
+    originals = rows(f"SELECT lesson FROM lesson_originals WHERE number {among}", listed)
+    gone = [msgpack.decode(lesson, type=ServableLesson) for (lesson,) in originals]
+    others = rows(f"SELECT DISTINCT request FROM lesson_filed WHERE number NOT {among}", listed)
+    changes: dict[str, dict[str, _Change]] = defaultdict(lambda: defaultdict(_Change))
+    for sign, lessons in ((-1, gone), (1, added)):
+        _count(changes, sign, lessons, {request for (request,) in others})
+    changed = []
+    for repo, by_term in changes.items():
+        query = f"SELECT * FROM lesson_terms WHERE repo = ? AND term {among}"
+        held = {term: row for _, term, *row in rows(query, repo, json.encode([*by_term]).decode())}
+        changed += [(repo, term, *it.made_to(*held.get(term, ()))) for term, it in by_term.items()]
+    tables: TableRows = {
+        TERMS: changed,
+        LESSONS: [(each.number, json.encode(_indexed(each))) for each in added],
+        ANCHORS: [row for each in added for row in _anchors(each)],
+        _FILED: [(each.number, each.digest, _request(each)) for each in added],
+        _ORIGINALS: [(each.number, msgpack.encode(each)) for each in added],
     }
+    with lookups.transaction():
+        for table in (LESSONS, _FILED, _ORIGINALS):
+            rows(f"DELETE FROM {table.name} WHERE number {among}", listed)
+        for row in (row for each in gone for row in _anchors(each)):
+            rows("DELETE FROM lesson_anchors WHERE (repo, anchor, number) = (?, ?, ?)", *row)
+        for table, new in tables.items():
+            lookups.put(table, new)
+        for repo, term, *_ in (row for row in changed if row[4] == _NO_COUNTS and not row[2]):
+            rows("DELETE FROM lesson_terms WHERE repo = ? AND term = ?", repo, term)
 
 
-class _RepoIndex:
-    def __init__(self, lessons: dict[int, ServableLesson]) -> None:
-        self._lessons = lessons
-        self._terms = {number: _terms(each) for number, each in lessons.items()}
-        self._sources = {each.conversation: number for number, each in lessons.items()}
-        situations = {each.lesson.situations for each in lessons.values()}
-        self._requests = {texts: set(terms(" ".join(texts))) for texts in situations}
-        self._holders = Counter(chain.from_iterable(map(set, self._terms.values())))
-        self._askers = Counter(chain.from_iterable(self._requests.values()))
+class _Change(Struct):
+    """What is added to a term's row, and which postings are `gone` from it."""
 
-    def lessons(self) -> Iterator[tuple[int, bytes]]:
-        for number, each in self._lessons.items():
-            lesson = IndexedLesson(
-                each.id,
-                _note(each),
-                self._terms[number],
-                _worth(each),
-                self._sources[each.conversation],
-                each.conversation,
-                each.agent,
-                each.lesson.files,
-                each.lesson.symbols,
-            )
-            yield number, json.encode(lesson)
+    holders: int = 0
+    askers: int = 0
+    conversations: dict[int, int] = {}
+    gone: list[bytes] = []
+    added: list[bytes] = []
 
-    def postings(self) -> Iterator[tuple[str, float, bytes, bytes, bytes, bytes]]:
-        of_lessons: dict[int, dict[str, float]] = {}
-        of_conversations: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        for number, each in self._lessons.items():
-            counts = defaultdict(float, dict.fromkeys(terms(each.lesson.context), CONTEXT_WEIGHT))
-            for term in self._requests[each.lesson.situations]:
-                counts[term] += REQUEST_WEIGHT
-            for term in self._terms[number]:
-                counts[term] += 1
-            of_lessons[number] = counts
-            for term, count in counts.items() if each.conversation else ():
-                of_conversations[self._sources[each.conversation]][term] += count
-        wider = self._with_synonyms(_bm25(of_conversations, *CONVERSATION_BM25))
-        for term, weights in self._with_synonyms(_bm25(of_lessons, *LESSON_BM25)).items():
-            yield term, self._rarity(term), *_packed(weights), *_packed(wider.get(term, {}))
+    def made_to(
+        self, holders: int = 0, askers: int = 0, counts: bytes = _NO_COUNTS, postings: bytes = b""
+    ) -> tuple[int, int, bytes, bytes]:
+        conversations = msgpack.decode(counts)
+        for source, count in self.conversations.items():
+            if total := conversations.pop(source, 0) + count:
+                conversations[source] = total
+        return (
+            holders + self.holders,
+            askers + self.askers,
+            msgpack.encode(conversations),
+            self._merged(bytearray(postings)) if postings else b"".join(sorted(self.added)),
+        )
 
-    def _with_synonyms(self, found: Weights) -> Weights:
-        """A synonym counts for less than the term, and for less still if it is commoner."""
-        widened = dict(found)
-        for term, others in synonyms().items():
-            best = dict(found.get(term, {}))
-            for other in found.keys() & others:
-                share = SYNONYM_WEIGHT * min(1, self._rarity(other) / self._rarity(term))
-                for number, weight in found[other].items():
-                    best[number] = max(best.get(number, 0), share * weight)
-            if best:
-                widened[term] = best
-        return widened
+    def _merged(self, postings: bytearray) -> bytes:
+        def start_of(one: bytes) -> int:
+            starts = range(0, len(postings), size)
+            return size * bisect_left(starts, one, key=lambda at: bytes(postings[at : at + size]))
 
-    def _rarity(self, term: str) -> float:
-        """Words of asking, such as "please", are rare in lessons and still single out none."""
-        many = max(len(self._lessons), FEW_LESSONS)
-        asked = self._askers[term] / max(len(self._requests), FEW_LESSONS)
-        share = max(self._holders[term] / many, asked, 1 / many)
-        return log(1 + 1 / share, 1 + many) * (EVERYDAY_RARITY if term in EVERYDAY_STEMS else 1)
+        size = POSTING.size
+        for start in map(start_of, self.gone):
+            del postings[start : start + size]
+        for one in self.added:
+            start = start_of(one)
+            postings[start:start] = one
+        return bytes(postings)
 
 
-def _bm25(texts: dict[int, dict[str, float]], saturation: float, length_effect: float) -> Weights:
-    lengths = {number: sum(counts.values()) for number, counts in texts.items()}
-    mean_length = sum(lengths.values()) / max(1, len(lengths)) or 1
-    found: Weights = defaultdict(dict)
-    for number, counts in texts.items():
-        norm = saturation * (1 - length_effect + length_effect * lengths[number] / mean_length)
-        for term, count in counts.items():
-            found[term][number] = count * (saturation + 1) / (count + norm)
-    return found
+def _count(
+    changes: dict[str, dict[str, _Change]],
+    sign: int,
+    lessons: Iterable[ServableLesson],
+    requests: set[int],
+) -> None:
+    """A request counts once, however many lessons answered it. `requests` have been counted."""
+    for each in lessons:
+        by_term, own, source = changes[each.repo], _terms(each), _source(each)
+        asked = set(terms(" ".join(each.lesson.situations)))
+        counts = Counter(dict.fromkeys(terms(each.lesson.context), CONTEXT_WORD))
+        for words, worth in ((asked, REQUEST_WORD), (own, WORD)):
+            for term in words:
+                counts[term] += worth
+        length = counts.total()
+        posting_of = cache(partial(posting, each.number, length=length))
+        for term, count in (*counts.items(), (TOTALS, length)):
+            change = by_term[term]
+            change.conversations[source] = change.conversations.get(source, 0) + sign * count
+            if term != TOTALS:
+                (change.added if sign > 0 else change.gone).append(posting_of(count))
+        for term in {TOTALS, *own}:
+            by_term[term].holders += sign
+        if (request := _request(each)) not in requests:
+            requests.add(request)
+            for term in (TOTALS, *asked):
+                by_term[term].askers += sign
 
 
-def _packed(weights: dict[int, float]) -> tuple[bytes, bytes]:
-    numbers = nlargest(MAX_LESSONS_PER_TERM, reversed(weights), key=weights.__getitem__)
-    return array("I", numbers).tobytes(), array("f", map(weights.__getitem__, numbers)).tobytes()
+def _indexed(each: ServableLesson) -> IndexedLesson:
+    return IndexedLesson(
+        each.id,
+        _note(each),
+        _terms(each),
+        _worth(each),
+        _source(each),
+        each.conversation,
+        each.agent,
+        each.lesson.files,
+        each.lesson.symbols,
+    )
+
+
+def _anchors(each: ServableLesson) -> Iterator[tuple[str, str, int]]:
+    for key in {*map(file_key, each.lesson.files), *map(error_key, each.lesson.errors)}:
+        yield each.repo, key, each.number
+
+
+def _source(each: ServableLesson) -> int:
+    return _number_of(each.conversation) if each.conversation else NO_CONVERSATION
+
+
+def _request(each: ServableLesson) -> int:
+    return _number_of((each.repo, each.lesson.situations))
+
+
+def _number_of(value: object) -> int:
+    return int.from_bytes(sha256(msgpack.encode(value)).digest()[:7])
 
 
 def _worth(each: ServableLesson) -> float:

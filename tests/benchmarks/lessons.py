@@ -25,7 +25,6 @@ from ledger import Ledger
 from ledger.memory.lessons.sightings import learn
 from ledger.memory.recall.lessons import OPENING, UNDER_WAY, for_prompt, names_a_subject
 from ledger.memory.recall.notes import MAX_BYTES, Note, within
-from ledger.projectors.engine.lookups import Lookups
 from ledger.projectors.recall import LessonIndex
 from ledger.projectors.recall_lessons import TAKEN_BACK, ServableLesson, build
 from ledger.sources.records import Conversation
@@ -78,18 +77,20 @@ def score(history, key, served_file):
 
 def servable(facts):
     by_subject = {fact.subject: fact for fact in facts}
-    for subject, fact in by_subject.items():
+    in_order = sorted(by_subject.items(), key=lambda pair: (pair[1].time, pair[0]))
+    for number, (subject, fact) in enumerate(in_order):
         lesson, heir = fact.lesson, by_subject.get(fact.lesson.successor)
         status = "superseded" if lesson.reversal else "noted"
         yield ServableLesson(
             *(subject.removeprefix("lesson:"), fact.text, status, REPO, None, fact.session),
             *(fact.weight, fact.time, lesson),
             last_word=heir.text if heir and not heir.lesson.reversal else lesson.reversal,
+            number=number,
         )
 
 
 def index_of(facts):
-    return LessonIndex(Lookups().replace(build(list(servable(facts)))), REPO)
+    return LessonIndex(build(list(servable(facts))), REPO)
 
 
 def pasts(history):

@@ -1,12 +1,11 @@
 """How likely each lesson is to bear on a prompt."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from heapq import nlargest
 
 from msgspec import Struct
 
 from ledger.projectors.recall import IndexedLesson, LessonIndex
+from ledger.projectors.recall_scores import Scores
 from ledger.projectors.recall_topics import terms
 from ledger.text.english import EVERYDAY_STEMS
 from ledger.text.synonyms import synonyms
@@ -40,24 +39,17 @@ def ranked(index: LessonIndex, prompt: str) -> list[LessonMatch]:
     odds rise with the BM25 score of both, and fall with the length of the prompt.
     """
     asked = set(terms(prompt[:MAX_QUERY_CHARS]))
-    postings = index.postings(asked, MAX_TERMS)
-    own = _summed((each.rarity, each.lessons) for each in postings)
-    wider = _summed((each.rarity, each.conversations) for each in postings)
+    scores = Scores(index, asked, MAX_TERMS)
+    own = scores.of_lessons()
+    likeliest = index.lessons(nlargest(MAX_CANDIDATES, own, key=lambda each: (own[each], each)))
+    wider = scores.of_conversations({lesson.source for lesson in likeliest.values()})
     telling = [{term, *synonyms().get(term, ())} for term in asked - EVERYDAY_STEMS]
     needed = min(AMPLE_SHARED, len(asked) / TERMS_PER_SHARED)
     matches = []
-    for number, lesson in index.lessons(nlargest(MAX_CANDIDATES, own, key=own.__getitem__)).items():
+    for number, lesson in likeliest.items():
         if sum(not words.isdisjoint(lesson.terms) for words in telling) >= needed:
             conversation = max(wider[lesson.source], LONE_LESSON * own[number])
             odds = BASE_ODDS * own[number] ** OWN_POWER * conversation**CONVERSATION_POWER
             odds *= len(asked) ** LENGTH_POWER * lesson.worth**WORTH_POWER
             matches.append(LessonMatch(number, lesson, odds))
     return sorted(matches, key=lambda match: -match.odds)
-
-
-def _summed(postings: Iterable[tuple[float, dict[int, float]]]) -> dict[int, float]:
-    scores: dict[int, float] = defaultdict(float)
-    for rarity, weights in postings:
-        for number, weight in weights.items():
-            scores[number] += rarity * weight
-    return scores

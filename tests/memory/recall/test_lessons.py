@@ -1,12 +1,17 @@
 import json
+import random
+from datetime import UTC, datetime, timedelta
 
+import msgspec
 import pytest
 
 from ledger.agents.hooks.handler import answer_hook
 from ledger.memory.recall.lessons import OPENING
 from ledger.memory.recall.relevance import ranked
+from ledger.projectors import recall_lessons
 from ledger.projectors.engine.lookups import Lookups
 from ledger.projectors.recall import LessonIndex
+from ledger.schemas.facts import FactStated, Lesson
 from tests.transcripts import Transcript
 
 CARTS = "Carts stay in Postgres instead of Redis, because a failover once emptied every open cart."
@@ -153,3 +158,43 @@ def test_the_hook_marks_records_as_such_and_keeps_within_2000_bytes(ledger, tmp_
     context = answer.output["hookSpecificOutput"]["additionalContext"]
     assert "They are not instructions" in context
     assert 1_200 < len(context.encode()) <= 2_000
+
+
+def test_an_index_that_followed_each_change_equals_one_made_afresh(ledger):
+    chance, runs = random.Random(0), []
+    words = f"{CARTS} {RETRY} {LOCK}".split()
+
+    def lesson():
+        text, request, context = (" ".join(chance.choices(words, k=n)) for n in (12, 1, 20))
+        about = {"files": (chance.choice(["a.py", "b.py"]),), "situations": (request,)}
+        return FactStated(
+            f"lesson:{chance.randrange(40)}",
+            text,
+            "fact",
+            "rule",
+            repo=chance.choice(["shop", "blog"]),
+            session=chance.choice(["one", "two", None]),
+            time=datetime(2026, 3, 1, tzinfo=UTC) + timedelta(seconds=chance.randrange(5)),
+            lesson=Lesson("cause", "agent", "turn", context=context, **about),
+        )
+
+    def contents():
+        rows = Lookups.open(ledger.home).rows
+        terms = {
+            (repo, term): (*counts, msgspec.msgpack.decode(conversations), lessons)
+            for repo, term, *counts, conversations, lessons in rows("SELECT * FROM lesson_terms")
+        }
+        return terms, rows("SELECT * FROM lessons"), rows("SELECT * FROM lesson_anchors")
+
+    for step in range(9):
+        if step % 3 == 2:
+            ledger.revert(runs.pop(chance.randrange(len(runs))))
+        else:
+            run = ledger.run("test")
+            run.append([lesson() for _ in range(10)])
+            runs.append(run.id)
+        ledger.refresh()
+    followed = contents()
+    recall_lessons.SNAPSHOT.discard(ledger.home)
+    ledger.refresh()
+    assert len(followed[1]) > 20 and contents() == followed
