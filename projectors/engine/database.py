@@ -10,7 +10,7 @@ callers hold, then `update`, then `views`.
 import shutil
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -26,6 +26,7 @@ from ledger.projectors.engine.loader import PendingErasureError, load
 from ledger.projectors.engine.memory import checkpoint, memory_limit
 from ledger.projectors.engine.position import ViewPosition, read_position, write_position
 from ledger.projectors.engine.reader import Reading
+from ledger.projectors.engine.survivors import FormerViews
 
 SMALL_LOG_BYTES = 8_000_000
 """Up to here, to share a query between threads costs more than it saves."""
@@ -89,7 +90,7 @@ class Database:
                 if progress and will_do(progress):
                     yield progress
                     return
-        with self.home.lock("update"), self._finishing_erasures(connection):
+        with self.home.lock("update"), self._finishing_erasures(connection, may_copy=True):
             if not self._catch_up(connection, materialize):
                 self._replay(connection, materialize)
         with self._opened(connection, "(READ_ONLY)") as progress:
@@ -98,7 +99,9 @@ class Database:
             yield progress
 
     @contextmanager
-    def _finishing_erasures(self, connection: DuckDBPyConnection) -> Iterator[None]:
+    def _finishing_erasures(
+        self, connection: DuckDBPyConnection, *, may_copy: bool = False
+    ) -> Iterator[None]:
         """Views go first: until the log is blanked, the next reader will find the work pending.
 
         They are deleted whole, because DuckDB keeps the bytes of rows that were deleted.
@@ -106,15 +109,24 @@ class Database:
         try:
             yield
         except PendingErasureError as pending:
-            with self.home.lock("views"):
-                # A hook's journal may come or go meanwhile. A second failure is a real one.
-                try:
-                    shutil.rmtree(self.home.views)
-                except OSError:
-                    shutil.rmtree(self.home.views)
-            blank(self.log, pending.spans)
-            with self._finishing_erasures(connection):
-                self._replay(connection, ())
+            with closing(FormerViews(connection, pending.spans)) as former:
+                with self.home.lock("views"):
+                    if may_copy:
+                        former.open(self.path)
+                    # A hook's journal may come or go meanwhile, and a network drive keeps a file
+                    # that is open. A second failure is a real one.
+                    try:
+                        shutil.rmtree(self.home.views)
+                    except OSError:
+                        former.close()
+                        shutil.rmtree(self.home.views)
+                blank(self.log, pending.spans)
+                with self._finishing_erasures(connection):
+                    if former.position:
+                        with suppress(duckdb.Error, LedgerError):  # Damaged, or short of memory.
+                            self._replay(connection, (), former)
+                            return
+                    self._replay(connection, ())
 
     def _catch_up(self, connection: DuckDBPyConnection, materialize: Collection[str]) -> bool:
         """Add the new events. False if the file cannot be brought up to date that way."""
@@ -129,12 +141,17 @@ class Database:
             return True
         return False
 
-    def _replay(self, connection: DuckDBPyConnection, materialize: Collection[str]) -> None:
+    def _replay(
+        self,
+        connection: DuckDBPyConnection,
+        materialize: Collection[str],
+        former: FormerViews | None = None,
+    ) -> None:
         staging = self.home.ensure(self.home.views) / "rebuilding.duckdb"
         _remove(staging)
         try:
             with memory_limit(connection, self.home), _created(connection, staging) as start:
-                self._update(connection, start, materialize)
+                self._update(connection, former.copy_survivors() if former else start, materialize)
             with self.home.lock("views"):
                 _journal(self.path).unlink(missing_ok=True)
                 staging.replace(self.path)

@@ -1,6 +1,7 @@
 """Moves new events from the log into the history tables."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -12,7 +13,7 @@ from ledger.log.identity import random_name
 from ledger.log.log import Log
 from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.memory import trim_cache
-from ledger.projectors.engine.position import ViewPosition, write_position
+from ledger.projectors.engine.position import Links, ViewPosition, write_position
 from ledger.schemas.base import type_name
 from ledger.schemas.history import EventsSwitched, Span
 from ledger.schemas.runs import EventRetracted
@@ -49,6 +50,22 @@ def load(connection: DuckDBPyConnection, log: Log, after: ViewPosition) -> ViewP
     for batch in log.batches(after.links):
         loader.add(batch)
         links[batch[-1].head.writer] = Link(batch[-1].head.seq, batch[-1].hash)
+    return _finish(loader, after, stamp, links)
+
+
+def adopt(connection: DuckDBPyConnection, links: Links, kinds: Iterable[str]) -> ViewPosition:
+    """Like a first `load` up to `links`, where the tables of those `kinds` are filled already."""
+    loader = _Loader(connection, ViewPosition())
+    for kind in kinds:
+        table = catalog.history(kind)
+        [(oldest,)] = connection.execute(f"SELECT min(clock) FROM {table}").fetchall()
+        if oldest is not None:
+            loader.filled.add(table)
+            loader.oldest_clock[kind] = oldest
+    return _finish(loader, ViewPosition(), "", links)
+
+
+def _finish(loader: "_Loader", after: ViewPosition, stamp: str, links: Links) -> ViewPosition:
     loader.finish()
     changed = loader.changed_tables()
     changes = after.changes | {table: after.changes.get(table, 0) + 1 for table in changed}
@@ -56,7 +73,7 @@ def load(connection: DuckDBPyConnection, log: Log, after: ViewPosition) -> ViewP
     generation = after.generation or random_name(16)
     facts_saved = None if loader.may_change_any_event() else after.facts_saved
     reached = ViewPosition(stamp, links, generation, changes, current, facts_saved)
-    write_position(connection, reached)
+    write_position(loader.connection, reached)
     return reached
 
 

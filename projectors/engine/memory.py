@@ -52,10 +52,18 @@ def trim_cache(connection: duckdb.DuckDBPyConnection) -> None:
 
 
 def checkpoint(connection: duckdb.DuckDBPyConnection) -> None:
-    """Under `memory_limit`. It caches all that it writes, so it gets only what its texts need."""
+    with streaming(connection):
+        connection.execute("CHECKPOINT")
+
+
+@contextmanager
+def streaming(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """Under `memory_limit`, for work that caches all it writes: it gets what its texts need."""
     [(limit, long_bytes)] = connection.execute(
         "SELECT getvariable('memory_mb'), long_bytes FROM progress"
     ).fetchall()
     if limit <= MEMORY_LIMIT_MB:  # One who has raised the limit needs all of it.
         limit = min(limit, CHECKPOINT_MB + 3 * long_bytes // 10**6)
-    connection.execute(f"SET memory_limit = '{limit}MB'; CHECKPOINT; {_APPLY_LIMIT}")
+    connection.execute(f"SET memory_limit = '{limit}MB'")
+    yield
+    connection.execute(_APPLY_LIMIT)
