@@ -13,6 +13,7 @@ from ledger.errors import InvalidInputError
 from ledger.projectors import findings
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Item, Selection, View
+from ledger.projectors.priority_links import code_spans
 from ledger.projectors.priority_scores import Backlog, Ranked, RelatedFact, Scorer, open_issues
 from ledger.text.formats import counted, day, one_line, short
 from ledger.text.markdown import escaped
@@ -21,10 +22,12 @@ SUGGESTIONS = ("raise", "lower", "keep")
 KINDS = ("issues", "findings")
 SHOWN_AS_TEXT = 10
 SHOWN_AS_MARKDOWN = 30
-TITLE_CHARS = 200
+TITLE_CHARS = 320
 ALIKE_NAMED = 3
-EACH_ITS_OWN = ("left-open", "repeated-error")
+EACH_ITS_OWN = ("left-open", "passed-over", "repeated-error", "undeclared")
 """Rules whose findings share their advice, and yet are different problems."""
+STALE_DOC = "missing-"
+"""How the rules begin whose title is a page and the name that it should not have."""
 
 _NOTHING = (
     "Nothing to rank. `ledger analyze` looks for findings, and `ledger issues pull` for issues."
@@ -87,20 +90,38 @@ def load(reading: Reading, selection: Selection) -> PriorityReport:
 
 def _folded(entries: list[Ranked], found: dict[str, findings.FindingRow]) -> list[Ranked]:
     """Findings of one level that take the same action are one entry, under the worst of them."""
-    groups: dict[object, list[Ranked]] = {}
+    groups: dict[str, list[Ranked]] = {}
+    firsts: dict[object, str] = {}
     for entry in entries:
-        row = found.get(entry.id)
-        is_own = not row or row.confirmed or (row.rule in EACH_ITS_OWN and entry.level != "low")
-        key = entry.id if is_own else (entry.repo, entry.name, entry.level, entry.action)
-        groups.setdefault(key, []).append(entry)
+        keys = _fold_keys(entry, found.get(entry.id))
+        first = next((firsts[key] for key in keys if key in firsts), entry.id)
+        firsts |= {key: first for key in keys if key not in firsts}
+        groups.setdefault(first, []).append(entry)
     return [
         replace(
             first,
             alike=tuple(each.id for each in rest),
-            elsewhere=tuple(each.place or each.title for each in rest[:ALIKE_NAMED]),
+            elsewhere=tuple(_apart(found[each.id], found[first.id]) for each in rest[:ALIKE_NAMED]),
         )
         for first, *rest in groups.values()
     ]
+
+
+def _fold_keys(entry: Ranked, row: findings.FindingRow | None) -> list[object]:
+    """Entries that share a key are one. Mending one page, or one name on every page, is one job."""
+    if not row or row.confirmed or (row.rule in EACH_ITS_OWN and entry.level != "low"):
+        return []
+    action = (entry.repo, entry.name, entry.level, entry.action)
+    if row.rule.startswith(STALE_DOC) and entry.level != "low":
+        return [(action, row.path), (action, *code_spans(row.title)[-1:])]
+    return [action]
+
+
+def _apart(row: findings.FindingRow, first: findings.FindingRow) -> str:
+    """What tells a finding from the one that it is folded under."""
+    if row.rule.startswith(STALE_DOC) and row.path == first.path:
+        return f"`{code_spans(row.title)[-1]}` (line {row.line})"
+    return row.place or row.title
 
 
 def _shown(report: PriorityReport, usual: int) -> list[Ranked]:
@@ -126,6 +147,7 @@ def render(report: PriorityReport) -> str:
         points = ", ".join(f"{reason.points:+} {reason.text}" for reason in entry.reasons)
         more = [_alike(entry)] if entry.alike else []
         more += (f"{r.signal}: {r.detail}" for r in entry.reasons if r.detail)
+        more += [f"Seen: {one_line(entry.seen, findings.QUOTE_CHARS)}"] if entry.seen else []
         lines = [" · ".join(about), points, *more[: 1 if entry.action else 2]]
         lines += [f"Next: {one_line(entry.action)}"] if entry.action else []
         body = (f"{'':15}{line}" for line in lines)
@@ -147,6 +169,7 @@ def markdown(report: PriorityReport) -> str:
         for reason in entry.reasons:
             detail = f": {escaped(reason.detail)}" if reason.detail else ""
             lines.append(f"- {reason.points:+} {reason.text}{detail}")
+        lines += ["", f"Seen: {escaped(one_line(entry.seen))}"] if entry.seen else []
         lines += ["", escaped(_alike(entry))] if entry.alike else []
         lines += ["", f"Next: {escaped(entry.action)}"] if entry.action else []
     return "\n".join(lines)

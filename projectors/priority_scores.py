@@ -31,13 +31,9 @@ LABELS = {
 HARM = {
     "left-open": (10, "a conversation left it open"),
     "repeated-error": (10, "it keeps failing"),
-    "fix-loop": (10, "it keeps failing"),
-    "complex-function": (-10, "a matter of style"),
-    "documented-steps": (-5, "it works by hand"),
+    "passed-over": (10, "it keeps failing"),
 }
 """By a finding's rule. It orders those of one severity."""
-NEEDED_WORK = ("repeated-sequence", "manual-process", "fix-loop")
-"""Rules whose cost is that of the work, and not what mending them would save."""
 PITFALL, MAX_PITFALLS = 10, 30
 OUTDATED, MAX_OUTDATED = 5, 10
 BLOCKS, MAX_BLOCKS = 10, 40
@@ -102,6 +98,7 @@ class Ranked(Struct, frozen=True):
 
     `name` is `repo#number` or the analyzer, and `place` a URL or a path. `alike` has the ids
     of lesser findings that take the same action, and `elsewhere` what the first of them say.
+    `seen` is what a finding rests on.
     """
 
     id: str
@@ -118,6 +115,7 @@ class Ranked(Struct, frozen=True):
     action: str = ""
     alike: tuple[str, ...] = ()
     elsewhere: tuple[str, ...] = ()
+    seen: str = ""
 
 
 def open_issues(reading: Reading) -> list[OpenIssue]:
@@ -213,14 +211,15 @@ class Scorer:
         if finding.confirmed:
             reasons.append(ScoreReason("confirmed", CONFIRMED, "approved by a person"))
         if finding.severity != "low":  # Neither age nor bulk makes a trifle worth doing.
-            reasons += () if finding.rule in NEEDED_WORK else _cost(finding)
+            reasons += _cost(finding)
             reasons += [*self._known(finding.id), *self._age(finding.first_seen)]
             if finding.rule in HARM:
                 reasons.append(ScoreReason("harm", *HARM[finding.rule]))
         score, level, reasons = _total(reasons)
         about = (finding.repo, finding.kind, finding.title, finding.place)
         verdict = (score, level, finding.severity, _suggestion(level, finding.severity))
-        return Ranked(finding.id, "finding", *about, *verdict, reasons, finding.action)
+        seen = next((each.quote for each in finding.evidence), "")
+        return Ranked(finding.id, "finding", *about, *verdict, reasons, finding.action, seen=seen)
 
     def _known(self, id: str) -> Iterator[ScoreReason]:
         facts = self._facts[id]

@@ -67,11 +67,14 @@ class HistoryRule(Struct, Generic[T], frozen=True):
     """`notice` reads one session, and is asked again only when that session changes.
 
     `judge` gets all that it noticed in the repo's sessions. `kind` is the type of one such note.
+    Anyone who can push may have written a contributed session. So only a rule that checks what it
+    reads against the code, and drafts nothing from it, `reads_contributed` ones.
     """
 
     kind: type[T]
     notice: "Callable[[SessionTurns], Iterable[T]]"
     judge: Callable[[list[T], Context], Iterable[Finding]]
+    reads_contributed: bool = False
 
 
 class Analyzer(Struct, frozen=True, kw_only=True):

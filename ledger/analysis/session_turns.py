@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from functools import cached_property
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from ledger.memory.harvest.call_sequence import CallSequence, ObservedCall, Shel
 from ledger.projectors.paths import from_repo_root
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.sources.records import Conversation, Turn
-from ledger.text.formats import one_line
+from ledger.text.formats import day, one_line, short
 
 MAX_GAP_SECONDS = 120
 MAX_RUN_SECONDS = 600
@@ -32,6 +33,12 @@ class Sighting(Struct, frozen=True, array_like=True, gc=False):
     quote: str
     seconds: float
     tokens: int
+
+    @property
+    def source(self) -> str:
+        """When and where, with an id that `ledger show` takes."""
+        where = f" in conversation {short(self.conversation)}" if self.conversation else ""
+        return f"on {day(datetime.fromtimestamp(self.time, UTC))}{where}"
 
 
 class SessionTurns:
@@ -53,6 +60,11 @@ class SessionTurns:
 
     def place(self, turn: Turn) -> int:
         return self._places[turn.key]
+
+    def edited_after(self, turn: Turn) -> list[str]:
+        """The files, as the calls named them."""
+        later = self.turns[self.place(turn) :]
+        return sorted({t.target for t in later if isinstance(t, ToolCalled) and t.action == "edit"})
 
     def folder(self, call: ObservedCall) -> str:
         """Where the session began, which is usually the top of a clone."""

@@ -9,6 +9,7 @@ BANNER_CHARS = 500
 _TEST = re.compile(
     r"(?:^|[/_.])(?:tests?|spec|testsuite)[/_.]|Tests?\.\w+$"
     r"|(?:^|/)(?:conftest\.py$|__tests__/|[\w-]+-tests?/|e2e/|testutils?/)"
+    r"|\.(?:test|spec)-d\.|(?:^|/)(?:test-d(?:ts)?|dts-tests?|fuzz|fuzz_targets)/|_fuzz\.\w+$"
 )
 _VENDORED = re.compile(r"(?:^|/)(?:_?vendor(?:ed)?|node_modules|third[_-]?party|\.yarn|Pods)/")
 _TEST_SAMPLE = re.compile(r"(?:^|/)(?:testdata|_*(?:test[_-]?)?fixtures_*)/")

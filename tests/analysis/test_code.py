@@ -276,7 +276,8 @@ def test_docs_are_stale_for_what_they_call_but_not_for_what_they_suppose(ledger,
             from shop.cart import refund
 
         Then the pages would be at `docs/a.md` and
-        `docs/b.md`. The rest is in `docs/c.md`.
+        `docs/b.md`. The rest is in `docs/c.md`, and not the single
+        large `docs/d.md` of old. Each day has a `docs/YYYY/MM.md`.
     """
     files = {"shop/__init__.py": "", "shop/cart.py": "", "docs/guide.md": guide}
     found = ledger.analyze("gaps", write(tmp_path, files)).findings
@@ -288,19 +289,54 @@ def test_docs_are_stale_for_what_they_call_but_not_for_what_they_suppose(ledger,
     }
 
 
-def test_only_a_private_function_is_surely_unused_and_none_is_to_be_deleted(ledger, tmp_path):
+def test_unused_code_is_never_urgent_and_none_is_to_be_deleted(ledger, tmp_path):
     files = {
         "app.py": "def opened(): ...\ndef _closed(): ...\n",
+        "extend.ts": 'import "lib"\ndeclare module "lib" { interface Options { a: 1 } }\n',
+        "src/api.test-d.ts": 'import "lib"\nconst checked: number = 1\n',
         "ops.go": "package a\nfunc (a add) isOp() {}\nfunc (s sub) isOp() {}\n",
     }
     for folder in ("__testfixtures__", "templates", "tutorial", "generated", "vendor"):
         files[f"{folder}/a.py"] = "def _sample(): ...\n"
     found = ledger.analyze("dead-code", write(tmp_path, files)).findings
     assert {f.title.split("`")[1]: f.severity for f in found} == {
-        "_closed": "medium",
+        "_closed": "low",
         "opened": "low",
     }
     assert not any("delete" in finding.action.lower() for finding in found)
+
+
+def test_a_fuzz_harness_needs_no_test(ledger, tmp_path):
+    files = {"a.go": "package a\nfunc Parse() {}\nfunc Print() {}\n"}
+    files["parse_fuzz.go"] = "package a\nfunc FuzzParse() { Parse() }\n"
+    assert names(ledger.analyze("gaps", write(tmp_path, files)), "untested") == {"Print"}
+
+
+def test_a_package_that_comes_by_luck_matters_once_much_relies_on_it(ledger, tmp_path):
+    files = {f"src/{n}.js": 'import "signer"\n' for n in range(5)}
+    files["src/main.js"] = 'import "auth"\nimport "colours"\n'
+    files["package.json"] = json.dumps({"name": "shop", "dependencies": {"auth": "1"}})
+    files["yarn.lock"] = "auth@1:\nsigner@1:\ncolours@1:\n"
+    found = ledger.analyze("dependencies", write(tmp_path, files)).findings
+    assert {f.title.split("`")[1]: f.severity for f in found} == {
+        "signer": "medium",
+        "colours": "low",
+    }
+
+
+def test_each_stale_page_is_one_priority_and_style_is_none(ledger, tmp_path):
+    files = {
+        "app.py": tangled("knot", depth=12) + "\ndef _unused(): ...\n",
+        "README.md": "See [a](docs/a.md).\nSee [b](docs/b.md).\n",
+        "README.de.md": "Siehe [a](docs/a.md).\n",
+        "docs/guide.md": "See [c](c.md).\n",
+    }
+    shop = write(tmp_path / "shop", files)
+    ledger.analyze(None, shop)
+    report = ledger.project("priority", repo=shop)
+    shown = [(e.name, len(e.alike)) for e in report.data.entries if e.level != "low"]
+    assert shown == [("gaps", 2), ("gaps", 0)]
+    assert "Seen: See [c](c.md)." in str(report)
 
 
 def test_a_workflow_that_is_no_sound_yaml_is_passed_over_quietly(ledger, tmp_path, recwarn):

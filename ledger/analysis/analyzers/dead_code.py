@@ -61,15 +61,12 @@ def _unused(code: Checkout) -> Iterator[Finding]:
 
 def _finding(path: str, symbol: Symbol, changed: str) -> Finding:
     """Reading names cannot prove that code is needless, so it never says to delete any."""
-    # Rust's compiler reports dead code, so what is left is built only at times, or kept on purpose.
-    is_certain = not (symbol.public or is_test(path) or path.endswith(".rs"))
     age = f", last changed {changed}" if changed else ""
     return Finding(
         rule=f"unused-{symbol.kind}",
         subject=symbol.full_name,
         title=f"Unused {symbol.noun} `{symbol.full_name}`",
         action="Find out whether a call to it was lost, or something outside the repo uses it.",
-        severity="medium" if is_certain and symbol.kind == "function" else "low",
         path=path,
         line=symbol.line,
         observed=(symbol.header, f"{counted(symbol.length, 'line')}{age}"),

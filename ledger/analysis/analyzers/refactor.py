@@ -17,7 +17,6 @@ from ledger.text.formats import counted
 COMPLEX = 15
 COMPLEX_IN_A_BUSY_FILE = 10
 BUSY_COMMITS = 5
-MEDIUM_SCORE = 700
 LINE_CHARS = 300
 
 _LOCATED = re.compile(r"""(?m)^.*?([\w./\\-]+\.\w+)(?::\d+|", line \d+|\(\d+,\d+\)).*""")
@@ -97,7 +96,6 @@ def _finding(function: _Function, failures: list[Sighting]) -> Finding:
         title=f"`{function.name}` has a cognitive complexity of {function.complexity}",
         action=f"{'Test it, then split' if needs_tests else 'Split'} it into named steps, "
         "starting with the most deeply nested.",
-        severity="medium" if score >= MEDIUM_SCORE else "low",
         path=function.path,
         line=function.line,
         observed=("; ".join(measures),),

@@ -153,12 +153,15 @@ def symbol_at(code: Checkout, path: str, line: int, time: float) -> str:
 
 
 def has_changed_since(code: Checkout, path: str, symbol: Symbol | None, time: float) -> bool:
-    """Whether a commit after `time` wrote a line of the symbol, or else of the file."""
+    """Whether a commit after `time` wrote a line of the symbol, or else changed the file."""
     if not (code.git and code.head):
         return False
-    span = [f"-L{symbol.line},{symbol.end}"] if symbol else []
     try:
-        output = code.git.run("blame", "--line-porcelain", *span, code.head, "--", path)
+        if not symbol:  # Unlike blame, the log also shows a commit that only removed lines.
+            times = code.git.run("log", "-20", "--format=%at", code.head, "--", literal(path))
+            return any(int(written) > time for written in times.split())
+        span = f"-L{symbol.line},{symbol.end}"
+        output = code.git.run("blame", "--line-porcelain", span, code.head, "--", path)
     except GitError:  # It is not committed yet, or a partial clone lacks the old files.
         return False
     return any(int(written) > time for _, _, written in _BLAMED_LINE.findall(output))

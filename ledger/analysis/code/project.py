@@ -20,6 +20,7 @@ _DOC = re.compile(r"(?i)\.(?:md|mdx|rst|adoc)$|(?:^|/)(?:docs?/.*\.txt|readme)$"
 _RECORD = re.compile(
     r"(?i)change|history|news|release|upgrad|migrat|deprecat|whatsnew|roadmap|proposal|archive"
     r"|brainstorm|research|postmortem|retrospective|(?:^|/)(?:v|version-)?\d+(?:\.\d+)+/"
+    r"|(?:^|/)(?:notes|ux)/|analysis\.|audit\.|investigation"
     r"|(?:^|[/_-])(?:adrs?|rfcs?|plans?|specs?|designs?|blog|posts|requirements)[/_.-]"
     r"|(?:^|/)(?:examples?|tutorials?|templates)/"  # These tell of the reader's project.
     r"|(?:^|/)\.(?!github/)[^/]+/(?!(?:claude|agents|gemini)\.md|rules/)"  # A tool's papers.

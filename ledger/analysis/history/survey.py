@@ -19,10 +19,11 @@ BATCH_EVENTS = 20_000
 """About this many are in memory at once."""
 
 _HEADS = """
-    SELECT id, source, parent, cwd, branch, events, stamp::VARCHAR AS stamp
+    SELECT id, source, parent, cwd, branch, contributed, events, stamp::VARCHAR AS stamp
     FROM (
-        SELECT id, min(COLUMNS(['source', 'parent', 'cwd', 'branch']))
-        FROM session_heads WHERE repo IS NOT DISTINCT FROM $repo AND NOT contributed GROUP BY id
+        SELECT id, min(COLUMNS(['source', 'parent', 'cwd', 'branch'])),
+               bool_and(contributed) AS contributed
+        FROM session_heads WHERE repo IS NOT DISTINCT FROM $repo GROUP BY id
     ) JOIN (
         SELECT session AS id, count(*) AS events, sum(hash(writer, seq)) AS stamp,
                min(clock) AS recorded
@@ -62,6 +63,7 @@ class SessionStamp(Struct, frozen=True):
     parent: str | None
     cwd: str | None
     branch: str | None
+    contributed: bool
     events: int
     stamp: str
 
@@ -76,22 +78,28 @@ def survey(
 ) -> dict[HistoryRule[Any], list[Any]]:
     """What each rule notices in these sessions, in the order of their ids."""
     cache = analysis_cache(context.store.home, "history", context.repo)
-    stamps = {head.id: head.stamp for head in heads}
+    stamps = {
+        rule: {h.id: h.stamp for h in heads if rule.reads_contributed or not h.contributed}
+        for rule in rules
+    }
     notes: dict[HistoryRule[Any], dict[str, list[Any]]] = {}
     outdated = []
     for rule in rules:
         kind = dict[str, tuple[str, list[rule.kind]]]  # type: ignore[name-defined]
         kept = cache.get(_name(rule), kind) or {}
-        notes[rule] = {id: seen for id, (stamp, seen) in kept.items() if stamps.get(id) == stamp}
-        if not len(kept) == len(notes[rule]) == len(stamps):
+        notes[rule] = {id: seen for id, (at, seen) in kept.items() if stamps[rule].get(id) == at}
+        if not len(kept) == len(notes[rule]) == len(stamps[rule]):
             outdated.append(rule)
-    unseen = [head for head in heads if any(head.id not in notes[rule] for rule in outdated)]
-    for session in _sessions(context.store, unseen):
+    unseen = {id for rule in outdated for id in stamps[rule].keys() - notes[rule].keys()}
+    for session in _sessions(context.store, [head for head in heads if head.id in unseen]):
         for rule in outdated:
-            notes[rule][session.id] = list(rule.notice(session))
+            if session.id in stamps[rule]:
+                notes[rule][session.id] = list(rule.notice(session))
     for rule in outdated:
-        cache.put(_name(rule), {id: (stamps[id], seen) for id, seen in notes[rule].items()})
-    return {rule: [note for id in sorted(stamps) for note in notes[rule][id]] for rule in rules}
+        cache.put(_name(rule), {id: (stamps[rule][id], seen) for id, seen in notes[rule].items()})
+    return {
+        rule: [note for _, seen in sorted(notes[rule].items()) for note in seen] for rule in rules
+    }
 
 
 def _name(rule: HistoryRule[Any]) -> str:

@@ -53,15 +53,14 @@ class Recurrences:
     def finding(
         self, rule: str, subject: str, title: str, action: str, *, is_waste: bool = True
     ) -> Finding:
-        """Work that had to be done anyway is no `waste`: its cost does not make it severe."""
-        by_spread: Severity = "medium" if self.conversations >= MEDIUM_CONVERSATIONS else "low"
+        """Work that had to be done anyway is no `waste`: it is never above low."""
         minutes = self.seconds / 60 + self.tokens / TOKENS_PER_MINUTE if is_waste else 0
         return Finding(
             rule=rule,
             subject=subject,
             title=title,
             action=action,
-            severity=self.severity if is_waste else by_spread,
+            severity=self.severity if is_waste else "low",
             evidence=self.evidence,
             seconds=self.seconds or None,
             tokens=self.tokens or None,

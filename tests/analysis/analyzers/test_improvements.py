@@ -75,3 +75,11 @@ def test_failures_of_one_suite_are_one_finding_until_their_command_passes(ledger
     assert errors(5, "bun test cart | grep pass", "1 pass") == [3]
     assert errors(6, "bun test cart | tail", "3 pass") == []
     assert errors(7, "bun test cart", "(fail) cart > adds", failed=True) == [4]
+
+
+def test_a_test_that_each_session_broke_and_mended_is_no_finding(ledger, tmp_path):
+    talks = [Transcript(f"{day}" * 8, day=day).user("Go") for day in (1, 2, 3)]
+    for talk in talks:
+        talk.run("bun test cart", "(fail) cart > adds [1ms]", failed=True)
+        talk.edit("cart.ts").run("bun test", "9 pass")
+    assert [f.title for f in analyzed(ledger, tmp_path, talks) if "failed" in f.title] == []

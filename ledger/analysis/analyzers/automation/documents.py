@@ -180,7 +180,6 @@ def _procedure(path: str, section: _Section) -> Finding | None:
         subject=section.title,
         title=f'"{title}" has {len(work)} commands to run by hand',
         action="Put them in one script, and have the page name that.",
-        severity="medium" if section.numbered > 1 else "low",
         path=path,
         line=section.line,
         observed=tuple(one_line(text, LINE_CHARS) for text in lines),

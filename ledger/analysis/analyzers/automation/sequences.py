@@ -152,8 +152,6 @@ def _finding(names: Names, runs: list[_Run]) -> Finding:
     return structs.replace(
         finding,
         evidence=(*finding.evidence, *more),
-        # A script in place of two commands saves next to nothing.
-        severity=finding.severity if _length(names) > 2 else "low",
         score=tally.conversations * (_length(names) - 1),
         draft=drafts.script(lines),
     )

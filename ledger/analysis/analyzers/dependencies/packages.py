@@ -17,6 +17,7 @@ from ledger.codebase.programs import vocabulary
 from ledger.schemas.findings import Severity
 from ledger.text.formats import counted, one_line
 
+RELIED_ON_FILES = 5
 PLACES_SHOWN = 3
 PINS_A_COMMENT = 4
 
@@ -99,7 +100,7 @@ def _undeclared_finding(code: Checkout, package: str, places: Places) -> Finding
         subject=package,
         title=f"`{package}` is imported in {counted(files, 'file')}, but no manifest declares it",
         action="Declare it. At best it is installed because something else needs it today.",
-        severity=_severity(code, package, path, first),
+        severity=_severity(code, package, path, first, files),
         path=path,
         line=first.line,
         observed=tuple(quoted(code, *place) for place in places[:PLACES_SHOWN]),
@@ -108,7 +109,7 @@ def _undeclared_finding(code: Checkout, package: str, places: Places) -> Finding
     )
 
 
-def _severity(code: Checkout, package: str, path: str, imported: Import) -> Severity:
+def _severity(code: Checkout, package: str, path: str, imported: Import, files: int) -> Severity:
     """High only where a lock file shows that nothing installs it."""
     is_conditional = code.text(path).split("\n")[imported.line - 1].startswith((" ", "\t"))
     is_script = path.endswith(".py") and not code.project.resolver.is_packaged(path)
@@ -117,7 +118,10 @@ def _severity(code: Checkout, package: str, path: str, imported: Import) -> Seve
     names = _LOCKS["python" if path.endswith(".py") else "npm"]
     locks = [text for name in names if name in code.tree.files if (text := code.text(name).lower())]
     if locks:
-        return "low" if any(package.lower() in lock for lock in locks) else "high"
+        if not any(package.lower() in lock for lock in locks):
+            return "high"
+        # npm shows a project the packages of its packages only by the luck of its layout.
+        return "medium" if files >= RELIED_ON_FILES and not path.endswith(".py") else "low"
     # Beside a package that is an extra, it most likely comes with that one.
     extras = {name for each in code.project.manifests for name in each.others}
     beside = {each.module.partition(".")[0] for each in code.project.sources[path].imports}

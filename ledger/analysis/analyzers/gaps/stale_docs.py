@@ -48,7 +48,10 @@ _TO_BE_MADE = re.compile(
     r"|\be\.g\.\W*$"
 )
 _SUPPOSED = re.compile(r"(?i)\b(?:would|suppose|imagine)\b[^.]*$")
-_PLACEHOLDER = re.compile(r"(?i)(?:^|[/_.-])(?:my|your|(?:foo|bar|xxx|example|name)(?:$|[/_.(]))")
+_DENIED = re.compile(r"(?i)\b(?:not|no|never|unlike|instead of|rather than)(?: [\w-]+){0,3} *$")
+_PLACEHOLDER = re.compile(
+    r"(?i)(?:^|[/_.-])(?:my|your|(?:foo|bar|xxx|example|name|yyyy|nn+)(?:$|[/_.(-]))"
+)
 _FOR_CONTRIBUTORS = re.compile(
     r"(?i)(?:^|/)(?:readme|contributing|agents|claude|gemini|develop|hacking)"
 )
@@ -96,9 +99,9 @@ def _is_sure(doc: str, claim: _Claim) -> bool:
     """A page for users, as a README also is, may mean their own files, functions and tasks."""
     is_internal = _FOR_CONTRIBUTORS.search(doc) and "readme" not in doc.lower()
     is_own = claim.name.endswith(".md") or (claim.sort == "symbol" and "." in claim.name)
-    return (
-        is_own or claim.why in (_DELETED, _DEAD_LINK) or bool(is_internal and not claim.is_doubtful)
-    )
+    # A function that the repo never had may be a library's, on any page.
+    is_placed = bool(is_internal) and claim.sort != "symbol"
+    return is_own or is_placed or claim.why in (_DELETED, _DEAD_LINK)
 
 
 def _bare(name: str) -> str:
@@ -156,9 +159,10 @@ class _Checker:
                 continue
             if claim.sort == "file" and _TO_BE_MADE.search(line[: span.start()]):
                 continue
-            if claim.sort == "file" and _SUPPOSED.search(
-                _SPAN.sub("", f"{above} {line[: span.start()]}".replace("``", "`"))
-            ):
+            lead = _SPAN.sub("", f"{above} {line[: span.start()]}".replace("``", "`"))
+            if _DENIED.search(" ".join(lead.split())):
+                continue
+            if claim.sort == "file" and _SUPPOSED.search(lead):
                 continue
             if claim.is_doubtful and line[: span.start()].endswith("'s "):  # Someone else's.
                 continue

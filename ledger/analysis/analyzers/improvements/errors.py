@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ledger.analysis.history import checks
 from ledger.analysis.history.tallies import tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.analysis.session_turns import SessionTurns, Sighting
 from ledger.analysis.shell_commands import only_looks
 from ledger.memory.harvest import tasks
-from ledger.memory.harvest.call_sequence import ObservedCall, ShellStep
-from ledger.schemas.findings import digest_of
+from ledger.memory.harvest.call_sequence import ObservedCall
 from ledger.text.formats import one_line
 
 MIN_ERRORS, MIN_CONVERSATIONS = 3, 2
@@ -37,7 +37,6 @@ _SAYS_NOTHING = re.compile(
     r"|^(?:\[\S+\] )?(?:[$>] |warning:)|^\d+ \|",
     re.IGNORECASE,
 )
-_FAILED_TEST = re.compile(r"--- FAIL: |FAILED \S+::|\(fail\) (?!\(unnamed)|test \S+ \.\.\. FAILED")
 _VARIES = (
     (r"^(\(fail\) .*?) > .*|^(--- FAIL: \w+)/.*", r"\1\2"),  # The cases of one suite fail together.
     (r"^(?:\(eval\)|zsh|(?:/\S+/)?(?:ba)?sh):(?: ?line \d+:| ?eval:|\d+:)* ?", ""),
@@ -81,13 +80,17 @@ _ADVICE = (
 
 
 class _Failure(Struct, frozen=True):
-    """`who` failed, and `line` is what it said. It `is_work` unless it only looked."""
+    """`who` failed, and `line` is what it said. It `is_work` unless it only looked.
+
+    A test `is_mended` if its session went on to edit and then to pass tests, by any command.
+    """
 
     sighting: Sighting
     who: str
     line: str
     is_work: bool
     commands: list[str]
+    is_mended: bool
 
 
 class _Results(Struct, frozen=True):
@@ -100,41 +103,39 @@ class _Results(Struct, frozen=True):
 def _results(session: SessionTurns) -> Iterator[_Results]:
     """With the commands whose status a pipe hid, unless they only printed someone's text."""
     hidden = {call for call in session.trail.shell_failures() if _did_only_work(session, call)}
-    results = _Results([], {})
+    results = _Results([], checks.last_passed(session))
     for call in session.trail.calls:
-        turn, commands = call.turn, [_command(step) for step in session.work[call]]
+        turn, commands = call.turn, [checks.command_key(step) for step in session.work[call]]
         if (turn.outcome == "failed" or call in hidden) and (line := error_line(call)):
             subject, cost = f"{turn.action} {_signature(line)}", session.cost([turn])
             sighting = session.sighting(subject, turn, _with_target(call, line), *cost)
             is_work = bool(commands) and not only_looks([line.partition(":")[0]])
-            results.failures.append(_Failure(sighting, session.name(call), line, is_work, commands))
-        elif commands and turn.time and _passed(call):
-            results.passed.update(dict.fromkeys(commands, turn.time.timestamp()))
+            is_mended = bool(checks.FAILED_TEST.match(line)) and _tests_pass_after_edit(call)
+            failure = _Failure(sighting, session.name(call), line, is_work, commands, is_mended)
+            results.failures.append(failure)
     yield results
 
 
-def _command(step: ShellStep) -> str:
-    return digest_of(step.folder, step.command.env, step.words)
+def _tests_pass_after_edit(call: ObservedCall) -> bool:
+    later = dropwhile(lambda each: each.turn.action != "edit", call.trail.calls[call.index :])
+    return any(_runs_tests(each) and checks.has_passed(each) for each in later)
 
 
-def _passed(call: ObservedCall) -> bool:
-    """A search of the output may have hidden the error."""
-    is_searched = any(step.command.program in ("grep", "rg") for step in call.steps)
-    looks_failed = call.looks_failed or _FAILED_TEST.search(call.edges)
-    return call.turn.outcome == "ok" and not (is_searched or looks_failed)
+def _runs_tests(call: ObservedCall) -> bool:
+    purposes = (tasks.purpose(step.words) for step in call.steps)
+    return any(found and found[0] == "test" for found in purposes)
 
 
 def _still_open(sessions: list[_Results]) -> list[_Failure]:
     """An error is closed once a call that gave it has passed, later than it was last seen."""
-    passed: dict[str, float] = {}
-    for session in sessions:
-        passed |= {key: max(time, passed.get(key, 0)) for key, time in session.passed.items()}
+    passed = checks.latest(session.passed for session in sessions)
     failures = [failure for session in sessions for failure in session.failures]
     last = {f.sighting.subject: f.sighting.time for f in sorted(failures, key=_time)}
     closed = {
         f.sighting.subject
         for f in failures
         if min((passed.get(key, 0) for key in f.commands), default=0) > last[f.sighting.subject]
+        or (f.is_mended and f.sighting.time == last[f.sighting.subject])
     }
     return [failure for failure in failures if failure.sighting.subject not in closed]
 
@@ -161,7 +162,7 @@ def _findings(sessions: list[_Results], _: Context) -> Iterator[Finding]:
             # Merge conflicts, and an agent's slips with its own tools, are not the repo's to mend.
             if has_stopped or subject not in work or subject.startswith("run conflict "):
                 found = replace(found, severity="low")
-            elif found.severity == "low" and _FAILED_TEST.match(lines[0]):
+            elif found.severity == "low" and checks.FAILED_TEST.match(lines[0]):
                 found = replace(found, severity="medium")
             yield found
 
@@ -186,10 +187,9 @@ def error_line(call: ObservedCall) -> str:
         first, second, *_ = *(x for x in lines if x and not _SAYS_NOTHING.match(x)), "", ""
         return f"{first} {second}".strip() if first.endswith(":") and "/" not in first else first
     # Passing tests print errors too.
-    if failed_test := next(filter(_FAILED_TEST.match, lines), ""):
+    if failed_test := next(filter(checks.FAILED_TEST.match, lines), ""):
         return failed_test
-    purposes = (tasks.purpose(step.words) for step in call.steps)
-    if call.turn.outcome == "ok" and any(found and found[0] == "test" for found in purposes):
+    if call.turn.outcome == "ok" and _runs_tests(call):
         return ""
     passed = (at for at, line in enumerate(lines, 1) if re.search(r"\b0 fail", line))
     lines = lines[max(passed, default=0) :]

@@ -39,7 +39,7 @@ def _loops(session: SessionTurns) -> Iterator[_Loop]:
 def _findings(loops: list[_Loop], _: Context) -> Iterator[Finding]:
     for name, tally in tallies(loop.sighting for loop in loops if not loop.has_edits).items():
         title = f"`{name}` was retried in vain with no edit between, {tally.spread}"
-        yield tally.finding("retry-loop", name, title, _FOR_RETRIES, is_waste=tally.count > 1)
+        yield tally.finding("retry-loop", name, title, _FOR_RETRIES, is_waste=False)
     for name, tally in tallies(loop.sighting for loop in loops if loop.has_edits).items():
         if tally.count > 1:
             rounds = f"{MIN_TRIES} or more rounds of edits"

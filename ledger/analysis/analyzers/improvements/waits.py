@@ -6,7 +6,7 @@ from statistics import median, quantiles
 
 from msgspec.structs import replace
 
-from ledger.analysis.history.tallies import around, tallies
+from ledger.analysis.history.tallies import MEDIUM_CONVERSATIONS, around, tallies
 from ledger.analysis.protocol import Context, Finding, HistoryRule
 from ledger.analysis.session_turns import SessionTurns, Sighting
 from ledger.memory.harvest import tasks
@@ -46,7 +46,8 @@ def _findings(waits: list[Sighting], _: Context) -> Iterator[Finding]:
             title = f"`{name}` usually takes {duration(usual)}, and ran {tally.spread}"
             advice = _ADVICE.get(purpose, "Cache or narrow it, or run it in the background.")
             found = tally.finding("slow-tool", name, title, advice)
-            yield found if purpose and usual >= LONG_SECONDS else replace(found, severity="low")
+            is_felt = usual >= LONG_SECONDS and tally.conversations >= MEDIUM_CONVERSATIONS
+            yield replace(found, severity="medium" if purpose and is_felt else "low")
 
 
 def _is_steady(times: list[float]) -> bool:

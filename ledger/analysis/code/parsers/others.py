@@ -35,6 +35,8 @@ def describe(symbol: Symbol, node: Node, language: str) -> None:
             symbol.public = "private" not in modifiers if symbol.owner else "export" in modifiers
             # Whatever is handed an object may call its methods.
             symbol.public |= bool(outer.parent and outer.parent.type == "object")
+            # What `declare module` or `declare global` holds is merged into another's types.
+            symbol.public |= any(part.type == "ambient_declaration" for part in ancestors(node))
         case "rust":
             in_trait = any(
                 part.type == "trait_item" or part.child_by_field_name("trait")
