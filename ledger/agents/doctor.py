@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from msgspec import Struct
 
 from ledger.agents.hooks.catch_up import catch_up
 from ledger.agents.hosts.command import home_of
+from ledger.agents.hosts.config_paths import user_folder
 from ledger.agents.hosts.installer import Folder, HookStatus, has_plugin, hook_status
 from ledger.agents.hosts.protocol import GIT, TIMEOUT_SECONDS, Json, Sample, find_host
 from ledger.agents.hosts.settings import HookSettings
@@ -23,7 +25,7 @@ from ledger.memory.inspection.unreadable import unreadable_calls
 from ledger.store import Store
 from ledger.store.health import health
 from ledger.text.formats import counted, minute, one_line
-from ledger.text.values import nested
+from ledger.text.values import as_mapping, nested
 
 _FACT = "This fact is only here to try the hooks."
 _TURNS = """
@@ -103,6 +105,7 @@ def _examine(store: Store, scratch: Store, status: HookStatus) -> Diagnosis:
         else:
             _check_settings(store, status)
             finding = _round_trip(scratch, status) + _try_mcp(store, scratch, status)
+            _check_consent(status)
     except LedgerError as error:
         return Diagnosis(subject, False, error.message, error.hint or reinstall)
     if agent == GIT:
@@ -134,12 +137,33 @@ def _check_settings(store: Store, status: HookStatus) -> None:
     settings = HookSettings(host).data(path.read_text("utf-8-sig"))
     if settings.get("disableAllHooks") or nested(settings, "hooksConfig", "enabled") is False:
         raise LedgerError("All hooks are switched off.", f"Switch them on again in {path}.")
-    accepts_all = settings.get("hooks_auto_accept") or os.environ.get("HERMES_ACCEPT_HOOKS")
-    if host.name == "hermes" and not accepts_all and not _hermes_has_accepted(status):
-        raise LedgerError("Hermes has not accepted the hooks yet.", host.next_step)
+
+
+def _check_consent(status: HookStatus) -> None:
+    """These hosts skip a hook that their user has not agreed to."""
+    if status.agent == "hermes" and not _hermes_has_accepted(status):
+        raise LedgerError("Hermes has not accepted the hooks yet.", find_host("hermes").next_step)
+    if status.agent == "codex" and not _codex_trusts(status):
+        raise LedgerError("Codex does not trust the hooks yet.", find_host("codex").next_step)
+
+
+def _codex_trusts(status: HookStatus) -> bool:
+    """It keeps trust in the user's settings, under `FILE:event_name:GROUP:HANDLER`."""
+    with suppress(OSError, ValueError):
+        settings = user_folder(find_host("codex")) / "config.toml"
+        state = nested(tomllib.loads(settings.read_text("utf-8-sig")), "hooks", "state")
+        places = (
+            key.rsplit(":", 3) for key in as_mapping(state) if nested(state, key, "trusted_hash")
+        )
+        trusted = {(Path(file).resolve(), event.replace("_", "")) for file, event, *_ in places}
+        return all((Path(status.path).resolve(), e.lower()) in trusted for e in status.commands)
+    return False
 
 
 def _hermes_has_accepted(status: HookStatus) -> bool:
+    settings = HookSettings(find_host("hermes")).data(Path(status.path).read_text("utf-8-sig"))
+    if settings.get("hooks_auto_accept") or os.environ.get("HERMES_ACCEPT_HOOKS"):
+        return True
     with suppress(OSError, ValueError, KeyError, TypeError):
         listed = json.loads(Path(status.path).with_name("shell-hooks-allowlist.json").read_bytes())
         accepted = {(entry["event"], entry["command"]) for entry in listed["approvals"]}

@@ -155,18 +155,23 @@ def test_typed_prompts_teach_unless_they_are_rewound(codex, machine, ledger):
 
 
 def test_the_users_later_hooks_are_still_trusted_after_uninstalling_and_installing(codex, machine):
+    def diagnosis():
+        return machine.run("sh", "-c", '"$0" doctor || true', LEDGER)
+
     file, mark = machine.user / ".codex/hooks.json", machine.user / "ran"
     settings = json.loads(file.read_text())
     settings["hooks"]["Stop"].append({"hooks": [{"type": "command", "command": f"touch {mark}"}]})
     beside_ours = {"type": "command", "command": f"touch {mark}-first"}
     settings["hooks"]["UserPromptSubmit"][0]["hooks"].append(beside_ours)
     file.write_text(json.dumps(settings))
+    assert "does not trust" in diagnosis()
     terminal = machine.terminal(codex.program)
     terminal.expect("Trust all")
     terminal.press("2")
     terminal.press("\r")
     terminal.until(lambda: "trusted_hash" in codex.settings.read_text())
     terminal.process.close(force=True)
+    assert "the brief arrived" in diagnosis()
     machine.run(LEDGER, "hooks", "uninstall", "codex")
     codex.exec("Hello", trusting=False)
     assert len(list(machine.user.glob("ran*"))) == 2
