@@ -81,7 +81,7 @@ export.command("study")(export_study)
 
 @export.command()
 def parquet(
-    destination: options.Remote,
+    destination: Annotated[str, Argument(help="A folder, or a bucket as s3://BUCKET/PREFIX.")],
     dry_run: options.DryRun = False,
     yes: options.Yes = False,
     as_json: options.AsJson = False,

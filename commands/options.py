@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from ledger.commands.parameters import Argument, Option
+from ledger.commands.parameters import Option
 from ledger.errors import InvalidInputError
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -31,7 +31,6 @@ Adapter = Annotated[str | None, Option(metavar="FILE", help="A LoRA adapter, as 
 TokenBudget = Annotated[
     int | None, Option(min=1, metavar="N", help="Stop before the model has used more tokens.")
 ]
-Remote = Annotated[str, Argument(help="A folder, or a bucket as s3://BUCKET/PREFIX.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask for confirmation.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the record.", show_default=False)]
 

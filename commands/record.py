@@ -22,7 +22,7 @@ _NOUNS = {
     "post.recorded": "post",
     "media.recorded": "media file",
     "document.recorded": "document",
-    "fact.stated": "fact sighting",
+    "fact.stated": "possible fact",
     "item.decided": "decision",
 }
 
@@ -54,7 +54,10 @@ def append(
 
 
 def ingest(
-    paths: Annotated[list[Path], Argument(help="Files, folders or archives.")],
+    paths: Annotated[
+        list[Path],
+        Argument(help="Files, folders or archives. `ledger init` finds your agents' own."),
+    ],
     repo: options.Repo = None,
     since: options.Since = None,
     limit: options.Limit = None,

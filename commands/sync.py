@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from ledger.sharing.sync.machines import Machines
     from ledger.sharing.sync.run import FirstSync
 
+Remote = Annotated[
+    str | None,
+    Argument(help="A folder, or a bucket as s3://BUCKET/PREFIX. By default, the only one so far."),
+]
 KeyFile = Annotated[
     Path | None,
     Option(metavar="FILE", help="The remote's key, needed once. The first sync creates the file."),
@@ -27,7 +31,7 @@ KeyFile = Annotated[
 
 
 def sync(
-    remote: options.Remote,
+    remote: Remote = None,
     key_file: KeyFile = None,
     seal: Annotated[
         bool, Option("--seal", help="Encrypt a plain remote, and remove its plain files.")
@@ -66,7 +70,7 @@ def sync(
 
 
 def machines(
-    remote: options.Remote, key_file: KeyFile = None, as_json: options.AsJson = False
+    remote: Remote = None, key_file: KeyFile = None, as_json: options.AsJson = False
 ) -> None:
     """List the machines that sync through a remote, and say where its key is.
 
@@ -96,11 +100,14 @@ def _asking(yes: bool) -> Callable[["FirstSync"], None]:
     def ask(first: "FirstSync") -> None:
         if first.emptied:
             note(f"{first.remote} has none of the files of earlier syncs. Is it mounted?")
+        own = f"{counted(first.events, 'event')} now, and all later ones"
         note(
             f"Sync carries the whole ledger to {first.remote}, "
             f"{'encrypted' if first.encrypted else 'unencrypted'} and conversations included: "
-            f"{counted(first.events, 'event')} now, and all later ones.\n"
-            "To share knowledge alone, use `ledger export knowledge`."
+            f"{own if first.events else 'all that this machine records from now on'}.\n"
+            + "It also brings here all that your other machines have put there.\n"
+            * first.is_joining
+            + "To share knowledge alone, use `ledger export knowledge`."
         )
         confirm("Sync?", yes)
 

@@ -43,7 +43,10 @@ class Machines(Struct, frozen=True):
 
 
 def machines(
-    store: Store, remote: str | os.PathLike[str], *, key_file: str | os.PathLike[str] | None = None
+    store: Store,
+    remote: str | os.PathLike[str] | None = None,
+    *,
+    key_file: str | os.PathLike[str] | None = None,
 ) -> Machines:
     """List the machines that sync through a folder or bucket. Nothing is changed."""
     opened = Remote(store.home, remote, key_file)

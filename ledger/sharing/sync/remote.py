@@ -1,8 +1,8 @@
 """Opening a remote: what it holds, what this machine remembers of it, and which key it takes."""
 
 import os
-from contextlib import suppress
 from hashlib import sha256
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -43,6 +43,7 @@ class SyncState(Struct):
     `is_key_unreported` lasts from making a key until a sync has ended and said where it is.
     """
 
+    address: str | None = None
     files: dict[str, VerifiedFile] = {}
     family: str | None = None
     announced: Frontier = {}
@@ -50,14 +51,42 @@ class SyncState(Struct):
     is_key_unreported: bool = False
 
 
+def _read_state(file: Path) -> SyncState | None:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=SyncState)
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _only_remote(home: Home) -> str:
+    states = map(_read_state, (home.state / "sync").glob("remote-*.json"))
+    known = sorted(state.address for state in states if state and state.address)
+    if len(known) == 1:
+        return known[0]
+    if known:
+        raise InvalidInputError(
+            "This machine has several remotes.", f"Name one: {', '.join(known)}"
+        )
+    raise InvalidInputError(
+        "No remote is known yet.",
+        "Name a folder or bucket once, as in `ledger sync ~/Sync/ledger`.",
+    )
+
+
 class Remote:
-    """`key` is None for a remote that is plain or new. One that needs another key is refused."""
+    """`key` is None for a remote that is plain or new. One that needs another key is refused.
+
+    With no `address`, it is the one remote that this machine has synced with.
+    """
 
     def __init__(
-        self, home: Home, address: str | os.PathLike[str], key_file: str | os.PathLike[str] | None
+        self,
+        home: Home,
+        address: str | os.PathLike[str] | None,
+        key_file: str | os.PathLike[str] | None,
     ) -> None:
         self.home = home
-        self.storage = open_storage(home, address)
+        self.storage = open_storage(home, _only_remote(home) if address is None else address)
         self.address = self.storage.address
         self.key_file = keys.key_file_path(key_file) if key_file else None
         if self.key_file and self.key_file.resolve().is_relative_to(self.address):
@@ -66,10 +95,15 @@ class Remote:
             )
         place = f"{self.storage.endpoint} {self.address}".encode(errors="surrogateescape")
         self._state_file = home.state / "sync" / f"remote-{sha256(place).hexdigest()[:16]}.json"
-        self.state, self.is_known = SyncState(), False
-        with suppress(FileNotFoundError, ValueError):
-            self.state = msgspec.json.decode(self._state_file.read_bytes(), type=SyncState)
-            self.is_known = True
+        saved = _read_state(self._state_file)
+        if address is None and not saved:
+            raise InvalidInputError(
+                f"{self.address} is now on another server, {self.storage.endpoint}.",
+                "Set AWS_ENDPOINT_URL as before, or name the remote to use it there.",
+            )
+        self.state, self.is_known = saved or SyncState(), bool(saved)
+        # A path that is not UTF-8 cannot be saved as JSON, and has to be named each time.
+        self.state.address = self.address if self.address.isprintable() else None
         self.listing = self.storage.list(sealed.FOLDER) | self.storage.list(plain.FOLDER)
         self.keys, self.given = keys.kept_keys(home), None
         if self.key_file and self.key_file.exists():

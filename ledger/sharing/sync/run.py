@@ -17,17 +17,19 @@ from ledger.store import Store
 
 
 class FirstSync(Struct, frozen=True):
-    """`emptied` says that the remote was used before, and now has none of its files."""
+    """`emptied` says that the remote was used before, and now has none of its files. A machine
+    `is_joining` one that has files already."""
 
     remote: str
     events: int
     emptied: bool
     encrypted: bool
+    is_joining: bool
 
 
 def sync(
     store: Store,
-    remote: str | os.PathLike[str],
+    remote: str | os.PathLike[str] | None = None,
     *,
     key_file: str | os.PathLike[str] | None = None,
     seal: bool = False,
@@ -38,6 +40,7 @@ def sync(
 ) -> Synced:
     """Exchange the whole ledger, encrypted, with a folder or `s3://BUCKET/PREFIX`.
 
+    `remote` may be left out if this machine has synced with only one.
     The first sync to an empty remote makes its key, and writes `key_file` if that is not there yet.
     Other machines give that file once. `seal` encrypts a plain remote. `new_key` changes the key,
     and so does `retire`, which takes the ids or names of machines that are to be heard no more.
@@ -90,7 +93,7 @@ def _first_sync(store: Store, remote: Remote, encrypted: bool) -> FirstSync | No
     if remote.is_known and (remote.listing or not remote.state.files):
         return None
     events = sum(store.log.frontier().values())
-    return FirstSync(remote.address, events, remote.is_known, encrypted)
+    return FirstSync(remote.address, events, remote.is_known, encrypted, bool(remote.listing))
 
 
 def _next_key(

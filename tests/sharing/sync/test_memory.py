@@ -88,6 +88,27 @@ def test_the_command_asks_first_and_names_what_it_refuses(cli, ledger, machines,
     assert "Is it mounted?" in cli("sync", remote, status=1).err
 
 
+def test_the_only_remote_need_not_be_named_again(cli, ledger, remote, tmp_path):
+    ledger.append("A note")
+    assert "No remote is known" in cli("sync", status=1).err
+    cli("sync", str(remote), "--yes")
+    ledger.append("Another note")
+    assert cli("sync").out == "Pushed 1 event.\n"
+    assert "this machine" in cli("machines").out
+    cli("sync", str(tmp_path / "second"), "--yes")
+    assert f"Name one: {remote}, {tmp_path / 'second'}" in cli("sync", status=1).err
+
+
+def test_an_empty_machine_is_told_that_joining_brings_the_others_events(
+    cli, machines, remote, snapshot
+):
+    machines[0].append("A note")
+    machines[0].sync(remote)
+    key = str(remote.parent / KEY_FILE)
+    said = cli("sync", str(remote), "--key-file", key, "--yes")
+    assert (said.err + said.out).replace(str(remote), "REMOTE") == snapshot
+
+
 def test_watch_syncs_on_an_interval_and_outlasts_an_absent_remote(machines, remote, monkeypatch):
     monkeypatch.setattr(watcher, "TICK_MS", 20)
     monkeypatch.setattr(watcher, "QUIET_MS", 10)
