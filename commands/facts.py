@@ -17,6 +17,7 @@ from ledger.text.formats import one_line, short
 
 if TYPE_CHECKING:
     from ledger.memory.facts.decisions import DecisionResult
+    from ledger.projectors.engine.reader import Reading
 
 
 LISTED_BY_DEFAULT = 20
@@ -47,36 +48,37 @@ def remember(
     """
     scope = options.scope(repo, only_global)
     ledger = Ledger()
-    id = ledger.remember(
-        text,
-        category=category,
-        repo=repo if supersedes else scope,
-        only_global=only_global,
-        agent=agent and options.agent_name(agent),
-        supersedes=supersedes or (),
-        reason=reason,
-    )
+    with ledger.alone():
+        id = ledger.remember(
+            text,
+            category=category,
+            repo=repo if supersedes else scope,
+            only_global=only_global,
+            agent=agent and options.agent_name(agent),
+            supersedes=supersedes or (),
+            reason=reason,
+        )
+        with ledger.unconfined().read() as reading:
+            notes = []
+            if ledger.caller.agent or not (repo or only_global):
+                notes.append(receipt(reading, id, ledger.caller.agent))
+            if not ledger.caller.agent:
+                notes += [_displaced(reading, id), _slip(reading, id, repo)]
     present({"id": id}, as_json, lambda _: id)
-    if ledger.caller.agent or not (repo or only_global):
-        note(receipt(ledger, id))
-    if ledger.caller.agent:
-        return
-    note(_displaced(ledger, id))
-    if repo and not Path(repo).expanduser().exists() and _is_alone_in_its_repo(ledger, id):
-        note(f"Nothing else is known of {repo}. If that is a slip, `ledger revert {short(id)}`.")
+    for each in notes:
+        note(each)
 
 
-def receipt(ledger: Ledger, id: str) -> str:
+def receipt(reading: "Reading", id: str, agent: str | None) -> str:
     """Where a fact that was just stated holds, and for an agent, what became of it."""
-    with ledger.unconfined().read() as reading:
-        [(status, repo)] = reading.execute("SELECT status, repo FROM facts WHERE id = $id", id=id)
-        if repo is None:
-            scope = "all repos"
-        elif repo.startswith(FOLDER_PREFIX):
-            scope = f"the folder {repo.removeprefix(FOLDER_PREFIX)}"
-        else:
-            scope = repo_label(repo, repo_names(reading))
-    if not ledger.caller.agent:
+    [(status, repo)] = reading.execute("SELECT status, repo FROM facts WHERE id = $id", id=id)
+    if repo is None:
+        scope = "all repos"
+    elif repo.startswith(FOLDER_PREFIX):
+        scope = f"the folder {repo.removeprefix(FOLDER_PREFIX)}"
+    else:
+        scope = repo_label(repo, repo_names(reading))
+    if not agent:
         return f"Remembered for {scope}."
     if status != "draft":
         return f"This is already known as {short(id)}, and stays {status}."
@@ -84,13 +86,16 @@ def receipt(ledger: Ledger, id: str) -> str:
     return f"Saved as draft {short(id)}, for {scope}. {approval}"
 
 
-def _is_alone_in_its_repo(ledger: Ledger, id: str) -> bool:
+def _slip(reading: "Reading", id: str, repo: str | None) -> str:
+    """A warning if the fact is alone in a repo that was given by name, or nothing."""
     alone = """
         SELECT id FROM facts AS fact WHERE id = $id
            AND NOT EXISTS (FROM facts WHERE repo = fact.repo AND id <> $id)
            AND NOT EXISTS (FROM session_heads WHERE repo = fact.repo)
     """
-    return bool(ledger.sql(alone, id=id))
+    if repo and not Path(repo).expanduser().exists() and reading.execute(alone, id=id):
+        return f"Nothing else is known of {repo}. If that is a slip, `ledger revert {short(id)}`."
+    return ""
 
 
 def review(
@@ -194,9 +199,9 @@ def _report(outcome: "DecisionResult", as_json: bool) -> None:
         note(f"`ledger revert {outcome.id}` undoes this.")
 
 
-def _displaced(ledger: Ledger, id: str) -> str:
+def _displaced(reading: "Reading", id: str) -> str:
     """The facts that gave way to this one, or nothing."""
-    rows = ledger.sql(
+    rows = reading.rows(
         """SELECT id, status, text FROM facts
             WHERE superseded_by = $id OR status = 'contested' AND list_contains(rivals, $id)
             ORDER BY id""",

@@ -135,7 +135,8 @@ def remember(
         by=client.name,
         evidence=evidence,
     )
-    return receipt(client.ledger, id)
+    with client.ledger.unconfined().read() as reading:
+        return receipt(reading, id, client.ledger.caller.agent)
 
 
 def related(

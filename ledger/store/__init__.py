@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from ledger.callers import PERSON, Actor
 from ledger.home import Home
@@ -58,13 +58,29 @@ class Store:
         from ledger.projectors.engine.database import Database
         from ledger.projectors.engine.points import frontier_at
 
-        with Database(self.log).read(materialize=materialize) as reading:
-            if self._has_unpublished_decisions(reading):
+        database = Database(self.log)
+        with database.read(materialize=materialize) as reading:
+            if not database.is_alone() and self._has_unpublished_decisions(reading):
                 self._update_applied(reading)
             with self._bounds(reading):
                 if at is not None:
                     reading.travel(frontier_at(reading, at))
                 yield reading
+
+    def alone(self) -> AbstractContextManager[None]:
+        """For a short write that reads several times, and ends in `publishing`.
+
+        Its readings cost less, and all other readers wait. So it must wait for nothing itself.
+        """
+        from ledger.projectors.engine.database import Database
+
+        return Database(self.log).alone()
+
+    def lock(self, name: Literal["reconcile", "refresh"]) -> AbstractContextManager[None]:
+        """Take one of the locks that `alone` holds already."""
+        from ledger.projectors.engine.database import Database
+
+        return nullcontext() if Database(self.log).is_alone() else self.home.lock(name)
 
     def _bounds(self, reading: "Reading") -> AbstractContextManager[None]:
         return nullcontext()
@@ -133,7 +149,7 @@ class Store:
         from ledger.projectors.engine.memory import memory_limit
 
         with (
-            self.home.lock("refresh"),
+            self.lock("refresh"),
             self.unconfined().read(materialize=views) as reading,
             memory_limit(reading.connection, self.home),
         ):

@@ -76,6 +76,14 @@ def transaction(connection: DuckDBPyConnection) -> Iterator[None]:
     connection.commit()
 
 
+@contextmanager
+def another(connection: DuckDBPyConnection) -> Iterator[DuckDBPyConnection]:
+    """A second connection to the attached views, with no temporary state."""
+    with connection.cursor() as second:
+        second.execute(f"USE store; {_SESSION}")
+        yield second
+
+
 def side_by_side(
     connection: DuckDBPyConnection,
     main: Callable[[DuckDBPyConnection], object],
@@ -87,8 +95,7 @@ def side_by_side(
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    with connection.cursor() as second, ThreadPoolExecutor(1) as thread:
-        second.execute(f"USE store; {_SESSION}")
+    with another(connection) as second, ThreadPoolExecutor(1) as thread:
         other = thread.submit(brief, second)
         main(connection)
         other.result()

@@ -4,13 +4,13 @@ DuckDB refuses to open a file that another process writes, or to write one that 
 callers wait on two locks of ours: `update` admits one updater at a time, and `views` is shared by
 readers and held alone for the moment that the file changes. A rebuild works on a second file and
 holds `views` only to rename it. Locks are taken in one order: `refresh` or `reconcile`, which
-callers hold, then `update`, then `views`.
+callers hold, then `update`, then `views`. A short write takes them all at once, in `alone`.
 """
 
 import shutil
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -21,8 +21,9 @@ from ledger.log import segments
 from ledger.log.erasure import blank
 from ledger.log.log import Log
 from ledger.projectors.engine import catalog, materialized
-from ledger.projectors.engine.connections import WRITING, attach, connect, transaction
-from ledger.projectors.engine.loader import PendingErasureError, load
+from ledger.projectors.engine.connections import WRITING, another, attach, connect, transaction
+from ledger.projectors.engine.kept_open import KeptOpen
+from ledger.projectors.engine.loader import PendingErasureError, update
 from ledger.projectors.engine.memory import checkpoint, memory_limit
 from ledger.projectors.engine.position import ViewPosition, read_position, write_position
 from ledger.projectors.engine.reader import Reading
@@ -31,6 +32,8 @@ from ledger.projectors.engine.survivors import FormerViews
 SMALL_LOG_BYTES = 8_000_000
 """Up to here, to share a query between threads costs more than it saves."""
 _this_thread = threading.local()
+_kept: dict[tuple[int, Path], KeptOpen] = {}
+"""By the thread that is `alone` with them, and their path."""
 _last_read: dict[tuple[Path, int], ViewPosition] = {}
 """By the file's path and time. It only spares a look at views that are known to be behind."""
 
@@ -51,10 +54,42 @@ class Database:
             raise RuntimeError("A reading inside another would wait for it forever.")
         _this_thread.reading = True
         try:
+            if (kept := _kept.get(self._owner())) and (position := kept.catch_up(materialize)):
+                with another(kept.connection) as connection:
+                    yield Reading(connection, position)
+                return
             with self._connect() as connection, self._current(connection, materialize) as position:
                 yield Reading(connection, position)
         finally:
             _this_thread.reading = False
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Make all other callers wait, so that this thread's readings can share one open file.
+
+        To open it costs more than most queries, and so does each checkpoint.
+        """
+        if self.is_alone() or not self.home.exists():
+            yield
+            return
+        if getattr(_this_thread, "reading", False):
+            raise RuntimeError("A write inside a reading would wait for it forever.")
+        with self.home.lock("reconcile"), self.home.lock("refresh"), ExitStack() as opened:
+            connection = opened.enter_context(self._connect())
+            opened.enter_context(self.home.lock("update"))
+            position = opened.enter_context(self._opened(connection, WRITING))
+            kept = _kept[self._owner()] = KeptOpen(self.log, connection, position, opened.close)
+            try:
+                yield
+                kept.checkpoint()
+            finally:
+                del _kept[self._owner()]
+
+    def is_alone(self) -> bool:
+        return self._owner() in _kept
+
+    def _owner(self) -> tuple[int, Path]:
+        return threading.get_ident(), self.path
 
     def rebuild(self) -> int:
         """Replay the whole log into a new file. Returns the number of events."""
@@ -81,13 +116,10 @@ class Database:
             return
         stamp = self.log.stamp()
 
-        def will_do(position: ViewPosition) -> bool:
-            return position.stamp == stamp and set(materialize) <= set(position.materialized)
-
         known = _last_read.get(_version(self.path))
-        if known is None or will_do(known):
+        if known is None or known.has(stamp, materialize):
             with self._opened(connection, "(READ_ONLY)") as progress:
-                if progress and will_do(progress):
+                if progress and progress.has(stamp, materialize):
                     yield progress
                     return
         with self.home.lock("update"), self._finishing_erasures(connection, may_copy=True):
@@ -161,9 +193,7 @@ class Database:
     def _update(
         self, connection: DuckDBPyConnection, start: ViewPosition, materialize: Collection[str]
     ) -> None:
-        with transaction(connection):
-            reached = load(connection, self.log, start)
-        materialized.save(connection, materialize, reached)
+        update(connection, self.log, start, materialize)
         checkpoint(connection)  # Detaching would too, but might keep a failure to itself.
 
     @contextmanager

@@ -1,7 +1,7 @@
 """Moves new events from the log into the history tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import msgspec
@@ -12,6 +12,7 @@ from ledger.log.format import Line, Link
 from ledger.log.identity import random_name
 from ledger.log.log import Log
 from ledger.projectors.engine import catalog, materialized
+from ledger.projectors.engine.connections import transaction
 from ledger.projectors.engine.memory import trim_cache
 from ledger.projectors.engine.position import Links, ViewPosition, write_position
 from ledger.schemas.base import type_name
@@ -42,6 +43,15 @@ class PendingErasureError(Exception):
         self.spans = spans
 
 
+def update(
+    connection: DuckDBPyConnection, log: Log, after: ViewPosition, materialize: Collection[str]
+) -> ViewPosition:
+    """Add the new events and save those views. Nothing is on disk before the next checkpoint."""
+    with transaction(connection):
+        reached = load(connection, log, after)
+    return materialized.save(connection, materialize, reached)
+
+
 def load(connection: DuckDBPyConnection, log: Log, after: ViewPosition) -> ViewPosition:
     """Add all events past `after`, in the caller's transaction."""
     stamp = log.stamp()  # Taken first: if the log grows meanwhile, the views will look behind.
@@ -68,7 +78,7 @@ def adopt(connection: DuckDBPyConnection, links: Links, kinds: Iterable[str]) ->
 def _finish(loader: "_Loader", after: ViewPosition, stamp: str, links: Links) -> ViewPosition:
     loader.finish()
     changed = loader.changed_tables()
-    changes = after.changes | {table: after.changes.get(table, 0) + 1 for table in changed}
+    changes = after.changes | dict.fromkeys(changed, sum(link.seq for link in links.values()))
     current = materialized.unaffected(after.materialized, changed, changes)
     generation = after.generation or random_name(16)
     facts_saved = None if loader.may_change_any_event() else after.facts_saved

@@ -1,5 +1,6 @@
 """How far the views have got: the one row of the table `progress`."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, json
@@ -25,7 +26,8 @@ class FactsSaved(Struct, frozen=True):
 class ViewPosition(Struct, frozen=True):
     """`stamp` and `links` say how far the log was read. `generation` changes with each rebuild.
 
-    `changes` counts the loads that changed each table, and leaves out those that have no rows.
+    `changes` has, for each table with rows, the number of events after the load that last changed
+    it. Unlike a count of loads, that means the same if a load is lost and done again.
     `materialized` names the views whose saved rows are current. Without `facts_saved`, those of
     the facts are of no use in making them current.
     """
@@ -40,6 +42,10 @@ class ViewPosition(Struct, frozen=True):
     @property
     def frontier(self) -> Frontier:
         return {writer: link.seq for writer, link in self.links.items()}
+
+    def has(self, stamp: str, views: Collection[str]) -> bool:
+        """Whether the log was read up to `stamp`, and these views are saved."""
+        return self.stamp == stamp and set(views) <= set(self.materialized)
 
 
 def read_position(connection: "DuckDBPyConnection") -> ViewPosition | None:

@@ -34,6 +34,15 @@ class EventRow(Struct, frozen=True):
     event: Event | None = None
 
 
+class Parameters(dict[str, object]):
+    """The values of a query that is put together from any number of parts."""
+
+    def add(self, value: object) -> str:
+        """Returns what stands for it in the query."""
+        self[name := f"value{len(self)}"] = value
+        return f"${name}"
+
+
 class Reading:
     """A read transaction on the views, opened by `Store.read`.
 
@@ -67,8 +76,8 @@ class Reading:
     def version_of(self, *views: str) -> str:
         """Changes whenever the rows of these views or macros may have, at the head."""
         tables = frozenset[str]().union(*map(catalog.sources, views))
-        changes = sum(count for table, count in self._position.changes.items() if table in tables)
-        return f"{self.generation}+{changes}"
+        changes = (at for table, at in self._position.changes.items() if table in tables)
+        return f"{self.generation}@{max(changes, default=0)}"
 
     @contextmanager
     def confined(self, repos: Collection[str], home: Home) -> Iterator[None]:
@@ -123,6 +132,7 @@ class Reading:
         Such a view must have the columns of the `live` view of its events.
         """
         self._stand_at(self.head)
+        self._use_kept_views(unless_made_from=events.keys())
         for view, added in events.items():
             self._shadow(view, f"FROM {view}")
             for seq, event in enumerate(added, 1):
@@ -146,10 +156,13 @@ class Reading:
         self.connection.execute(f"CREATE TEMPORARY TABLE {name} AS {query}")
         self._shadows[name] = "TABLE"
 
-    def _use_kept_views(self) -> None:
-        if self._kept_views:
-            self.connection.execute("".join(map(materialized.stand_in, self._kept_views)))
-            self._shadows = dict.fromkeys(self._kept_views, "VIEW")
+    def _use_kept_views(self, unless_made_from: Collection[str] = ()) -> None:
+        views = self._kept_views
+        if unless_made_from:
+            views = [view for view in views if catalog.sources(view).isdisjoint(unless_made_from)]
+        if views:
+            self.connection.execute("".join(map(materialized.stand_in, views)))
+            self._shadows = dict.fromkeys(views, "VIEW")
 
     def execute(self, query: str, **parameters: object) -> list[tuple[Any, ...]]:
         """Plain tuples, for bulk reads: their times carry no zone."""

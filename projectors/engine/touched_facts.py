@@ -66,7 +66,7 @@ def named_since(
     connection: "DuckDBPyConnection", saved: FactsSaved, now: ViewPosition
 ) -> list[str]:
     """The names that the events since `saved` bear on. It gives up somewhere past `MAX_NAMES`."""
-    changed = {table for table, count in now.changes.items() if count != saved.changes.get(table)}
+    changed = {table for table, at in now.changes.items() if at != saved.changes.get(table)}
     parts = [
         f"SELECT [{names}] FROM {table} WHERE {_IS_TOUCHED}"
         for table, names in NAMED_BY.items()

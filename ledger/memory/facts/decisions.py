@@ -9,6 +9,7 @@ from ledger.memory.facts.conflicts import conflict
 from ledger.memory.facts.items import ReviewItem, checked_category, checked_text, find_items
 from ledger.memory.facts.reconcile import reconcile
 from ledger.memory.facts.side_effects import SideEffect, side_effects
+from ledger.projectors.engine.materialized import FOR_DECISIONS
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.decisions import ItemDecided, Verdict
 from ledger.schemas.staleness import wording_of
@@ -17,6 +18,8 @@ from ledger.text.formats import short
 
 Confirm = Callable[[list[SideEffect]], None]
 """Sees a decision's side effects, if it has any, before it is written, and raises to stop it."""
+_Plan = tuple[list[ItemDecided], list[ReviewItem]]
+"""Decisions, and the items that the person knows they will change."""
 
 
 class DecisionResult(Struct, frozen=True):
@@ -45,7 +48,8 @@ def approve(
     other words would be approved, nothing is. `confirm` sees any side effects first, and raises
     to stop it.
     """
-    with store.read() as reading:
+
+    def plan(reading: Reading) -> _Plan:
         items = find_items(reading, ids)
         texts = {i.id: i.text if keep_wording else i.rewording or i.text for i in items}
         for id, text in (shown or {}).items():
@@ -56,9 +60,9 @@ def approve(
         decisions = [
             decision(item, "approved", reason, text=texts[item.id], beside=items) for item in items
         ] + [decision(item, "superseded", reason, successor=winners[item.id]) for item in losers]
-        decisions = following(reading, decisions, items + losers)
-        effects = side_effects(reading, decisions, _aliases(items + losers))
-    return _record(store, decisions, effects, confirm)
+        return following(reading, decisions, items + losers), items + losers
+
+    return _decide(store, plan, confirm)
 
 
 def reject(
@@ -90,19 +94,19 @@ def edit(
     """
     if text is None and category is None:
         raise InvalidInputError("There is nothing to change.", "Give a text or a category.")
-    with store.read() as reading:
+
+    def plan(reading: Reading) -> _Plan:
         (item,) = find_items(reading, [id])
-        if text is not None:
-            text = checked_text(text, item.kind)
+        wording = None if text is None else checked_text(text, item.kind)
         if category is not None and item.kind == "fact":
             checked_category(category)
-        edited = decision(item, "approved", reason, text=text, category=category)
+        edited = decision(item, "approved", reason, text=wording, category=category)
         rivals = find_items(reading, item.rivals or ())
         losers = [rival for rival in rivals if _still_conflicts(edited.text, item, rival)]
         settled = [decision(rival, "superseded", reason, successor=item.id) for rival in losers]
-        decisions = following(reading, [edited, *settled], [item, *losers])
-        effects = side_effects(reading, decisions, _aliases([item]))
-    return _record(store, decisions, effects, confirm)
+        return following(reading, [edited, *settled], [item, *losers]), [item]
+
+    return _decide(store, plan, confirm)
 
 
 def _still_conflicts(text: str, item: ReviewItem, rival: ReviewItem) -> bool:
@@ -155,30 +159,38 @@ def following(
     return [structs.replace(d, supersedes=tuple(earlier.get(d.item, ()))) for d in decisions]
 
 
-def _aliases(items: Iterable[ReviewItem]) -> set[str]:
-    return {alias for item in items for alias in item.aliases}
-
-
 def _retire(
     store: Store, ids: Sequence[str], verdict: Verdict, reason: str, confirm: Confirm | None
 ) -> DecisionResult:
-    with store.read() as reading:
+
+    def plan(reading: Reading) -> _Plan:
         items = find_items(reading, ids)
-        decisions = following(reading, [decision(item, verdict, reason) for item in items], items)
-        effects = side_effects(reading, decisions, _aliases(items))
-    return _record(store, decisions, effects, confirm)
+        decisions = [decision(item, verdict, reason) for item in items]
+        return following(reading, decisions, items), items
+
+    return _decide(store, plan, confirm)
+
+
+def _decide(
+    store: Store, plan: Callable[[Reading], _Plan], confirm: Confirm | None
+) -> DecisionResult:
+    with store.alone():
+        with store.read(materialize=FOR_DECISIONS) as reading:
+            decisions, expected = plan(reading)
+            if not decisions:
+                raise InvalidInputError("No item was named.", "`ledger review` shows ids.")
+            named = {alias for item in expected for alias in item.aliases}
+            effects = side_effects(reading, decisions, named)
+        if not (effects and confirm):
+            return _record(store, decisions, effects)
+    confirm(effects)  # A person may take a while, and others must not wait for that.
+    with store.alone():
+        return _record(store, decisions, effects)
 
 
 def _record(
-    store: Store,
-    decisions: Sequence[ItemDecided],
-    effects: list[SideEffect],
-    confirm: Confirm | None,
+    store: Store, decisions: Sequence[ItemDecided], effects: list[SideEffect]
 ) -> DecisionResult:
-    if not decisions:
-        raise InvalidInputError("No item was named.", "`ledger review` shows ids.")
-    if effects and confirm:
-        confirm(effects)
     if len(decisions) == 1:
         (id,) = store.log.append(decisions)
     else:

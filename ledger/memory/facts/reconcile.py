@@ -4,31 +4,25 @@ Only facts with events past the last pass are compared with the rest. How far th
 kept under `views/`: if it is lost, one pass over everything finds nothing new to record.
 """
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from itertools import chain, islice, product
+from itertools import islice
 
-from msgspec import Struct, structs
-
-from ledger.memory.facts.alternatives import OTHER_NAMES
+from ledger.memory.facts import comparable
+from ledger.memory.facts.comparable import ComparableFact
 from ledger.memory.facts.conflicts import conflict, topics
 from ledger.memory.facts.overruled import overruled
-from ledger.memory.facts.words import essence, essence_screen, outline
+from ledger.memory.facts.words import essence, outline
 from ledger.projectors.engine.cache import Cache
 from ledger.projectors.engine.materialized import FOR_DECISIONS
 from ledger.projectors.engine.reader import Reading
-from ledger.schemas.base import Evidence, Frontier
+from ledger.schemas.base import Frontier
 from ledger.schemas.decisions import ItemDecided
 from ledger.schemas.facts import ConflictFound, FactsMerged
 from ledger.store import Run, Store
 
-FEW_FACTS = 20
 MAX_COMPARISONS_PER_FACT = 50
-MAX_FACTS_PER_TOPIC = 500
-"""A word that more facts share than this says nothing about which of them might conflict."""
 
 Link = FactsMerged | ConflictFound
 
@@ -52,13 +46,6 @@ _NEW_LESSON = """
     SELECT 1 FROM history.fact_stated
     WHERE lesson IS NOT NULL AND is_past(writer, seq, $writers, $seqs) LIMIT 1
 """
-_COMPARABLE = """
-    SELECT id, text, proposed, own_status, origin, subject, repo, agent, verdict, first_seen,
-           last_seen, aliases, category, statement
-    FROM facts
-    WHERE own_status <> 'noted' OR list_contains($also::VARCHAR[], id)
-    ORDER BY first_seen, id
-"""
 # A link that was reverted along with its evidence may be found again; one reverted alone may not.
 _SPENT = """
     WITH links AS (
@@ -75,53 +62,22 @@ _SPENT = """
 """
 
 
-class _Fact(Struct, frozen=True):
-    id: str
-    text: str
-    proposed: str
-    status: str
-    origin: str
-    subject: str
-    repo: str | None
-    agent: str | None
-    verdict: str | None
-    first_seen: datetime
-    last_seen: datetime
-    aliases: list[str]
-    category: str
-    statement: str
-
-    @property
-    def is_observed(self) -> bool:
-        """Whether a rule worded it from what tools did, so that look-alikes are many and true."""
-        return self.origin == "rule" and not self.subject.startswith("said:") and not self.is_edited
-
-    @property
-    def is_edited(self) -> bool:
-        """Other words around the same command leave it one of the commands that were seen."""
-        if self.subject.startswith("command:"):
-            return self.text.split("`")[1::2] != self.proposed.split("`")[1::2]
-        return self.text != self.proposed
-
-    @property
-    def evidence(self) -> Evidence:
-        return Evidence(self.statement, self.text)
-
-
 def reconcile(store: Store, run: Run | None = None) -> list[str]:
     """Record the merges and conflicts that new facts bring, and return the events' ids.
 
     The caller refreshes the views afterwards.
     """
     cache = Cache(store.home, store.home.views, version="")
-    with store.home.lock("reconcile"):
+    with store.lock("reconcile"):
         done = cache.get("reconciled.json", Frontier) or {}
         with store.read(materialize=FOR_DECISIONS) as reading:
             head = reading.head
-            facts, touched = _read(reading, done)
-            has_lessons = reading.column(_NEW_LESSON, writers=list(done), seqs=list(done.values()))
+            past = {"writers": list(done), "seqs": list(done.values())}
+            new = comparable.named(reading, reading.column(_TOUCHED, **past))
+            facts = comparable.around(reading, new)
+            has_lessons = reading.column(_NEW_LESSON, **past)
             reversals = list(overruled(reading)) if has_lessons else []
-        links = [*_links(facts, touched), *reversals]
+        links = [*_links(facts, {fact.id for fact in new}), *reversals]
         if links:
             with store.read() as reading:
                 spent = set(reading.column(_SPENT, keys=[link.key for link in links]))
@@ -133,69 +89,26 @@ def reconcile(store: Store, run: Run | None = None) -> list[str]:
 
 def foreseen_conflicts(reading: Reading, decisions: Sequence[ItemDecided]) -> list[ConflictFound]:
     """The conflicts that `reconcile` would record after these decisions."""
-    decided = {each.item: each for each in decisions if each.kind == "fact"}
-    approved = {id for id, each in decided.items() if each.verdict == "approved"}
+    on_facts = [each for each in decisions if each.kind == "fact"]
+    approved = {each.item for each in on_facts if each.verdict == "approved"}
     if not approved:
         return []
-    facts = {row[0]: _Fact(*row) for row in reading.execute(_COMPARABLE, also=list(approved))}
-    for id in facts.keys() & decided.keys():
-        made = decided[id]
-        facts[id] = structs.replace(
-            facts[id],
-            text=made.text,
-            verdict=made.verdict,
-            status="active" if id in approved else made.verdict,
-            category=made.category or facts[id].category,
-        )
-    found = [each for each in _links([*facts.values()], approved) if type(each) is ConflictFound]
+    decided = {fact.id: fact for fact in comparable.as_decided(reading, on_facts)}
+    near = comparable.around(reading, [decided[id] for id in approved])
+    facts = [decided.get(fact.id, fact) for fact in near]
+    found = [each for each in _links(facts, approved) if type(each) is ConflictFound]
     spent = reading.column(_SPENT, keys=[each.key for each in found]) if found else []
     return [each for each in found if each.key not in spent]
 
 
-def _read(reading: Reading, done: Frontier) -> tuple[list[_Fact], set[str]]:
-    touched = set(reading.column(_TOUCHED, writers=list(done), seqs=list(done.values())))
-    facts = [_Fact(*row) for row in reading.execute(_COMPARABLE, also=[])] if touched else []
-    return facts, {fact.id for fact in facts if not touched.isdisjoint(fact.aliases)}
-
-
-def _links(facts: list[_Fact], touched: set[str]) -> list[Link]:
-    repos = {fact.repo for fact in facts if fact.id in touched}
-    near = [fact for fact in facts if None in repos or fact.repo is None or fact.repo in repos]
-    if len(touched) <= FEW_FACTS:
-        near = _sharing_a_word(near, touched)
-    merges = list(_merges(near, touched))
-    merges += _rejected_again(near, touched - {merge.item for merge in merges})
-    found: list[Link] = [*merges, *_conflicts(near, touched)]
+def _links(facts: list[ComparableFact], touched: set[str]) -> list[Link]:
+    merges = list(_merges(facts, touched))
+    merges += _rejected_again(facts, touched - {merge.item for merge in merges})
+    found: list[Link] = [*merges, *_conflicts(facts, touched)]
     return list({link.key: link for link in found}.values())
 
 
-def _sharing_a_word(facts: list[_Fact], touched: set[str]) -> list[_Fact]:
-    """A search of the raw text, which spares parsing the many facts that are about other things."""
-    new = [topics(fact.text) for fact in facts if fact.id in touched]
-    if not all(new):
-        return facts
-    spellings = (name for name, tool in OTHER_NAMES.items() if any(tool in t for t in new))
-    starts = {re.split("[ -]", word.strip("`-"))[0] for word in chain(*new, spellings)}
-    kept = touched | {fact.id for fact in facts if fact.status == "rejected"}
-    for screen in (essence_screen(fact.text) for fact in facts if fact.id in touched):
-        kept.update(fact.id for fact in facts if screen(fact.text))
-    claims: defaultdict[str | None, dict[str, str]] = defaultdict(dict)
-    for fact in filter(_is_claim, facts):
-        claims[fact.repo][fact.id] = fact.text.casefold()
-    for texts, start in product(claims.values(), map(str.casefold, starts)):
-        if not _is_common(start, texts.values()):
-            kept.update(id for id, text in texts.items() if start in text)
-    return [fact for fact in facts if fact.id in kept]
-
-
-def _is_common(start: str, texts: Iterable[str]) -> bool:
-    """Whether so many have the word, with any ending, that it is surely no telling topic."""
-    word = re.compile(rf"\b{re.escape(start)}(?:[ey]|e?[sd]|ies|ing)?\b")
-    holders = (text for text in texts if start in text and word.search(text))
-    return any(islice(holders, 2 * MAX_FACTS_PER_TOPIC, None))
-
-
-def _merges(facts: Sequence[_Fact], touched: set[str]) -> Iterator[FactsMerged]:
+def _merges(facts: Sequence[ComparableFact], touched: set[str]) -> Iterator[FactsMerged]:
     alike = defaultdict(list)
     for fact in facts:
         alike[fact.repo, fact.agent, essence(fact.text) or fact.text].append(fact)
@@ -207,24 +120,24 @@ def _merges(facts: Sequence[_Fact], touched: set[str]) -> Iterator[FactsMerged]:
                 yield from _merge(fact, into, "the same words, but for manner")
 
 
-def _rejected_again(facts: Sequence[_Fact], touched: set[str]) -> Iterator[FactsMerged]:
+def _rejected_again(facts: Sequence[ComparableFact], touched: set[str]) -> Iterator[FactsMerged]:
     """A looser likeness will do here, since nothing becomes active by joining a rejected fact."""
     rejected = {(f.repo, f.agent, outline(f.text)): f for f in facts if f.status == "rejected"}
     for fact in facts if rejected else ():
-        if fact.id in touched and not (fact.verdict or fact.origin == "person"):
+        if fact.id in touched and not fact.is_vouched_for:
             into = rejected.get((fact.repo, fact.agent, outline(fact.text)))
             if into:
                 yield from _merge(fact, into, "a rejected fact in nearly the same words")
 
 
-def _merge(fact: _Fact, into: _Fact, reason: str) -> Iterator[FactsMerged]:
+def _merge(fact: ComparableFact, into: ComparableFact, reason: str) -> Iterator[FactsMerged]:
     evidence = (fact.evidence, into.evidence)
     for alias in fact.aliases:
         yield FactsMerged(alias, into.id, reason, evidence, key=_key("merge", alias, into.id))
 
 
-def _conflicts(facts: Sequence[_Fact], touched: set[str]) -> Iterator[ConflictFound]:
-    claims = [fact for fact in facts if _is_claim(fact)]
+def _conflicts(facts: Sequence[ComparableFact], touched: set[str]) -> Iterator[ConflictFound]:
+    claims = [fact for fact in facts if fact.is_claim]
     about = [topics(fact.text) for fact in claims]
     index = defaultdict(list)
     for place, fact in enumerate(claims):
@@ -235,19 +148,15 @@ def _conflicts(facts: Sequence[_Fact], touched: set[str]) -> Iterator[ConflictFo
         if fact.id in touched:
             scopes = ("*",) if fact.repo is None else (fact.repo, None)
             sharing = (index.get((topic, s), []) for topic in sorted(about[place]) for s in scopes)
-            shared = Counter(p for ps in sharing if len(ps) <= MAX_FACTS_PER_TOPIC for p in ps)
+            telling = (ps for ps in sharing if len(ps) <= comparable.MAX_FACTS_PER_TOPIC)
+            shared = Counter(p for ps in telling for p in ps)
             rivals = (p for p, _ in shared.most_common() if _may_clash(fact, claims[p]))
             for other in islice(rivals, MAX_COMPARISONS_PER_FACT):
                 if found := _conflict(claims[min(place, other)], claims[max(place, other)]):
                     yield found
 
 
-def _is_claim(fact: _Fact) -> bool:
-    is_template = fact.is_observed and not fact.subject.startswith("command:")
-    return fact.status != "rejected" and fact.category != "question" and not is_template
-
-
-def _may_clash(one: _Fact, other: _Fact) -> bool:
+def _may_clash(one: ComparableFact, other: ComparableFact) -> bool:
     if one is other or (one.agent and other.agent and one.agent != other.agent):
         return False
     if one.is_observed and other.is_observed:
@@ -258,7 +167,7 @@ def _may_clash(one: _Fact, other: _Fact) -> bool:
     return True
 
 
-def _conflict(first: _Fact, second: _Fact) -> ConflictFound | None:
+def _conflict(first: ComparableFact, second: ComparableFact) -> ConflictFound | None:
     observed = first.is_observed + second.is_observed
     forward, backward = (
         conflict(a.text, b.text, tools_only=observed == 2)

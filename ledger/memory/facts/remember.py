@@ -9,15 +9,17 @@ from msgspec import structs
 
 from ledger.errors import InvalidInputError
 from ledger.log.identity import random_name
+from ledger.memory.facts.comparable import may_have_essence
 from ledger.memory.facts.decisions import decision, following
 from ledger.memory.facts.items import ReviewItem, checked_category, checked_text, find_items
 from ledger.memory.facts.reconcile import reconcile
-from ledger.memory.facts.words import essence, essence_screen, subject_of
+from ledger.memory.facts.words import essence, subject_of
 from ledger.memory.repos.links import new_links
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.gist import gist
+from ledger.projectors.engine.materialized import FOR_DECISIONS
 from ledger.projectors.engine.names import find
-from ledger.projectors.engine.reader import EventRow, Reading
+from ledger.projectors.engine.reader import EventRow, Parameters, Reading
 from ledger.schemas.base import Evidence
 from ledger.schemas.decisions import ItemDecided
 from ledger.schemas.facts import Category, FactStated, fact_id
@@ -63,57 +65,56 @@ def remember(
         raise InvalidInputError("Only a person can supersede a fact.", "State it as a draft.")
     cited = _cited(store, evidence) if evidence else ()
     store = store.unconfined()  # Duplicates and conflicts are found among all facts.
-    if repo is not None and (checkout := find_checkout(Path(repo))):
-        store.log.append(new_links(store, [checkout]))
-    with store.read() as reading:
-        names = repo_names(reading)
-        replaced = _facts(reading, [supersedes] if isinstance(supersedes, str) else supersedes)
-        scope = scopes.resolve(repo, names, create=True)
-        if replaced and repo is None and not only_global:
-            scope, agent = replaced[0].repo, agent or replaced[0].agent
-        known = same_fact(reading, text, scope, agent)
-        if known and origin == "agent" and known.status != "draft":
-            return known.id
-        inherited = next((item.category for item in (known, *replaced) if item), None)
-        stated = FactStated(
-            subject_of(text),
-            text,
-            checked_category(category or inherited or "fact"),
-            origin,
-            by or (whoami() if origin == "person" else "agent"),
-            scope,
-            agent,
-            evidence=cited,
-            weight=PERSON_WEIGHT if origin == "person" else AGENT_WEIGHT,
-            key=f"said:{random_name(16)}",
-        )
-        id = known.id if known else fact_id(scope, agent, stated.subject)
-        decisions = _decisions(reading, stated, id, known, replaced, reason)
-    store.log.append([stated, *decisions])
-    reconcile(store)
-    with store.publishing() as reading:
-        alias = fact_id(scope, agent, stated.subject)
-        return str(reading.column("SELECT id FROM facts WHERE $id IN aliases", id=alias)[0])
+    with store.alone():
+        if repo is not None and (checkout := find_checkout(Path(repo))):
+            store.log.append(new_links(store, [checkout]))
+        with store.read(materialize=FOR_DECISIONS) as reading:
+            names = repo_names(reading)
+            replaced = _facts(reading, [supersedes] if isinstance(supersedes, str) else supersedes)
+            scope = scopes.resolve(repo, names, create=True)
+            if replaced and repo is None and not only_global:
+                scope, agent = replaced[0].repo, agent or replaced[0].agent
+            known = same_fact(reading, text, scope, agent)
+            if known and origin == "agent" and known.status != "draft":
+                return known.id
+            inherited = next((item.category for item in (known, *replaced) if item), None)
+            stated = FactStated(
+                subject_of(text),
+                text,
+                checked_category(category or inherited or "fact"),
+                origin,
+                by or (whoami() if origin == "person" else "agent"),
+                scope,
+                agent,
+                evidence=cited,
+                weight=PERSON_WEIGHT if origin == "person" else AGENT_WEIGHT,
+                key=f"said:{random_name(16)}",
+            )
+            id = known.id if known else fact_id(scope, agent, stated.subject)
+            decisions = _decisions(reading, stated, id, known, replaced, reason)
+        store.log.append([stated, *decisions])
+        reconcile(store)
+        with store.publishing() as reading:
+            alias = fact_id(scope, agent, stated.subject)
+            return str(
+                reading.column("SELECT fact FROM fact_aliases WHERE alias = $id", id=alias)[0]
+            )
 
 
 def same_fact(
     reading: Reading, text: str, repo: str | None, agent: str | None
 ) -> ReviewItem | None:
     """The fact of this scope that says the same, or was once stated in these words."""
+    wanted = essence(text)
+    given = Parameters(alias=fact_id(repo, agent, subject_of(text)), repo=repo, agent=agent)
     rows = reading.execute(
-        """SELECT id, text, list_contains(aliases, $alias) FROM facts
-           WHERE repo IS NOT DISTINCT FROM $repo AND agent IS NOT DISTINCT FROM $agent
-           ORDER BY 3 DESC, verdict IS NULL, id""",
-        alias=fact_id(repo, agent, subject_of(text)),
-        repo=repo,
-        agent=agent,
+        f"""SELECT id, text, list_contains(aliases, $alias) AS is_alias FROM facts
+            WHERE repo IS NOT DISTINCT FROM $repo AND agent IS NOT DISTINCT FROM $agent
+              AND (is_alias OR {may_have_essence(text, given) if wanted else "false"})
+            ORDER BY is_alias DESC, verdict IS NULL, id""",
+        **given,
     )
-    wanted, may_be_same = essence(text), essence_screen(text)
-    same = (
-        id
-        for id, other, is_alias in rows
-        if is_alias or (wanted and may_be_same(other) and essence(other) == wanted)
-    )
+    same = (id for id, other, is_alias in rows if is_alias or essence(other) == wanted)
     return next(iter(find_items(reading, list(islice(same, 1)))), None)
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ledger.memory.facts.reconcile import foreseen_conflicts
 from ledger.projectors.engine.reader import Reading
+from ledger.projectors.engine.touched_facts import narrowed, tied_to
 from ledger.schemas.decisions import ItemDecided
 
 _SERVED = ("active", "noted")
@@ -33,19 +34,19 @@ def side_effects(
 ) -> list[SideEffect]:
     """`named` are the ids, with their aliases, of the items that the person knows will change.
 
-    The reading is left in the supposed state.
+    The reading is of no use afterwards: it may show only some facts, in the supposed state.
     """
     conflicts = foreseen_conflicts(reading, decisions)
-    reaches_others = (
-        conflicts
-        or any(decided.kind == "run" for decided in decisions)
-        or reading.execute(_IS_IN_A_CONFLICT, aliases=list(named))
-    )
-    if not reaches_others:
+    is_on_a_run = any(decided.kind == "run" for decided in decisions)
+    if not (conflicts or is_on_a_run or reading.execute(_IS_IN_A_CONFLICT, aliases=list(named))):
         return []
-    before = _statuses(reading)
-    reading.suppose_appended(item_decisions=decisions, conflicts_found=conflicts)
-    after = _statuses(reading)
+    ids = {id for each in decisions for id in (each.item, each.successor) if id}
+    ids |= {id for each in conflicts for id in (each.item, each.rival)}
+    within = None if is_on_a_run else tied_to(reading.connection, ids)
+    with narrowed(reading.connection, within):
+        before = _statuses(reading)
+        reading.suppose_appended(item_decisions=decisions, conflicts_found=conflicts)
+        after = _statuses(reading)
     effects = [
         SideEffect(id, text, *(side[id][1] if id in side else None for side in (before, after)))
         for id, (text, _) in (before | after).items()
@@ -55,5 +56,7 @@ def side_effects(
 
 
 def _statuses(reading: Reading) -> dict[str, tuple[str, str]]:
-    rows = reading.execute("SELECT id, text, status FROM facts ORDER BY text, id")
+    rows = reading.execute(
+        "SELECT id, text, status FROM facts WHERE is_wanted(id) ORDER BY text, id"
+    )
     return {id: (text, status) for id, text, status in rows}

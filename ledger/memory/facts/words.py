@@ -1,7 +1,6 @@
 """Statements as words, and the form that two of them share if they differ only in manner."""
 
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 from ledger.text.english import base_form
@@ -81,11 +80,12 @@ def essence(statement: str) -> tuple[str, ...]:
     return tuple(kept)
 
 
-def essence_screen(statement: str) -> Callable[[str], bool]:
-    """A quick test that any text with the same `essence` passes, and few others do."""
+def essence_parts(statement: str) -> list[str]:
+    """What any text with the same `essence` contains once it is in lower case, longest first."""
     spelled = (word for word in essence(statement) if word not in (NOT, "use", base_form("use")))
-    parts = sorted(re.findall(r"\w+", " ".join(spelled).casefold()), key=len, reverse=True)
-    return lambda text: all(map(text.casefold().__contains__, parts))
+    # Python and DuckDB disagree on the lower case of a sigma.
+    parts = re.findall(r"[^\W\u03c2\u03c3]+", " ".join(spelled).lower())
+    return sorted(parts, key=len, reverse=True)
 
 
 def outline(statement: str) -> tuple[str, ...]:

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ledger.memory.facts.comparable import may_have_essence
 from ledger.memory.facts.conflicts import conflict, topics
-from ledger.memory.facts.words import essence, essence_screen, outline, subject_of
+from ledger.memory.facts.words import essence, outline, subject_of
+from ledger.projectors.engine.reader import Parameters
 
 
 def pairs(name, label):
@@ -94,11 +96,15 @@ def test_no_statement_conflicts_with_nothing_or_breaks_the_parser(parts):
     assert conflict(text, "") is None
 
 
-def test_the_quick_screen_passes_every_text_with_the_same_essence():
+def test_the_quick_screen_passes_every_text_with_the_same_essence(ledger):
     texts = [text for pair in pairs("pairs.txt", "conflict") for text in pair]
     texts += ["We use uv.", "This repo uses uv", "Use uv", "Don't retry", "Never  retry."]
     texts += ["Before retrying, run `make  DB`.", "Please run `make DB` before you retry"]
-    for text in texts:
-        passed = set(filter(essence_screen(text), texts))
-        assert {other for other in texts if essence(other) == essence(text)} <= passed
-        assert len(passed) < len(texts) / 4
+    texts += ["ΟΔΟΣ `İzmir`", "Please ΟΔΟΣ `İzmir`."]
+    with ledger.read() as reading:
+        for text in texts:
+            given = Parameters(texts=texts)
+            query = f"FROM unnest($texts) AS each (text) WHERE {may_have_essence(text, given)}"
+            passed = set(reading.column(query, **given))
+            assert {other for other in texts if essence(other) == essence(text)} <= passed
+            assert len(passed) < len(texts) / 4

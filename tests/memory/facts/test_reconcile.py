@@ -143,7 +143,7 @@ def test_erasing_a_fact_erases_the_links_and_decisions_that_quote_it(ledger, ser
 
 
 def test_a_conflict_is_found_among_many_facts_that_share_a_common_word(ledger, monkeypatch):
-    monkeypatch.setattr("ledger.memory.facts.reconcile.MAX_FACTS_PER_TOPIC", 2)
+    monkeypatch.setattr("ledger.memory.facts.comparable.MAX_FACTS_PER_TOPIC", 2)
     texts = [f"The server `app{n}` has a cache." for n in range(6)] + ["The server uses port 3000."]
     ledger.log.append([FactStated(text, text, "fact", "person") for text in texts])
     reconcile(ledger)
