@@ -19,7 +19,7 @@ WITH scored AS (
     WHERE last_seen >= coalesce(since, last_seen) AND first_seen <= coalesce(until, first_seen)
 )
 SELECT scope,
-       coalesce(list(
+       coalesce(min_by(
            struct_pack(
                id, text, category, subject, agent, conversations, score, overrides,
                places := coalesce(places, []),
@@ -29,8 +29,9 @@ SELECT scope,
                    WHEN lesson.kind = 'preference' THEN 'instruction'
                    ELSE 'person'
                END
-           ) ORDER BY score DESC, last_seen DESC, id
-       ) FILTER (is_served AND NOT is_weak), [])[:most] AS candidates,
+           ),
+           (-score, -epoch_us(last_seen), id), most
+       ) FILTER (is_served AND NOT is_weak), []) AS candidates,
        greatest(count(*) FILTER (is_served AND NOT is_weak) - most, 0)
            + count(*) FILTER (is_served AND is_weak) AS beyond_candidates,
        count(*) FILTER (status = 'draft') AS drafts
