@@ -8,9 +8,11 @@ from math import log, sqrt
 
 from msgspec import Struct
 
+from ledger.projectors.briefing import repo_names
 from ledger.projectors.recall_topics import terms
 from ledger.schemas.base import Event
 from ledger.schemas.facts import FactsMerged, FactStated, LessonKind, Speaker, fact_id
+from ledger.sources.repos.ignored import IgnoreList, read_ignored
 from ledger.store import Store
 
 MODEL_WEIGHT = 1.5
@@ -43,7 +45,8 @@ class KnownLesson(Struct, frozen=True):
 class KnownLessons:
     """Each repo's lessons that nobody has decided on, with those that the run has added.
 
-    Those of the `ignored` conversations are left out.
+    Those of the `ignored` conversations are left out. Where a part of the repo is ignored, so are
+    those of commit messages and memory files, which may speak of any part.
     """
 
     def __init__(self, store: Store, ignored: Container[str | None]) -> None:
@@ -57,7 +60,14 @@ class KnownLessons:
         if repo not in self._by_repo:
             with self._store.read() as reading:
                 found = reading.fetch(KnownLesson, _UNDECIDED, repo=repo)
-            self._by_repo[repo] = [one for one in found if one.conversation not in self._ignored]
+                names = repo_names(reading)
+            parts = IgnoreList(read_ignored(self._store.home)).parts
+            is_open = all(names.get(name, name) != repo for name, _ in parts)
+            self._by_repo[repo] = [
+                one
+                for one in found
+                if (one.conversation not in self._ignored if one.conversation else is_open)
+            ]
         return self._by_repo[repo]
 
     def add(self, repo: str | None, events: Sequence[Event]) -> None:

@@ -38,6 +38,18 @@ def status(ledger, words):
     return [row["status"] for row in rows]
 
 
+def test_no_commits_lesson_goes_to_a_model_once_a_part_of_its_repo_is_ignored(
+    ledger, shop, commit, session, tmp_path
+):
+    commit("Keep carts in Postgres", CARTS, "private/cart.py")
+    ledger.ingest(session.assistant("Carts could move to Redis.").save(tmp_path / "t"))
+    ledger.read_checkouts(shop)
+    assert "failover" in str(ledger.derive_next("harvest"))
+    ledger.ignore(shop / "private")
+    request = str(ledger.derive_next("harvest"))
+    assert ("could move" in request, "failover" in request) == (True, False)
+
+
 def test_init_quotes_the_main_branch_once_and_takes_no_orders(
     cli, ledger, git, shop, commit, session, tmp_path
 ):
