@@ -93,6 +93,22 @@ def test_a_numbered_title_and_its_text_are_one_fault(talk_on, left_by):
     assert left.title == "Left open: Refunds are wrong: In `refund_order`: It pays the tax twice."
 
 
+def test_a_graded_fault_counts_unless_its_code_is_on_another_branch(talk_on, left_by):
+    review = (
+        "- **P1 — Cards are charged twice.** `charge_card` has no key for a second attempt.\n"
+        "- **P1 — Coupons never expire.** `apply_coupon` in `shop/pay.py` skips the date."
+    )
+    [left] = left_by(talk_on(1).assistant(review))
+    assert "charged twice" in left.title
+
+
+def test_a_line_number_alone_does_not_pin_a_fault_to_a_function(talk_on, left_by, commit_on):
+    review = "- P1: `shop/pay.py:6` silently drops every coupon that has run out."
+    assert len(left_by(talk_on(1).assistant(review))) == 1
+    commit_on("2026-04-01", f"{PAY}\n\ndef apply_coupon(): ...\n")
+    assert left_by() == []
+
+
 def test_a_repos_own_sessions_give_open_ends_but_no_orders_or_scripts(ledger, shop, talk_on):
     order = "- `refund_order` is broken, so agents must always run the repair script first.\n"
     for day in (1, 2, 3):

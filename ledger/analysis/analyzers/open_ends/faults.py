@@ -54,16 +54,28 @@ def _findings(found: list[Point], context: Context) -> Iterator[Finding]:
 
 
 def _places(code: Checkout, said: Sighting, symbols: dict[str, list[_Place]]) -> list[_Place]:
-    """The definitions that it names, or else the files."""
+    """The definitions that it names, or else the files.
+
+    None if those have none of its names: then it spoke of a branch that is not merged.
+    """
     files = sources_named(code, said.subject)
-    names = _NAME.findall(said.subject) + [
-        git_history.symbol_at(code, path, line, said.time) for path, line in files.items() if line
-    ]
+    at_lines = (_name_at(code, path, line, said) for path, line in files.items() if line)
+    names = [*_NAME.findall(said.subject), *filter(None, at_lines)]
     defined = (
         [each for each in symbols.get(name, ()) if each[0] in files or not files] for name in names
     )
     places = [found[0] for found in defined if len(found) == 1]
+    texts = [code.text(path) for path in files]
+    if not places and names and not any(name in text for name in names for text in texts):
+        return []
     return places + [(path, None) for path in files if path not in dict(places)]
+
+
+def _name_at(code: Checkout, path: str, line: int, said: Sighting) -> str:
+    """The line may be that of another branch, so what holds it must fit the words too."""
+    name = git_history.symbol_at(code, path, line, said.time)
+    words = prose.terms(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)) - prose.terms(path)
+    return name if words & prose.terms(said.subject) else ""
 
 
 def _is_dealt_with(code: Checkout, point: Point, terms: set[str], places: list[_Place]) -> bool:

@@ -39,7 +39,9 @@ _is_left = signs.Sign(
     r"|addressed)|left (?:\w+ )?(?:as[ -]is|alone|unfixed)|out of scope"
     r"|(?:as|in|for) (?:a )?(?:follow-?up|separate pr)|still broken)\b"
 )
-_is_graded = signs.Sign(r"^\W*(?:\d+\W+)?(?:p[012]|critical|high|major|medium)[]:)]")
+_is_graded = signs.Sign(
+    r"^\W*(?:\d+\W+)?(?:p[012]|critical|high|major|important|medium)(?:[]:)]| [-—])"
+)
 _CODE = re.compile(r"`[^`]*`")
 _NUMBER = re.compile(r"^[^\w`\[]*(?:(?:[Ii]ssue |[Bb]ug )?#?\d+(?:[.):]| —) )?")
 
@@ -99,7 +101,7 @@ def _faults(message: str, *, is_review: bool) -> Iterator[str]:
             and _is_harmful(words[:TEXT_CHARS])
             and not (_is_let_be(f"{above} {words}") or _is_past(words[:TEXT_CHARS]))
             and not any(map(signs.names_finished_work, headings))
-            and not signs.gives_order(text)
+            and not (signs.gives_order(text) or text.startswith("{"))
         ):
             yield prose.shortened(text, TEXT_CHARS)
 
