@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from ledger.memory.lessons.sightings import lessons
 from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.jobs import Job, Output
+from ledger.pipeline.results import result
 from ledger.pipeline.self_reports import self_reports
 from ledger.projectors.lesson_excerpts import excerpt
 from ledger.projectors.paths import from_repo_root, is_in_repo
 from ledger.projectors.progress import prose, signs
 from ledger.projectors.progress.calls import commits_made
-from ledger.projectors.progress.exchanges import Exchange, is_telling, plan_in
-from ledger.projectors.progress.state import Progress, last_remarks, report, request_text
+from ledger.projectors.progress.exchanges import Exchange, plan_in
+from ledger.projectors.progress.state import Progress, last_remarks, request_text
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.pipeline import Tally
 from ledger.sources.records import Conversation, Turn
@@ -21,26 +22,19 @@ from ledger.text.formats import first_few, one_line
 LEARNED = "Learned"
 WANTED = "The user wanted"
 ABOUT_USER = "The user said"
-COMMITTED = "Committed"
 RESULT = "Result"
 
 TITLE_CHARS = 100
 REQUEST_CHARS = 260
 FOLLOW_UP_CHARS = 130
-RESULT_CHARS = 520
 LINE_CHARS = 220
-MAX_FOLLOW_UPS = 2
 MAX_LESSONS = 2
 MIN_LESSON_VALUE = 1.75
-MAX_COMMITS = 3
 MAX_OPEN_ENDS = 2
 FILES_SHOWN = 5
 FILES_KEPT = 50
 
-_ORDER = (
-    *("Asked", "Then", ABOUT_USER, WANTED, LEARNED),
-    *("Undone", "Edited", COMMITTED, "Left open", RESULT),
-)
+_ORDER = ("Asked", ABOUT_USER, WANTED, LEARNED, "Undone", "Edited", "Left open", RESULT)
 
 _Entry = tuple[str, str, list[str | None]]
 """A line's label and text, and the refs of the turns that it quotes."""
@@ -61,9 +55,8 @@ def episode(job: Job) -> Output:
     if conversation.repo is None:
         entries += [(ABOUT_USER, text, [ref]) for text, ref in self_reports(turns)]
     entries += [("Edited", files, [])] * bool(edited)
-    entries += [*_undone(progress), *_lessons(conversation, turns), *_committed(progress)]
+    entries += [*_undone(progress), *_lessons(conversation, turns)]
     entries += _open_ends(progress, " ".join(text for _, text, _ in entries))
-    entries += _follow_ups(progress)
     lines = job.fit(
         [f"- {label}: {from_repo_root(text, conversation.cwd)}" for label, text, _ in entries]
     )
@@ -97,26 +90,9 @@ def _title(progress: Progress) -> str:
 
 
 def _result(progress: Progress) -> Iterator[_Entry]:
-    """How it ended. Where it had moved on from its main work, that comes first."""
-    if not progress.outcome:
-        return
-    last, main = progress.outcome[0], progress.main_work
-    if not (text := progress.result(RESULT_CHARS)):
-        return
-    refs = _refs(*progress.outcome)
-    if main and main not in progress.outcome and main.edits:
-        asked = prose.gist(prose.blocks(last.opening), TITLE_CHARS)
-        later = f"Later, asked “{asked}”" if is_telling(last.opening) else "In the end"
-        ending = progress.result(RESULT_CHARS * 3 // 4)
-        text, refs = f"{report(main, RESULT_CHARS // 2)} {later}: {ending}", refs + _refs(main)
-    yield RESULT, text, refs
-
-
-def _committed(progress: Progress) -> Iterator[_Entry]:
-    made = {subject: call.key for call in progress.calls for *_, subject in commits_made(call)}
-    if made:
-        subjects = [f"“{one_line(subject, TITLE_CHARS)}”" for subject in made]
-        yield COMMITTED, first_few(subjects, MAX_COMMITS), list(made.values())
+    text, exchanges = result(progress)
+    if text:
+        yield RESULT, text, _refs(*exchanges)
 
 
 def _undone(progress: Progress) -> Iterator[_Entry]:
@@ -152,20 +128,6 @@ def _open_ends(progress: Progress, shown: str) -> Iterator[_Entry]:
     ]
     for each in ends[:MAX_OPEN_ENDS]:
         yield "Left open", prose.shortened(each.text, LINE_CHARS), [each.ref]
-
-
-def _follow_ups(progress: Progress) -> Iterator[_Entry]:
-    """The requests between the first and the last that led to the most work."""
-    goal = progress.goal.ref if progress.goal else None
-    between = [
-        each
-        for each in progress.exchanges
-        if each.requests and each.requests[0].key != goal and each not in progress.outcome
-        if plan_in(each.requests[0]) or is_telling(each.requests[0].text)
-    ]
-    most = sorted(between, key=lambda each: -len(each.edits))[:MAX_FOLLOW_UPS]
-    for request in (each.requests[0] for each in between if each in most):
-        yield "Then", one_line(request_text(request, REQUEST_CHARS), FOLLOW_UP_CHARS), [request.key]
 
 
 def _refs(*exchanges: Exchange) -> list[str | None]:

@@ -12,7 +12,6 @@ from ledger.pipeline import self_reports
 from ledger.pipeline.conversations import StepInput, instant
 from ledger.pipeline.episodes import (
     ABOUT_USER,
-    COMMITTED,
     FILES_KEPT,
     FILES_SHOWN,
     LEARNED,
@@ -21,6 +20,7 @@ from ledger.pipeline.episodes import (
 )
 from ledger.pipeline.groups import branch_words, keywords, own_branch, threads
 from ledger.pipeline.jobs import Job, Output
+from ledger.pipeline.results import headline
 from ledger.projectors.lesson_excerpts import excerpt
 from ledger.projectors.progress import prose
 from ledger.projectors.progress.page import Line, Page
@@ -115,7 +115,7 @@ def _thread(episodes: list[StepInput]) -> str:
     lead = max(episodes, key=aptness)
     where = f" on `{branch}`" if branch else ""
     count = f" ({_count(episodes)})" * (len(episodes) > 1)
-    results = (_labelled(lead, COMMITTED) or _labelled(lead, RESULT)) if lead.repo else []
+    results = [headline(text) for text in _labelled(lead, RESULT) if lead.repo]
     outcome = "".join(f" → {prose.shortened(text, OUTCOME_CHARS)}" for text in results[-1:])
     return f"- {day(episodes[0].started)}{where}{count}: {lead.title}{outcome}"
 

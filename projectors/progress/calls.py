@@ -39,6 +39,7 @@ _PRINTED_FAILURE = re.compile(
     r"|\bFound [1-9]\d* errors?\b(?! \(\d+ fixed, 0)"
 )
 _COMMITTED = re.compile(r"(?m)^\[(\S+)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.+)")
+_COMMITTING = re.compile(r"""git commit\b.*? -a?m ["'](?:\$\(cat <<\S+\s+)?(.+?)(?:"|'?$)""", re.M)
 
 
 class Attempt(Struct, frozen=True):
@@ -128,6 +129,12 @@ def open_tasks(calls: Sequence[ToolCalled]) -> list[tuple[ToolCalled, str]]:
 def commits_made(call: ToolCalled) -> list[tuple[str, str, str]]:
     """The branch, id and subject of each commit that git reported to it."""
     return _COMMITTED.findall(call.output) if "commit" in call.target else []
+
+
+def commit_begun(call: ToolCalled) -> str:
+    """The subject of a commit whose result the record does not hold, if it is one."""
+    begun = _COMMITTING.search(call.target) if call.outcome == "pending" else None
+    return begun[1] if begun else ""
 
 
 def telling_lines(output: str, failed: bool) -> list[str]:

@@ -88,7 +88,16 @@ def blocks(markdown: str) -> list[Block]:
 
 
 def sentences(text: str) -> list[str]:
-    return _SENTENCE_END.split(text)
+    """None ends inside code."""
+    found: list[str] = []
+    is_open, is_paired = False, text.count("`") % 2 == 0
+    for part in _SENTENCE_END.split(text):
+        if is_open:
+            found[-1] += f" {part}"
+        else:
+            found.append(part)
+        is_open ^= is_paired and part.count("`") % 2 == 1
+    return found
 
 
 def statements(markdown: str, *, in_passing: bool = False) -> list[Block]:
@@ -132,22 +141,28 @@ def digest(said: Sequence[Block], max_chars: int) -> list[str]:
 
 def gist(said: Sequence[Block], max_chars: int) -> str:
     """How it opens, on one line, without listings or a first word that all went well."""
-    texts = {place: _LISTING.sub("", block.text) for place, block in enumerate(said[:30])}
+    texts = {place: without_listings(block.text) for place, block in enumerate(said[:30])}
     for place, whole in texts.items():
         texts[place] = " ".join(dropwhile(signs.only_reassures, sentences(whole)))
         if texts[place]:
             break
     if not any(texts.values()):
         texts = {place: block.text for place, block in enumerate(said[:30])}
+    return shortened(in_one_line(said, texts), max_chars)
+
+
+def in_one_line(said: Sequence[Block], texts: dict[int, str]) -> str:
+    """The `texts` that stand for some of the blocks, by their places, each after its heading."""
     text = ""
     for line in _lines(said, {place: kept for place, kept in texts.items() if kept}):
-        if line == GAP:
-            continue
-        joint = " " if not text or text.endswith((":", ".", "!", "?")) else "; "
-        text += joint + line.removeprefix("- ")
-        if len(text) > max_chars:
-            break
-    return shortened(text, max_chars)
+        if line != GAP:
+            joint = " " if not text or text.endswith((":", ".", "!", "?")) else "; "
+            text += joint + line.removeprefix("- ")
+    return text.lstrip()
+
+
+def without_listings(text: str) -> str:
+    return _LISTING.sub("", text)
 
 
 def shortened(text: str, max_chars: int) -> str:

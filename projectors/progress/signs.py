@@ -31,6 +31,48 @@ only_reassures = Sign(
     r"|is|are|have|been|pass\w*|clean|green|happy|looks|good|complete\w*|implemented|verified"
     r"|successfully|shows|with|0|no|issues)\b)+\W*$"
 )
+checks_pass = Sign(
+    r"^\W*(?:all )?(?:\d+ )?(?:\w+ ){0,2}(?:tests?|checks?|lint\w*) (?:still |now )?pass"
+    r"(?!.*\bbut\b)"
+)
+is_routine = Sign(
+    r"^\W*(?:(?:new |created )?commit(?:ted)?(?: (?:created|successful\w*|as|with message|hash))*"
+    r"\W*(?:[0-9a-f]{7,40}\b|$|`\w+(?:\(.*\))?!?: )|[0-9a-f]{7,40}\b\W* \w+(?:\(.*\))?!?: "
+    r"|(?:now )?i (?:now )?(?:have|see|understand|can give)\b.{0,25}\b(?:picture|answer|context)"
+    r"|(?:the )?(?:\w+ )?(?:fix|changes?|implementation|everything) (?:is|are|were) "
+    r"(?:complete|done|in place)(?: and all tests pass)?\W*$|(?:good|great|excellent) \w+\W*$)"
+    r"|^\W*\d+ (?:files?|lines?) (?:created|added)\W*$|\b\d+ insertions\b"
+    r"|\b\d+ files? changed\b|\bwork(?:ing )?tree (?:is )?(?:now )?clean\b"
+    r"|^\W*(?:ready to commit|(?:\w+ ){0,4}committed|(?:\w+ ){0,3}changes(?: made| were| are)?)\W*$"
+)
+is_aside = Sign(
+    r"^\W*(?:(?:also|one|side|a few|a|quick|\w+al) )*(?:notes?|notice|tip|fyi|by the way|btw)\b"
+    r"|^\W*(?:if you|you can|feel free|let me know)\b"
+    r"|\b(?:unrelated|pre-?existing|untouched|untracked)\b"
+)
+names_aside = Sign(
+    r"^\W*(?:if you\b|(?:\w+ )?(?:notes?|usage|examples?|verification|validation)\W*$)"
+)
+names_verdict = Sign(
+    r"^\W*(?:(?:the|my|final|overall|short|key) )*(?:summary|results?|outcome|verdict|conclusion"
+    r"|answer|bottom line|tl;?dr|fix|solution|after|recommendation|assessment|overall)\W*$"
+)
+names_problem = Sign(
+    r"^\W*(?:the )?(?:(?:root )?cause|bug|problem|issue|before|current state|what was \w+)\W*$"
+)
+dangles = Sign(
+    r"\b(?:with|to|as|by|of|from|like|if|that|is|are|was|were|be|will|now|have|do"
+    r"|(?:use|show|contain|include|say)s?):$"
+)
+reports_change = Sign(
+    r"(?:^\W*(?:\d+\. )?|[-:\u2014] |\bi(?:'ve| have)? (?:also |successfully )?|\bha(?:s|ve) been )"
+    r"(?:add|fix|remov|creat|implement|replac|renam|mov|updat|chang|refactor|extract|merg|push"
+    r"|delet|revert|open|releas|switch|convert)ed\b|\w\W? now \w|\bno longer\b"
+)
+admits_failure = Sign(
+    r"\b(?:still (?:fail|broken)\w*|(?:is|are|tests?) failing|(?:i|we) (?:could not|couldn't|cannot"
+    r"|can't|was unable|wasn't able)|(?:is|are|remains?) (?:blocked|unresolved)|not fixable)\b"
+)
 announces = Sign(
     rf"^\W*(?:(?:{_INTERJECTION}|now|next|first|then|so|but|and)\W+)*"
     r"(?:let me|let's|i'll|i will|i'm going to|i (?:also )?need to|i'm (?:now )?\w+ing)\b"
@@ -107,7 +149,8 @@ objects = Sign(
     r"^\W*(?:no|nope|wrong)\b(?! (?:problem|worries|need))"
     r"|\b(?:that|this|it)(?:'s| is| was) (?:not (?:right|true|correct|it|the|what)|wrong|incorrect)"
     r"|\b(?:doesn't|didn't|does not|did not|isn't|not) (?:work|help|fix)"
-    r"|\bstill (?:\w+ ){0,3}?(?:fail|broken|happen|get|see|show|crash|the same|not|doesn't)"
+    r"|\bstill (?:\w+ ){0,3}?(?:fail|broken|happen|exist|occur|persist|get|see|show|crash"
+    r"|there\b|the same|not|doesn't)"
     r"|\bsame (?:error|problem|issue|failure)\b"
 )
 asks_to_undo = Sign(
@@ -122,7 +165,13 @@ agrees = Sign(
 asks_chore = Sign(
     rf"^\W*{_POLITE}(?:commit|push|pull|merge|rebase|ship|(?:create|open|make|raise) (?:a |the )?"
     r"(?:draft )?(?:pr|pull request|commit|branch)|(?:re-?)?run (?:the )?(?:tests?|lint\w*)"
+    r"|(?:(?:(?:get|go|switch) )?back to|switch to|check ?out) (?:main|master)(?=(?: \w+){0,2}\W*$)"
     r"|thanks?|thank you)\b"
+)
+names_upkeep = Sign(
+    r"^(?:tests?|docs|chore|style|ci)\b[(:!]"
+    r"|\b(?:lint\w*|typos?|review (?:comments?|feedback|findings)"
+    r"|(?:add|update) (?:\w+ ){0,3}tests?)\b"
 )
 constrains = Sign(
     # An order, and not a review's "this is never called".

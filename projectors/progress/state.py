@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ledger.projectors.progress import calls, prose, signs
 from ledger.projectors.progress.exchanges import Exchange, exchanges, is_telling, plan_in
+from ledger.projectors.progress.verdicts import verdict
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.sources.records import Turn
 from ledger.text.formats import one_line
@@ -35,8 +36,6 @@ LASTING_CHANGES = 12
 """After more exchanges that edited, a review's findings, or anything, may well be out of date."""
 REPORT_CHARS = 5_000
 MAX_LABEL_WORDS = 6
-MIN_TWO_PART_CHARS = 250
-OVERLAP_CHARS = 40
 
 
 class Quote(Struct, frozen=True):
@@ -230,6 +229,10 @@ class Progress:
     def next_steps(self) -> list[Quote]:
         """What the agent's last words point to, the surest first."""
         steps = []
+        for turn in self.exchanges[-1].turns[-1:] if self.exchanges else ():
+            if isinstance(turn, ToolCalled) and (plan := prose.blocks(plan_in(turn))):
+                opening = prose.gist(plan, STATEMENT_CHARS)
+                steps.append(quote(turn, f"Settle its plan, and carry that out: {opening}"))
         if self.question:
             steps.append(replace(self.question, text=f"Answer the agent: {self.question.text}"))
         tasks = self.tasks[:MAX_TASKS]
@@ -258,11 +261,18 @@ class Progress:
         ending = ""
         if rest and rest[-1].said:
             ending = f" Then: {prose.gist(rest[-1].said, max_chars // 3)}"
-        elif rest and self.is_cut_off and (rest[-1].calls or not rest[-1].is_chore):
-            asked = rest[-1].opening if rest[-1].calls and is_telling(rest[-1].opening) else ""
-            then = f"Then, asked “{one_line(asked, max_chars // 4)}”" if asked else "Then"
-            ending = f" {then}: {_cut_off(rest[-1], max_chars // 3)}"
+        elif rest:
+            ending = self.interruption(max_chars)
         return report(first, max(max_chars - len(ending), max_chars // 2)) + ending
+
+    def interruption(self, max_chars: int) -> str:
+        """What the agent was cut off in, if anything, as the end of a line of `max_chars`."""
+        last = self.exchanges[-1]
+        if not self.is_cut_off or (last.is_chore and not last.calls):
+            return ""
+        asked = last.opening if last.calls and is_telling(last.opening) else ""
+        then = f"Then, asked “{one_line(asked, max_chars // 4)}”" if asked else "Then"
+        return f" {then}: {_cut_off(last, max_chars // 3)}"
 
 
 def quote(turn: Turn, text: str) -> Quote:
@@ -306,28 +316,26 @@ def last_remarks(exchange: Exchange, most: int) -> list[MessageRecorded]:
 
 
 def report(exchange: Exchange, max_chars: int) -> str:
-    """What came of it, on one line. A long reply's verdict stands at its start or at its end."""
-    if not (said := exchange.said):
+    """What came of it, on one line."""
+    if not exchange.said:
         return "" if exchange.is_finished else _cut_off(exchange, max_chars)
-    last_reply = prose.statements(exchange.replies[-1].text)
-    closing = [
-        block for block in last_reply[-2:] if not (block.is_item or signs.offers(block.text))
-    ]
-    if len(exchange.replies) > 1:
-        closing = last_reply
-    opening = prose.gist(said, max_chars)
-    ending = prose.gist([prose.Block(block.text) for block in closing], max_chars * 2 // 5)
-    if max_chars < MIN_TWO_PART_CHARS or ending[:OVERLAP_CHARS] in opening or ending.endswith(":"):
-        return opening
-    return f"{prose.gist(said, max_chars - len(ending))} {prose.GAP} {ending}"
+    done = _last_commit(exchange, max_chars // 2)
+    text = verdict(exchange.said, max_chars - len("".join(done)), done)
+    return " ".join([*done, text]).strip() or prose.gist(exchange.said, max_chars)
+
+
+def _last_commit(exchange: Exchange, max_chars: int) -> list[str]:
+    subjects = [subject for call in exchange.calls for *_, subject in calls.commits_made(call)]
+    return [f"Committed “{one_line(subject, max_chars)}”." for subject in subjects[-1:]]
 
 
 def _cut_off(exchange: Exchange, max_chars: int) -> str:
     """The record may end just after a commit, which then says best what was done."""
     if exchange.turns == exchange.requests:
         return f"No reply to “{one_line(exchange.requests[-1].text, max_chars // 2)}”."
-    subjects = [subject for call in exchange.calls for *_, subject in calls.commits_made(call)]
-    done = [f"Committed “{one_line(subject, max_chars // 2)}”." for subject in subjects[-1:]]
+    done = _last_commit(exchange, max_chars // 2)
+    begun = filter(None, map(calls.commit_begun, exchange.calls[-1:]))
+    done += [f"Was committing “{one_line(subject, max_chars // 2)}”." for subject in begun]
     remarks = (prose.blocks(each.text) for each in last_remarks(exchange, 1))
     said = [f"Last said: {prose.gist(blocks, max_chars // 2)}" for blocks in remarks if blocks]
     return " ".join([*done, NO_FINAL_REPLY, *said])

@@ -1,0 +1,201 @@
+"""An episode's result: each of the conversation's main pieces of work, and how it ended."""
+
+import re
+from itertools import groupby
+from math import sqrt
+from posixpath import basename
+
+from msgspec import Struct
+
+from ledger.projectors.progress import prose, signs
+from ledger.projectors.progress.calls import commits_made
+from ledger.projectors.progress.exchanges import Exchange
+from ledger.projectors.progress.state import Progress, report, request_text
+from ledger.projectors.progress.verdicts import verdict
+from ledger.schemas.conversations import MessageRecorded
+from ledger.text.formats import counted, first_few, one_line
+
+RESULT_CHARS = 1_500
+ONLY_TASK_CHARS = 520
+MAIN_TASK_CHARS = 360
+LAST_TASK_CHARS = 260
+TASK_CHARS = 200
+ENDING_CHARS = 480
+REQUEST_CHARS = 80
+SUBJECT_CHARS = 100
+MAX_SUBJECTS = 4
+MAX_FILES = 3
+MIN_WEIGHT_SHARE = 0.25
+"""Of the main task's weight. Talk with less is a detail."""
+MAX_TALKS = 3
+MIN_REQUEST_WORDS = 4
+COMMITTED = "Committed"
+
+
+class _Task(Struct, eq=False):
+    exchanges: list[Exchange]
+
+    @property
+    def told_by(self) -> Exchange:
+        """The exchange whose reply says best what was done."""
+        return max(self.exchanges, key=lambda each: (bool(each.said), len(each.edits)))
+
+    @property
+    def files(self) -> set[str]:
+        return {edit.target for each in self.exchanges for edit in each.edits}
+
+    @property
+    def commits(self) -> list[str]:
+        calls = (call for each in self.exchanges for call in each.calls)
+        return list(dict.fromkeys(made[2] for call in calls for made in commits_made(call)))
+
+    @property
+    def is_change(self) -> bool:
+        return bool(self.files or self.commits)
+
+    def holds(self, earlier: "_Task") -> bool:
+        """Whether its commits seem to be of the earlier task's edits."""
+        if earlier.commits or not self.commits:
+            return False
+        reported = prose.terms(" ".join(block.text for block in earlier.told_by.said))
+        is_described = any(prose.repeats(subject, [reported]) for subject in self.commits)
+        return is_described or not self.files or bool(self.files & earlier.files)
+
+
+def result(progress: Progress) -> tuple[str, list[Exchange]]:
+    """One line, in the order in which things happened, and the exchanges that it draws on."""
+    if not (tasks := _tasks(progress)):
+        return "", []
+    weights = _weights(tasks, progress)
+    main, *others = sorted(tasks, key=lambda task: -weights[task])
+    told = {main: _told(main, progress, MAIN_TASK_CHARS if others else ONLY_TASK_CHARS)}
+    told.setdefault(tasks[-1], _told(tasks[-1], progress, LAST_TASK_CHARS))
+    ending = _ending(tasks[-1], progress)
+    for task in others:
+        has_weight = weights[task] >= MIN_WEIGHT_SHARE * weights[main]
+        talks = sum(not each.is_change for each in told)
+        if task not in told and (task.is_change or (has_weight and talks < MAX_TALKS)):
+            text = _told(task, progress, 0 if task.commits else TASK_CHARS)
+            is_new = not prose.repeats(text, map(prose.terms, told.values()))
+            if is_new and sum(map(len, (*told.values(), text, ending))) <= RESULT_CHARS:
+                told[task] = text
+    line = _numbered([told[task] for task in tasks if told.get(task)]) + ending
+    if untold := sum(task.is_change for task in tasks if task not in told):
+        line += f" (Not shown: {counted(untold, 'smaller change')}.)"
+    return line, [each for task in told for each in task.exchanges] + progress.outcome
+
+
+def headline(result: str) -> str:
+    """The first of a result's tasks that made a commit, or else its first."""
+    tasks = re.split(r"(?:^| )\(\d+\) ", result)[1:] if result.startswith("(1) ") else [result]
+    return next((task for task in tasks if task.startswith(COMMITTED)), tasks[0])
+
+
+def _numbered(texts: list[str]) -> str:
+    """Tasks in a row that are told by their commits alone share a number."""
+    parts: list[str] = []
+    for are_bare, run in groupby(texts, lambda t: t.startswith(COMMITTED) and t.endswith("”.")):
+        if are_bare:
+            subjects = (text.removeprefix(COMMITTED).removesuffix(".") for text in run)
+            parts.append(f"{COMMITTED}{','.join(subjects)}.")
+        else:
+            parts += run
+    if len(parts) == 1:
+        return parts[0]
+    return " ".join(f"({number}) {text}" for number, text in enumerate(parts, 1))
+
+
+def _ending(last: _Task, progress: Progress) -> str:
+    """What became of the last task, such as that it was merged, and what was then cut off."""
+    after = progress.exchanges[progress.exchanges.index(last.told_by) + 1 :]
+    verdicts = (verdict(each.said, ENDING_CHARS // 3, last.commits) for each in reversed(after))
+    text = next(filter(None, verdicts), "")
+    is_untold = progress.exchanges[-1] not in last.exchanges
+    return f" Then: {_ended(text)}" * bool(text) + progress.interruption(ENDING_CHARS) * is_untold
+
+
+def _tasks(progress: Progress) -> list[_Task]:
+    """An exchange each, but a commit is one task with the work that it holds."""
+    tasks: list[_Task] = []
+    for exchange in progress.exchanges:
+        words = progress.turned_down.get(exchange)
+        if words and signs.asks_to_undo(words.text):
+            continue
+        task = _Task([exchange])
+        for earlier in [each for each in reversed(tasks) if each.is_change]:
+            if not task.holds(earlier) or earlier.told_by in progress.turned_down:
+                break
+            tasks.remove(earlier)
+            task.exchanges[:0] = earlier.exchanges
+        is_talk = exchange.said and not exchange.is_chore
+        if task.is_change or is_talk or exchange is progress.outcome[0]:
+            tasks.append(task)
+    return tasks
+
+
+def _weights(tasks: list[_Task], progress: Progress) -> dict[_Task, float]:
+    """By the work that went into each. What the conversation was opened for counts double."""
+    first_change = next((task for task in tasks if task.is_change), None)
+    weights = {}
+    for place, task in enumerate(tasks):
+        calls = sum(len(each.calls) for each in task.exchanges)
+        edits = sum(len(each.edits) for each in task.exchanges)
+        weight = 1 + sqrt(calls) + sqrt(edits) + 2 * sqrt(len(task.files))
+        weight += sqrt(sum(len(block.text) for block in task.told_by.said) / TASK_CHARS)
+        if task is first_change or task is tasks[0]:
+            weight *= 2
+        elif all(map(signs.names_upkeep, task.commits or [task.told_by.opening])):
+            weight /= 2
+        leads_to_change = any(each.is_change for each in tasks[place + 1 : place + 3])
+        if not task.is_change and leads_to_change:  # The change says what came of it.
+            weight /= 3 if task is tasks[0] and not tasks[1].told_by.takes_up(task.told_by) else 8
+        weights[task] = weight / (2 if task.told_by in progress.turned_down else 1)
+    return weights
+
+
+def _told(task: _Task, progress: Progress, max_chars: int) -> str:
+    """By its commits or else its request, and by so much of the reply."""
+    exchange = task.told_by
+    if task.commits:
+        subjects = [f"“{one_line(subject, SUBJECT_CHARS)}”" for subject in task.commits]
+        said = verdict(exchange.said, max_chars, task.commits) if max_chars else ""
+        # After a commit, a reply may have moved on to other things.
+        is_apt = signs.reports_change(said) or prose.terms(said) & prose.terms(" ".join(subjects))
+        if not is_apt or exchange in progress.turned_down:
+            said = ""
+        return f"{COMMITTED} {first_few(subjects, MAX_SUBJECTS)}. {_ended(said)}".strip()
+    bare = "".join(one_line(reply.text, max_chars) for reply in exchange.replies[-1:])
+    text = _ended(report(exchange, max_chars) or bare)
+    if signs.asks_to_undo(exchange.opening):  # The episode has a line for what was undone.
+        return text
+    if task.files and not any(map(_is_report, exchange.said)):
+        names = [f"`{name}`" for name in sorted({*map(basename, task.files)})]
+        text = f"Edited {first_few(names, MAX_FILES)}. {text}"
+    if request := _request(task, progress):
+        asked = one_line(request_text(request, 3 * REQUEST_CHARS), REQUEST_CHARS)
+        text = f"Asked “{asked}”: {text}"
+    if words := progress.turned_down.get(exchange):
+        text += f" The user objected: “{one_line(words.text, REQUEST_CHARS)}”"
+    return text
+
+
+def _is_report(block: prose.Block) -> bool:
+    return any(
+        signs.reports_change(text) or signs.names_finished_work(text)
+        for text in (block.text, *block.headings)
+    )
+
+
+def _ended(text: str) -> str:
+    return f"{text}." if text and text[-1] not in ".!?…" else text
+
+
+def _request(task: _Task, progress: Progress) -> MessageRecorded | None:
+    """What was asked, unless that was the goal. A "yes" stands for the request before it."""
+    exchange = task.told_by
+    if len(exchange.opening.split()) < MIN_REQUEST_WORDS and exchange.previous:
+        exchange = exchange if exchange.previous.edits else exchange.previous
+    if not exchange.previous or len(exchange.opening.split()) < MIN_REQUEST_WORDS:
+        return None
+    request = exchange.requests[0]
+    return None if progress.goal and progress.goal.ref == request.key else request
