@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from ledger.memory.lessons.sightings import lessons
 from ledger.pipeline.conversations import StepInput
 from ledger.pipeline.jobs import Job, Output
-from ledger.pipeline.results import result
+from ledger.pipeline.results import quotable, result
 from ledger.pipeline.self_reports import self_reports
 from ledger.projectors.lesson_excerpts import excerpt
 from ledger.projectors.paths import from_repo_root, is_in_repo
 from ledger.projectors.progress import prose, signs
-from ledger.projectors.progress.calls import commits_made
 from ledger.projectors.progress.exchanges import Exchange, plan_in
-from ledger.projectors.progress.state import Progress, last_remarks, request_text
+from ledger.projectors.progress.state import Progress, request_text
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.pipeline import Tally
 from ledger.sources.records import Conversation, Turn
@@ -28,6 +27,8 @@ TITLE_CHARS = 100
 REQUEST_CHARS = 260
 FOLLOW_UP_CHARS = 130
 LINE_CHARS = 220
+RESULT_SHARE = 0.65
+"""Of the episode's tokens. In some scripts each character is one."""
 MAX_LESSONS = 2
 MIN_LESSON_VALUE = 1.75
 MAX_OPEN_ENDS = 2
@@ -51,7 +52,7 @@ def episode(job: Job) -> Output:
     entries: list[_Entry] = (
         [("Asked", one_line(goal.text, REQUEST_CHARS), [goal.ref])] if goal else []
     )
-    entries += _result(progress)
+    entries += _result(progress, job)
     if conversation.repo is None:
         entries += [(ABOUT_USER, text, [ref]) for text, ref in self_reports(turns)]
     entries += [("Edited", files, [])] * bool(edited)
@@ -89,10 +90,14 @@ def _title(progress: Progress) -> str:
     return next((plan[0].headings[0] for plan in plans if plan and plan[0].headings), goal.text)
 
 
-def _result(progress: Progress) -> Iterator[_Entry]:
-    text, exchanges = result(progress)
+def _result(progress: Progress, job: Job) -> Iterator[_Entry]:
+    text, turns = result(progress)
+    if text and (share := RESULT_SHARE * job.max_tokens / job.tokens(text)) < 1:
+        room = int(len(text) * share)
+        text, turns = result(progress, room)
+        text = prose.shortened(text, room)
     if text:
-        yield RESULT, text, _refs(*exchanges)
+        yield RESULT, text, [turn.key for turn in turns]
 
 
 def _undone(progress: Progress) -> Iterator[_Entry]:
@@ -131,6 +136,4 @@ def _open_ends(progress: Progress, shown: str) -> Iterator[_Entry]:
 
 
 def _refs(*exchanges: Exchange) -> list[str | None]:
-    said = ((*each.requests[:1], *(each.replies or last_remarks(each, 1))) for each in exchanges)
-    commits = (call for each in exchanges for call in each.calls if commits_made(call))
-    return [turn.key for turns in (*said, commits) for turn in turns]
+    return [turn.key for turn in quotable(*exchanges)]

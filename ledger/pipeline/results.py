@@ -10,9 +10,10 @@ from msgspec import Struct
 from ledger.projectors.progress import prose, signs
 from ledger.projectors.progress.calls import commits_made
 from ledger.projectors.progress.exchanges import Exchange
-from ledger.projectors.progress.state import Progress, report, request_text
+from ledger.projectors.progress.state import Progress, last_remarks, report, request_text
 from ledger.projectors.progress.verdicts import verdict
 from ledger.schemas.conversations import MessageRecorded
+from ledger.sources.records import Turn
 from ledger.text.formats import counted, first_few, one_line
 
 RESULT_CHARS = 1_500
@@ -62,8 +63,11 @@ class _Task(Struct, eq=False):
         return is_described or not self.files or bool(self.files & earlier.files)
 
 
-def result(progress: Progress) -> tuple[str, list[Exchange]]:
-    """One line, in the order in which things happened, and the exchanges that it draws on."""
+def result(progress: Progress, room: int = RESULT_CHARS) -> tuple[str, list[Turn]]:
+    """One line, in the order in which things happened, and the turns that it draws on.
+
+    The main task and the ending are told whatever the `room`, which is in characters.
+    """
     if not (tasks := _tasks(progress)):
         return "", []
     weights = _weights(tasks, progress)
@@ -77,12 +81,23 @@ def result(progress: Progress) -> tuple[str, list[Exchange]]:
         if task not in told and (task.is_change or (has_weight and talks < MAX_TALKS)):
             text = _told(task, progress, 0 if task.commits else TASK_CHARS)
             is_new = not prose.repeats(text, map(prose.terms, told.values()))
-            if is_new and sum(map(len, (*told.values(), text, ending))) <= RESULT_CHARS:
+            if is_new and sum(map(len, (*told.values(), text, ending))) <= room:
                 told[task] = text
     line = _numbered([told[task] for task in tasks if told.get(task)]) + ending
     if untold := sum(task.is_change for task in tasks if task not in told):
         line += f" (Not shown: {counted(untold, 'smaller change')}.)"
-    return line, [each for task in told for each in task.exchanges] + progress.outcome
+    drawn_on = [turn for task in told for turn in _sources(task, progress)]
+    return line, drawn_on + quotable(*_after(tasks[-1], progress))
+
+
+def quotable(*exchanges: Exchange) -> list[Turn]:
+    """The turns whose words may stand in an account of these exchanges."""
+    found: list[Turn] = []
+    for each in exchanges:
+        found += [*each.requests[:1], *(each.replies or last_remarks(each, 1))]
+        found += [call for call in each.calls if commits_made(call)]
+        found += [] if each.is_finished else each.turns[-1:]
+    return found
 
 
 def headline(result: str) -> str:
@@ -107,11 +122,23 @@ def _numbered(texts: list[str]) -> str:
 
 def _ending(last: _Task, progress: Progress) -> str:
     """What became of the last task, such as that it was merged, and what was then cut off."""
-    after = progress.exchanges[progress.exchanges.index(last.told_by) + 1 :]
+    after = _after(last, progress)
     verdicts = (verdict(each.said, ENDING_CHARS // 3, last.commits) for each in reversed(after))
     text = next(filter(None, verdicts), "")
     is_untold = progress.exchanges[-1] not in last.exchanges
     return f" Then: {_ended(text)}" * bool(text) + progress.interruption(ENDING_CHARS) * is_untold
+
+
+def _after(task: _Task, progress: Progress) -> list[Exchange]:
+    return progress.exchanges[progress.exchanges.index(task.told_by) + 1 :]
+
+
+def _sources(task: _Task, progress: Progress) -> list[Turn]:
+    if task.commits:
+        return quotable(*task.exchanges)
+    words = _request(task, progress), progress.turned_down.get(task.told_by)
+    edits = {edit.target: edit for edit in task.told_by.edits}
+    return [*quotable(task.told_by), *filter(None, words), *edits.values()]
 
 
 def _tasks(progress: Progress) -> list[_Task]:

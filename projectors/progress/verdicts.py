@@ -115,9 +115,8 @@ def _is_beside_the_point(sentence: str) -> bool:
         return False
     # "Ready to merge" is a review's verdict.
     asks = signs.offers(sentence.lower().replace("ready", ""))
-    return asks or any(
-        sign(sentence) for sign in (signs.announces, signs.is_routine, signs.is_aside)
-    )
+    is_aside = signs.is_aside(sentence) and not signs.reports_change(sentence)
+    return asks or is_aside or signs.announces(sentence) or signs.is_routine(sentence)
 
 
 def _only_reassures(sentence: str) -> bool:

@@ -38,6 +38,17 @@ def test_an_episode_ends_with_the_outcome_and_not_with_a_fix_that_was_undone(led
     assert lines[1].startswith("- Undone: Confirmed and fixed")
 
 
+def test_a_result_in_a_script_of_many_tokens_still_fits_its_episode(ledger, tmp_path):
+    work = Transcript("session")
+    for n in range(12):
+        words = "".join(chr(0x4E00 + n * 150 + k) for k in range(150))
+        work.user(words[:20]).edit(f"src/part{n}.py").assistant(words)
+    work.save(tmp_path)
+    ledger.ingest(tmp_path, repo="shop")
+    ledger.derive()
+    assert words[:50] in ledger.project("episodes", repo="shop").data[0].text.splitlines()[-1]
+
+
 def test_the_core_opens_with_what_was_learned_and_says_it_once(ledger, tmp_path):
     limit = "Stripe does not accept more than 200 lines in one invoice, so exports go in batches."
     for n in range(2):

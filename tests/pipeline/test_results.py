@@ -85,6 +85,14 @@ def test_work_that_was_cut_off_is_told_by_its_files_and_the_commit_under_way():
     )
 
 
+def test_each_request_that_is_quoted_is_cited():
+    asked, objection = user("Should refunds go to the card?"), user("That doesn't work at all")
+    turns = (*EXPORT, asked, agent("They should."), user("yes"), edit("refund.py"))
+    turns += (agent("Refunds now reach the card."), objection, agent("I cannot reproduce it."))
+    text, cited = result(Progress(turns))
+    assert all(each.text in text and each in cited for each in (asked, objection))
+
+
 def test_a_reply_of_one_word_is_the_result():
     assert told(user("Reply with OK"), agent("OK")) == "OK."
 
@@ -97,6 +105,7 @@ def test_a_rollup_takes_the_first_task_that_was_committed():
 @pytest.mark.parametrize(
     ("reply", "kept"),
     [
+        ("Fixed the loss of untracked files.", "Fixed the loss of untracked files."),
         (
             "All 31 tests pass. The 2 warnings are unrelated.\n\nRefunds now reach the card.\n\n"
             "One note: the logs are noisy.\n\nWant me to commit?",
