@@ -189,15 +189,16 @@ def _saved_lessons(
     reading: "Reading", saved: Cache, rank: Callable[[str | None], Lessons]
 ) -> Lessons:
     """Most new facts are no lessons, and new lessons are mostly of one repo."""
-    digests = dict(reading.execute(_LESSON_DIGESTS))
-    kind, generation = tuple[dict[str, str], Lessons], reading.generation
-    former, lessons = saved.get("lessons", kind, generation) or ({}, {})
-    if former != digests:
-        changed = [repo for repo, digest in digests.items() if digest != former.get(repo)]
-        lessons = {repo: lessons[repo] for repo in (lessons.keys() & digests) - {*changed}}
-        if changed:
-            lessons |= rank(changed[0] if len(changed) == 1 else None)
-        saved.put("lessons", (digests, lessons), generation)
+    kind, generation = tuple[str | None, dict[str, str], Lessons], reading.generation
+    version, former, lessons = saved.get("lessons", kind, generation) or (None, {}, {})
+    is_same = reading.lessons_touched_since(version) == []
+    digests = former if is_same else dict(reading.execute(_LESSON_DIGESTS))
+    changed = [repo for repo, digest in digests.items() if digest != former.get(repo)]
+    lessons = {repo: lessons[repo] for repo in (lessons.keys() & digests) - {*changed}}
+    if changed:
+        lessons |= rank(changed[0] if len(changed) == 1 else None)
+    if version != reading.facts_version:
+        saved.put("lessons", (reading.facts_version, digests, lessons), generation)
     return lessons
 
 

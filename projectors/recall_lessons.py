@@ -33,7 +33,7 @@ VETTED_WORTH = 2.0
 DROPPED_WORTH = 0.6
 TAKEN_BACK = "Taken back since"
 
-_VERSION = LookupTable("lesson_version", "(code, lessons)")
+_VERSION = LookupTable("lesson_version", "(code, facts, fates)")
 _FILED = LookupTable("lesson_filed", "(number INTEGER PRIMARY KEY, digest, request)")
 _ORIGINALS = LookupTable("lesson_originals", "(number INTEGER PRIMARY KEY, lesson)")
 """Each lesson as it was filed, from which follows all that it added to the other tables."""
@@ -59,11 +59,13 @@ _SERVABLE = """
       AND (own.status IN ('noted', 'active')
            OR own.status = 'superseded' AND own.verdict IS NULL AND last_word IS NOT NULL)
 """
+_MS = "least(greatest(epoch_ms(time), 0), (1::BIGINT << 42) - 1)"
 # In time order, so that of two the higher number is the later word. A new lesson moves none that is
 # of another millisecond.
 _NUMBERED = f"""
     WITH servable AS (
-        SELECT *, least(greatest(epoch_ms(time), 0), (1::BIGINT << 42) - 1) AS ms FROM ({_SERVABLE})
+        SELECT *, {_MS} AS ms FROM ({_SERVABLE})
+        WHERE $within::BIGINT[] IS NULL OR list_contains($within, ms)
     )
     SELECT (ms << 20) + row_number() OVER (PARTITION BY ms ORDER BY time, id) AS number,
            (hash(servable) >> 1)::BIGINT AS digest, *
@@ -105,22 +107,41 @@ SNAPSHOT = _LessonTables()
 
 
 def _update(lookups: Lookups, reading: "Reading") -> None:
-    code, lessons = versioned(""), reading.version_of("facts", "dropped_work")
-    held = dict(lookups.rows("SELECT * FROM lesson_version"))
-    if held.get(code) == lessons:
+    code, facts = versioned(""), reading.facts_version
+    is_traced = reading.has_any("history.work_traced")
+    fates = str(
+        reading.column("SELECT sum(hash(work)) FROM dropped_work AS work") if is_traced else ""
+    )
+    held = {row[0]: row[1:] for row in lookups.rows("SELECT * FROM lesson_version")}
+    if held.get(code) == (facts, fates):
         return
+    times = None
     if code not in held:
         lookups.replace(dict.fromkeys(_TABLES, ()))
-    filed = dict(lookups.rows("SELECT number, digest FROM lesson_filed", is_optional=False))
+    elif held[code][1] == fates:
+        times = reading.lessons_touched_since(held[code][0])
+    if times is None:
+        _update_within(lookups, reading, None)
+    elif times:
+        query = f"SELECT {_MS} FROM unnest($times) AS touched (time)"
+        _update_within(lookups, reading, reading.column(query, times=times))
+    lookups.replace({_VERSION: [(code, facts, fates)]})
+
+
+def _update_within(lookups: Lookups, reading: "Reading", within: list[int] | None) -> None:
+    """File the lessons of these milliseconds again, or of all, if they have changed."""
+    query = """SELECT number, digest FROM lesson_filed
+               WHERE ?1 = 'null' OR number >> 20 IN (SELECT value FROM json_each(?1))"""
+    filed = dict(lookups.rows(query, json.encode(within).decode(), is_optional=False))
     has_facts = reading.has_any("history.fact_stated")
     query = f"SELECT number, digest FROM ({_NUMBERED})"
-    digests = dict(reading.execute(query) if has_facts else ())
+    digests = dict(reading.execute(query, within=within) if has_facts else ())
     gone = [number for number, digest in filed.items() if digests.get(number) != digest]
     new = [number for number, digest in digests.items() if filed.get(number) != digest]
     query = f"FROM ({_NUMBERED}) WHERE number IN (SELECT unnest($new))"
     if gone or new:
-        _refile(lookups, gone, reading.fetch(ServableLesson, query, new=new) if new else [])
-    lookups.replace({_VERSION: [(code, lessons)]})
+        added = reading.fetch(ServableLesson, query, new=new, within=within) if new else []
+        _refile(lookups, gone, added)
 
 
 def build(lessons: Collection[ServableLesson]) -> Lookups:

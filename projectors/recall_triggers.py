@@ -91,7 +91,7 @@ SNAPSHOT = _RecallTables()
 def _update(lookups: Lookups, reading: "Reading") -> None:
     versions = {
         "code": versioned(""),
-        "facts": reading.version_of("facts", "machine_facts"),
+        "facts": reading.facts_version,
         "names": reading.version_of("repo_lookup"),
         "habits": reading.version_of("messages"),
     }
@@ -110,8 +110,8 @@ def _update(lookups: Lookups, reading: "Reading") -> None:
     gone: list[str] = []
     added: TableRows = {}
     if "facts" in changed:
-        filed = [] if is_new else lookups.rows("SELECT * FROM recall_filed", is_optional=False)
-        gone, added = _changed_facts(reading, dict(filed))
+        ids = None if is_new else reading.facts_touched_since(held.get("facts"))
+        gone, added = _changed_facts(reading, {} if is_new else _filed(lookups, ids), ids)
     with lookups.transaction():
         for table, rows in whole.items():
             lookups.put(table, rows, afresh=True)
@@ -122,10 +122,21 @@ def _update(lookups: Lookups, reading: "Reading") -> None:
             lookups.put(table, rows)
 
 
-def _changed_facts(reading: "Reading", filed: dict[str, int]) -> tuple[list[str], TableRows]:
-    """The facts whose rows must go, and the rows to add."""
-    query = f"SELECT id, (hash(fact) >> 1)::BIGINT FROM ({_RECALLABLE}) AS fact"
-    digests = dict(reading.execute(query) if reading.has_any("history.fact_stated") else ())
+def _filed(lookups: Lookups, ids: list[str] | None) -> dict[str, int]:
+    if ids is None:
+        return dict(lookups.rows("SELECT * FROM recall_filed", is_optional=False))
+    query = "SELECT * FROM recall_filed WHERE fact IN (SELECT value FROM json_each(?))"
+    return dict(lookups.rows(query, json.encode(ids).decode(), is_optional=False))
+
+
+def _changed_facts(
+    reading: "Reading", filed: dict[str, int], ids: list[str] | None
+) -> tuple[list[str], TableRows]:
+    """Of the facts with those `ids`, or of all: those whose rows must go, and the rows to add."""
+    query = f"""SELECT id, (hash(fact) >> 1)::BIGINT FROM ({_RECALLABLE}) AS fact
+                WHERE $ids::VARCHAR[] IS NULL OR list_contains($ids, id)"""
+    has_facts = reading.has_any("history.fact_stated")
+    digests = dict(reading.execute(query, ids=ids) if has_facts else ())
     gone = [id for id, digest in filed.items() if digests.get(id) != digest]
     new = [id for id, digest in digests.items() if filed.get(id) != digest]
     query = f"FROM ({_RECALLABLE}) WHERE id IN (SELECT unnest($ids))"

@@ -10,17 +10,25 @@ import msgspec
 import ledger.schemas
 from ledger.schemas.base import Event, type_name
 
+_FAMILIES = "ledger.schemas."
+
 
 @cache
 def event_types() -> dict[str, type[Event]]:
     """Each event class by its type name, in the order of the names."""
     found = {
         type_name(member): member
-        for module in iter_modules(ledger.schemas.__path__, "ledger.schemas.")
+        for module in iter_modules(ledger.schemas.__path__, _FAMILIES)
         for member in vars(import_module(module.name)).values()
         if isinstance(member, type) and issubclass(member, Event) and "." in type_name(member)
     }
     return dict(sorted(found.items()))
+
+
+def event_type(name: str) -> type[Event] | None:
+    """The class of that name. The families are imported only if none at hand has it."""
+    at_hand = (kind for kind in Event.__subclasses__() if kind.__module__.startswith(_FAMILIES))
+    return next((k for k in at_hand if type_name(k) == name), None) or event_types().get(name)
 
 
 def json_schema() -> dict[str, Any]:

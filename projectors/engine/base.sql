@@ -7,10 +7,10 @@ CREATE SCHEMA searchable;  -- a view for each kind of text that search finds
 
 -- How far the log has been read. It changes in the same transaction as the rows.
 -- `long_bytes` is the size of all events that are unusually long, and `traits_digest` is that of
--- `session_traits`. `ViewPosition` has the rest.
+-- `session_traits`. `mentions` is from `catalog.py`. `ViewPosition` has the rest.
 CREATE TABLE progress AS
-SELECT '' AS fingerprint, '' AS stamp, '{}' AS links, '' AS generation, '{}' AS changes,
-       []::VARCHAR[] AS materialized, 'null' AS facts_saved,
+SELECT '' AS fingerprint, '{}' AS mentions, '' AS stamp, '{}' AS links, '' AS generation,
+       '{}' AS changes, []::VARCHAR[] AS materialized, 'null' AS facts_saved,
        0::BIGINT AS long_bytes, NULL::HUGEINT AS traits_digest;
 
 -- Events with no row of their own: the body is erased, or this release cannot read it.

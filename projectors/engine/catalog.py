@@ -10,9 +10,11 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+from msgspec import json
+
 from ledger.projectors.engine.cache import code_version
-from ledger.projectors.engine.tables import Table
-from ledger.schemas.registry import event_types
+from ledger.projectors.engine.tables import Table, table_name
+from ledger.schemas.registry import event_type, event_types
 
 RECORDED_REPOS = "recorded_repos"
 """Made from most tables, but changed only by a new name. It counts as a source of its own."""
@@ -22,7 +24,7 @@ _OWN_SOURCES = (RECORDED_REPOS, SESSION_TRAITS)
 _ENGINE = Path(__file__).parent
 _NEEDS = re.compile(r"\A-- needs: (.*)")
 _VIEW_NAME = re.compile(r"(CREATE (?:OR REPLACE )?VIEW [\w.]+) AS\b")
-_DEFINED = re.compile(r"(?:OR REPLACE )?(?:VIEW|MACRO) ([\w.]+)")
+_DEFINED = re.compile(r"(?:OR REPLACE )?(?:VIEW|MACRO|TABLE) ([\w.]+)")
 _COMMENT = re.compile(r"^\s*--.*", re.MULTILINE)
 _NAME = re.compile(r"(?:main\.)?(\w+(?:\.\w+)?)")
 _UNIONS = {
@@ -42,12 +44,23 @@ _OUTLINE = {
 """Fields that many types share. `history.outlines` is a table of them, with a row for any event."""
 _CONTENT = {"item": "VARCHAR", "text": "VARCHAR", "source": "VARCHAR", "path": "VARCHAR"}
 """The view `history.all_events` adds these. It joins all tables, which is slow to plan."""
+_mentions: dict[str, list[str]] = {}
 
 
 @cache
 def tables() -> dict[str, Table]:
     """Return the history table of each event type, by the type's tag."""
-    return {name: Table(kind) for name, kind in event_types().items()}
+    return {name: _table_of(kind) for name, kind in event_types().items()}
+
+
+@cache
+def table(kind: str) -> Table | None:
+    """That of one type, if it is known. To make them all costs as much as to load a few events."""
+    found = event_type(kind)
+    return None if found is None else _table_of(found)
+
+
+_table_of = cache(Table)
 
 
 @cache
@@ -78,7 +91,7 @@ def fingerprint() -> str:
 
 def history(kind: str) -> str:
     """The table of an event type, or of the events that are `unread`."""
-    return f"history.{tables()[kind].name if kind in tables() else kind}"
+    return f"history.{table_name(kind)}"
 
 
 def outlines(kind: str) -> str:
@@ -88,26 +101,34 @@ def outlines(kind: str) -> str:
 
 @cache
 def sources(name: str) -> frozenset[str]:
-    """The names of all that a view is made from, and more: any word in its definition counts."""
+    """The tables, views and macros that a view is made from, and more: any mention counts."""
     found, waiting = set(), [name]
     while waiting:
         found.add(word := waiting.pop())
-        waiting += _mentions().get(word, set()) - found
+        waiting += set(mentions().get(word, ())) - found
     return frozenset(found)
 
 
 def sources_of(query: str) -> frozenset[str]:
-    return frozenset[str]().union(*map(sources, _mentions().keys() & _NAME.findall(query)))
+    return frozenset[str]().union(*map(sources, mentions().keys() & _NAME.findall(query)))
 
 
-@cache
-def _mentions() -> dict[str, set[str]]:
-    """The words in the definitions of each view and macro."""
-    words = defaultdict(set)
-    for statement in _COMMENT.sub("", schema()).split("CREATE "):
-        if (defined := _DEFINED.match(statement)) and defined[1] not in _OWN_SOURCES:
-            words[defined[1]].update(_NAME.findall(statement))
-    return words
+def mentions() -> dict[str, list[str]]:
+    """The tables, views and macros that the definition of each view and macro names."""
+    if not _mentions:
+        words: defaultdict[str, set[str]] = defaultdict(set)
+        for statement in _COMMENT.sub("", schema()).split("CREATE "):
+            if defined := _DEFINED.match(statement):
+                is_source = defined[1] in _OWN_SOURCES or statement.startswith("TABLE")
+                words[defined[1]].update(() if is_source else _NAME.findall(statement))
+        _mentions.update({name: sorted(words.keys() & used) for name, used in words.items()})
+    return _mentions
+
+
+def recall_mentions(stored: str) -> None:
+    """Take them from views that this code made, which spares building the schema to find them."""
+    if not _mentions:
+        _mentions.update(json.decode(stored))
 
 
 def _projector_scripts() -> list[str]:
@@ -132,13 +153,13 @@ def _all_events() -> str:
 
 
 def _select(kind: str, columns: dict[str, str]) -> str:
-    table = tables().get(kind)
-    present = table.columns if table else {}
+    known = None if kind == "unread" else table(kind)
+    present = known.columns if known else {}
     common = ", ".join(
         f'"{name}"' if present.get(name) == sql_type else f'NULL::{sql_type} AS "{name}"'
         for name, sql_type in columns.items()
     )
-    name = f"'{kind}'" if table else "type"
+    name = f"'{kind}'" if known else "type"
     return f"SELECT writer, seq, clock, run, stamp, {name} AS type, {common} FROM {history(kind)}"
 
 

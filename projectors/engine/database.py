@@ -15,6 +15,7 @@ from pathlib import Path
 
 import duckdb
 from duckdb import DuckDBPyConnection
+from msgspec import json
 
 from ledger.errors import DamagedLogError, LedgerError
 from ledger.log import segments
@@ -217,6 +218,9 @@ def create(connection: DuckDBPyConnection, path: Path | None) -> ViewPosition:
     attach(connection, path or ":memory:", WRITING if path else "")
     with transaction(connection):
         connection.execute(catalog.schema())
+        connection.execute(
+            "UPDATE progress SET mentions = ?", [json.encode(catalog.mentions()).decode()]
+        )
         write_position(connection, start := ViewPosition())
     return start
 

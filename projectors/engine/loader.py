@@ -1,7 +1,7 @@
 """Moves new events from the log into the history tables."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import msgspec
@@ -87,16 +87,25 @@ def _finish(loader: "_Loader", after: ViewPosition, stamp: str, links: Links) ->
     return reached
 
 
+_Reader = tuple[Callable[[Any], Any], Callable[[Any], tuple[Any, ...]]]
+
+
+class _Readers(dict[str, _Reader]):
+    """For each type that is met, what decodes a body and what makes that a row."""
+
+    def __missing__(self, kind: str) -> _Reader:
+        if (table := catalog.table(kind)) is None:
+            raise KeyError(kind)
+        return self.setdefault(kind, (msgspec.json.Decoder(table.kind).decode, table.values))
+
+
 class _Loader:
     def __init__(self, connection: DuckDBPyConnection, after: ViewPosition) -> None:
         self.connection = connection
         links = after.links
         self.start = {"writers": list(links), "seqs": [link.seq for link in links.values()]}
         self.filled = set(after.changes)
-        self.readers = {
-            name: (msgspec.json.Decoder(table.kind).decode, table.values)
-            for name, table in catalog.tables().items()
-        }
+        self.readers = _Readers()
         self.rows: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
         self.pending = self.pending_bytes = self.long_bytes = 0
         self.oldest_clock: dict[str, int] = {}

@@ -19,6 +19,8 @@ BASIS = ("repo_aliases", "adopted_versions")
 """A change to their rows may change any fact."""
 FACTS = {"fact_aliases": "alias", "facts": "id", "machine_facts": "id"}
 """They are saved together. Each has its column that names the fact."""
+VERSIONS_FOLLOWED = 3
+"""A write may save the facts that often before it updates the snapshots."""
 SHARED = (*BASIS, "fact_aliases", "repo_lookup", "facts")
 """Most other views mention these, often several times, and DuckDB plans each mention afresh. So a
 reading that has no saved rows of them copies each when a query first needs it."""
@@ -99,15 +101,17 @@ def _save_facts(
 ) -> FactsSaved:
     digests = (f"(SELECT sum(hash(each)) FROM {view} AS each)" for view in BASIS)
     basis = str(connection.execute(f"SELECT {', '.join(digests)}").fetchall())
-    names = None
-    if at.facts_saved and at.facts_saved.basis == basis:
-        touched = touched_facts.named_since(connection, at.facts_saved, at)
+    former, names, since = at.facts_saved, None, {}
+    if former and former.basis == basis:
+        touched = touched_facts.named_since(connection, former, at)
         names = touched_facts.tied_to(connection, touched, "materialized.fact_aliases")
-    if names is None:
-        _save_whole(connection, views)
-    else:
+    if former and names is not None:
         _save_named(connection, views, names)
-    return FactsSaved(at.frontier, at.changes, basis)
+        latest = [*former.touched.items(), (former.version, [])][-VERSIONS_FOLLOWED:]
+        since = {version: sorted({*earlier, *names}) for version, earlier in latest}
+    else:
+        _save_whole(connection, views)
+    return FactsSaved(at.frontier, at.changes, basis, at.version_of(*FACTS), since)
 
 
 def _save_named(connection: "DuckDBPyConnection", views: Sequence[str], names: list[str]) -> None:

@@ -16,11 +16,16 @@ Links = dict[str, Link]
 
 
 class FactsSaved(Struct, frozen=True):
-    """When the facts were last saved. `basis` is a digest of the views that bear on them all."""
+    """When the facts were last saved. `basis` is a digest of the views that bear on them all.
+
+    `touched` has, for the last few versions before this one, the names that were saved since.
+    """
 
     frontier: Frontier
     changes: dict[str, int]
     basis: str
+    version: str
+    touched: dict[str, list[str]]
 
 
 class ViewPosition(Struct, frozen=True):
@@ -43,6 +48,11 @@ class ViewPosition(Struct, frozen=True):
     def frontier(self) -> Frontier:
         return {writer: link.seq for writer, link in self.links.items()}
 
+    def version_of(self, *views: str) -> str:
+        tables = frozenset[str]().union(*map(catalog.sources, views))
+        changes = (at for table, at in self.changes.items() if table in tables)
+        return f"{self.generation}@{max(changes, default=0)}"
+
     def has(self, stamp: str, views: Collection[str]) -> bool:
         """Whether the log was read up to `stamp`, and these views are saved."""
         return self.stamp == stamp and set(views) <= set(self.materialized)
@@ -50,12 +60,16 @@ class ViewPosition(Struct, frozen=True):
 
 def read_position(connection: "DuckDBPyConnection") -> ViewPosition | None:
     """None if other code made the views."""
-    [(fingerprint, stamp, links, generation, changes, materialized, saved)] = connection.execute(
-        """SELECT fingerprint, stamp, links, generation, changes, materialized, facts_saved
-           FROM progress"""
-    ).fetchall()
+    [(fingerprint, mentions, stamp, links, generation, changes, materialized, saved)] = (
+        connection.execute(
+            """SELECT fingerprint, mentions, stamp, links, generation, changes, materialized,
+                      facts_saved
+               FROM progress"""
+        ).fetchall()
+    )
     if fingerprint != catalog.fingerprint():
         return None
+    catalog.recall_mentions(mentions)
     links, saved = json.decode(links, type=Links), json.decode(saved, type=FactsSaved | None)
     return ViewPosition(stamp, links, generation, json.decode(changes), materialized, saved)
 

@@ -75,9 +75,31 @@ class Reading:
 
     def version_of(self, *views: str) -> str:
         """Changes whenever the rows of these views or macros may have, at the head."""
-        tables = frozenset[str]().union(*map(catalog.sources, views))
-        changes = (at for table, at in self._position.changes.items() if table in tables)
-        return f"{self.generation}@{max(changes, default=0)}"
+        return self._position.version_of(*views)
+
+    @property
+    def facts_version(self) -> str:
+        return self.version_of(*materialized.FACTS)
+
+    def facts_touched_since(self, version: str | None) -> list[str] | None:
+        """At least the ids and subjects of the facts that differ from an earlier `facts_version`.
+
+        None if that is not known.
+        """
+        if version == self.facts_version:
+            return []
+        saved = self._position.facts_saved
+        is_current = saved and saved.version == self.facts_version
+        return saved.touched.get(version) if saved and is_current and version else None
+
+    def lessons_touched_since(self, version: str | None) -> list[datetime] | None:
+        """Likewise, at least each `last_seen` that a lesson among them has or had."""
+        if not (names := self.facts_touched_since(version)):
+            return None if names is None else []
+        query = """SELECT unnest(list(DISTINCT coalesce(time, make_timestamp(stamp))))
+                   FROM history.fact_stated WHERE list_contains($names, subject)
+                   HAVING bool_or(lesson IS NOT NULL)"""
+        return [time for (time,) in self.execute(query, names=names)]
 
     @contextmanager
     def confined(self, repos: Collection[str], home: Home) -> Iterator[None]:
@@ -194,7 +216,7 @@ class Reading:
         return [msgspec.structs.replace(entry, event=bodies.get(entry.id)) for entry in found]
 
     def _bodies(self, kind: str, ids: list[str]) -> Iterable[tuple[str, Event]]:
-        if table := catalog.tables().get(kind):
+        if table := catalog.table(kind):
             seqs = [int(id.partition(":")[2]) for id in ids]
             for row in self.rows(
                 f"""SELECT writer || ':' || seq AS id, * FROM history.{table.name}

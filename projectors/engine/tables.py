@@ -34,7 +34,7 @@ class Table:
         assert isinstance(shape, inspect.StructType)
         self.kind = kind
         self.type = type_name(kind)
-        self.name = self.type.replace(".", "_").replace("-", "_")
+        self.name = table_name(self.type)
         self.columns = {field.name: _sql_type(field.type) for field in shape.fields}
         if taken := self.columns.keys() & {*ENVELOPE, "id", "ref", "type", "recorded"}:
             raise TypeError(f"{kind.__name__} uses reserved field names: {sorted(taken)}")
@@ -50,6 +50,10 @@ class Table:
                 FROM history.{self.name} ANTI JOIN hidden USING (writer, seq)
                 WHERE is_known(writer, seq);
         """
+
+
+def table_name(kind: str) -> str:
+    return kind.replace(".", "_").replace("-", "_")
 
 
 def _sql_type(shape: inspect.Type) -> str:

@@ -6,7 +6,9 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
+from ledger.projectors import briefing, recall_lessons, recall_triggers
 from ledger.projectors.engine import catalog, materialized, touched_facts
+from ledger.projectors.engine.lookups import Lookups
 from ledger.projectors.engine.materialized import BASIS, FACTS
 from ledger.schemas.base import Evidence
 from ledger.schemas.conversations import SessionRecorded
@@ -30,6 +32,20 @@ class History:
         self.ledger, self.random = ledger, Random(seed)
         self.facts, self.decisions, self.keys = [], [], []
 
+    def steps(self, count):
+        usual = [self.statement, self.decision, self.merge, self.conflict, self.check]
+        usual += [self.session, self.retraction]
+        for make in [self.statement] * 60 + usual * 3:
+            self.write(make)
+        rare = {10: [self.link], 20: [self.switch]}
+        for step in range(count):
+            for make in rare.get(step) or self.random.sample(usual, 3):
+                self.write(make)
+                if self.random.random() < 0.2:
+                    with self.ledger.read(materialize=self.pick((), FACTS)):
+                        pass
+            yield
+
     def write(self, make):
         event = make()
         if event.key is None:  # It may take an earlier one's key, and so hide it.
@@ -50,9 +66,9 @@ class History:
         lesson = Lesson("decision", "agent", successor=self.pick(*SUBJECTS))
         stated = FactStated(
             subject,
-            f"On {subject}.",
+            f"Run `make {subject}` in case {self.random.randrange(3)}.",
             "fact",
-            self.pick("person", "rule", "instruction"),
+            self.pick("person", "rule", "instruction", "model"),
             self.pick("shell-quirk", "user-statement"),
             repo,
             session=self.pick(None, *SESSIONS),
@@ -116,24 +132,31 @@ def saved_by_name(monkeypatch):
     return calls
 
 
+def lookups(ledger):
+    tables = ("recall_filed", "recall_triggers", "recall_notes", "lesson_filed")
+    rows = Lookups.open(ledger.home).rows
+    return {table: sorted(rows(f"SELECT * FROM {table}"), key=repr) for table in tables}
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_facts_saved_a_few_at_a_time_equal_all_worked_out_at_once(ledger, saved_by_name, seed):
-    past = History(ledger, seed)
-    usual = [past.statement, past.decision, past.merge, past.conflict, past.check, past.session]
-    usual += [past.retraction]
-    for make in [past.statement] * 60 + usual * 3:
-        past.write(make)
-    for step in range(STEPS):
-        for make in {10: [past.link], 20: [past.switch]}.get(step) or past.random.sample(usual, 3):
-            past.write(make)
-            if past.random.random() < 0.2:
-                with ledger.read():  # It loads the events, and saves nothing.
-                    pass
+    for _ in History(ledger, seed).steps(STEPS):
         with ledger.read(materialize=FACTS) as reading:
             saved = contents(reading, FACTS)
             reading.suppose(reverted="FROM reverted")  # The head again, with nothing saved in use.
             assert saved == contents(reading, FACTS)
     assert len(saved_by_name) > STEPS / 2
+
+
+def test_snapshots_that_follow_the_touched_facts_equal_new_ones(ledger):
+    for _ in History(ledger, seed=2).steps(12):
+        with ledger.publishing() as reading:
+            followed = lookups(ledger)
+            assert briefing.SNAPSHOT.load(ledger.home, None) == briefing.gather(reading)
+            for snapshot in (recall_triggers.SNAPSHOT, recall_lessons.SNAPSHOT):
+                snapshot.discard(ledger.home)
+                snapshot.update(ledger.home, reading)
+        assert all(followed.values()) and followed == lookups(ledger)
 
 
 def test_a_new_fact_leaves_the_saved_rows_of_unrelated_ones_alone(ledger, saved_by_name):

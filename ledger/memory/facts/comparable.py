@@ -145,7 +145,8 @@ def _sharing_a_topic(
     starts = sorted({re.split("[ \u0307-]", word.strip("`-").lower())[0] for word in about})
     if not starts:
         return []
-    counts = ", ".join(f"count_if({_has_word(start, given)})" for start in starts)
+    # Unlike `count_if`, this spares the second half of a test where the first fails.
+    counts = ", ".join(f"count(if({_has_word(start, given)}, 1, NULL))" for start in starts)
     claims = f"SELECT coalesce(repo, ''), lower(text) AS said FROM {near} AND {_IS_CLAIM}"
     query = f"SELECT scope, [{counts}] FROM ({claims}) AS claims (scope) GROUP BY scope"
     scopes = defaultdict(list)
