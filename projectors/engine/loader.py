@@ -161,12 +161,14 @@ class _Loader:
 
     def changed_tables(self) -> set[str]:
         # These are also all whose share of `hidden` changed: a twin hides only an event of its own
-        # type, and a switch or a retraction may hide any.
+        # type, a retraction only those with its key, and a switch may hide any.
         if not self.oldest_clock:
             return set()
         changed = {"history.outlines", *map(catalog.history, {*self.oldest_clock, *self.restamped})}
-        if _HIDING & self.oldest_clock.keys():
+        if type_name(EventsSwitched) in self.oldest_clock:
             changed |= self.filled - {catalog.RECORDED_REPOS}
+        elif type_name(EventRetracted) in self.oldest_clock:
+            changed |= set(map(catalog.history, self._retracted_types()))
         if self._any_repo_is_new():
             changed.add(catalog.RECORDED_REPOS)
         if "history.session_recorded" in changed and self._record_session_traits():
@@ -176,6 +178,13 @@ class _Loader:
     def may_change_any_event(self) -> bool:
         """Other than by its key: whether it counts, or when it was recorded."""
         return bool(self.restamped) or type_name(EventsSwitched) in self.oldest_clock
+
+    def _retracted_types(self) -> list[str]:
+        query = """SELECT DISTINCT type FROM history.outlines WHERE key IN (
+                       SELECT evidence[1].ref FROM history.event_retracted
+                       WHERE is_past(writer, seq, $writers, $seqs)
+                   )"""
+        return [kind for (kind,) in self.connection.execute(query, self.start).fetchall()]
 
     def _record_session_traits(self) -> bool:
         """Whether they differ from those of the last load."""

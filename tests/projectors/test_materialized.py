@@ -12,11 +12,13 @@ from msgspec import inspect
 from ledger import Ledger
 from ledger.projectors.engine import catalog
 from ledger.projectors.engine.materialized import EMPTY_WITHOUT, MATERIALIZED_VIEWS
-from ledger.schemas.base import type_name
+from ledger.schemas.base import Evidence, type_name
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded
 from ledger.schemas.facts import FactStated
 from ledger.schemas.history import EventsSwitched, Span
 from ledger.schemas.pipeline import ArtifactBuilt, Choice, Recipe, VersionsChosen
+from ledger.schemas.repos import RepoLinked
+from ledger.schemas.runs import EventRetracted
 
 SKEWS_SECONDS = (-86_400, 0, 86_400)
 SEED = 3
@@ -141,6 +143,15 @@ def test_saved_rows_always_equal_their_views_and_a_rebuild(ledger, tmp_path, mon
     shutil.rmtree(ledger.home.views)
     with ledger.read() as reading:
         assert contents(reading, everything) == stepwise
+
+
+def test_a_retraction_outdates_only_the_views_of_what_it_cites(ledger):
+    link = RepoLinked("old", "new", "moved", key="link")
+    ledger.log.append([link, FactStated("a", "A.", "fact", "rule", key="sighting")])
+    for key, kept in (("sighting", {"repo_aliases"}), ("link", set())):
+        ledger.refresh()
+        ledger.log.append([EventRetracted("s", (Evidence(key),))])
+        assert check_materialized_views(ledger) & {"repo_aliases", "facts"} == kept
 
 
 def test_a_conversation_that_only_grew_leaves_the_saved_facts_in_use(ledger):
