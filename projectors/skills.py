@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 from ledger.errors import NotFoundError
 from ledger.projectors.commits import past_of, recorded
 from ledger.projectors.engine.view import Item, Selection, View
-from ledger.projectors.lessons import ranked_lessons
+from ledger.projectors.lessons import RankedLesson, ranked_lessons
 from ledger.schemas.skills import Family
 from ledger.text.formats import counted, day, one_line, short, table
 
@@ -23,10 +23,14 @@ if TYPE_CHECKING:
 MAX_PITFALLS = 3
 MAX_SURFACES = 10
 SURFACES_PER_FOLDER = 2
-SHOWN_FAMILIES = 5
-SHOWN_FILES = 3
+REPORT_LINES = 60
+SHOWN_SURFACES = 5
+SHOWN_FAMILIES = 3
+SHOWN_TRAITS = 3
 MIN_SURFACE_COMMITS = 4
 MIN_SURFACE_SHARE = 0.6
+
+_HOW_TO_READ = "`ledger project skills ID` shows a skill in full."
 
 
 class Skill(Struct, frozen=True):
@@ -119,7 +123,10 @@ def _report(
     reading: "Reading", selection: Selection, repo: str, head: str, count: int, gone: list[str]
 ) -> SkillReport:
     skills = listed(reading, structs.replace(selection, repo=repo))
-    pitfalls = _pitfalls(reading, repo, skills)
+    pitfalls = {
+        id: [f"{it.text} ({it.speaker}, {day(it.row.time)}, {short(it.row.id)})" for it in lessons]
+        for id, lessons in pitfalls_of(reading, repo, skills).items()
+    }
     if selection.name:
         return SkillReport(repo, head, count, {}, skills, [], [], True, pitfalls)
     commits = recorded(reading, repo)
@@ -134,8 +141,10 @@ def _report(
     )
 
 
-def _pitfalls(reading: "Reading", repo: str, skills: list[Skill]) -> dict[str, list[str]]:
-    """Lessons about a skill's files, from the sessions behind its commits."""
+def pitfalls_of(
+    reading: "Reading", repo: str, skills: list[Skill]
+) -> dict[str, list[RankedLesson]]:
+    """By skill, the best lessons about its files from the sessions behind its commits."""
     sessions = defaultdict(set)
     for start, session in reading.execute(
         "SELECT sha[:8], session_id FROM session_commits WHERE repo = $repo", repo=repo
@@ -147,13 +156,19 @@ def _pitfalls(reading: "Reading", repo: str, skills: list[Skill]) -> dict[str, l
     for skill in skills:
         places = re.findall(r"`([^`]+)`", skill.body.partition("## Example")[0])
         found[skill.id] = [
-            f"{lesson.text} ({lesson.speaker}, {day(lesson.row.time)}, {short(lesson.row.id)})"
+            lesson
             for lesson in lessons
-            if lesson.kind in ("cause", "limit", "turned-down") and not lesson.later_word
+            if _warns(lesson) and not lesson.later_word
             if lesson.row.conversation in makers[skill.id]
             if any(fnmatchcase(file, place) for file in lesson.row.lesson.files for place in places)
         ][:MAX_PITFALLS]
     return {id: texts for id, texts in found.items() if texts}
+
+
+def _warns(lesson: RankedLesson) -> bool:
+    """An approved lesson keeps its recorded kind, by which a cause may pass for a decision."""
+    is_approved = lesson.row.status == "active" and lesson.kind == "decision"
+    return is_approved or lesson.kind in ("cause", "limit", "turned-down")
 
 
 def _surfaces(commits: list[set[str]]) -> list[Surface]:
@@ -183,7 +198,8 @@ def _surfaces(commits: list[set[str]]) -> list[Surface]:
 def render(reports: list[SkillReport]) -> str:
     if not reports:
         return "No history has been mined here. Run `ledger mine` in a checkout."
-    return "\n\n".join(part for report in reports for part in _parts(report))
+    room = REPORT_LINES // len(reports)
+    return "\n\n".join(part for report in reports for part in _parts(report, room))
 
 
 def overview(skills: list[Skill], commits: int) -> str:
@@ -211,19 +227,40 @@ def _record(skill: Skill) -> str:
     return f"{skill.confidence:.0%} ({skill.hits} of {skill.trials})"
 
 
-def _parts(report: SkillReport) -> Iterator[str]:
-    if not report.in_full:
-        ignored = ", ".join(f"{count:,} {noise}" for noise, count in report.ignored.items())
-        heading = f"{report.repo} at {short(report.head)}: {counted(report.commits, 'commit')}"
-        yield heading + (f" (ignored: {ignored})" if ignored else "")
-        yield overview(report.skills, report.commits)
-    for skill in report.skills:
-        if report.in_full or skill.status in ("approved", "draft"):
-            yield f"# {skill.name}  [{short(skill.id)}, {skill.status}]"
-            yield from (skill.description, skill.body)
-            if pitfalls := report.pitfalls.get(skill.id):
-                yield "## Pitfalls met in sessions"
-                yield "\n".join(f"- {one_line(text)}" for text in pitfalls)
+def _parts(report: SkillReport, room: int) -> list[str]:
+    """The list of skills, and of the rest what fits in `room` lines."""
+    if report.in_full:
+        return [_in_full(report, skill) for skill in report.skills]
+    ignored = ", ".join(f"{count:,} {noise}" for noise, count in report.ignored.items())
+    heading = f"{report.repo} at {short(report.head)}: {counted(report.commits, 'commit')}"
+    parts = [
+        heading + f" (ignored: {ignored})" * bool(ignored),
+        overview(report.skills, report.commits),
+    ]
+
+    def fits(*more: str) -> bool:
+        return "\n\n".join([*parts, *more]).count("\n") < room
+
+    rest = [*_about_files(report)]
+    rest = rest if fits(*rest, _HOW_TO_READ) else []
+    proven = [skill for skill in report.skills if skill.status in ("approved", "draft")]
+    for skill in proven:
+        if not fits(text := _in_full(report, skill), _HOW_TO_READ, *rest):
+            return [*parts, _HOW_TO_READ, *rest]
+        parts.append(text)
+    return [*parts, *rest]
+
+
+def _in_full(report: SkillReport, skill: Skill) -> str:
+    parts = [f"# {skill.name}  [{short(skill.id)}, {skill.status}]", skill.description, skill.body]
+    if pitfalls := report.pitfalls.get(skill.id):
+        parts.append("## Pitfalls met in sessions")
+        parts.append("\n".join(f"- {one_line(text)}" for text in pitfalls))
+        parts.append("Only those that you approve are published with the skill.")
+    return "\n\n".join(parts)
+
+
+def _about_files(report: SkillReport) -> Iterator[str]:
     if report.surfaces:
         rows = (
             [
@@ -232,15 +269,15 @@ def _parts(report: SkillReport) -> Iterator[str]:
                 f"{s.confidence:.0%} ({s.together} of {s.commits})",
                 f"{s.reverse:.0%}",
             ]
-            for s in report.surfaces
+            for s in report.surfaces[:SHOWN_SURFACES]
         )
         yield "# What changes together"
         yield table(["A CHANGE TO", "ALSO CHANGES", "HOW OFTEN", "REVERSE"], rows)
     if report.families:
         yield "# Files of the same shape"
         yield "\n".join(
-            f"- {counted(len(family.files), 'file')} like {', '.join(family.files[:SHOWN_FILES])}\n"
-            f"  {', '.join(family.traits)}"
+            f"- {counted(len(family.files), 'file')} like {family.files[0]}: "
+            f"{', '.join(family.traits[:SHOWN_TRAITS])}"
             for family in report.families[:SHOWN_FAMILIES]
         )
 

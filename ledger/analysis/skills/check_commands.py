@@ -10,7 +10,7 @@ from ledger.codebase.files import is_vendored_or_sample
 from ledger.codebase.trees import Tree
 
 _TARGETS = {
-    "test": ("test", "tests", "test:unit", "test-unit", "spec"),
+    "test": ("test", "tests", "test:unit", "test-unit", "unit-test", "spec"),
     "lint": (
         "lint",
         "check:clippy",
@@ -31,9 +31,17 @@ _RUNNERS = {
     "nox": "nox -s",
 }
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_PYTHON_TOOLS = ("pytest", "mypy", "pyright", "ruff", "flake8")
+_LAUNCHERS = {
+    "Gemfile": ("bundle exec", ("rake", "rspec", "rubocop")),
+    "uv.lock": ("uv run", _PYTHON_TOOLS),
+    "poetry.lock": ("poetry run", _PYTHON_TOOLS),
+    "package.json": ("npx", ("eslint", "tsc")),
+}
 _CI_FILE = re.compile(
     r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.circleci/config\.yml|azure-pipelines\.yml"
 )
+_SHIPS = re.compile(r"release|publish|deploy")
 _GUIDE = re.compile(
     r"(?i)(?:\.github/|\.claude/|docs?/)?(?:contributing|agents|claude|develop\w*|hacking|testing)"
     r"\.(?:md|rst)"
@@ -75,14 +83,14 @@ _PYTEST_SETTINGS = {
 _IN_EACH_PACKAGE = re.compile(
     r"\bpnpm (?:-r|--recursive)\b|--workspaces\b|\b(?:turbo|lerna|yarn workspaces|nx run-many) "
 )
+_FOR_READERS = re.compile(r"^(?:docs?|website|\.github)/|\.(?:mdx?|rst|adoc|svg|png)$")
 _PLAIN_FOLDER = re.compile(r"(?:\w[\w./-]*)?")
 
 
 class Check(NamedTuple):
     """A command to run in `folder`, and the file that it was found in.
 
-    `tool` is the command less its launcher and options. One that `delegates` only runs the task of
-    its name in each package that has one.
+    `tool` is the command less its launcher and options, and `body` is what a task runs.
     """
 
     purpose: str
@@ -90,7 +98,12 @@ class Check(NamedTuple):
     source: str
     tool: str
     folder: str = ""
-    delegates: bool = False
+    body: str = ""
+
+    @property
+    def delegates(self) -> bool:
+        """Whether it only runs the task of its name in each package that has one."""
+        return bool(_IN_EACH_PACKAGE.search(self.body))
 
     @property
     def is_default(self) -> bool:
@@ -102,31 +115,58 @@ class Check(NamedTuple):
         return f"cd {self.folder} && {self.command}" if self.folder else self.command
 
 
+def guides(tree: Tree) -> dict[str, str]:
+    """The texts that tell contributors how to work here, by path."""
+    return {path: tree.text(path) for path in sorted(filter(_GUIDE.fullmatch, tree.files))}
+
+
+def ci_files(tree: Tree) -> dict[str, str]:
+    return {path: tree.text(path) for path in sorted(filter(_CI_FILE.fullmatch, tree.files))}
+
+
 def discover(tree: Tree, agents_ran: Sequence[str] = ()) -> list[Check]:
     """First those on which most agree, of task files, CI, contributors' guides and agents.
 
     Among equals, a task comes before a guide's command, that before CI's, and a toolchain's last.
     """
-    guides = {path: tree.text(path) for path in sorted(filter(_GUIDE.fullmatch, tree.files))}
-    ci = {path: tree.text(path) for path in sorted(filter(_CI_FILE.fullmatch, tree.files))}
+    advice = guides(tree)
+    ci = dict(sorted(ci_files(tree).items(), key=lambda file: bool(_SHIPS.search(file[0]))))
     found = [*_from_targets(tree)]
-    tasks = set(found)
-    for path, text in (guides | ci).items():
+    for path, text in (advice | ci).items():
         found += _from_text(path, text)
     found += _from_toolchains(tree)
-    witnesses = ["\n".join(texts) for texts in (guides.values(), ci.values(), agents_ran)]
+    witnesses = ["\n".join(texts) for texts in (advice.values(), ci.values(), agents_ran)]
 
-    def agreement(check: Check) -> int:
-        spelt = re.escape(check.tool).replace(r"\ run\ ", " (?:run )?")
-        named = re.compile(rf"(?<![\w-]){spelt}(?![\w:-])(?!.* --doc\b)")
-        return (check in tasks) + sum(bool(named.search(text)) for text in witnesses)
+    def witnesses_of(*tools: str) -> int:
+        spelt = "|".join(map(re.escape, tools)).replace(r"\ run\ ", " (?:run )?")
+        named = re.compile(rf"(?<![\w-])(?:{spelt})(?![\w:-])(?!.* --doc\b)")
+        return sum(bool(named.search(text)) for text in witnesses)
 
-    usable = (check for check in found if _PLAIN_FOLDER.fullmatch(check.folder))
-    return sorted(usable, key=lambda check: -agreement(check))
+    def agreement(check: Check) -> tuple[int, int]:
+        """Whoever runs the tool that a task wraps agrees with the task."""
+        wrapped = re.findall(_TOOLS[check.purpose], check.body)
+        is_task = bool(check.body)
+        return is_task + witnesses_of(check.tool, *wrapped), is_task * (
+            1 + witnesses_of(check.tool)
+        )
+
+    usable = (_launched(tree, check) for check in found if _PLAIN_FOLDER.fullmatch(check.folder))
+    return sorted(usable, key=agreement, reverse=True)
+
+
+def _launched(tree: Tree, check: Check) -> Check:
+    """A tool that the project's own environment holds is not on the path."""
+    for lock, (launcher, tools) in _LAUNCHERS.items():
+        if lock in tree.files and check.command.partition(" ")[0] in tools:
+            return check._replace(command=f"{launcher} {check.command}")
+    return check
 
 
 def checks_for(checks: Sequence[Check], places: Sequence[str]) -> list[Check]:
     """One for each purpose, from the innermost folder that holds all of these places."""
+    places = [place for place in places if not _FOR_READERS.search(place)]
+    if not places:  # No test or linter of the code says anything about such a change.
+        return []
     fitting = [
         c for c in checks if not c.folder or all(p.startswith(f"{c.folder}/") for p in places)
     ]
@@ -161,9 +201,7 @@ def _task(tree: Tree, purpose: str, target: Definition) -> Check | None:
         return None
     folder = re.sub(r"(?:^|/)(?:\.config(?:/|$)|\.?mise\b).*", "", dirname(target.path))
     tool = f"{runner} {target.name}"
-    is_bundled = runner == "rake" and "Gemfile" in tree.files
-    delegates = bool(_IN_EACH_PACKAGE.search(target.body))
-    return Check(purpose, "bundle exec " * is_bundled + tool, target.path, tool, folder, delegates)
+    return _launched(tree, Check(purpose, tool, target.path, tool, folder, target.body or tool))
 
 
 def _from_targets(tree: Tree) -> Iterator[Check]:

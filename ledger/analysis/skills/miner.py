@@ -30,7 +30,7 @@ MAX_COMMITS = 2**31 - 1
 """The most that git can be asked for."""
 MAX_TIMES_LIMIT = 4
 """Bots' commits do not count towards the limit, until all are this many times as many."""
-METHOD = "4"
+METHOD = "5"
 """Raise it when the same history would give other skills, so that the next run looks again."""
 
 _KNOWN = """
@@ -215,7 +215,8 @@ def _recall(reading: Reading, held: _Held) -> None:
 
 def _news(held: _Held, head: MinedRepo, limit: int) -> list[Event]:
     """What the history shows that the ledger does not hold yet, apart from the commits."""
-    events, skills = revise(held.repo, head, held.known)
+    reword = held.last is not None and held.last.fingerprint != METHOD
+    events, skills = revise(held.repo, head, held.known, reword=reword)
     if head.families != held.families:
         events.append(FamiliesFound(held.repo, head.families))
     starts = {commit.sha[:ID_DIGITS] for commit in head.commits}

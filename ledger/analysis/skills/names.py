@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ledger.analysis.code.project import is_manual
 from ledger.analysis.skills.places import PlaceIndex, PlaceSignal, is_pattern, is_prose
 from ledger.analysis.skills.recipes import ChangeRecipe
+from ledger.analysis.skills.release_notes import is_changelog
 from ledger.analysis.skills.triggers import ANY, NEW, SHARED, Trigger
 from ledger.analysis.skills.vocabulary import COMMONPLACE, NO_KIND, added_thing, singular, words
 from ledger.codebase.files import is_test
 from ledger.codebase.symbols import is_source
+from ledger.codebase.targets import is_manifest
 from ledger.projectors.cochange import name_words, words_of
 
 NAMING_SHARE = 0.3
@@ -35,6 +36,8 @@ NOUNS = {
 }
 _SYNONYMS = {"route": "endpoint", "option": "flag", "command": "subcommand"}
 _OF_ANY_CODE = frozenset({"function", "method", "field", "option", "parameter", "property", "key"})
+_SETTINGS = frozenset({"config", "configuration", "settings", "options"})
+_RELEASES = re.compile(r"(?i)releas|bump|\bversion\b|^\W*(?:\w+:? ){0,3}v?\d+\.\d")
 _PROGRAM_FOLDER = re.compile(r"^cmd/[^/]+/")
 _CONTAINERS = frozenset({"src", "lib", "internal", "pkg", "cmd", "app", "main", "common", "bin"})
 
@@ -47,10 +50,16 @@ class SkillName(NamedTuple):
     used: tuple[str, ...]
     rejected: tuple[str, ...]
 
+    @property
+    def weight(self) -> float:
+        """Where no subject speaks of it, it is a by-product of changes and not a kind of one."""
+        return min(1, 0.5 + 2 * self.confidence)
+
 
 def name_of(atlas: PlaceIndex, recipe: ChangeRecipe, project: str) -> SkillName | None:
     """None if people have no name for it, and so would not know it for a kind of change."""
-    subjects = _Subjects([atlas.commits[turn].subject for turn in recipe.turns], project)
+    lines = [atlas.commits[turn].subject for turn in recipe.turns]
+    subjects = _Subjects(lines, project, atlas.vocabulary)
     if not (text := _title(atlas, _sharpened(atlas, recipe), subjects)):
         return None
     own = {singular(word.lower()) for word in words(text)} - {"add", "the", "and", "every"}
@@ -80,7 +89,8 @@ def _sharpened(atlas: PlaceIndex, recipe: ChangeRecipe) -> ChangeRecipe:
 
 
 class _Subjects:
-    def __init__(self, subjects: list[str], project: str) -> None:
+    def __init__(self, subjects: list[str], project: str, vocabulary: set[str]) -> None:
+        self.vocabulary = vocabulary
         self.project = "-".join(words_of(project)) or "project"
         self.lines = [[singular(word.lower()) for word in words(line)] for line in subjects]
         self.counts = Counter(term for line in self.lines for term in dict.fromkeys(line))
@@ -108,7 +118,7 @@ class _Subjects:
         """The term, with the word that usually comes before it."""
         pairs = Counter(pair for line in self.lines for pair in pairwise(line) if term == pair[1])
         for pair, count in pairs.most_common():
-            if count >= max(2, len(self.lines) / 2) and pair[0] not in COMMONPLACE:
+            if count >= max(2, len(self.lines) / 2) and pair[0] not in COMMONPLACE | NO_KIND:
                 return list(pair)
         return [term]
 
@@ -120,42 +130,56 @@ def _title(atlas: PlaceIndex, recipe: ChangeRecipe, subjects: _Subjects) -> str 
     if is_prose(place) and any(is_source(other) for other in recipe.places):
         return None  # The page came with a feature, and did not start it.
     if kind == "version":
-        is_release = subjects.share("release") >= NAMING_SHARE
+        lines = [atlas.commits[turn].subject for turn in recipe.turns]
+        if 2 * sum(bool(_RELEASES.search(line)) for line in lines) <= len(lines):
+            return None  # The version only changed along the way.
+        is_release = subjects.share("release") >= NAMING_SHARE or any(
+            map(is_changelog, recipe.places)
+        )
         return "Prepare a release" if is_release else "Bump the version"
     if kind == "deprecation":
         return "Deprecate a feature" if subjects.share("deprecate") >= NAMING_SHARE else None
     if kind == ANY:
         # Files that merely change together are for `related`.
-        makes = any(atlas.is_generated(p) and not is_test(p) for p in recipe.places)
-        return f"Change {basename(place)} and regenerate from it" if makes else None
+        rest = [p for p in recipe.places - {place} if not (is_test(p) or is_changelog(p))]
+        made = [p for p in rest if atlas.is_generated(p)]
+        # A bundle changes with every source, and so belongs to none of them.
+        changes = (atlas.count(PlaceSignal("change", p), recipe.turns[0]) for p in made)
+        is_input = any(count <= 2 * len(recipe.turns) for count in changes)
+        is_input &= len(rest) <= len(made) + 1 and not (place[0] == "." or is_manifest(place))
+        return f"Change {basename(place)} and regenerate from it" if is_input else None
     if kind == SHARED:
         return _for_every_implementation(recipe, subjects)
-    thing = _thing(kind, detail, place, subjects)
-    is_in_docs = re.match(r"(?:docs?|website)/.*/$", place)
-    is_page = is_in_docs and any(map(is_prose, atlas.members[place]))
-    return thing and f"{'Document' if is_page else 'Add'} {with_article(thing)}"
+    if kind == NEW:
+        thing = _new_thing(place, subjects, is_listed=recipe.is_listed)
+    else:
+        thing = _thing(kind, detail, place, subjects)
+    is_a_word = thing and (kind != NEW or thing.split()[-1].lower() in subjects.vocabulary)
+    return f"Add {with_article(thing)}" if thing and is_a_word else None
 
 
 def _thing(kind: str, detail: str, place: str, subjects: _Subjects) -> str | None:
-    if kind == NEW:
-        return _new_thing(place, subjects)
     if kind in ("option", "command", "setting", "migration"):
         return _noun(kind, subjects)
     area = _area(place, subjects)
     if kind == "route":
         is_api = "api" in words_of(place)
         return f"{'API ' * is_api}{_noun(kind, subjects)}"
+    if kind == "key" and "schema" in area and not _SETTINGS.isdisjoint(area):
+        return NOUNS["setting"]
     if kind == "key":
         is_spoken_of = max(map(subjects.share, area)) >= NAMING_SHARE and place[0] != "."
         named = subjects.spelt([*area[:-1], singular(area[-1]), kind])
         return named if is_pattern(place) or is_spoken_of else None
+    if detail in _SETTINGS or (
+        detail == "option" and basename(place).startswith(("config", "settings"))
+    ):
+        return NOUNS["setting"]
     phrase = subjects.phrase(detail)
-    if detail in _OF_ANY_CODE and phrase == [detail]:
-        spoken = [
-            w for w in area if subjects.share(w) >= USUAL_TERM_SHARE and singular(w) != detail
-        ]
-        return subjects.spelt([*spoken, detail]) if spoken else None
-    return subjects.spelt(phrase)
+    if phrase != [detail]:
+        return subjects.spelt(phrase)
+    spoken = [w for w in area if subjects.share(w) >= USUAL_TERM_SHARE and singular(w) != detail]
+    return subjects.spelt([*spoken, detail]) if spoken or detail not in _OF_ANY_CODE else None
 
 
 def _noun(kind: str, subjects: _Subjects) -> str:
@@ -191,20 +215,31 @@ def _area(place: str, subjects: _Subjects) -> list[str]:
     return [word for word in folder if word not in own] + own or [subjects.project]
 
 
-def _new_thing(place: str, subjects: _Subjects) -> str | None:
+def _new_thing(place: str, subjects: _Subjects, *, is_listed: bool) -> str | None:
     """A folder of things is named for them. Any other only says what a file is about."""
-    if is_prose(place):
-        is_page = re.search(r"(?:^|/)docs?/", place) and is_manual(place)
-        return "documentation page" if is_page else None
+    if is_prose(place) or re.fullmatch(r"(?:docs?|website)/(?:.*/)?", place):
+        return None
     *first, last = words_of(basename(place.partition("/*")[0])) or [subjects.project]
     thing, usual = singular(last), subjects.usual_thing()
+    # What is in `import/` is an importer.
+    for doer in (f"{last.removesuffix('e')}{ending}" for ending in ("er", "or")):
+        if (
+            doer in subjects.vocabulary
+            and not first
+            and thing == last
+            and usual in (None, last, doer)
+        ):
+            return doer if is_listed else None
+    # A name that only ends like a plural has no singular that anyone wrote.
+    is_plural = thing != last and thing in subjects.vocabulary
     # A word for anything, such as "module", is a name where the folder and most commits use it.
-    is_their_word = thing != last and subjects.share(thing) >= OWN_WORD_SHARE
+    is_their_word = is_plural and subjects.share(thing) >= OWN_WORD_SHARE
     is_a_kind = is_their_word or (thing not in NO_KIND and thing != subjects.project)
-    if is_a_kind and (thing == usual or (thing != last and subjects.share(thing) >= NAMING_SHARE)):
+    is_spoken_of = subjects.share(thing) >= NAMING_SHARE
+    if is_a_kind and (
+        thing == usual or (is_plural and (is_spoken_of or (is_listed and not usual)))
+    ):
         return subjects.spelt([*first, thing])
-    if usual and is_a_kind and thing != last:
-        return subjects.spelt([usual, thing])
     return subjects.spelt(subjects.phrase(usual)) if usual and usual not in _OF_ANY_CODE else None
 
 

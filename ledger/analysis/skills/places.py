@@ -4,13 +4,14 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from fnmatch import fnmatchcase as fnmatch
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from posixpath import basename, dirname, splitext
 from typing import Literal, NamedTuple
 
-from ledger.analysis.skills.task_outputs import written_folders
-from ledger.codebase.files import is_generated, is_test, parents
+from ledger.analysis.skills.generators import Generators
+from ledger.analysis.skills.release_notes import notes_folder
+from ledger.analysis.skills.vocabulary import words
+from ledger.codebase.files import is_test, parents
 from ledger.codebase.symbols import is_source
 from ledger.codebase.trees import Tree
 from ledger.projectors.commits import Past
@@ -22,7 +23,6 @@ TREE_LEVELS = 3
 BANNERS_READ = 5
 
 Action = Literal["add", "change", "change all"]
-_CHANGELOG = re.compile(r"(?i)(?:.*/)?(?:changes|changelog|history|news)(?:\.(?:md|rst|txt))?")
 _PROSE = re.compile(r"\.(?:md|mdx|rst|txt|adoc)$|[a-z*]\.[1-8](?:\.in)?$")
 _BUILD_TEXT = re.compile(r"(?:^|/)(?:CMakeLists|version|requirements[^.]*)\.txt$")
 _INDEX = re.compile(r"mod\.rs|__init__\.py|index\.[jt]sx?")
@@ -40,13 +40,17 @@ class PlaceIndex:
     def __init__(self, past: Past, tree: Tree) -> None:
         self.text = cache(tree.text)
         self.commits = past.commits
-        self.written_by = written_folders(tree)
+        self.generators = Generators(tree)
+        self.notes_folder = notes_folder(past.commits)
+        self.vocabulary = {word.lower() for c in past.commits for word in words(c.subject)}
         # A name that could end a code span or a line cannot stand in a skill.
         self.files = frozenset(p for p in tree.files if p.isprintable() and not {"`", "*"} & {*p})
         self.born: dict[str, int] = {}
         """The turn at which a file or folder appeared, or -1 if that was before this history."""
+        self._changed: dict[str, int] = {}
         for turn, commit in enumerate(self.commits):
             for change in commit.changes:
+                self._changed[change.path] = turn
                 self.born.setdefault(change.path, turn if change.status == "added" else -1)
         self.members: dict[str, list[str]] = defaultdict(list)
         for path in sorted(self.files):
@@ -73,23 +77,14 @@ class PlaceIndex:
         alike = (paths for mark, paths in self.marks[turn].items() if mark.action == "change all")
         return max(1, len(self.commits[turn].changes) - max(map(len, alike), default=1) + 1)
 
+    def latest(self, place: str) -> list[str]:
+        """Its files, those that changed last first."""
+        return sorted(self.members.get(place, []), key=lambda path: -self._changed.get(path, -1))
+
     def is_generated(self, place: str) -> bool:
-        """Of a pattern, whether nearly all of its files are."""
-        members = self.members.get(place, [])
-        read = members[:: len(members) // BANNERS_READ + 1]
-        return "**" not in place and 4 * sum(map(self._is_generated, read)) > 3 * len(read)
-
-    def _is_generated(self, path: str) -> bool:
-        is_marked = any(fnmatch(f"/{path}", glob) for glob in self._marked_generated)
-        # Code and pages beside a task's output may well be written by hand.
-        is_output = dirname(path) in self.written_by and not (is_source(path) or is_prose(path))
-        return is_marked or is_output or is_snapshot(path) or is_generated(self.text(path))
-
-    @cached_property
-    def _marked_generated(self) -> list[str]:
-        text = self.text(".gitattributes") if ".gitattributes" in self.files else ""
-        globs = re.findall(r"(?m)^([^#\s]+)\s(?:.*\s)?linguist-generated(?!=false)", text)
-        return [glob if glob.startswith("/") else f"*/{glob}" for glob in globs]
+        """Of a pattern, whether nearly all of the files that changed last are."""
+        read = self.latest(place)[:BANNERS_READ]
+        return "**" not in place and 4 * sum(map(self.generators.writes, read)) > 3 * len(read)
 
     def added(self, turn: int, mark: PlaceSignal) -> list[tuple[str, str, str]]:
         """The file, kind and name of all that a commit added at a mark."""
@@ -109,6 +104,8 @@ class PlaceIndex:
         marks: dict[PlaceSignal, list[str]] = defaultdict(list)
         for change in commit.changes:
             if (path := change.path) not in self.files or change.renamed_from:
+                continue
+            if dirname(path) == self.notes_folder:
                 continue
             group = group_of(path)
             if change.status == "added":
@@ -142,14 +139,14 @@ def group_of(path: str) -> str:
     return f"{folder}{slash}{start}*{end}{splitext(name)[1]}"
 
 
-def is_snapshot(path: str) -> bool:
-    """Whether it is output that a test run records."""
-    return bool(re.search(r"\.(?:snap|ambr|golden)$|(?:tests?/(?:.*/)?|__)snapshots(?:__)?/", path))
-
-
 def is_index(place: str) -> bool:
     """Whether it is the file that lists its folder's modules."""
     return bool(_INDEX.fullmatch(basename(place)))
+
+
+def is_code(place: str) -> bool:
+    """Whether it is source of the product itself."""
+    return is_source(place) and not is_test(place)
 
 
 def is_pattern(place: str) -> bool:
@@ -159,10 +156,6 @@ def is_pattern(place: str) -> bool:
 @lru_cache(maxsize=50_000)
 def is_prose(place: str) -> bool:
     return bool(_PROSE.search(place)) and not _BUILD_TEXT.search(place)
-
-
-def is_changelog(place: str) -> bool:
-    return bool(_CHANGELOG.fullmatch(place))
 
 
 def exists(place: str, files: frozenset[str]) -> bool:

@@ -12,17 +12,18 @@ from ledger.analysis.skills.places import (
     PlaceIndex,
     PlaceSignal,
     group_of,
-    is_changelog,
     is_index,
     is_pattern,
     is_prose,
 )
+from ledger.analysis.skills.release_notes import is_changelog
 from ledger.analysis.skills.signals import kinds_in
 from ledger.analysis.skills.triggers import (
     ANY,
     DOMINANT_SHARE,
     MIN_MINED_COMMITS,
     MIN_TRIALS,
+    NEW,
     STEP_SHARE,
     VAGUE,
     Trigger,
@@ -62,18 +63,31 @@ class ChangeRecipe(Struct, frozen=True):
     hits: list[int]
     misses: list[int]
     value: float
-    is_habit: bool
-    """Whether it happened on several occasions, and has not stopped."""
+    occasions: int
+    """How many separate pieces of work made such a change, or 0 if that has stopped."""
+    lists: tuple[str, ...] = ()
+    """The files that now name nearly every thing of this kind."""
+    needs_note: bool = False
 
     @property
     def turns(self) -> list[int]:
         return sorted(self.mined + self.hits + self.misses)
 
     @property
+    def is_release(self) -> bool:
+        return self.trigger.kind == "version"
+
+    @property
+    def is_listed(self) -> bool:
+        return any(not is_prose(path) and not is_test(path) for path in self.lists)
+
+    @property
     def is_proven(self) -> bool:
         trials = len(self.hits) + len(self.misses)
-        is_followed = len(self.hits) >= max(MIN_TRIALS, MIN_HIT_RATE * trials)
-        return is_followed and self.is_habit and not self.has_lapsed
+        # A list of such things bears the kind out as well as a trial and an occasion would.
+        proof = self.is_listed and self.trigger.kind == NEW
+        is_followed = len(self.hits) >= max(MIN_TRIALS - proof, MIN_HIT_RATE * trials)
+        return is_followed and self.occasions >= MIN_OCCASIONS - proof and not self.has_lapsed
 
     @property
     def has_lapsed(self) -> bool:
@@ -121,8 +135,8 @@ def _recipe(atlas: PlaceIndex, trigger: Trigger, turns: list[int]) -> ChangeReci
         return None
     steps += _new_habits(atlas, later, steps)
     occasions = 1 + sum(b - a > OCCASION_SHARE * len(atlas.commits) for a, b in pairwise(turns))
-    is_habit = occasions >= MIN_OCCASIONS and not _has_stopped(atlas, turns)
-    return ChangeRecipe(trigger, steps, mined, hits, misses, round(value, 3), is_habit)
+    occasions *= not _has_stopped(atlas, turns)
+    return ChangeRecipe(trigger, steps, mined, hits, misses, round(value, 3), occasions)
 
 
 def _as_of_late(atlas: PlaceIndex, step: SkillStep, later: list[int]) -> SkillStep:
@@ -212,7 +226,9 @@ def _new_habits(atlas: PlaceIndex, later: list[int], steps: list[SkillStep]) -> 
         for mark, count in sorted(item for item in counts.items() if item[1] >= MIN_MINED_COMMITS)
         if count >= DOMINANT_SHARE * len(later)
         and count / len(later) >= 2 * MIN_LIFT * atlas.count(mark) / len(atlas.commits)
-        and not (is_pattern(mark.place) or mark in taken)
+        and (mark.action == "add" or not is_pattern(mark.place))
+        and "**" not in mark.place
+        and mark not in taken
         and not any(_covers(atlas, mark, other) for other in taken)
     ][:MAX_OPTIONAL_STEPS]
 

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ledger.analysis.skills.completion import completed
 from ledger.analysis.skills.freshness import MinedRepo, StoredSkill, judge
 from ledger.analysis.skills.names import SkillName, name_of
-from ledger.analysis.skills.places import PlaceIndex, is_prose, renamed
+from ledger.analysis.skills.places import PlaceIndex, is_pattern, is_prose, renamed
 from ledger.analysis.skills.recipes import ChangeRecipe, recipes
+from ledger.analysis.skills.release_steps import is_automated
 from ledger.analysis.skills.skill_text import Writer
-from ledger.analysis.skills.triggers import ANY, NEW, VAGUE, Trigger
+from ledger.analysis.skills.triggers import ANY, NEW, SPREAD, VAGUE, Trigger
 from ledger.schemas.base import Event
 from ledger.schemas.skills import SkillMined
 from ledger.sources.repos.checkouts import COMMIT_PREFIX, repo_name
@@ -29,8 +31,13 @@ class Revision(NamedTuple):
     skills: tuple[str, ...]
 
 
-def revise(repo: str, head: MinedRepo, known: Sequence[StoredSkill]) -> Revision:
-    """Only what differs from the `known` skills becomes an event."""
+def revise(
+    repo: str, head: MinedRepo, known: Sequence[StoredSkill], *, reword: bool = False
+) -> Revision:
+    """Only what differs from the `known` skills becomes an event.
+
+    With `reword`, those that nobody has decided on get new words even for the same steps.
+    """
     atlas = PlaceIndex(head.past, head.tree)
     found = recipes(atlas)
     # A skill keeps its id when its files move.
@@ -41,12 +48,22 @@ def revise(repo: str, head: MinedRepo, known: Sequence[StoredSkill]) -> Revision
     events: list[Event] = []
     standing: dict[str, StoredSkill] = {}
     project = head.tree.git.root.name if repo.startswith(COMMIT_PREFIX) else repo_name(repo)
-    names = {key: name for key in found if (name := name_of(atlas, found[key], project))}
+    for key, recipe in found.items():
+        # Completing reads files, and only a new file's name can depend on it.
+        if key.kind == NEW or name_of(atlas, recipe, project):
+            found[key] = completed(atlas, recipe)
+    names = {
+        key: name
+        for key, recipe in found.items()
+        if not (key.kind == "version" and is_automated(head.tree) and key not in decided)
+        if (name := name_of(atlas, recipe, project))
+    }
     for recipe in _distinct([found[key] for key in names], names, decided, by_trigger):
         old = by_trigger.get(recipe.trigger)
         id = old.latest.skill if old else _id(repo, recipe.trigger)
         skill = Writer(atlas, recipe, head).skill(id, repo, names[recipe.trigger])
-        skill = _in_former_words(skill, old.latest, head) if old else skill
+        if old and (old.is_decided or not reword):
+            skill = _in_former_words(skill, old.latest, head)
         if not old or skill != old.latest:
             events.append(skill)
         standing[id] = _updated(old, skill)
@@ -79,7 +96,7 @@ def _in_former_words(skill: SkillMined, old: SkillMined, head: MinedRepo) -> Ski
     def substance(version: SkillMined) -> object:
         steps = {(s.place, s.action) for s in version.steps if s.lately or not s.optional}
         # A file that turns out to be generated changes what is to be done with it.
-        return steps, version.commands, "Regenerate" in version.text
+        return steps, version.commands, "Regenerate" in version.text, "release note" in version.text
 
     is_whole = all(renamed(s.place, {}, head.tree.files) for s in old.steps)
     has_example = any(cited.ref.endswith(old.example) for cited in skill.evidence)
@@ -110,7 +127,12 @@ def _distinct(
         incumbency = 1.25 if recipe.trigger in known else 1  # Ids should outlast small shifts.
         # A vague trigger can flatter a recipe, by leaving out the commits that skipped a step.
         is_exact = recipe.trigger.kind not in VAGUE and not is_prose(recipe.trigger.place)
-        return recipe.trigger in decided, recipe.is_proven, is_exact, recipe.value * incumbency
+        return (
+            recipe.trigger in decided,
+            recipe.is_proven,
+            is_exact,
+            recipe.value * incumbency * names[recipe.trigger].weight,
+        )
 
     chosen: list[ChangeRecipe] = []
     room = {True: MAX_DRAFTS, False: MAX_PATTERNS}
@@ -142,4 +164,9 @@ def _repeats(recipe: ChangeRecipe, chosen: ChangeRecipe) -> bool:
     # New things come with options and keys of their own, which are also added alone.
     is_within = chosen.trigger.kind != NEW and recipe.trigger.kind == NEW
     adds_nothing = recipe.trigger.kind in (ANY, "key") and recipe.places <= chosen.places
-    return adds_nothing or (shared > MAX_OVERLAP * len(mine) and not is_within)
+    is_same_kind = recipe.trigger.thing == chosen.trigger.thing and recipe.trigger.thing in SPREAD
+    files = {place for place in recipe.places if not is_pattern(place)}
+    has_same_files = len(files & chosen.places) > max(2, MAX_OVERLAP * len(files))
+    if adds_nothing or is_same_kind or (has_same_files and shared):
+        return True
+    return shared > MAX_OVERLAP * len(mine) and not is_within

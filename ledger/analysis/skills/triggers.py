@@ -24,6 +24,7 @@ STEP_SHARE = 0.55
 """The part of a kind's commits that must take a step."""
 DOMINANT_SHARE = 0.75
 HOMES_PER_TOPIC = 3
+HOME_COMMITS = 15
 TOPIC_LIFT = 5
 
 NEW, ANY, SHARED, TOPIC = "new", "change", "method", "about:"
@@ -127,16 +128,22 @@ def _topics(atlas: PlaceIndex) -> dict[Trigger, list[int]]:
     found = {}
     for term, turns in about.items():
         if len(turns) >= MIN_MINED_COMMITS + MIN_TRIALS:
-            changed = Counter(path for turn in turns for path in _sources(atlas, turn))
-            changed = Counter({path: n for path, n in changed.items() if is_source(path)})
+            latest = turns[-HOME_COMMITS:]  # Such things may have moved house.
+            changed = Counter(path for turn in latest for path in _sources(atlas, turn))
+            changed = Counter({path: n for path, n in changed.items() if _is_product(path)})
             for path, count in changed.most_common(HOMES_PER_TOPIC):
                 mark = PlaceSignal("change", path)
                 # A file that most commits change is the home of only what nearly always goes there.
-                is_home = count / len(turns) >= TOPIC_LIFT * atlas.count(mark) / len(atlas.commits)
-                if count >= DOMINANT_SHARE * len(turns) or is_home:
+                is_home = count / len(latest) >= TOPIC_LIFT * atlas.count(mark) / len(atlas.commits)
+                is_current = any(mark in atlas.marks[turn] for turn in turns[-MIN_TRIALS:])
+                if is_current and (count >= DOMINANT_SHARE * len(latest) or is_home):
                     own = [turn for turn in turns if mark in atlas.marks[turn]]
                     found[Trigger(path, TOPIC + term)] = own
     return found
+
+
+def _is_product(path: str) -> bool:
+    return is_source(path) and not path.startswith(("doc/", "docs/", "website/"))
 
 
 def _sources(atlas: PlaceIndex, turn: int) -> dict[str, Change]:

@@ -32,6 +32,15 @@ def words(subject: str) -> list[str]:
     return _WORD.findall(subject)
 
 
+def letters(text: str) -> str:
+    """The same for one name in any style."""
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def is_feature(subject: str) -> bool:
+    return bool(re.search(r"(?i)^\W*feat\b|(?:^|: )(?:add|implement|introduce|support) ", subject))
+
+
 def added_thing(subject: str) -> str | None:
     """The noun for what a commit adds: "action" in "Add the `toggle` action to the menu"."""
     phrase = _ADDED.search(subject)

@@ -14,6 +14,7 @@ from ledger.projectors.briefing import BriefMaterial, BriefSnapshot
 from ledger.projectors.engine.reader import Reading
 from ledger.projectors.engine.view import Selection
 from ledger.projectors.paths import names_a_home
+from ledger.projectors.skills import Skill, listed, pitfalls_of
 from ledger.store.applied.authorship import Author
 from ledger.store.applied.blocks import inline, visible
 from ledger.store.applied.targets import TARGETS
@@ -54,6 +55,7 @@ class PublishedSkill(Struct, frozen=True):
     hits: int
     trials: int
     commits: list[str]
+    pitfalls: list[str]
 
 
 class Guidance(Struct, frozen=True):
@@ -88,14 +90,33 @@ def gather(
             for line in sorted(lines, key=lambda line: ranks[line.id])
             if line.id not in private
         ]
-    rows = reading.rows("FROM skills WHERE repo = $repo ORDER BY name, id", repo=repo)
+    skills = listed(reading, Selection(repo=repo))
     return Guidance(
         facts,
-        [msgspec.convert(row, PublishedSkill) for row in rows if row["offered"]],
+        _published(reading, repo, [skill for skill in skills if skill.offered]),
         Author(reading, repo),
         private=len(private),
-        drafts=sum(row["status"] == "draft" for row in rows),
+        drafts=sum(skill.status == "draft" for skill in skills),
     )
+
+
+def _published(reading: Reading, repo: str, skills: list[Skill]) -> list[PublishedSkill]:
+    """A skill's approval does not cover its pitfalls: each needs its own."""
+    lessons = pitfalls_of(reading, repo, skills) if skills else {}
+    published = []
+    for s in sorted(skills, key=lambda skill: (skill.name, skill.id)):
+        approved = (
+            it.text
+            for it in lessons.get(s.id, [])
+            if it.row.verdict == "approved" and it.row.status == "active"
+        )
+        pitfalls = sorted(text for text in approved if not _is_private(text))
+        published.append(
+            PublishedSkill(
+                s.id, s.name, s.description, s.body, s.hits, s.trials, s.commits, pitfalls
+            )
+        )
+    return published
 
 
 def _is_private(text: str) -> bool:
@@ -152,7 +173,10 @@ def skill_file(skill: PublishedSkill, name: str, author: str) -> bytes:
         evidence.append(f"{skill.hits} of {counted(skill.trials, 'later commit')} followed this.")
     if skill.commits:
         evidence.append(f"Mined from {', '.join(skill.commits)}.")
-    parts = [f"# {skill.name}", skill.description, skill.body.strip(), " ".join(evidence)]
+    parts = [f"# {skill.name}", skill.description, skill.body.strip()]
+    if skill.pitfalls:
+        parts += ["## Pitfalls", "\n".join(f"- {inline(text)}" for text in skill.pitfalls)]
+    parts.append(" ".join(evidence))
     # Claude Code runs !`command` and a fence that opens with ```! when it loads a skill.
     body = re.sub("```!+", "```", visible("\n\n".join(filter(None, parts))).replace("!`", "! `"))
     return (

@@ -61,7 +61,7 @@ def test_files_that_change_as_one_are_one_step(ledger, repo):
 
 def test_a_thin_history_says_so_and_its_pattern_can_be_promoted(cli, ledger, shop):
     assert "No skills: in 4 commits" in cli("mine", shop.root, "--limit", 4).out
-    assert "The history is thin" in cli("mine", shop.root, "--limit", 12).out
+    assert "The history is thin" in cli("mine", shop.root, "--limit", 9).out
     (pattern,) = ledger.sql("FROM skills")
     assert (pattern["status"], ledger.review().cases) == ("pattern", [])
     ledger.approve(pattern["id"])
@@ -194,7 +194,7 @@ def test_files_that_a_task_writes_are_regenerated_in_one_step(ledger, repo):
         option = {"cli/main.py": f'parser.add_argument("--o{n}")\n'}
         repo.commit("More", option | dict.fromkeys(made, f"o{n}\n"))
         repo.commit("Take notes", {"NOTES": f"{n}\n"})
-    step = "2. Regenerate `cli/shells/a.bash` and `cli/shells/a.zsh` with `make shells`. Do not"
+    step = "3. Regenerate `cli/shells/a.bash` and `cli/shells/a.zsh` with `make shells`. Do not"
     assert step in only_skill(ledger, repo).body
 
 
@@ -215,7 +215,7 @@ def test_a_name_takes_the_word_that_the_subjects_use(ledger, repo):
         files = {f"app/handlers/{name}.py": f"{name}\n", "app/routes.py": f"{name}\n"}
         repo.commit(f"Add {name} endpoint", files)
     skill = only_skill(ledger, repo)
-    assert (skill.name, skill.naming_confidence) == ("Add an endpoint handler", 1)
+    assert (skill.name, skill.naming_confidence) == ("Add an endpoint", 1)
 
 
 def test_a_new_name_replaces_the_mined_one_in_the_description(ledger, shop):
@@ -268,6 +268,16 @@ def test_a_skill_shows_what_the_sessions_that_made_such_a_change_learned(
     ledger.log.append([CommitLinked(*made, sha, "command"), WorkTraced(*made, commits=(sha,))])
     assert f"- {pitfall} (the agent" in cli("project", "skills", "--repo", "shop").out
 
+    def published():
+        cli("apply", shop.root, "--target", "claude")
+        return (shop.root / ".claude/skills/add-a-plugin/SKILL.md").read_text()
+
+    ledger.approve(skill.id)
+    assert "Pitfalls" not in published() and "twice" not in published()
+    [lesson] = ledger.sql("SELECT id FROM facts WHERE lesson IS NOT NULL")
+    ledger.approve(lesson["id"])
+    assert f"## Pitfalls\n\n- {pitfall}\n" in published()
+
 
 def test_bots_do_not_use_up_the_limit(ledger, shop):
     for n in range(30):
@@ -281,5 +291,20 @@ def test_a_release_may_also_change_versions_that_are_not_its_own(ledger, repo):
         files = {"VERSION": f"1.{n}.0\n", "plugin/Cargo.toml": f'version = "0.3.{n}"\n'}
         repo.commit(f"Release 1.{n}.0", files)
         repo.commit("Take notes", {"NOTES": f"{n}\n"})
-    body = only_skill(ledger, repo).body
-    assert "1. Set the version in" in body and "2. Update" in body
+    skill = only_skill(ledger, repo)
+    assert "1. Set the version in" in skill.body and "2. Update" in skill.body
+    assert skill.status == "pattern"  # Nothing tells how a release is announced or published.
+
+
+def test_the_report_fits_a_screen_and_says_where_the_rest_is(cli, ledger, repo):
+    kinds = ["plugin", "driver", "theme", "codec", "backend"]
+    repo.commit("Start", {f"shop/{kind}_list.py": "\n" for kind in kinds})
+    for name in ("users", "orders", "carts", "items", "tags", "posts"):
+        for kind in kinds:
+            files = [f"shop/{kind}s/{name}.py", f"shop/{kind}_list.py"]
+            repo.commit(f"Add {name} {kind}", dict.fromkeys(files, f"{kind}_{name} = 1\n"))
+    skills = ledger.mine(repo.save()).skills
+    report = cli("project", "skills", "--repo", "shop").out
+    assert len(skills) == 5 and all(skill.name in report for skill in skills)
+    assert len(report.splitlines()) <= 60 and "`ledger project skills ID`" in report
+    assert skills[-1].body in cli("project", "skills", skills[-1].id, "--repo", "shop").out

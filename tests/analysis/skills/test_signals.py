@@ -113,6 +113,15 @@ def test_files_of_one_shape_are_a_family(suffix, source, shared):
             },
             ["cargo nextest run --all"],
         ),
+        ({"pytest.ini": "", "uv.lock": ""}, ["uv run pytest"]),
+        (
+            {
+                "justfile": "test:\n  pytest -n 2\n",
+                ".github/workflows/ci.yml": "- run: pytest\n",
+                "AGENTS.md": "`pytest -q`",
+            },
+            ["just test"],
+        ),
         ({"Shop.sln": ""}, ["dotnet test"]),
         ({"pyproject.toml": "[tool.pytest.ini_options]"}, ["pytest"]),
         (

@@ -1,0 +1,66 @@
+"""What a release takes beyond the files that its commit changes."""
+
+import re
+from collections.abc import Iterator
+from posixpath import dirname
+
+from ledger.analysis.skills.check_commands import ci_files, guides
+from ledger.codebase.trees import Tree
+
+_GUIDE = re.compile(
+    r"(?i)(?:\.github/|docs?/(?:\w+/)?)?(?:how[-_]to[-_])?"
+    r"releas(?:e|ing)(?:[-_](?:process|checklist|guide))?\.(?:md|rst)"
+)
+_SECTION = re.compile(
+    r"(?im)^(?:#+ )?((?:(?:making|creating|cutting|publishing|preparing) (?:a )?(?:new )?releases?"
+    r"|releas(?:ing|es?)(?: process| procedure| checklist| a new version)?))\n"
+    r"(?:[-=~^]{3}|\n)"
+)
+_TASK = re.compile(r"(?:(?:prepare|cut)[-_:])?(?:release|bump(?:[-_]version)?)(?::\*)?")
+_SCRIPT = re.compile(
+    r"(?:scripts?|bin|tools|hack|helpers|cmd)/(?:(?:prepare|cut|make|do)[-_])?"
+    r"(?:release|bump[-_]version)(?:\.\w+|/main\.go)?"
+)
+_BOT_SETTINGS = re.compile(
+    r"\.?release-please-\w+\.json|\.?release-plz\.toml|\.releaserc(?:\.\w+)?"
+)
+_CHANGELOG_TOOLS = {"cliff.toml": "git-cliff", ".changie.yaml": "changie", ".chglog": "git-chglog"}
+
+
+def is_automated(tree: Tree) -> bool:
+    """Whether a bot prepares releases, so that nobody should by hand."""
+    return any(map(_BOT_SETTINGS.fullmatch, tree.files)) or tree.has(".changeset/config.json")
+
+
+def changelog_tool(tree: Tree) -> str | None:
+    return next((tool for path, tool in _CHANGELOG_TOOLS.items() if tree.has(path)), None)
+
+
+def preamble(tree: Tree, place: str) -> Iterator[str]:
+    """The repo's own tool for it comes before any step."""
+    tasks = [t for t in tree.targets if _TASK.fullmatch(t.name)]
+    tools = [
+        *(f"task `{t.name}` in `{t.path}`" for t in tasks if place.startswith(dirname(t.path))),
+        *(f"script `{path}`" for path in sorted(filter(_SCRIPT.fullmatch, tree.files))),
+    ]
+    for tool in tools[:1]:
+        yield f"Read the {tool} first. Leave to it each of these steps that it takes."
+
+
+def publishing(tree: Tree) -> Iterator[str]:
+    """Tagging and publishing leave no commit, so other files have to tell of them. Best first."""
+    for path in sorted(filter(_GUIDE.fullmatch, tree.files)):
+        yield f"For tagging, publishing and the rest, follow `{path}`."
+    for path, text in guides(tree).items():
+        if section := _SECTION.search(text):
+            yield f'For tagging, publishing and the rest, follow "{section[1]}" in `{path}`.'
+    for task in tree.targets:
+        if task.name == "publish" and "/" not in task.path:
+            yield f"Once it is merged, a maintainer runs the task `publish` in `{task.path}`."
+    for path, text in sorted(ci_files(tree).items(), key=lambda file: len(file[0])):
+        events = re.search(r"(?m)^[\"']?on[\"']?:.*(?:\n(?:[ #].*)?)*", text)
+        if events and re.search(r"release|publish|deploy|\bcd\b", path):
+            if re.search(r"(?m)^ +tags:", events[0]):
+                yield f"Once it is merged, a maintainer pushes the tag, which starts `{path}`."
+            elif re.search(r"(?m)^ +release:", events[0]):
+                yield f"Once it is merged, a maintainer creates the release, which starts `{path}`."

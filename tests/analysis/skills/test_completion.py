@@ -1,0 +1,114 @@
+import pytest
+
+from ledger.analysis.skills.check_commands import discover
+from ledger.analysis.skills.freshness import MinedRepo
+from ledger.analysis.skills.skill_events import revise
+from ledger.codebase.git import Git
+from ledger.codebase.trees import CommitTree
+from ledger.projectors.commits import past_of
+from ledger.schemas.skills import SkillMined
+from tests.analysis.skills.commits import read_commits
+from tests.analysis.skills.conftest import PLUGINS
+
+
+def mined(repo):
+    """The text of each skill, by its name."""
+    with Git(repo.save()) as git:
+        commits = read_commits(git, "shop", repo.git("rev-list", "--reverse", "HEAD").split())
+        tree = CommitTree(git, "HEAD")
+        events = revise("shop", MinedRepo(past_of(commits), commits, tree, discover(tree), ()), [])[
+            0
+        ]
+    return {e.text.partition("\n")[0][2:]: e.text for e in events if isinstance(e, SkillMined)}
+
+
+def grow(repo, subject, files, start=None):
+    """Nine commits of a kind, with others between them."""
+    repo.commit("Start", {"NOTES": "\n", "shop/registry.py": "\n"} | (start or {}))
+    for number, name in enumerate(PLUGINS, 1):
+        repo.commit(subject.format(name), files(name, number))
+        repo.commit("Take notes", {"NOTES": f"{number}\n"})
+
+
+def plugin(name, folder="plugins"):
+    return {f"shop/{folder}/{name}.py": f"{name} = 1\n", "shop/registry.py": f"add('{name}')\n"}
+
+
+def test_a_release_note_is_asked_for_though_releases_deleted_them_all(repo):
+    grow(repo, "Add {} plugin", lambda name, n: plugin(name) | {f"news/{n}.feature.md": name})
+    repo.commit("Ship", {path: None for path in repo.files if path.startswith("news/")})
+    step = (
+        "3. Add a release note as a new file in `news/`, named like `9.feature.md` with the number"
+    )
+    assert step in mined(repo)["Add a plugin"]
+
+
+def test_the_changelog_is_a_step_where_features_usually_have_an_entry(repo):
+    grow(repo, "Write {} plugin", lambda name, _: plugin(name), {"CHANGELOG.md": "\n"})
+    for name in PLUGINS[:4]:
+        repo.commit(f"feat: sell {name}", {"NOTES": f"{name}\n", "CHANGELOG.md": f"{name}\n"})
+    assert "3. Add an entry to `CHANGELOG.md`." in mined(repo)["Add a plugin"]
+
+
+def test_a_list_that_no_commit_of_the_kind_has_met_yet_is_a_step(shop):
+    shop.commit("Export them", {"shop/exports.py": "".join(f"'{p}',\n" for p in PLUGINS)})
+    shop.commit("Prefer one", {"shop/defaults.py": "'alpha'\n"})
+    text = mined(shop)["Add a plugin"]
+    assert "Add it beside the others in `shop/exports.py`." in text
+    assert "defaults.py" not in text
+
+
+def test_a_step_that_the_last_commits_did_without_is_not_required(repo):
+    def files(name, number):
+        return plugin(name) | ({"shop/old.py": f"x{number}\n"} if number < 8 else {})
+
+    grow(repo, "Add {} plugin", files, {"shop/old.py": "\n"})
+    assert "old.py" not in mined(repo)["Add a plugin"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "subject", "names"),
+    [
+        ("shoptls", "shoptls: let {} in", []),
+        ("payplugins", "Add {} plugin", ["Add a plugin"]),
+        ("import", "Add {} importer", ["Add an importer"]),
+    ],
+)
+def test_a_name_is_a_word_that_people_wrote(repo, folder, subject, names):
+    grow(repo, subject, lambda name, _: plugin(name, folder))
+    assert list(mined(repo)) == names
+
+
+def test_only_the_function_that_a_subject_names_is_given_as_an_example(repo):
+    def files(name, n):
+        code = f"def __call{n}__(): ...\ndef helper{n}(): ...\ndef {name}(): ...\n"
+        return {"shop/validators.py": code, "docs/api.md": f"{name}\n"}
+
+    grow(repo, "Add `{}` validator", files, {"shop/validators.py": "\n", "docs/api.md": "\n"})
+    assert "such as `india` or `hotel`." in mined(repo)["Add a validator"]
+
+
+def test_a_change_to_the_site_alone_gets_no_check_of_the_code(repo):
+    def files(name, _):
+        return {f"docs/themes/{name}.toml": name, "docs/themes.md": f"{name}\n"}
+
+    grow(repo, "Add {} theme", files, {"docs/themes.md": "\n", "Makefile": "test:\n\tpytest\n"})
+    assert "## Check" not in mined(repo)["Add a theme"]
+
+
+def release(_, number):
+    return {"VERSION": f"1.{number}.0\n", "CHANGELOG.md": f"## 1.{number}.0\n"}
+
+
+def test_a_release_says_how_it_is_published(repo):
+    workflow = {".github/workflows/release.yml": "on:\n  push:\n    tags: ['v*']\njobs:\n"}
+    grow(repo, "Release {}", release, release("", 0) | workflow)
+    assert "pushes the tag, which starts `.github/wo" in mined(repo)["Prepare a release"]
+
+
+@pytest.mark.parametrize(
+    ("subject", "start"), [("Release {}", {"release-plz.toml": "\n"}), ("Restyle {}", {})]
+)
+def test_a_version_that_a_bot_sets_or_that_changes_in_passing_is_no_skill(repo, subject, start):
+    grow(repo, subject, release, release("", 0) | start)
+    assert mined(repo) == {}
