@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from posixpath import basename
+from posixpath import basename, commonpath, dirname
 
 from ledger.analysis.skills import release_steps
 from ledger.analysis.skills.example import Example
@@ -133,8 +133,14 @@ class Instructions:
             names = Counter(name for files in commits for name in sorted({*map(_template, files)}))
             usual = [name for name, count in names.items() if count > USUAL_SHARE * len(commits)]
             detail = f" with {_listed(usual[:MAX_LISTED], 'and')}" if usual else ""
+        elif step is self.first:
+            folder = commonpath(
+                [dirname(p) for files in self._written(step)[-MAX_LISTED:] for p in files] or [""]
+            )
+            is_narrower = len(folder) > len(step.place.partition("*")[0])
+            detail = f", usually under `{folder}/`" if is_narrower else ""
         else:
-            models = self.example.files(step) * (step is not self.first)
+            models = self.example.files(step)
             detail = f", such as `{basename(models[0])}`" if models else ""
         return f"Add {self.place(step)}{detail}."
 

@@ -17,6 +17,10 @@ _SECTION = re.compile(
     r"(?:[-=~^]{3}|\n)"
 )
 _TASK = re.compile(r"(?:(?:prepare|cut)[-_:])?(?:release|bump(?:[-_]version)?)(?::\*)?")
+_PREPARES = re.compile(
+    r"(?i)version|bump|\btag\b|changelog|release-it|\bnp\b|cargo release|release\.\w"
+)
+"""A task called `release` may only build."""
 _SCRIPT = re.compile(
     r"(?:scripts?|bin|tools|hack|helpers|cmd)/(?:(?:prepare|cut|make|do)[-_])?"
     r"(?:release|bump[-_]version)(?:\.\w+|/main\.go)?"
@@ -38,7 +42,7 @@ def changelog_tool(tree: Tree) -> str | None:
 
 def preamble(tree: Tree, place: str) -> Iterator[str]:
     """The repo's own tool for it comes before any step."""
-    tasks = [t for t in tree.targets if _TASK.fullmatch(t.name)]
+    tasks = [t for t in tree.targets if _TASK.fullmatch(t.name) and _PREPARES.search(t.body)]
     tools = [
         *(f"task `{t.name}` in `{t.path}`" for t in tasks if place.startswith(dirname(t.path))),
         *(f"script `{path}`" for path in sorted(filter(_SCRIPT.fullmatch, tree.files))),

@@ -13,6 +13,7 @@ from ledger.analysis.skills.places import (
     is_pattern,
     is_prose,
 )
+from ledger.analysis.skills.signals import kinds_in
 from ledger.analysis.skills.vocabulary import RESHAPES, added_thing
 from ledger.codebase.files import is_test, is_vendored_or_sample
 from ledger.codebase.symbols import is_source
@@ -67,9 +68,19 @@ def triggers(atlas: PlaceIndex) -> dict[Trigger, list[int]]:
         if not RESHAPES.search(commit.subject):  # What is moved only looks new.
             for trigger in set(_triggers_of(atlas, turn)):
                 found[trigger].append(turn)
+    for trigger in [t for t in found if t.signal in SPREAD and is_pattern(t.place)]:
+        if _has_one_home_left(atlas, trigger, found[trigger]):
+            del found[trigger]
     for kind in (*SPREAD, NEW, f"{NEW}:command", f"{NEW}:route"):
         _keep_narrowest_home(found, kind)
     return found | _topics(atlas)
+
+
+def _has_one_home_left(atlas: PlaceIndex, trigger: Trigger, turns: list[int]) -> bool:
+    """Whether such things, once spread over a folder, have all moved into one file."""
+    added = (found for turn in turns for found in atlas.added(turn, trigger.mark))
+    homes = {path for path, kind, _ in added if kind == trigger.kind}
+    return len(homes) > 1 and sum(trigger.kind in kinds_in(p, atlas.text(p)) for p in homes) == 1
 
 
 def _keep_narrowest_home(found: dict[Trigger, list[int]], kind: str) -> None:

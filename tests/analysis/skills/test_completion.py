@@ -112,3 +112,16 @@ def test_a_release_says_how_it_is_published(repo):
 def test_a_version_that_a_bot_sets_or_that_changes_in_passing_is_no_skill(repo, subject, start):
     grow(repo, subject, release, release("", 0) | start)
     assert mined(repo) == {}
+
+
+def test_options_that_have_all_moved_into_one_file_start_there(repo):
+    homes = ["cli/a.py", "cli/b.py", "cli/c.py"]
+
+    def files(name, number):
+        home = homes[number % 2 if number < 5 else 2]
+        return {home: f'parser.add_argument("--{name}")\n', "cli.md": f"{name}\n"}
+
+    grow(repo, "Allow {}", files, dict.fromkeys([*homes, "cli.md"], "\n"))
+    repo.commit("Clear out", dict.fromkeys(homes[:2]))
+    repo.commit("Keep the rest", dict.fromkeys(homes[:2], "run()\n"))
+    assert "1. Add a CLI option to `cli/c.py`" in mined(repo)["Add a CLI option"]
