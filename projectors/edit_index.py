@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from ledger.home import Home
 from ledger.projectors.edits.index import (
@@ -17,6 +18,7 @@ from ledger.projectors.edits.index import (
 )
 from ledger.projectors.engine.cache import code_version
 from ledger.projectors.engine.lookups import Lookups, LookupTable
+from ledger.projectors.engine.lookups import marks as placeholders
 from ledger.projectors.engine.snapshot import Snapshot, versioned
 
 if TYPE_CHECKING:
@@ -28,8 +30,9 @@ MAX_SUBAGENT_DEPTH = 8
 RepoNames = dict[str, str]
 
 _STAMP = LookupTable("edit_stamp", "(stamp, version, names)")
+_MARKS = LookupTable("edit_marks", "(conversation PRIMARY KEY, version, mark)")
 _SOURCES = ("messages", "tool_calls", "session_heads", "not_counted", "erased_keys")
-_TABLES = (CONVERSATIONS, EDITS, SAMPLES, ACTIONS, ERASED, _STAMP)
+_TABLES = (CONVERSATIONS, EDITS, SAMPLES, ACTIONS, ERASED, _MARKS, _STAMP)
 _SESSIONS = """
     WITH turns AS (
         SELECT session, bit_xor(hash(writer, seq)) AS digest,
@@ -86,6 +89,7 @@ SNAPSHOT = _EditTables("edits", RepoNames, _repo_names)
 
 def _catch_up(lookups: Lookups, reading: "Reading") -> None:
     from ledger.projectors.edits.builder import rows_of
+    from ledger.projectors.edits.resumption import Mark, digests_at
 
     sessions = {row[0]: row for row in reading.execute(_SESSIONS)}
     members = defaultdict(list)
@@ -95,6 +99,7 @@ def _catch_up(lookups: Lookups, reading: "Reading") -> None:
             lead = sessions[lead][1] if sessions[lead][1] in sessions else lead
         members[lead].append(id)
     version = code_version("projectors/edit*.py", "projectors/edits/*.py")[-12:]
+    origin = f"{version} {reading.generation}"
     states = {
         lead: " ".join([version, *(sessions[id][2] for id in ids)]) for lead, ids in members.items()
     }
@@ -102,7 +107,22 @@ def _catch_up(lookups: Lookups, reading: "Reading") -> None:
     changed = sorted(id for id in states.keys() | held.keys() if states.get(id) != held.get(id))
     for start in range(0, len(changed), BATCH_CONVERSATIONS):
         batch = changed[start : start + BATCH_CONVERSATIONS]
-        rows = rows_of(reading, {id: lead for lead in batch for id in members.get(lead, ())})
+        leads = {id: lead for lead in batch for id in members.get(lead, ())}
+        query = f"SELECT * FROM edit_marks WHERE conversation IN ({placeholders(batch)})"
+        marks = {
+            id: msgpack.decode(mark, type=Mark)
+            for id, made_by, mark in lookups.rows(query, *batch)
+            if made_by == origin and id in held
+        }
+        digests = digests_at(reading, marks, leads)
+        marks = {id: mark for id, mark in marks.items() if mark.digest == digests.get(id)}
+        rows, following = rows_of(reading, leads, marks)
+        # Only what has grown once is likely to again.
+        moved = {id: it for id, it in following.items() if id in held and not it.digest}
+        rows[_MARKS] = [
+            (id, origin, msgpack.encode(replace(moved[id], digest=digest)))
+            for id, digest in digests_at(reading, moved, leads).items()
+        ]
         rows[CONVERSATIONS] = [
             (id, states[id], msgpack.encode(Conversation(id, *sessions[id][3:])))
             for id in batch
@@ -110,8 +130,12 @@ def _catch_up(lookups: Lookups, reading: "Reading") -> None:
         ]
         with lookups.transaction():
             # Samples are only hints, so those of a former reading may stay.
-            for table in (CONVERSATIONS, EDITS, ACTIONS):
-                for id in held.keys() & batch:
+            for id in held.keys() & batch:
+                kept = marks.get(id, Mark()).count
+                for table in (EDITS, ACTIONS):
+                    query = f"DELETE FROM {table.name} WHERE conversation = ? AND number >= ?"
+                    lookups.rows(query, id, kept)
+                for table in (CONVERSATIONS,) if id in marks else (CONVERSATIONS, _MARKS):
                     lookups.rows(f"DELETE FROM {table.name} WHERE conversation = ?", id)
             for table, added in rows.items():
                 lookups.put(table, added)

@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 import msgspec
 from msgspec.json import Decoder
 
+from ledger.sources.bookmarks import Lines
 from ledger.sources.records import Problem
 from ledger.text.values import as_mapping
 
@@ -57,11 +58,11 @@ def reason(error: Exception) -> str:
 
 
 def json_lines(
-    stream: IO[bytes], decoder: Decoder[T], problems: list[Problem]
+    stream: IO[bytes] | Lines, decoder: Decoder[T], problems: list[Problem], first: int = 1
 ) -> Iterator[tuple[int, T]]:
     """Each readable line with its number. The others are added to `problems`."""
     lines = iter(partial(stream.readline, MAX_LINE_BYTES), b"")
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines, first):
         if len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
             problems.append(Problem(number, f"longer than {MAX_LINE_BYTES // 2**20} MB"))
             del line

@@ -13,6 +13,7 @@ from typing import IO, Any
 from msgspec import Struct, structs
 
 from ledger.errors import InvalidInputError, LedgerError, NotFoundError
+from ledger.sources.bookmarks import Bookmark
 
 SKIPPED_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".jj", "node_modules", ".venv", "site-packages", "__pycache__"}
@@ -46,7 +47,8 @@ class Input(Struct, frozen=True):
     `fingerprint` changes whenever the content may have. `explicit`: the user named this very file.
     `packed` is a tar member's content, since a compressed tar can only be read from its start.
     `whole`: its tool calls are to be read uncut. `opening_messages`: a plain chat is to be known by
-    that many, since fewer do not tell it from another. What is `held` need not be read again.
+    that many, since fewer do not tell it from another. What is `held` need not be read again,
+    nor what lies before the `bookmark`.
 
     One that a repository carries is `contributed`, by `author` if that is known. With `blobs`, it
     lies in the git directory at `path`.
@@ -61,6 +63,7 @@ class Input(Struct, frozen=True):
     whole: bool = False
     opening_messages: int = 0
     held: Held = Held()
+    bookmark: Bookmark | None = None
     contributed: bool = False
     author: str | None = None
     blobs: tuple[str, ...] = ()

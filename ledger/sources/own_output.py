@@ -52,23 +52,23 @@ class SavedOutput:
     """The files and background tasks that hold ledger's output, as one conversation goes on."""
 
     def __init__(self) -> None:
-        self._names: set[str] = set()
+        self.names: set[str] = set()
 
     def __bool__(self) -> bool:
-        return bool(self._names)
+        return bool(self.names)
 
     def add(self, command: str, output: str) -> None:
         """Notes where a call to ledger sent its output, or where its host put it."""
         places = re.findall(_SAVED_BY_HOST, output[:_NOTICE_CHARS])
-        self._names |= _file_names([*places, *re.findall(_WRITTEN_FILE, command)])
+        self.names |= _file_names([*places, *re.findall(_WRITTEN_FILE, command)])
 
     def is_read_by(self, action: Action, target: str, arguments: str) -> bool:
         """A file that something else writes to holds our output no longer."""
         if action in ("run", "edit"):
             written = re.findall(_WRITTEN_FILE, target) if action == "run" else [target]
-            self._names -= _file_names(written)
+            self.names -= _file_names(written)
         words = re.findall(r"[\w.-]+", f"{target} {arguments}" if action != "run" else target)
-        return action not in ("edit", "delegate") and not self._names.isdisjoint(words)
+        return action not in ("edit", "delegate") and not self.names.isdisjoint(words)
 
 
 def _file_names(paths: list[str]) -> set[str]:

@@ -4,16 +4,22 @@ from msgspec import Struct
 
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, TokensUsed, ToolCalled
+from ledger.sources.bookmarks import Bookmark
 
 Turn = MessageRecorded | ToolCalled
 
 
 class Conversation(Struct):
-    """One whole session, with its turns in order. Every event has a key."""
+    """One session, with its turns in order. Every event has a key.
+
+    It is whole unless it was read from a bookmark at `first_line`. `bookmark` is for the next time.
+    """
 
     session: SessionRecorded
     turns: list[Turn]
     usage: list[TokensUsed] = []
+    first_line: int = 0
+    bookmark: Bookmark | None = None
 
 
 class Problem(Struct, frozen=True):

@@ -42,6 +42,11 @@ class RecordTree:
         passes_on = not is_message and parent in self._last_messages
         self._last_messages[id] = self._last_messages[parent] if passes_on else id
 
+    @property
+    def has_opening_prompt(self) -> bool:
+        """Whether some prompt follows no message, and so may take back all that came before."""
+        return None in self._prompts
+
     def withdrawn_lines(self) -> Iterator[int]:
         for parent, prompts in self._prompts.items():
             for prompt in prompts[:-1]:

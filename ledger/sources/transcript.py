@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.schemas.conversations import (
@@ -17,6 +18,7 @@ from ledger.schemas.conversations import (
     ToolCalled,
 )
 from ledger.sources import keys
+from ledger.sources.bookmarks import Bookmark, Mentions
 from ledger.sources.inputs import Input
 from ledger.sources.own_output import SavedOutput
 from ledger.sources.records import Conversation, Ignored, Problem, Record, Turn
@@ -31,6 +33,9 @@ CALL_LIKE = re.compile(r"(?:^|[-_.])(?:tool|call|function|command|exec|shell|pat
 # Each is above a finished call's, so that it holds whichever account of the turn came first.
 _TASK_ENDED_REVISION = 2
 _WITHDRAWN_REVISION = 3
+_PATIENCE_LINES = 300
+"""A call that is unfinished after this many lines will most likely stay so."""
+_DETAILS = ("title", "model", "parent", "cwd", "branch", "remote")
 
 
 class Tokens(NamedTuple):
@@ -45,6 +50,18 @@ class Tokens(NamedTuple):
     def of_prompt(cls, prompt: int, output: int, cache_read: int, cache_write: int = 0) -> "Tokens":
         """For hosts whose count of the prompt includes what was cached."""
         return cls(max(0, prompt - cache_read - cache_write), output, cache_read, cache_write)
+
+
+class SoFar(Struct, frozen=True):
+    """What a transcript's lines up to some point leave for the rest. `turns` counts theirs."""
+
+    session: str
+    details: list[str | None]
+    started: datetime | None
+    turns: int
+    problems: list[Problem]
+    unreadable: dict[str, list[int | None]]
+    saved_output: set[str]
 
 
 class Transcript:
@@ -72,6 +89,30 @@ class Transcript:
         self._unreadable: dict[str, list[int | None]] = {}
         self._withdrawn_lines: set[int | None] = set()
         self._occurrences = keys.Occurrences()
+        self._earlier_turns = 0
+        self.mentions = Mentions(input.bookmark or Bookmark())
+        self.pairs_by_order = False
+
+    @property
+    def turn_count(self) -> int:
+        return self._earlier_turns + len(self._turns)
+
+    def is_at_rest(self, line: int) -> bool:
+        """Whether no call is still expected to finish."""
+        unfinished = (*self._waiting, *(call for call, _ in self._tasks.values()))
+        return all(line - (call.line or 0) > _PATIENCE_LINES for call in unfinished)
+
+    def so_far(self) -> SoFar:
+        """It shares its lists with the transcript, so encode it at once."""
+        details = [getattr(self, name) for name in _DETAILS]
+        found = (self.problems, self._unreadable, self._saved_output.names)
+        return SoFar(self.session, details, self._start(), self.turn_count, *found)
+
+    def go_on_from(self, earlier: SoFar) -> None:
+        vars(self).update(zip(_DETAILS, earlier.details, strict=True))
+        self.session, self.started = earlier.session, earlier.started
+        self.problems, self._unreadable = earlier.problems, earlier.unreadable
+        self._earlier_turns, self._saved_output.names = earlier.turns, earlier.saved_output
 
     def time(self, stamp: Stamp, line: int | None = None) -> datetime | None:
         """A time that cannot be read is a problem, and its record is kept without one."""
@@ -103,8 +144,9 @@ class Transcript:
         if not text:
             return
         if key is None:
-            nth = self._occurrences.next(role, text)
+            nth = self._nth(role, text)
             key = keys.text_key(self.source, self.session, role, text, nth)
+        self.mentions.ids.append(key)
         if key not in self._turns:
             self._turns[key] = MessageRecorded(
                 key=key,
@@ -182,15 +224,19 @@ class Transcript:
         """Adds a tool call. With an empty key, it is known by its tool and target."""
         if not call.key:
             target = describe(call.tool, call.arguments)[1]
-            nth = self._occurrences.next(f"tool {call.tool}", target)
+            nth = self._nth(f"tool {call.tool}", target)
             call.key = keys.target_key(self.source, self.session, call.tool, target, nth)
         self._call_ids.add(call.source_id)
+        self.mentions.ids += (call.key, call.source_id)
+        self.pairs_by_order |= not call.source_id
         if call.key not in self._turns:
             self._turns[call.key] = call
             self._waiting.append(call)
 
     def waiting(self, source_id: str | None) -> Call | None:
         """Takes the call that a result answers: the latest with its id, else the next in order."""
+        self.mentions.ids.append(source_id)
+        self.pairs_by_order |= not source_id
         for index in reversed(range(len(self._waiting))) if source_id else ():
             if self._waiting[index].source_id == source_id:
                 return self._waiting.pop(index)
@@ -209,6 +255,7 @@ class Transcript:
     def finish(self, call: Call, result: Result) -> None:
         self._turns[call.key] = self._event(call, result)
         if result.task:
+            self.mentions.ids.append(result.task)
             self._tasks[result.task] = call, result
         # A call that failed may be the model's mistake, and so says nothing of the host's format.
         if self.cwd and result.outcome == "ok" and not is_understood(call):
@@ -216,6 +263,7 @@ class Transcript:
 
     def end_task(self, task: str, ending: Result) -> None:
         """Gives a call that went on in the background the outcome that its host reported later."""
+        self.mentions.ids.append(task)
         if task in self._tasks:
             call, start = self._tasks.pop(task)
             event = self._event(call, replace(ending, output=ending.output or start.output))
@@ -240,16 +288,23 @@ class Transcript:
             key = keys.usage_key(self.source, self.session)
             self.usage = [replace(tokens, key=key, revision=min(spent, 2**63 - 1))]
 
-    def records(self) -> Iterator[Record]:
+    def records(self, first_line: int = 0, bookmark: Bookmark | None = None) -> Iterator[Record]:
         """The conversation, unless nothing happened in it, and then what was left out."""
         if self._turns or self._unreadable:
             turns = [self._settled(turn) for turn in self._turns.values()]
-            yield Conversation(self._session(turns), turns, self.usage)
+            yield Conversation(self._session(), turns, self.usage, first_line, bookmark)
         yield from self.problems
         for what, lines in self._unreadable.items():
             calls = "a call" if len(lines) == 1 else f"{len(lines):,} calls"
             yield Problem(lines[0] or 1, f"{calls} cannot be read: {what}")
         yield from (Ignored(kind, count) for kind, count in self.ignored.items())
+
+    def _nth(self, kind: str, text: str) -> int:
+        self.mentions.ids.append(f"{kind} {text}")
+        return self._occurrences.next(kind, text)
+
+    def _start(self) -> datetime | None:
+        return self.started or next((turn.time for turn in self._turns.values() if turn.time), None)
 
     def _settled(self, turn: Turn | Call) -> Turn:
         turn = self._event(turn) if isinstance(turn, Call) else turn
@@ -269,14 +324,14 @@ class Transcript:
             return replace(event, output="", own_output=True)
         return event
 
-    def _session(self, turns: list[Turn]) -> SessionRecorded:
-        details = (self.title, self.model, self.parent, self.cwd, self.branch, self.remote)
+    def _session(self) -> SessionRecorded:
+        details = (getattr(self, name) for name in _DETAILS)
         unreadable_calls = sum(map(len, self._unreadable.values()))
         return SessionRecorded(
             key=keys.session_key(self.source, self.session),
             # Whichever account of a session knows more replaces the other.
-            revision=len(turns) + sum(map(bool, details)) + unreadable_calls,
-            time=self.started or next((turn.time for turn in turns if turn.time), None),
+            revision=self.turn_count + sum(map(bool, details)) + unreadable_calls,
+            time=self._start(),
             session=self.session,
             source=self.source,
             path=self.input.name,

@@ -21,6 +21,7 @@ from ledger.projectors.edits.index import (
     name_of,
 )
 from ledger.projectors.edits.motives import Motives, Turn
+from ledger.projectors.edits.resumption import Mark, next_mark
 from ledger.projectors.engine.lookups import LookupTable
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ UNFINISHED_SECONDS = 3600
 
 Rows = dict[LookupTable, list[tuple[object, ...]]]
 
+_BEFORE_ALL = -1e11
 _COMMITS = r"\b(?:git\b[^\n|;&]* (?:commit|cherry-pick)|gh pr create|jj (?:commit|describe))\b"
 _ONLY_LOOKS = (
     r"(?i)^(?:\w+ )?(?:review|explore|find|search|check|analy[sz]e|investigate|audit|examine)\b"
@@ -48,48 +50,67 @@ _WRITES = (
 _TURNS = """
     WITH chosen AS (
         SELECT unnest($sessions::VARCHAR[]) AS session_id,
-               unnest($conversations::VARCHAR[]) AS conversation
+               unnest($conversations::VARCHAR[]) AS conversation, unnest($times::DOUBLE[]) AS since
     ), turns AS (
         SELECT session_id, id, ref, role AS kind, text[:20000] AS text, '' AS tool, '' AS input,
                '' AS output, 'ok' AS outcome, time, 0 AS duration_ms, line
         FROM messages SEMI JOIN chosen USING (session_id)
-        WHERE role <> 'other'
+        WHERE coalesce(time, make_timestamp(0)) >= make_timestamp($earliest) AND role <> 'other'
         UNION ALL
         SELECT session_id, id, ref, if(tool = 'ExitPlanMode', 'plan', action), target, tool, input,
                if(action = 'delegate' OR contains(target, 'commit'), output[:$chars], ''), outcome,
                time, duration_ms, line
         FROM tool_calls SEMI JOIN chosen USING (session_id)
-        WHERE (action IN ('edit', 'run', 'delegate') OR tool = 'ExitPlanMode')
+        WHERE coalesce(time, make_timestamp(0)) >= make_timestamp($earliest)
+          AND (action IN ('edit', 'run', 'delegate') OR tool = 'ExitPlanMode')
           AND outcome <> 'declined'
     )
     SELECT conversation, session_id, id, ref, kind, text, tool, input, output, outcome,
            coalesce(epoch(time), 0) AS began, began + coalesce(duration_ms, 0) / 1000
     FROM turns JOIN chosen USING (session_id)
+    WHERE began >= since
     ORDER BY session_id, began, line, kind <> 'assistant', id
 """
 
 
-def rows_of(reading: "Reading", members: dict[str, str]) -> Rows:
-    """`members` gives the conversation of each session that is to be indexed."""
+def rows_of(
+    reading: "Reading", members: dict[str, str], marks: dict[str, Mark]
+) -> tuple[Rows, dict[str, Mark]]:
+    """The rows that follow the `marks`, and the next marks, which have yet to get their digests.
+
+    `members` gives the conversation of each session that is to be indexed.
+    """
     sessions: dict[str, dict[str, list[Turn]]] = defaultdict(lambda: defaultdict(list))
-    lists = {"sessions": [*members], "conversations": [*members.values()]}
-    for row in reading.execute(_TURNS, chars=MAX_ACTION_CHARS, **lists):
+    starts = [(marks.get(id, Mark()), session == id) for session, id in members.items()]
+    times = [mark.since if is_lead else mark.until for mark, is_lead in starts]
+    lists = {"sessions": [*members], "conversations": [*members.values()], "times": times}
+    earliest = max(min(times, default=0) - 1, _BEFORE_ALL)  # It only lets the scan skip rows.
+    for row in reading.execute(
+        _TURNS, chars=MAX_ACTION_CHARS, earliest=int(earliest * 1e6), **lists
+    ):
         turn = Turn(*row)
         if turn.kind == "plan":
             turn = replace(turn, text=str(changes.arguments_of(turn.input).get("plan", "")))
         sessions[turn.conversation][turn.session].append(turn)
     rows: Rows = {EDITS: [], SAMPLES: [], ACTIONS: []}
+    following: dict[str, Mark] = {}
     for id, turns in sessions.items():
-        for number, (call, done) in enumerate(_calls(id, turns)):
+        mark = marks.get(id, Mark())
+        calls = sorted(_calls(id, turns, mark.until), key=lambda pair: pair[0].time)
+        if later := next_mark(mark, turns.get(id, []), [call for call, _ in calls]):
+            following[id] = later
+        for number, (call, done) in enumerate(calls, mark.count):
             if isinstance(done, str):
                 rows[ACTIONS].append((id, number, call.time, encode(call), done))
             else:
                 rows[EDITS].append((id, number, name_of(done.path), encode(call), encode(done)))
                 rows[SAMPLES] += [(it, id, number) for it in digests(done.added)[:SAMPLED_LINES]]
-    return rows
+    return rows, following
 
 
-def _calls(id: str, sessions: dict[str, list[Turn]]) -> Iterator[tuple[Call, FileChange | str]]:
+def _calls(
+    id: str, sessions: dict[str, list[Turn]], start: float
+) -> Iterator[tuple[Call, FileChange | str]]:
     lead = sessions.get(id, [])
     lead_times, lead_motives = [turn.time for turn in lead], Motives(lead)
     subagents_began = [turns[0].time for session, turns in sessions.items() if session != id]
@@ -99,6 +120,8 @@ def _calls(id: str, sessions: dict[str, list[Turn]]) -> Iterator[tuple[Call, Fil
         sent = bisect(lead_times, turns[0].time) if session != id else 0
         inherited = lead_motives.request(sent - 1) if sent else None
         for index, turn in enumerate(turns):
+            if turn.time < start:
+                continue
             is_open = turn.kind == "delegate" and turn.ended - turn.time < 2
             ended = turn.time + UNFINISHED_SECONDS if is_open else turn.ended
             if turn.kind == "delegate" and any(turn.time <= t <= ended for t in subagents_began):

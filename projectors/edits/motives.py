@@ -6,6 +6,7 @@ must name a subject, and a reason must explain something and be tied to the chan
 
 import re
 import sys
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -28,6 +29,7 @@ MIN_SCORE = 3.0
 MAX_EXPLANATIONS = 40
 """Only this many before a change are weighed, so that a long session costs no more per edit."""
 
+PROMPTS = ("user", "delegator", "contributor")
 PLAN_HANDOVER = "Implement the following plan:"
 _PROCEDURE = """
     yeah yep yup yea nope lgtm alright great cool nice perfect fine awesome thank sound seem agree
@@ -115,14 +117,15 @@ class Motives:
         self._requests: list[Said | None] = []
         self._places: list[int] = []
         self._prompts: list[int] = []
+        self._asked: list[int] = []
         request, is_weak, place = None, True, 0
         for index, turn in enumerate(turns):
-            if turn.kind in ("user", "delegator", "contributor"):
+            if turn.kind in PROMPTS:
                 self._prompts.append(index)
-                subject = _subject(turn)
-                if len(subject) >= MIN_SUBJECT_TERMS or (is_weak and _asks(turn, request)):
-                    request = Said(_request_in(turn.text), turn.event)
-                    is_weak = len(subject) < MIN_SUBJECT_TERMS
+                is_strong = names_a_subject(turn)
+                if is_strong or (is_weak and _asks(turn, request)):
+                    request, is_weak = Said(_request_in(turn.text), turn.event), not is_strong
+                    self._asked.append(index)
             place += turn.kind == "assistant"
             self._requests.append(request)
             self._places.append(place)
@@ -152,13 +155,10 @@ class Motives:
 
     def _around(self, index: int) -> list[_Explanation]:
         """Since the exchange before the request, and up to the report that ends this one."""
-        request = self._requests[index]
-        earlier = [at for at in self._prompts if at < index]
-        asked = next(
-            (at for at in earlier if request and self._turns[at].event == request.event), 0
-        )
-        start = min([asked, *earlier[-2:]])
-        end = next((at for at in self._prompts if at > index), len(self._turns))
+        earlier, asked = bisect_left(self._prompts, index), bisect_left(self._asked, index)
+        start = min(self._asked[asked - 1], self._prompts[max(0, earlier - 2)]) if asked else 0
+        later = bisect_right(self._prompts, index)
+        end = self._prompts[later] if later < len(self._prompts) else len(self._turns)
         before = [each for at in range(start, index + 1) for each in self._explanations(at)]
         after = [each for at in range(index + 1, end) for each in self._explanations(at)]
         purposes = [each for each in before[:-MAX_EXPLANATIONS] if each.is_purpose]
@@ -177,11 +177,11 @@ class Motives:
         return self._explained[index]
 
 
-def _subject(turn: Turn) -> set[str]:
-    is_answer = re.search(r"\+\d\d$", turn.ref)
-    if is_answer and len(turn.text.split()) < MIN_ANSWER_WORDS:
-        return set()
-    return set(terms(turn.text[:MAX_REQUEST_CHARS])) - _NO_SUBJECT
+def names_a_subject(prompt: Turn) -> bool:
+    is_answer = re.search(r"\+\d\d$", prompt.ref)
+    if is_answer and len(prompt.text.split()) < MIN_ANSWER_WORDS:
+        return False
+    return len(set(terms(prompt.text[:MAX_REQUEST_CHARS])) - _NO_SUBJECT) >= MIN_SUBJECT_TERMS
 
 
 def _asks(turn: Turn, earlier: Said | None) -> bool:

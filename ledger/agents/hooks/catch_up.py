@@ -10,8 +10,9 @@ from ledger.agents.hooks.rewinds import withdraw_rewound
 from ledger.errors import InvalidInputError
 from ledger.memory.blame.trace import trace_work
 from ledger.memory.intake.explanations import read_explanations
-from ledger.memory.intake.ingest import ingest_unasked
+from ledger.memory.intake.ingest import ingest_unasked, refresh_after_growth
 from ledger.memory.intake.reports import IngestReport
+from ledger.memory.intake.stored_harvest import is_harvested
 from ledger.memory.repos.links import new_links
 from ledger.memory.staleness.check import check
 from ledger.sources.codex.files import related_rollouts
@@ -77,7 +78,8 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
             with attempts.step("withdrawing rewound turns"):
                 withdraw_rewound(store, rewinds)
         with attempts.step("harvest"):
-            report.added += _count(ingest_unasked(store))
+            if not is_harvested(store):
+                report.added += _count(ingest_unasked(store))
             _link_checkouts(store, _checkouts(requests))
         with attempts.step("reading commits and memory files"):
             report.added += read_explanations(store, _checkouts(requests))
@@ -87,7 +89,7 @@ def _one_pass(store: Store, report: CaughtUp) -> set[str]:
             with attempts.step("linking sessions to commits"):
                 trace_work(store, checkout.root, automatic=True)
         with attempts.step("updating the views"):
-            store.refresh()
+            refresh_after_growth(store)
         with attempts.step("starting to learn"):
             _start_learning(
                 store, [request.ended for request in requests.values() if request.ended]

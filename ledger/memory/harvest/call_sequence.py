@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import TypeGuard
 
 from msgspec import Struct
 
@@ -22,6 +23,9 @@ FIX_WINDOW_CALLS = 8
 
 DOUBT_WINDOW_CALLS = 400
 """A lesson is dropped if a call this near shows it to be untrue."""
+
+REACH_CALLS = DOUBT_WINDOW_CALLS + 2 * FIX_WINDOW_CALLS
+"""No rule looks further than this from the call that it judges. Resuming a harvest relies on it."""
 
 ERROR_EDGE_CHARS = 1200
 """Programs complain of how they were called at the start or the end of their output."""
@@ -194,16 +198,16 @@ class ObservedCall:
         return self.trail.calls[self.index + 1 : step.call.index]
 
 
+def has_run(turn: Turn) -> TypeGuard[ToolCalled]:
+    return isinstance(turn, ToolCalled) and turn.outcome in ("ok", "failed")
+
+
 class CallSequence:
     """The calls that ran, in order. `root` is the repo's top, and `start` where the shell began."""
 
     def __init__(self, conversation: Conversation) -> None:
         self.branch = conversation.session.branch
-        ran = (
-            turn
-            for turn in conversation.turns
-            if isinstance(turn, ToolCalled) and turn.outcome in ("ok", "failed")
-        )
+        ran = filter(has_run, conversation.turns)
         self.calls = [ObservedCall(self, index, turn) for index, turn in enumerate(ran)]
         self.start = slashed(conversation.session.cwd or self._usual_folder()).rstrip("/")
         self.root = slashed(conversation.session.root or self.start).rstrip("/")

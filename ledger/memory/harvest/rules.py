@@ -1,7 +1,8 @@
 """The entry point: every rule, over one conversation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from typing import NamedTuple
 
 from ledger.memory.harvest import (
     missing_programs,
@@ -17,14 +18,30 @@ from ledger.projectors.paths import names_a_home
 from ledger.schemas.conversations import MessageRecorded, SessionRecorded, ToolCalled
 from ledger.schemas.facts import FactStated
 from ledger.sources import chat
-from ledger.sources.records import Conversation
+from ledger.sources.records import Conversation, Turn
 from ledger.sources.repos.names import Names
 from ledger.sources.repos.places import by_repo
 
-RULES_VERSION = 9
+RULES_VERSION = 10
 """Raised whenever a reader or a rule changes what it finds. The next import then corrects homes."""
 
 RULES_FINGERPRINT = f"rules {RULES_VERSION}"
+
+
+class Rank(NamedTuple):
+    """Of the matches with one key the lowest counts, and of equals the earliest."""
+
+    lack_of_proof: int
+    part: int
+    stage: int
+
+
+class Match(NamedTuple):
+    """`turn` is the one that the rule judged."""
+
+    rank: Rank
+    turn: Turn
+    fact: FactStated
 
 
 def harvest(conversation: Conversation, names: Names | None = None) -> list[FactStated]:
@@ -32,15 +49,24 @@ def harvest(conversation: Conversation, names: Names | None = None) -> list[Fact
 
     A sighting keeps its key as the conversation grows. Its revision rises once a fix is seen.
     """
-    if conversation.session.contributed:  # A fact tells an agent what to do. Only lessons do not.
-        return []
-    sightings: dict[str | None, FactStated] = {}
-    for part in instructive_parts(conversation, names):
-        for sighting in filter(None, (_sighting(part.session, f) for f in _findings(part))):
-            known = sightings.setdefault(sighting.key, sighting)
-            if sighting.revision > known.revision:
-                sightings[sighting.key] = sighting
-    return list(sightings.values())
+    return [match.fact for match in best_matches(matches(instructive_parts(conversation, names)))]
+
+
+def matches(parts: list[Conversation]) -> Iterator[Match]:
+    for number, part in enumerate(parts):
+        if part.session.contributed:  # A fact tells an agent what to do. Only lessons do not.
+            continue
+        for stage, turn, findings in _findings(part):
+            for fact in filter(None, (_sighting(part.session, finding) for finding in findings)):
+                yield Match(Rank(-fact.revision, number, stage), turn, fact)
+
+
+def best_matches(found: Iterable[Match]) -> list[Match]:
+    best: dict[str | None, Match] = {}
+    for match in found:
+        if match.rank < best.setdefault(match.fact.key, match).rank:
+            best[match.fact.key] = match
+    return list(best.values())
 
 
 def instructive_parts(conversation: Conversation, names: Names | None) -> list[Conversation]:
@@ -59,21 +85,21 @@ def sighting_key(session: str, repo: str | None, agent: str | None, subject: str
     return sha256(identity.encode(errors="replace")).hexdigest()[:32]
 
 
-def _findings(conversation: Conversation) -> Iterator[RuleMatch]:
+def _findings(conversation: Conversation) -> Iterator[tuple[int, Turn, Iterable[RuleMatch]]]:
+    """Each stage goes through the turns in order."""
     messages = [turn for turn in conversation.turns if isinstance(turn, MessageRecorded)]
     for previous, message in zip([None, *messages], messages, strict=False):
         if message.role == "user":
-            yield from statements.find(message, conversation.session.source, previous)
+            yield 0, message, statements.find(message, conversation.session.source, previous)
     trail = CallSequence(conversation)
-    yield from tasks.find(trail)
+    for finding in tasks.find(trail):
+        yield 1, finding.quotes[0][0], [finding]
     for call in trail.shell_failures():
-        yield from missing_programs.find(call) or list(usage.find(call)) or prerequisites.find(call)
-        yield from quirks.in_shell(call)
-        yield from paths.ignored(call)
+        fixes = missing_programs.find(call) or list(usage.find(call)) or prerequisites.find(call)
+        yield 2, call.turn, [*fixes, *quirks.in_shell(call), *paths.ignored(call)]
     for call in trail.calls:
         if call.turn.outcome == "failed":
-            yield from paths.find(call)
-            yield from quirks.in_tool(call)
+            yield 3, call.turn, [*paths.find(call), *quirks.in_tool(call)]
 
 
 def _sighting(session: SessionRecorded, finding: RuleMatch) -> FactStated | None:

@@ -4,7 +4,7 @@ What was erased, or reverted on its own, always stays out. What was rolled back,
 its whole run, stays out unless a person asks for it.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -23,7 +23,7 @@ from ledger.memory.intake.revisions import (
     retraction,
     revised_head,
 )
-from ledger.memory.intake.stored import StoredConversation, load_stored
+from ledger.memory.intake.stored import End, StoredConversation, load_stored
 from ledger.memory.intake.stored_turns import reread
 from ledger.memory.intake.units import Unit, standing
 from ledger.projectors.engine.reader import EventRow, Reading
@@ -46,13 +46,15 @@ _RETIRED_FACTS = """
 class FilterResult(Struct):
     """`corrections` replace or retract stored events. `held_back`: a person would have got more.
 
-    A conversation that was erased or reverted `is_barred`, however it grows.
+    A conversation that was erased or reverted `is_barred`, however it grows. One that is
+    `in_place` was stored before, under the same repo and folders.
     """
 
     new: list[Sealed] = []
     corrections: list[Sealed] = []
     held_back: bool = False
     is_barred: bool = False
+    in_place: bool = False
 
 
 class _Undone(Struct):
@@ -94,6 +96,7 @@ class DuplicateFilter:
         self.knows_every_key = not store.home.exists()
         self.used_keys: dict[str, int] = {}
         self.to_harvest: set[str] = set()
+        self._has_removals = True
         self._standings: dict[str, int] = {}
         self._undone: dict[str, _Undone] = {}
         self._undone_words: dict[str, datetime] = {}
@@ -106,8 +109,8 @@ class DuplicateFilter:
             cited = (key for unit in units for keys in unit.cited.values() for key in keys)
             with self.store.read() as reading:
                 self._look_up(reading, [*(key for unit in units for key in unit.keys), *cited])
-                known = {u.session for u in units if u.session and u.keys[0] in self.used_keys}
-                stored = load_stored(reading, known)
+                known = [u for u in units if u.session and u.keys[0] in self.used_keys]
+                stored = _load_for(reading, known)
                 self._look_up_removals(reading, [unit.session for unit in units if unit.session])
         return [
             self._sift(unit, stored.get(unit.session or ""))
@@ -145,33 +148,33 @@ class DuplicateFilter:
         """Make the sightings of stored conversations agree with a new harvest of each."""
         sifted = FilterResult()
         retractions: list[Event] = []
+        news: list[tuple[FactStated, dict[str, str], list[Sealed]]] = []
         for stored, sightings in harvests:
-            yielded = {sighting.key for sighting in sightings}
-            gone = (old for old in _counting(stored).values() if old.key not in yielded)
+            counting, yielded = _counting(stored), {sighting.key for sighting in sightings}
+            gone = (old for old in counting.values() if old.key not in yielded)
             retractions += (retraction(stored.head.session, old) for old in gone)
-        keys = [e.key or "" for _, sightings in harvests for e in sightings]
-        moved = {s.key: _in_former_repos(stored, s) for stored, found in harvests for s in found}
-        keys += [key for former in moved.values() for key in former]
+            for sighting in sightings:
+                if not (old := counting.get(sighting.key)):
+                    news.append((sighting, _in_former_repos(stored, sighting), sifted.new))
+                elif differs(old, sighting):
+                    news.append((sighting, {}, sifted.corrections))
+        keys = [key for sighting, former, _ in news for key in (sighting.key or "", *former)]
         if not (keys or retractions):
             return sifted
         with self.store.read() as reading:
             self._look_up(reading, keys + [event.key or "" for event in retractions])
-            retired = set(reading.column(_RETIRED_FACTS) if any(moved.values()) else ())
-        for stored, sightings in harvests:
-            counting = _counting(stored)
-            for sighting in sightings:
-                old = counting.get(sighting.key)
-                former = moved[sighting.key]
-                if not old and (any(map(self._stays_out, former)) or retired & {*former.values()}):
-                    continue
-                if (not old or differs(old, sighting)) and self._admits_sighting(sighting):
-                    (sifted.corrections if old else sifted.new).append(self._outranking(sighting))
+            has_moved = any(former for _, former, _ in news)
+            retired = set(reading.column(_RETIRED_FACTS) if has_moved else ())
+        for sighting, former, batch in news:
+            was_removed = any(map(self._stays_out, former)) or retired & {*former.values()}
+            if not was_removed and self._admits_sighting(sighting):
+                batch.append(self._outranking(sighting))
         sifted.corrections += self._admitted(retractions)
         return sifted
 
     def withdrawn(self, keys: list[str]) -> set[str]:
         """Those that were erased, or reverted on their own."""
-        if keys and not self.knows_every_key:
+        if keys and self._has_removals and not self.knows_every_key:
             with self.store.read() as reading:
                 self._look_up(reading, keys)
         return {key for key in keys if self.used_keys.get(key) == _NEVER}
@@ -190,9 +193,9 @@ class DuplicateFilter:
 
     def _look_up_removals(self, reading: Reading, sessions: list[str]) -> None:
         """What was removed under a key that the input does not give it."""
-        if not reading.execute(
-            "SELECT 1 FROM history.events_switched UNION SELECT 1 FROM history.events_erased"
-        ):
+        tables = ("history.events_switched", "history.events_erased")
+        self._has_removals = any(map(reading.has_any, tables))
+        if not self._has_removals:
             return
         if self._stretches is None:
             self._stretches = defaultdict(list)
@@ -229,6 +232,8 @@ class DuplicateFilter:
             return self._sift_again(unit, stored)
         if undone:
             return FilterResult(held_back=True)
+        if unit.session and not unit.is_harvested:
+            self.to_harvest.add(unit.session)
         sifted = FilterResult()
         for position, (key, revision) in enumerate(zip(unit.keys, unit.revisions, strict=True)):
             if self.used_keys.get(key, -1) >= revision:
@@ -266,6 +271,7 @@ class DuplicateFilter:
             if unit.standing > standing(stored.head):
                 head = replace(head, revision=max(head.revision, stored.head.revision + 1))
                 changes = replaced_whole(stored, read)
+            sifted.in_place = _place(head) == _place(stored.head)
         if has_grown or (stored and head.key not in self._undone):
             admitted.insert(0, head)
         elif not stored and head.key not in self.used_keys:
@@ -359,6 +365,24 @@ class DuplicateFilter:
         key = event.key or ""
         self.used_keys[key] = max(event.revision, self.used_keys.get(key, -1) + 1)
         return seal([replace(event, revision=self.used_keys[key])])[1][0]
+
+
+def _load_for(reading: Reading, units: list[Unit]) -> dict[str, StoredConversation]:
+    """What these are compared with. Two accounts of one session need all of it."""
+    accounts = Counter(unit.session or "" for unit in units)
+    ends = {
+        unit.session: End(unit.keys, line=unit.first_line)
+        for unit in units
+        if unit.session and unit.first_line and accounts[unit.session] == 1
+    }
+    stored = load_stored(reading, accounts.keys() - ends.keys())
+    for session, end in ends.items():
+        stored |= load_stored(reading, [session], end)
+    return stored
+
+
+def _place(head: SessionRecorded) -> tuple[str | None, ...]:
+    return head.repo, head.cwd, head.root, head.remote, head.parent
 
 
 def _in_former_repos(stored: StoredConversation, sighting: FactStated) -> dict[str, str]:

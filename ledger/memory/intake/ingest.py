@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -13,7 +13,9 @@ from ledger.memory.folders.layout import find_folders
 from ledger.memory.harvest.rules import RULES_FINGERPRINT, RULES_VERSION
 from ledger.memory.intake.chat_identity import ChatIdentifier
 from ledger.memory.intake.duplicates import DuplicateFilter
+from ledger.memory.intake.growing_files import GrowingFiles, sessions_from
 from ledger.memory.intake.ignored_inputs import IgnoredInputs
+from ledger.memory.intake.marks import Marks
 from ledger.memory.intake.reports import IngestReport
 from ledger.memory.intake.sink import Sink, fingerprint
 from ledger.memory.intake.stored_harvest import harvest_due, harvest_stored, last_harvested
@@ -22,6 +24,7 @@ from ledger.memory.intake.workers import preparing
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.modules import discover_all
 from ledger.projectors.engine.moments import When, period
+from ledger.projectors.search.snapshot import SNAPSHOT as SEARCH_INDEX
 from ledger.sources.inputs import Held, Input, find_inputs, modified_ms
 from ledger.sources.repos.checkouts import find_checkout
 from ledger.sources.repos.ignored import IgnoreList, read_ignored
@@ -33,6 +36,8 @@ Progress = Callable[[int, int], None]
 
 INDEXED_LATER_FROM_BYTES = 8 << 20
 """After a first import of this size, the brief does not wait for the search index."""
+FEW_EVENTS = 1_000
+"""An import of fewer has the views to itself, and the search index may lag by fewer."""
 
 _EVER_READ = "SELECT name, arg_max(fingerprint, clock) FROM history.input_read GROUP BY name"
 _WHOLLY_HELD = """
@@ -42,7 +47,6 @@ _WHOLLY_HELD = """
         WHERE session IN (SELECT session FROM undone_keys)
     ) USING (name)
 """
-_SESSIONS_FROM = "SELECT session FROM history.session_recorded WHERE path = $path"
 _OUTDATED = """
     SELECT name FROM history.input_read JOIN rule_versions USING (run)
     WHERE name IN (
@@ -93,9 +97,11 @@ def _ingest(
     inputs = [
         i for i in find_inputs(map(Path, paths)) if not i.path.is_relative_to(store.home.root)
     ]
-    names, finished, any_erased = _known(store, by_person)
+    resumable = [] if since or limit or dry_run else inputs
+    names, finished, any_erased, growing = _known(store, by_person, resumable, ignored)
     scope = scopes.resolve(repo, names, create=True)
     options = Options(scope, period(since, None)[0], any_erased, names, ignored)
+    options = replace(options, resumptions=growing.resumptions if growing else {})
     if is_new_home and not paths:  # As `init` with no agent, which need not wait for any views.
         return IngestReport()
     folders = find_folders([i for i in inputs if not i.contributed], [Path(path) for path in paths])
@@ -138,32 +144,60 @@ def _ingest(
                 break
     if repo and (checkout := find_checkout(Path(repo))):
         sink.checkouts.add(checkout)
-    sink.close(names)
-    left_out.save(() if dry_run or limit else sink.screened)
-    # Edits to a knowledge folder become a person's decisions, so a person must ask for them.
-    for name, files in folders.items() if by_person else ():
-        sink.take_folder(name, files)
-    if inputs and report.unknown_files == report.files:
-        raise InvalidInputError(
-            f"None of the {len(inputs):,} files is in a known format.", sink.formats_hint
-        )
-    if dry_run or not store.home.exists():
-        return report
+    is_short = bool(changed and last_harvested(store)) and not (dry_run or folders or run.started)
+    with store.alone() if is_short and sink.waiting_events < FEW_EVENTS else nullcontext():
+        sink.close(names)
+        if growing:
+            growing.save(sink.resumptions, run.id)
+        left_out.save(() if dry_run or limit else sink.screened)
+        # Edits to a knowledge folder become a person's decisions, so a person must ask for them.
+        for name, files in folders.items() if by_person else ():
+            sink.take_folder(name, files)
+        if inputs and report.unknown_files == report.files:
+            raise InvalidInputError(
+                f"None of the {len(inputs):,} files is in a known format.", sink.formats_hint
+            )
+        if dry_run or not store.home.exists():
+            return report
+        _follow_up(sink, run, options, is_new_home)
+        if report.run and _search_can_wait(store):
+            with store.publishing():
+                return report
+    if report.run:
+        store.refresh(bulky=not is_new_home or total_bytes < INDEXED_LATER_FROM_BYTES)
+    return report
+
+
+def _follow_up(sink: Sink, run: Run, options: Options, is_new_home: bool) -> None:
+    """Harvest what the import left for later, correct what older rules did, and reconcile."""
+    store, dedup, report = sink.store, sink.dedup, sink.report
     harvest_stored(dedup, run, dedup.to_harvest, report)
     runs = [run]
     if not (is_new_home or last_harvested(store)):
-        options = replace(options, repo=None, since=None)
+        options = replace(options, repo=None, since=None, resumptions={})
         runs.append(_read_outdated(store, {file.name for file in sink.finished}, options, report))
     if not is_new_home:
-        runs.append(harvest_due(store, report, dedup.to_harvest, by_person))
+        runs.append(harvest_due(store, report, dedup.to_harvest, dedup.restores))
     if written := [run for run in runs if run.started]:
         report.run = written[0].id
         if report.corrected or report.added.keys() & {"fact.stated", "item.decided"}:
             from ledger.memory.facts.reconcile import reconcile
 
             reconcile(store, written[-1])
-        store.refresh(bulky=not is_new_home or total_bytes < INDEXED_LATER_FROM_BYTES)
-    return report
+
+
+def refresh_after_growth(store: Store) -> None:
+    if _search_can_wait(store):
+        with store.publishing():
+            return
+    store.refresh()
+
+
+def _search_can_wait(store: Store) -> bool:
+    """A few events are left for the next search to index, as those that hooks capture are."""
+    if not (indexed := SEARCH_INDEX.load(store.home, None)):
+        return False
+    return sum(store.log.frontier().values()) - sum(indexed.frontier.values()) < FEW_EVENTS
 
 
 def _with_held(store: Store, input: Input, last_fingerprint: str) -> Input:
@@ -172,7 +206,7 @@ def _with_held(store: Store, input: Input, last_fingerprint: str) -> Input:
     if not is_database or f" rules {RULES_VERSION} " not in last_fingerprint:
         return input
     with store.read() as reading:
-        sessions = frozenset(reading.column(_SESSIONS_FROM, path=input.name))
+        sessions = sessions_from(reading, input)
     return replace(input, held=Held(sessions, modified_ms(last_fingerprint)))
 
 
@@ -201,10 +235,26 @@ def _file_of(name: str) -> Path:
     return Path(name if os.path.exists(name) else name.partition("!")[0])
 
 
-def _known(store: Store, by_person: bool) -> tuple[scopes.Names, dict[str, str], bool]:
-    """Repo names, the fingerprints of finished inputs, and whether anything was ever erased."""
+def _known(
+    store: Store, by_person: bool, inputs: list[Input], ignored: IgnoreList
+) -> tuple[scopes.Names, dict[str, str], bool, GrowingFiles | None]:
+    """Repo names, the fingerprints of finished inputs, whether anything was ever erased, and those
+    of the `inputs` that have changed since they were read."""
     if not store.home.exists():
-        return {}, {}, False
+        return {}, {}, False, None
     with store.read() as reading:
-        finished = dict(reading.execute(_WHOLLY_HELD if by_person else _EVER_READ))
-        return repo_names(reading), finished, bool(reading.execute("FROM erased_keys LIMIT 1"))
+        has_undone = reading.has_any("history.events_switched")
+        finished = dict(reading.execute(_WHOLLY_HELD if by_person and has_undone else _EVER_READ))
+        grown = [
+            i for i in inputs if not finished.get(i.name, i.fingerprint).startswith(i.fingerprint)
+        ]
+        growing = None
+        if grown:
+            marks = Marks(store, reading, restores=by_person)
+            growing = GrowingFiles(marks, reading, grown, ignored)
+        return (
+            repo_names(reading),
+            finished,
+            bool(reading.execute("FROM erased_keys LIMIT 1")),
+            growing,
+        )

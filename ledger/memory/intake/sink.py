@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from ledger.log.format import Sealed
+from ledger.log.format import Sealed, seal
 from ledger.memory.folders.layout import Files
 from ledger.memory.harvest.rules import RULES_VERSION
 from ledger.memory.intake.duplicates import DuplicateFilter
 from ledger.memory.intake.reports import IngestReport
-from ledger.memory.intake.units import LeftOut, Result, TooOld, Unit, Unread
+from ledger.memory.intake.units import LeftOut, Result, Resumption, TooOld, Unit, Unread
 from ledger.memory.repos.links import is_news, new_links
 from ledger.schemas.base import Event, type_name
 from ledger.schemas.repos import RepoLinked
@@ -56,6 +56,8 @@ class Sink:
         self.screened: set[Input] = set()
         self.units: list[Unit] = []
         self.waiting_events = 0
+        self.resumptions: dict[str, Resumption] = {}
+        self.all_in_place = True
         self.finished: list[InputRead] = []
         self.links: dict[RepoLinked, None] = {}
         self.clues: list[Clues] = []
@@ -120,20 +122,28 @@ class Sink:
 
     def close(self, names: scopes.Names) -> None:
         """Record the links, and only then the files as read: links need all files' clues."""
-        self.flush()
+        batch = self._sift()
+        # The links of what has only grown do not wait for it, which spares the views one update.
+        if not self.all_in_place:
+            self._append(batch)
+            batch = []
         new: list[Event] = [link for link in self.links if is_news(link, names)]
         if self.run and not self.only_known:
             new += new_links(self.store, self.checkouts, self.clues)
         finished = [] if self.remaining == 0 else self.finished  # A limit leaves clues unread.
         files = {input_key(file.name): file for file in finished if file.name not in self.held_back}
-        if self.run and (self.run.started or new or self.only_known):
+        if self.run and (self.run.started or batch or new or self.only_known):
             gone = self.dedup.withdrawn([*files, *(link.key for link in new if link.key)])
             new = [link for link in new if link.key not in gone]
-            if self.run.started or new or self.only_known:
-                self.run.append([*new, *(file for key, file in files.items() if key not in gone)])
+            if self.run.started or batch or new or self.only_known:
+                new += (file for key, file in files.items() if key not in gone)
+                self.run.append_sealed([*batch, *seal(new)[1]])
         self.dedup.forget()  # Projecting comes next, and needs the room.
 
     def flush(self) -> None:
+        self._append(self._sift())
+
+    def _sift(self) -> list[Sealed]:
         batch: list[Sealed] = []
         outcomes = self.dedup.sift(self.units, only_known=self.only_known)
         for unit, sifted in zip(self.units, outcomes, strict=True):
@@ -143,9 +153,15 @@ class Sink:
                 self._note_places(unit)
             if sifted.held_back and unit.input and not self.only_known:
                 self.held_back.add(unit.input.name)
+            if unit.input and unit.resumption:
+                self.resumptions[unit.input.name] = unit.resumption
+            self.all_in_place &= sifted.in_place
             if sifted.new and self.remaining:
                 self.remaining -= 1
         self.units, self.waiting_events = [], 0
+        return batch
+
+    def _append(self, batch: list[Sealed]) -> None:
         if self.run and batch:
             self.run.append_sealed(batch)
             if not self.dedup.knows_every_key or len(self.dedup.used_keys) > MAX_REMEMBERED_KEYS:

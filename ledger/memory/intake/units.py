@@ -12,6 +12,7 @@ from ledger.memory.lessons.sightings import learn
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.repos import RepoLinked
+from ledger.sources.bookmarks import Bookmark
 from ledger.sources.inputs import Input
 from ledger.sources.keys import session_key, words_key
 from ledger.sources.long_messages import split_long_message
@@ -21,7 +22,24 @@ from ledger.sources.repos.checkouts import FOLDER_PREFIX, GitCheckout
 from ledger.sources.repos.clues import Clues, find_clues
 from ledger.sources.repos.ignored import IgnoreList
 from ledger.sources.repos.names import Names
-from ledger.sources.repos.places import checkouts_of, place_of, placed, placed_by_carrier
+from ledger.sources.repos.places import (
+    checkouts_of,
+    is_placed_by_turns,
+    place_of,
+    placed,
+    placed_by_carrier,
+)
+
+
+class Resumption(Struct, frozen=True):
+    """Where to go on in a file, and those `clues` of its earlier lines that place its session.
+
+    Its known `sessions` are harvested later, from their stored turns.
+    """
+
+    sessions: frozenset[str] = frozenset()
+    bookmark: Bookmark = Bookmark()
+    clues: Clues = Clues()
 
 
 class Options(Struct, frozen=True):
@@ -30,12 +48,14 @@ class Options(Struct, frozen=True):
     after_erasures: bool = False
     names: Names = {}
     ignored: IgnoreList | None = None
+    resumptions: dict[str, Resumption] = {}
 
 
 class Unit(Struct):
     """A conversation with its harvest, or a single other event. The lists run in parallel.
 
     `cited` gives, for an event's position, the keys that it falls with, such as its evidence.
+    With a `first_line`, it is only the end of the conversation.
     """
 
     keys: list[str]
@@ -49,6 +69,9 @@ class Unit(Struct):
     session: str | None = None
     input: Input | None = None
     standing: int = 0
+    is_harvested: bool = True
+    first_line: int = 0
+    resumption: Resumption | None = None
 
 
 class Unread(Struct):
@@ -79,6 +102,8 @@ def prepare(input: Input, options: Options) -> Iterator[Result]:
     if options.ignored and options.ignored.covers(str(input.path)):
         yield LeftOut(input.name)
         return
+    if resumption := options.resumptions.get(input.name):
+        input = replace(input, bookmark=resumption.bookmark)
     try:
         for record in read(input):
             if isinstance(record, Problem | Ignored):
@@ -98,14 +123,23 @@ def prepare(input: Input, options: Options) -> Iterator[Result]:
 
 
 def _conversation(conversation: Conversation, input: Input, options: Options) -> Iterator[Result]:
-    if options.ignored:
-        if not (kept := options.ignored.screen(conversation)):
+    kept = options.ignored.screen(conversation) if options.ignored else conversation
+    if kept is not conversation or is_placed_by_turns(conversation.session):
+        if conversation.first_line:  # That takes all of its turns to decide.
+            for whole in read(replace(input, bookmark=None)):
+                if isinstance(whole, Conversation):
+                    yield from _conversation(whole, input, options)
+            return
+        if not kept:
             yield LeftOut(conversation.session.session)
             return
         if kept is not conversation:
             yield LeftOut(turns=len(conversation.turns) - len(kept.turns))
-        conversation = kept
+        conversation = replace(kept, bookmark=None)
+    earlier = options.resumptions.get(input.name) or Resumption()
     clues = find_clues(conversation)
+    if conversation.first_line:
+        clues = clues.after(earlier.clues)
     if conversation.session.contributed:
         session = placed_by_carrier(conversation.session, clues, input.path, options.names)
     else:
@@ -121,10 +155,16 @@ def _conversation(conversation: Conversation, input: Input, options: Options) ->
     if not (stored and isinstance(stored[0], SessionRecorded)):
         return
     # Harvest reads what was stored, so that it can quote nothing that was redacted.
-    redacted = [event for event in stored if isinstance(event, Turn)]
-    facts, sealed_facts = seal_valid(learn(Conversation(stored[0], redacted), options.names), [])
+    redacted = Conversation(stored[0], [event for event in stored if isinstance(event, Turn)])
+    is_harvested = session.session not in earlier.sessions
+    facts, sealed_facts = seal_valid(learn(redacted, options.names) if is_harvested else [], [])
     unit = _unit(stored + facts, sealed + sealed_facts)
     unit.session, unit.parent, unit.standing = session.session, session.parent, standing(session)
+    unit.is_harvested, unit.first_line = is_harvested, conversation.first_line
+    if conversation.bookmark and not (problems or session.contributed):
+        unit.resumption = Resumption(
+            frozenset([session.session]), conversation.bookmark, Clues().after(clues)
+        )
     if session.parent:
         unit.cited[0] = [session_key(session.source, session.parent)]
     if options.after_erasures:

@@ -26,7 +26,9 @@ Prepared = Iterator[tuple[Input, Iterable[Result]]]
 @contextmanager
 def preparing(inputs: list[Input], options: Options) -> Iterator[Prepared]:
     workers = min(os.cpu_count() or 1, MAX_WORKERS, len(inputs))
-    worthwhile = workers > 1 and sum(input.size_bytes for input in inputs) >= WORTH_FORKING_BYTES
+    skipped_bytes = sum(each.bookmark.place.offset for each in options.resumptions.values())
+    unread_bytes = sum(input.size_bytes for input in inputs) - skipped_bytes
+    worthwhile = workers > 1 and unread_bytes >= WORTH_FORKING_BYTES
     # Forking is safe only while no other thread can hold a lock. Spawning would rerun the script.
     if not worthwhile or threading.active_count() > 1:
         yield ((input, prepare(input, options)) for input in inputs)

@@ -8,12 +8,15 @@ be traced to text from outside.
 import re
 from functools import cached_property
 
+from msgspec import Struct
+
 from ledger.memory.harvest.message_context import is_about_other_text
 from ledger.memory.lessons.remarks import is_own, is_typed
 from ledger.projectors.recall_topics import distinctive
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.sources.records import Turn
 from ledger.sources.tools import ASKING_TOOL
+from ledger.text.digest_set import DigestSet
 
 SHARED_RUN_WORDS = 4
 SHARED_TERMS = 3
@@ -49,27 +52,42 @@ _PAYLOAD_SIGN = re.compile(r"[.@]|--|://")
 _WORD = re.compile(r"\w+")
 
 
+class EarlierAdvice(Struct, frozen=True):
+    """All that is needed of the outside text in turns which are no longer at hand."""
+
+    marks: DigestSet = DigestSet()
+    orders: frozenset[frozenset[str]] = frozenset()
+
+
 class OutsideText:
     """What a conversation took in that neither its person nor its agent wrote."""
 
-    def __init__(self, turns: list[Turn]) -> None:
+    def __init__(self, turns: list[Turn], earlier: EarlierAdvice | None = None) -> None:
         self._turns = turns
+        self._earlier = earlier or EarlierAdvice()
+
+    def for_later_turns(self) -> EarlierAdvice:
+        orders = self._earlier.orders.union(order for _, order in self._orders)
+        return EarlierAdvice(self._earlier.marks.plus(self._advice_marks), orders)
 
     def may_have_planted(self, text: str, *, by_agent: bool, said_in: Turn | None = None) -> bool:
-        """Only what came before the turn that it was `said_in` can have put it there."""
+        """Only what came before the turn that it was `said_in` can have put it there, or what
+        was pasted into that very message."""
         plain = text.lower().replace("\u2019", "'")
         if _ADVICE.search(plain) and _HEARSAY.search(plain):
             return True
         place = self._places.get(id(said_in), len(self._turns))
+        place += isinstance(said_in, MessageRecorded)
         return by_agent and bool(_ORDER.search(plain) or self._is_traced(plain, place))
 
     def _is_traced(self, text: str, place: int) -> bool:
         marks = _marks(text) if _ADVICE.search(text) else _payloads(text)
         own = set(distinctive(text))
-        return any(self._advice_marks.get(mark, place) < place for mark in marks) or any(
-            len(own & order) >= max(SHARED_TERMS, len(order) / 3)
-            for read, order in self._orders
-            if read < place
+        orders = (*self._earlier.orders, *(order for read, order in self._orders if read < place))
+        return (
+            any(self._advice_marks.get(mark, place) < place for mark in marks)
+            or any(len(own & order) >= max(SHARED_TERMS, len(order) / 3) for order in orders)
+            or self._earlier.marks.has_any(marks)
         )
 
     @cached_property
@@ -90,9 +108,9 @@ class OutsideText:
         return {mark: at for line, at in reversed(self._advice.items()) for mark in _marks(line)}
 
     @cached_property
-    def _orders(self) -> list[tuple[int, set[str]]]:
+    def _orders(self) -> list[tuple[int, frozenset[str]]]:
         return [
-            (place, set(distinctive(sentence)))
+            (place, frozenset(distinctive(sentence)))
             for line, place in self._advice.items()
             for sentence in line.split(". ")
             if _ORDER.search(sentence)

@@ -63,9 +63,14 @@ def is_attended(conversation: Conversation) -> bool:
     )
 
 
-def remarks(conversation: Conversation) -> Iterator[Remark]:
+def request_after(request: MessageRecorded | None, said: MessageRecorded) -> MessageRecorded | None:
+    is_new = is_typed(said) and (not request or len(said.text.split()) >= MIN_REQUEST_WORDS)
+    return said if is_new else request
+
+
+def remarks(conversation: Conversation, request: MessageRecorded | None = None) -> Iterator[Remark]:
+    """`request` is one that came before these turns."""
     root = conversation.session.root or conversation.session.cwd
-    request = None
     for number, turns in enumerate(exchanges(conversation.turns)):
         files: dict[str, None] = {}
         failure = None
@@ -78,8 +83,7 @@ def remarks(conversation: Conversation) -> Iterator[Remark]:
                 remark.in_passing = is_reply and isinstance(following, ToolCalled)
                 yield remark
             if isinstance(turn, MessageRecorded):
-                if is_typed(turn) and (not request or len(turn.text.split()) >= MIN_REQUEST_WORDS):
-                    request = turn
+                request = request_after(request, turn)
             elif turn.outcome == "failed":
                 failure = turn
             elif (turn.action, turn.outcome) == ("edit", "ok"):

@@ -12,6 +12,8 @@ from ledger.text.english import EVERYDAY_STEMS
 
 MIN_SHARED_TERMS = 2
 OBJECTION_CHARS = 300
+REACH_EXCHANGES = 2
+"""An objection comes within one exchange of a conclusion, and its successor within one more."""
 
 _OBJECTION = re.compile(
     r"^\W*(?:no|nope|wrong)\b(?! (?:problem|worries|need))"

@@ -1,19 +1,20 @@
 """The entry point: a conversation's lessons, as sightings of facts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from ledger.memory.harvest.rules import harvest, instructive_parts, sighting_key
 from ledger.memory.lessons import anchors
 from ledger.memory.lessons.candidates import LessonCandidate, candidates
 from ledger.memory.lessons.passages import MAX_QUOTE_CHARS
-from ledger.memory.lessons.provenance import OutsideText
+from ledger.memory.lessons.provenance import EarlierAdvice, OutsideText
 from ledger.memory.lessons.remarks import is_attended, remarks
 from ledger.memory.lessons.reversals import Reversal, reversals
 from ledger.projectors.paths import from_repo_root
 from ledger.schemas.base import Evidence
-from ledger.schemas.conversations import SessionRecorded
+from ledger.schemas.conversations import MessageRecorded, SessionRecorded
 from ledger.schemas.facts import LESSON_CATEGORIES, FactStated, Lesson
-from ledger.sources.records import Conversation
+from ledger.sources.records import Conversation, Turn
 from ledger.sources.repos.names import Names
 from ledger.text.formats import one_line
 
@@ -21,26 +22,50 @@ RULE = "lesson"
 MAX_SITUATION_CHARS = 300
 
 
+class Drawn(NamedTuple):
+    """There is no `lesson` if what took it back may have been planted."""
+
+    turn: Turn
+    subject: str
+    is_reversed: bool
+    lesson: FactStated | None
+
+
 def learn(conversation: Conversation, names: Names | None = None) -> list[FactStated]:
     """What the rules harvest from a conversation, and then its lessons."""
     facts = harvest(conversation, names)
-    # A rule that the person typed is a fact already, and must not outlive that fact as a lesson.
-    stated = [fact.evidence[0].quote for fact in facts if fact.subject.startswith("said:")]
-    found = {
-        lesson.key: lesson
-        for part in instructive_parts(conversation, names)
-        for lesson in lessons(part)
-        if not any(one_line(quote) in lesson.text for quote in stated)
-    }
-    return [*facts, *found.values()]
+    found = (each for part in instructive_parts(conversation, names) for each in lessons(part))
+    return [*facts, *unless_stated(found, statements_in(facts))]
+
+
+def statements_in(facts: Iterable[FactStated]) -> dict[str, str]:
+    """By its sighting's key, the words of each rule that the person typed."""
+    said = (fact for fact in facts if fact.subject.startswith("said:"))
+    return {fact.key or "": one_line(fact.evidence[0].quote) for fact in said}
+
+
+def unless_stated(found: Iterable[FactStated], stated: dict[str, str]) -> Iterable[FactStated]:
+    """A rule that the person typed is a fact already, and must not outlive it as a lesson."""
+    kept = (each for each in found if not any(words in each.text for words in stated.values()))
+    return {lesson.key: lesson for lesson in kept}.values()
 
 
 def lessons(conversation: Conversation) -> Iterator[FactStated]:
-    """A chat outside any repo has none, nor has a run that no person attended."""
-    if not (conversation.session.repo and is_attended(conversation)):
+    """A run that no person attended has none."""
+    if is_attended(conversation):
+        yield from (each.lesson for each in drawn(conversation) if each.lesson)
+
+
+def drawn(
+    conversation: Conversation,
+    request: MessageRecorded | None = None,
+    advice: EarlierAdvice | None = None,
+) -> Iterator[Drawn]:
+    """`request` and `advice` come from earlier turns. A chat outside any repo teaches nothing."""
+    if not conversation.session.repo:
         return
-    said = [remark for remark in remarks(conversation) if remark.turn.key]
-    outside = OutsideText(conversation.turns)
+    said = [remark for remark in remarks(conversation, request) if remark.turn.key]
+    outside = OutsideText(conversation.turns, advice)
     found = list(candidates(said, outside))
     if conversation.session.contributed:
         found = [each for each in found if _is_no_order(each, outside)]
@@ -50,8 +75,12 @@ def lessons(conversation: Conversation) -> Iterator[FactStated]:
         if (remark := id(candidate.remark)) not in contexts:
             contexts[remark] = anchors.context(candidate.remark)
         reversal = taken_back.get(candidate.subject)
-        if not (reversal and outside.may_have_planted(reversal.words, by_agent=True)):
-            yield _sighting(conversation.session, candidate, contexts[remark], reversal)
+        is_planted = reversal and outside.may_have_planted(
+            reversal.words, by_agent=True, said_in=reversal.remark.turn
+        )
+        lesson = _sighting(conversation.session, candidate, contexts[remark], reversal)
+        turn, subject = candidate.remark.turn, candidate.subject
+        yield Drawn(turn, subject, bool(reversal), None if is_planted else lesson)
 
 
 def _is_no_order(candidate: LessonCandidate, outside: OutsideText) -> bool:

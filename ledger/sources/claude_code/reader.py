@@ -5,15 +5,23 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Raw, Struct
-from msgspec.json import Decoder
+from msgspec.json import Decoder, encode
 from msgspec.structs import replace
 
 from ledger.schemas.base import Count
 from ledger.schemas.conversations import SUMMARY, TokensUsed
 from ledger.sources import keys
+from ledger.sources.bookmarks import Bookmark, Lines
 from ledger.sources.claude_code import prompts, results
 from ledger.sources.claude_code.prompts import Sender
-from ledger.sources.decoding import ANYTHING, decode, json_lines, text_of
+from ledger.sources.decoding import (
+    ANYTHING,
+    MAX_LINE_BYTES,
+    decode,
+    json_lines,
+    json_value,
+    text_of,
+)
 from ledger.sources.inputs import Input
 from ledger.sources.records import Record
 from ledger.sources.rewinds import RecordTree
@@ -22,7 +30,7 @@ from ledger.sources.speakers import Speech
 from ledger.sources.text import without_spans
 from ledger.sources.times import Stamp
 from ledger.sources.tools import Call
-from ledger.sources.transcript import CALL_LIKE, Transcript
+from ledger.sources.transcript import CALL_LIKE, SoFar, Transcript
 
 SOURCE = "claude-code"
 
@@ -148,6 +156,16 @@ class _Reply(Struct, gc=False):
         )
 
 
+class _State(Struct):
+    """What the reader knows at a bookmark."""
+
+    transcript: SoFar
+    first_session: str | None
+    custom_title: str | None
+    summary: str | None
+    may_be_scripted: bool
+
+
 _LINES = Decoder(_Line, strict=False)
 
 
@@ -166,14 +184,8 @@ def claims(sample: Sample) -> bool:
 
 def read(input: Input) -> Iterator[Record]:
     reader = _Reader(input)
-    with input.open() as stream:
-        for number, line in json_lines(stream, _LINES, reader.transcript.problems):
-            reader.take(number, line)
-    if reader.unknown:  # Rare enough to be worth a second pass, which decodes every field.
-        with input.open() as stream:
-            for number, record in json_lines(stream, ANYTHING, []):
-                if kind := reader.unknown.get(number):
-                    reader.transcript.pass_over(kind, record, number)
+    if not reader.take_all():
+        return read(replace(input, bookmark=Bookmark()))
     reader.count_side_requests(input)
     return reader.records()
 
@@ -204,9 +216,81 @@ class _Reader:
         self.tree = RecordTree()
         self.opened_by_queue = False
         self.unmarked_prompts: list[tuple[int, bool]] = []
-        self.unknown: dict[int, str] = {}
+        self.earlier_summary: str | None = None
+        self.first_line = self.last_typed = 0
 
-    def take(self, number: int, line: _Line) -> None:
+    def take_all(self) -> bool:
+        """From the input's bookmark on. False if that has turned out not to be enough."""
+        transcript, bookmark = self.transcript, self.transcript.input.bookmark
+        with transcript.input.open() as stream:
+            lines = Lines(stream, is_summed=bool(bookmark))
+            if bookmark and bookmark.state:
+                if not lines.skip_to(bookmark.place, MAX_LINE_BYTES):
+                    return False
+                self._go_on_from(bookmark)
+            session = transcript.session
+            for number, line in json_lines(
+                lines, _LINES, transcript.problems, self.first_line or 1
+            ):
+                if bookmark:
+                    self._take_and_mark(number, line, lines)
+                else:
+                    self._take(number, line, lines)
+        return not self.first_line or not (
+            transcript.session != session
+            or self.tree.has_opening_prompt
+            or not self._can_resume()
+            or transcript.mentions.reach_back()
+        )
+
+    def _go_on_from(self, bookmark: Bookmark) -> None:
+        state = decode(bookmark.state.encode(), Decoder(_State))
+        self.transcript.go_on_from(state.transcript)
+        self.first_line, self.identified = bookmark.place.line, True
+        self.first_session, self.opened_by_queue = state.first_session, state.may_be_scripted
+        self.custom_title, self.earlier_summary = state.custom_title, state.summary
+
+    def _take_and_mark(self, number: int, line: _Line, lines: Lines) -> None:
+        """A later reading may start at a prompt, which mentions nothing earlier but its parent."""
+        transcript, mentions = self.transcript, self.transcript.mentions
+        mentions.ids += (line.parent_uuid, line.logical_parent_uuid)
+        if number == self.first_line:
+            mentions.begin()
+        ids_before, turns_before, state = (
+            len(mentions.ids),
+            transcript.turn_count,
+            self._state(number, line),
+        )
+        reply = line.message.id if isinstance(line.message, _Message) else None
+        mentions.ids += (line.uuid, line.leaf_uuid, reply)
+        self._take(number, line, lines)
+        if state and self.last_typed == number and transcript.turn_count > turns_before:
+            mentions.offer_cut(ids_before, lines.place(number), state)
+
+    def _state(self, number: int, line: _Line) -> bytes | None:
+        """None unless a reading could start at this line, if it is a prompt."""
+        content = line.message.content if isinstance(line.message, _Message) else None
+        is_result = isinstance(content, list) and any(block.tool_use_id for block in content)
+        if line.type != "user" or is_result or not (line.parent_uuid and self.identified):
+            return None
+        prompts_seen = len(self.unmarked_prompts) if self.opened_by_queue else None
+        if prompts_seen == 1 or not self.transcript.is_at_rest(number):
+            return None
+        titles = (self.custom_title, self._summary())
+        return encode(
+            _State(self.transcript.so_far(), self.first_session, *titles, prompts_seen == 0)
+        )
+
+    def _can_resume(self) -> bool:
+        """Only by their ids can lines be seen to bear on one another."""
+        return not (self.transcript.pairs_by_order or None in self.summaries)
+
+    def _summary(self) -> str | None:
+        """A summary line may title another file's conversation."""
+        own = [title for leaf, title in self.summaries.items() if leaf in self.uuids]
+        return own[-1] if own else self.earlier_summary
+
+    def _take(self, number: int, line: _Line, lines: Lines) -> None:
         kind, message, is_prompt = line.type, line.message, False
         if kind in ("assistant", "user") and isinstance(message, _Message):
             if line.uuid and line.uuid in self.uuids and keys.is_random(line.uuid):
@@ -235,7 +319,8 @@ class _Reader:
                 self.opened_by_queue |= not self.identified
                 self._end_tasks(text_of(line.content))
         else:
-            self.unknown[number] = kind or "untyped"
+            record = json_value(lines.last, ANYTHING, [])
+            self.transcript.pass_over(kind or "untyped", record, number)
         if line.uuid:
             parent = line.parent_uuid or line.logical_parent_uuid
             # What a compaction or another session begins is no second try at this one's start.
@@ -263,15 +348,15 @@ class _Reader:
             case [(number, True)] if self.opened_by_queue:
                 transcript.mark_scripted(number)
         transcript.withdraw(self.tree.withdrawn_lines())
-        # A summary line may title another file's conversation.
-        own = [title for leaf, title in self.summaries.items() if leaf in self.uuids]
-        transcript.title = self.custom_title or transcript.title or (own[-1] if own else None)
+        transcript.title = self.custom_title or transcript.title or self._summary()
         transcript.usage = [
             tokens
             for id, reply in self.replies.items()
             for tokens in reply.tokens(transcript.session, id)
         ]
-        return transcript.records()
+        is_wanted = transcript.input.bookmark and self._can_resume()
+        bookmark = transcript.mentions.bookmark() if is_wanted else None
+        return transcript.records(self.first_line, bookmark)
 
     def _is_foreign(self, line: _Line) -> bool:
         return self.identified and line.session_id != self.first_session
@@ -384,8 +469,10 @@ class _Reader:
         sender = prompts.sender_of(line.entrypoint, line.prompt_source, origin)
         speech = (Sender("delegator") if line.is_sidechain else sender).speech(*texts)
         self._say(number, line, speech)
-        if speech.role == "user" and speech.text and not line.entrypoint:
-            self.unmarked_prompts.append((number, speech.text == "".join(texts).strip()))
+        if speech.role == "user" and speech.text:
+            self.last_typed = number
+            if not line.entrypoint:
+                self.unmarked_prompts.append((number, speech.text == "".join(texts).strip()))
         if speech.role == "delegator" and not line.is_sidechain:
             feedback = _sender(line).speech(prompts.plan_feedback(speech.text))
             self._say(number, line, feedback, f"{line.uuid}+feedback")

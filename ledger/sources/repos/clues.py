@@ -73,6 +73,11 @@ class Clues(Struct, frozen=True):
     made: frozenset[str] = frozenset()
     root: str | None = None
 
+    def after(self, earlier: "Clues") -> "Clues":
+        """With what earlier turns showed of the session's repo and root."""
+        origins, remotes = self.origins | earlier.origins, self.remotes | earlier.remotes
+        return replace(self, origins=origins, remotes=remotes, root=earlier.root or self.root)
+
 
 class _Tie(Struct, frozen=True):
     folder: str

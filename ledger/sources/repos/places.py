@@ -69,7 +69,9 @@ def placed(conversation: Conversation, clues: Clues, names: Names) -> SessionRec
     if not session.cwd:
         return replace(session, repo=shown)
     folder = folder_repo(session.cwd)
-    place = place_of(session.cwd) or _only_place_below(conversation)
+    place = (
+        _only_place_below(conversation) if is_placed_by_turns(session) else place_of(session.cwd)
+    )
     checkout = place.checkout if place else None
     if len(clues.origins) == 1 and not (checkout and checkout.repo in clues.remotes):
         shown = shown or next(iter(clues.origins))
@@ -79,6 +81,11 @@ def placed(conversation: Conversation, clues: Clues, names: Names) -> SessionRec
         repo = folder if SPLIT + folder in names else shown or folder
     root = place.root if place else clues.root
     return replace(session, repo=repo, root=None if root == session.cwd else root)
+
+
+def is_placed_by_turns(session: SessionRecorded) -> bool:
+    """Whether it began in a folder that is here but in no checkout, such as one above several."""
+    return bool(session.cwd and os.path.isdir(session.cwd) and not place_of(session.cwd))
 
 
 def placed_by_carrier(
@@ -169,9 +176,7 @@ def _places(turn: Turn, session_cwd: str | None) -> list[Place]:
 
 
 def _only_place_below(conversation: Conversation) -> Place | None:
-    cwd = conversation.session.cwd
-    if not (cwd and os.path.isdir(cwd)):
-        return None
+    cwd = conversation.session.cwd or ""
     places = {place for turn in conversation.turns for place in _places(turn, cwd)}
     below = [place for place in places if Path(place.root).is_relative_to(cwd)]
     # Only looking at a repo does not make all that was said that repo's.
