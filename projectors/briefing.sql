@@ -4,19 +4,24 @@
 -- for a year has not become less known. What a person stands behind does not fade.
 -- With the view named by a parameter, DuckDB does not plan it when the macro is created.
 CREATE MACRO brief_facts(since, until, most, source := 'facts') AS TABLE
-WITH scored AS (
-    SELECT *, coalesce(repo, '') AS scope,
-           status = 'active' AND freshness IS DISTINCT FROM 'stale' AS is_served,
+WITH within AS NOT MATERIALIZED (
+    FROM query_table(source)
+    WHERE last_seen >= coalesce(since, last_seen) AND first_seen <= coalesce(until, first_seen)
+), scopes AS (
+    SELECT coalesce(repo, '') AS scope, max(last_seen) AS latest FROM within GROUP BY scope
+), scored AS (
+    SELECT *, status = 'active' AND freshness IS DISTINCT FROM 'stale' AS is_served,
            -- A weak observation is worth a note when it comes up, but not a line in every brief.
            weight < 0.35 AND origin = 'rule' AND verdict IS NULL AS is_weak,
-           date_diff('day', last_seen, max(last_seen) OVER (PARTITION BY repo)) AS age_days,
+           date_diff('day', last_seen, latest) AS age_days,
            weight * confidence * CASE
                WHEN origin = 'person' OR verdict = 'approved' THEN 2
                WHEN origin = 'instruction' THEN 1.5
                ELSE (0.5 + 0.5 * pow(0.5, age_days / 60)) * (1 + ln(1 + conversations) / 10)
            END AS score
-    FROM query_table(source) LEFT JOIN machine_facts USING (id)
-    WHERE last_seen >= coalesce(since, last_seen) AND first_seen <= coalesce(until, first_seen)
+    FROM scopes
+    LEFT JOIN (FROM within WHERE status IN ('active', 'draft')) ON scope = coalesce(repo, '')
+    LEFT JOIN machine_facts USING (id)
 )
 SELECT scope,
        coalesce(min_by(

@@ -112,14 +112,14 @@ def _update(lookups: Lookups, reading: "Reading") -> None:
     fates = str(
         reading.column("SELECT sum(hash(work)) FROM dropped_work AS work") if is_traced else ""
     )
-    held = {row[0]: row[1:] for row in lookups.rows("SELECT * FROM lesson_version")}
-    if held.get(code) == (facts, fates):
+    held = lookups.rows("SELECT facts, fates FROM lesson_version WHERE code = ?", code)
+    if held == [(facts, fates)]:
         return
     times = None
-    if code not in held:
+    if not held:
         lookups.replace(dict.fromkeys(_TABLES, ()))
-    elif held[code][1] == fates:
-        times = reading.lessons_touched_since(held[code][0])
+    elif held[0][1] == fates:
+        times = reading.lessons_touched_since(held[0][0])
     if times is None:
         _update_within(lookups, reading, None)
     elif times:

@@ -50,17 +50,17 @@ _mentions: dict[str, list[str]] = {}
 @cache
 def tables() -> dict[str, Table]:
     """Return the history table of each event type, by the type's tag."""
-    return {name: _table_of(kind) for name, kind in event_types().items()}
+    return {name: table_of(kind) for name, kind in event_types().items()}
 
 
 @cache
 def table(kind: str) -> Table | None:
     """That of one type, if it is known. To make them all costs as much as to load a few events."""
     found = event_type(kind)
-    return None if found is None else _table_of(found)
+    return None if found is None else table_of(found)
 
 
-_table_of = cache(Table)
+table_of = cache(Table)
 
 
 @cache

@@ -13,7 +13,7 @@ from msgspec import Struct
 from ledger.home import Home
 from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.position import ViewPosition
-from ledger.schemas.base import Event, Frontier, type_name
+from ledger.schemas.base import Event, Frontier
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -158,7 +158,7 @@ class Reading:
         for view, added in events.items():
             self._shadow(view, f"FROM {view}")
             for seq, event in enumerate(added, 1):
-                table = catalog.tables()[type_name(type(event))]
+                table = catalog.table_of(type(event))
                 id, latest = f"supposed:{seq}", 2**63 - 1
                 values = [id, id, datetime.now(UTC).replace(tzinfo=None), "supposed", seq, latest]
                 values += [None, *table.values(event)]

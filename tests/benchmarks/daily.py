@@ -66,8 +66,8 @@ def _operations(bench, subject):
     def text():
         return f"The service on port {next(numbers)} needs a restart after a change of schema."
 
-    def draft():
-        return ledger.remember(text(), repo=subject.checkout, origin="agent")
+    def draft(on=subject):
+        return on.ledger.remember(text(), repo=on.checkout, origin="agent")
 
     yield command("search", subject.keywords, runs=1, note=", the first")
     yield command("check", runs=1, note=", the first")
@@ -76,9 +76,10 @@ def _operations(bench, subject):
     yield "one more turn, through to the brief", RUNS, lambda: subject.ingest_to_brief(grow())
     yield "all that follows a reply, in the background", RUNS, lambda: _catch_up(subject, grow())
     ledger.mark(MARK)
-    yield command("remember", text)
-    yield command("approve", draft)
-    yield command("remember", text, on=_many_facts(bench), note=f", among {MANY_FACTS:,} facts")
+    for on, note in ((subject, ""), (_many_facts(bench), f", among {MANY_FACTS:,} facts")):
+        yield command("remember", text, on=on, note=note)
+        yield command("approve", partial(draft, on), on=on, note=note)
+        yield command("reject", partial(draft, on), on=on, note=note)
     yield command("append", "A note.")
     ledger.refresh()
     fact = ledger.project("facts", repo=subject.checkout, limit=1).data[0].id

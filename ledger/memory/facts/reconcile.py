@@ -42,9 +42,9 @@ _TOUCHED = """
     )
     WHERE is_past(writer, seq, $writers, $seqs)
 """
-_NEW_LESSON = """
-    SELECT 1 FROM history.fact_stated
-    WHERE lesson IS NOT NULL AND is_past(writer, seq, $writers, $seqs) LIMIT 1
+_NEW_LESSONS = """
+    SELECT DISTINCT fact_id(repo, agent, subject) FROM history.fact_stated
+    WHERE lesson IS NOT NULL AND is_past(writer, seq, $writers, $seqs)
 """
 # A link that was reverted along with its evidence may be found again; one reverted alone may not.
 _SPENT = """
@@ -75,8 +75,7 @@ def reconcile(store: Store, run: Run | None = None) -> list[str]:
             past = {"writers": list(done), "seqs": list(done.values())}
             new = comparable.named(reading, reading.column(_TOUCHED, **past))
             facts = comparable.around(reading, new)
-            has_lessons = reading.column(_NEW_LESSON, **past)
-            reversals = list(overruled(reading)) if has_lessons else []
+            reversals = list(overruled(reading, reading.column(_NEW_LESSONS, **past)))
         links = [*_links(facts, {fact.id for fact in new}), *reversals]
         if links:
             with store.read() as reading:

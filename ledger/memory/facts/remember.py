@@ -135,7 +135,7 @@ def _decisions(
     reason: str,
 ) -> list[ItemDecided]:
     """What a person decides by stating a fact. Each cites the statement, and falls with it."""
-    if stated.origin != "person":
+    if stated.origin != "person" or not (known or replaced):
         return []
     items = [item for item in replaced if item.id != id]
     decisions = [decision(item, "superseded", reason, successor=id) for item in items]

@@ -1,8 +1,11 @@
 import json
 import shutil
+from datetime import UTC, datetime
 
+from ledger.memory.facts.comparable import FEW_FACTS
+from ledger.memory.facts.overruled import overruled
 from ledger.memory.facts.reconcile import reconcile
-from ledger.schemas.facts import FactStated
+from ledger.schemas.facts import FactStated, Lesson, fact_id
 
 POETRY, UV = "We use poetry.", "We moved to uv."
 
@@ -150,3 +153,23 @@ def test_a_conflict_is_found_among_many_facts_that_share_a_common_word(ledger, m
     assert not links(ledger)
     ledger.remember("The server uses port 8080.")
     assert len(links(ledger)) == 1
+
+
+def test_a_few_new_lessons_overrule_what_a_pass_over_all_would(ledger):
+    texts = ["`load_all()` retries.", "`save_all` calls `load_all`.", "`save_all` is slow."]
+    texts += ["We removed `load_all`.", "`load_all` is back, beside `other_name`."]
+    lesson = Lesson("decision", "agent")
+    ledger.log.append(
+        [
+            FactStated(text, text, "decision", "rule", session=f"s{n}", lesson=lesson, time=day)
+            for n, text in enumerate(texts)
+            for day in [datetime(2026, 3, 1 + n, tzinfo=UTC)]
+        ]
+    )
+    ids = [fact_id(None, None, text) for text in texts]
+    with ledger.read() as reading:
+        everything = set(overruled(reading, ids * FEW_FACTS))
+        assert {(each.item, each.rival) for each in everything} == {(id, ids[3]) for id in ids[:2]}
+        for id in ids:
+            own = {each for each in everything if id in (each.item, each.rival)}
+            assert own <= set(overruled(reading, [id])) <= everything
