@@ -1,10 +1,16 @@
 """A repo's branches and where the work on one stands; its files, and who wrote their lines."""
 
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
 from msgspec import structs
 
 from ledger.api import Ledger
 from ledger.commands.web.reads import Asked, OfItem, keyed
 from ledger.commands.web.shapes import page_of, prose
+
+if TYPE_CHECKING:
+    from ledger.memory.blame.blame import Stretch
 
 PAGE_STRETCHES = 200
 
@@ -38,14 +44,41 @@ def files(ledger: Ledger, asked: Asked) -> object:
 
 
 def blame(ledger: Ledger, asked: OfItem) -> object:
+    """With `focus`, the page that holds the stretch which starts at that line."""
     found = ledger.blame(asked.id)
     texts = {line.line: line.text for line in found.lines}
-    page = page_of(found.stretches, asked.page, PAGE_STRETCHES)
+    places = (place for place, it in enumerate(found.stretches) if str(it.first) == asked.focus)
+    number = next((place // PAGE_STRETCHES + 1 for place in places), asked.page)
+    page = page_of(found.stretches, number, PAGE_STRETCHES)
     rows = [
         structs.asdict(each) | {"lines": [texts[n] for n in range(each.first, each.last + 1)]}
         for each in page.rows
     ]
-    return {"page": structs.replace(page, rows=rows), "lessons": found.lessons}
+    return {
+        "page": structs.replace(page, rows=rows),
+        "lessons": found.lessons,
+        "authors": _authors(found.stretches),
+    }
+
+
+def _authors(stretches: "list[Stretch]") -> list[object]:
+    """The conversations behind a whole file, those with most lines first.
+
+    Each comes as the stretch that says most about it, with the `spans` of all that it wrote.
+    """
+    written = defaultdict(list)
+    for each in stretches:
+        if each.session:
+            written[each.session].append(each)
+    return [
+        structs.asdict(max(own, key=lambda it: (bool(it.request), _lines([it]))))
+        | {"count": _lines(own), "spans": [(it.first, it.last) for it in own]}
+        for own in sorted(written.values(), key=_lines, reverse=True)
+    ]
+
+
+def _lines(stretches: "list[Stretch]") -> int:
+    return sum(each.last - each.first + 1 for each in stretches)
 
 
 CALLS = (branches, resume, files, blame)

@@ -19,7 +19,7 @@ from ledger.commands.web.shapes import (
 )
 from ledger.projectors.engine.view import all_views
 from ledger.schemas.base import Frontier
-from ledger.sources.repos.checkouts import repo_label, repo_name
+from ledger.sources.repos.checkouts import FOLDER_PREFIX, repo_label, repo_name, repo_place
 from ledger.store import scopes
 
 if TYPE_CHECKING:
@@ -101,8 +101,11 @@ def overview(ledger: Ledger, asked: Asked) -> object:
 
 def _called(repos: list[str], names: dict[str, str]) -> Iterator[tuple[str, str]]:
     """Each repo with the shortest of its names that no other has."""
-    labels = {repo: repo_label(repo, names) for repo in repos}
-    choices = {repo: [repo_name(label), label, repo] for repo, label in labels.items()}
+    choices = {}
+    for repo in repos:
+        parts = repo_place(repo, names).removeprefix(FOLDER_PREFIX).split("/")
+        endings = ("/".join(parts[-count:]) for count in range(2, len(parts) + 1))
+        choices[repo] = [repo_name(repo_label(repo, names)), *endings]
     uses = Counter(name for own in choices.values() for name in set(own))
     return ((repo, next((n for n in own if uses[n] == 1), repo)) for repo, own in choices.items())
 

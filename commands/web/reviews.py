@@ -107,8 +107,8 @@ def compare(ledger: Ledger, asked: OfRuns) -> object:
         {
             "sides": [e and {"id": e.id, "kind": e.kind, "repo": e.repo} for e in pair],
             "verdicts": [e and found.verdicts.get(e.id) for e in pair],
-            "words": word_diff(*(entry.text if entry else "" for entry in pair)),
         }
+        | _wording(*(entry.text if entry else "" for entry in pair))
         for pair in page.rows
     ]
     counts = {name: len(getattr(found, name)) for name in ("gained", "lost", "reworded")}
@@ -117,6 +117,13 @@ def compare(ledger: Ledger, asked: OfRuns) -> object:
         "counts": counts | {"unchanged": found.unchanged},
         "page": structs.replace(page, rows=rows),
     }
+
+
+def _wording(before: str, after: str) -> dict[str, object]:
+    """A document that only one side has is there to be read, and has no words to compare."""
+    if not (before and after) and "\n" in before + after:
+        return {"prose": prose(before + after)}
+    return {"words": word_diff(before, after)}
 
 
 def decide(ledger: Ledger, asked: Deciding) -> object:

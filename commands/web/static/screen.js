@@ -104,6 +104,7 @@ function drawFailure(error, route) {
   if (route !== here()) return void (isWanted = true);
   if (isPassing && drawn.page) return fill(trouble, inline(`${error.message} ${error.hint ?? ""}`));
   [held, drawn] = [null, {}];
+  showControls(frame.pageOf(route)?.controls?.(null, route));
   fill(main, empty(error.message, error.hint));
 }
 

@@ -18,10 +18,18 @@ def repo_of(checkout: GitCheckout, names: scopes.Names) -> str:
     return scopes.resolve(checkout.root, names) or checkout.repo
 
 
+def may_be(checkout: GitCheckout, repo: str, other: str) -> bool:
+    """Whether a checkout of `repo` may also be one of `other`.
+
+    Only a remote on both sides rules that out: a copy or a folder may go by any other name.
+    """
+    is_other = other != repo and has_remote(other) and has_remote(repo)
+    return not is_other or other in checkout.remotes()
+
+
 def admission(
     store: Store, checkout: GitCheckout, names: scopes.Names
 ) -> Callable[[Conversation], bool]:
-    """Only a remote on both sides rules one out: a copy or a folder may go by any other name."""
     repo, readable = repo_of(checkout, names), None
     if reach.is_confined(store):
         reach.checked(store, checkout.root, names)
@@ -30,8 +38,6 @@ def admission(
     def admits(conversation: Conversation) -> bool:
         if readable is not None and conversation.repo not in readable:
             return False
-        other = names.get(conversation.repo or "", conversation.repo or "")
-        is_other = other != repo and has_remote(other) and has_remote(repo)
-        return not is_other or other in checkout.remotes()
+        return may_be(checkout, repo, names.get(conversation.repo or "", conversation.repo or ""))
 
     return admits

@@ -84,6 +84,7 @@ _QUOTES = """
         OVER (PARTITION BY item ORDER BY max(events.time) DESC, min(events.seq), quote)
     ORDER BY time DESC, min(events.seq), quote
 """
+_RESPONSIBLE = 'SELECT item, reason, "commit" FROM freshness WHERE list_contains($aliases, item)'
 _STANDING = """
     SELECT item, id, recorded AS time, verdict, text, "by", reason FROM live.item_decided
     WHERE item IN (SELECT unnest($aliases::VARCHAR[]))
@@ -132,12 +133,14 @@ class Case(ReviewItem, frozen=True, kw_only=True):
     `against` are the items that it conflicts with, and `decisions` those that stand on it.
     `actions` are the decisions that make sense for it, in the order in which to offer them.
     `concern` is None for a case that was asked for by its id. `version` changes with all that a
-    decision rests on: the item's words and status, and those of its rivals.
+    decision rests on: the item's words and status, and those of its rivals. `freshness_commit`
+    is the one that made it stale or drifting.
     """
 
     concern: Concern | None = None
     version: str = ""
     repo_name: str | None = None
+    freshness_commit: str | None = None
     evidence: list[Quote] = []
     against: list[ReviewItem] = []
     decisions: list[Decision] = []
@@ -263,7 +266,18 @@ def _complete(reading: Reading, cases: list[Case]) -> list[Case]:
         decided[decision.item].decisions.append(decision)
     for each in cases:
         each.evidence.extend(evidence[each.id])
-    return _with_actions(reading, cases)
+    return _with_actions(reading, _with_commits(reading, cases))
+
+
+def _with_commits(reading: Reading, cases: list[Case]) -> list[Case]:
+    ailing = [alias for each in cases if each.freshness_reason for alias in each.aliases]
+    rows = reading.execute(_RESPONSIBLE, aliases=ailing) if ailing else []
+    commits = {(item, reason): commit for item, reason, commit in rows}
+    found = []
+    for each in cases:
+        own = filter(None, (commits.get((id, each.freshness_reason)) for id in each.aliases))
+        found.append(structs.replace(each, freshness_commit=next(own, None)))
+    return found
 
 
 def _with_actions(reading: Reading, cases: list[Case]) -> list[Case]:

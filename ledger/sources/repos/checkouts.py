@@ -148,16 +148,22 @@ def repo_name(repo: str) -> str:
 
 def repo_label(repo: str, names: Names) -> str:
     """What to call a repo in front of people: its given name, its remote, or its folder's name."""
-    marks = [name for name, known in names.items() if known == repo]
-    if given := next((mark for mark in marks if mark.startswith(NAME)), None):
+    if given := next((n for n, known in names.items() if known == repo and n.startswith(NAME)), ""):
         return given.removeprefix(NAME)
+    place = repo_place(repo, names)
+    return repo_name(place) if place.startswith(FOLDER_PREFIX) else place
+
+
+def repo_place(repo: str, names: Names) -> str:
+    """Where people know a repo from: its remote, or else its folder's identity if one is known."""
     if repo.startswith(COMMIT_PREFIX) or repo != unstamped(repo):
+        marks = [name for name, known in names.items() if known == repo]
         # A checkout's own folder first, and the latest. Worktrees tend to have the longer paths.
         seen = sorted(visits(marks), key=lambda v: (-v.seen if v.created_ns else 0, len(v.folder)))
         folders = [folder_repo(visit.folder) for visit in seen]
         folders += sorted((mark for mark in marks if mark.startswith(FOLDER_PREFIX)), key=len)
-        repo = folders[0] if folders else repo
-    return repo_name(repo) if repo.startswith(FOLDER_PREFIX) else repo
+        return folders[0] if folders else repo
+    return repo
 
 
 def normalise_remote(url: str) -> str | None:

@@ -247,6 +247,8 @@ def test_any_point_in_the_url_gets_its_own_caption(ledger, tab, visit, tmp_path)
     for point, caption in captions.items():
         visit(f"memory/facts?at={point}")
         expect(tab.locator(".caption")).to_contain_text(caption)
+    expect(visit("memory/facts?at=no-such-mark")).to_contain_text("no-such-mark")
+    expect(tab.locator(".caption")).to_have_count(0)
 
 
 def test_the_calendar_keeps_its_day_in_another_repo_and_the_repo_stays(

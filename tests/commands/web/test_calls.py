@@ -95,7 +95,20 @@ def test_repos_go_by_the_shortest_name_that_tells_them_apart(ledger, call):
     repos = ["example.com/acme/shop", "example.com/acme/docs", "example.com/other/docs"]
     for repo in repos:
         ledger.remember("Deploys need a ticket.", repo=repo)
-    assert {repo["name"] for repo in call("overview")["repos"]} == {"shop", *repos[1:]}
+    names = {repo["name"] for repo in call("overview")["repos"]}
+    assert names == {"shop", "acme/docs", "other/docs"}
+
+
+def test_namesakes_with_no_remote_go_by_their_folders_and_never_by_a_key(
+    ledger, call, git, tmp_path
+):
+    for owner in ("mine", "theirs"):
+        git(tmp_path / owner / "shop", "init")
+        git(tmp_path / owner / "shop", "commit", "--allow-empty", "--message", owner)
+        ledger.remember("Deploys need a ticket.", repo=tmp_path / owner / "shop")
+    ledger.ingest(Transcript("a1", cwd="/home/dev/shop").user("Hello there.").save(tmp_path))
+    names = {repo["name"] for repo in call("overview")["repos"]}
+    assert names == {"mine/shop", "theirs/shop", "dev/shop"}
 
 
 def test_a_finding_comes_under_its_kind_with_its_place_and_next_step(ledger, call):

@@ -52,16 +52,22 @@ def test_every_page_of_the_example_works_by_keyboard_alone(browser):
         user.sees("Dismissed Unused function", "#toast")
         user.sees("rejected", ".case")
 
+        user.follows("Review", "Why it is stale", back=True)
+        [stale] = ledger.project("staleness", status="stale").data
+        user.sees(f"was removedcommit {stale.commit[:8]}", ".case")
+
         user.follows("Memory", "Store money", back=True)
         user.tabs_to("Point in time")
         page.press("Home")
         user.sees("Nothing here at this point")
         user.follows("Files", "load_cart", back=True)
+        user.follows("lines 5", "SELECT lines", ".stretch.focus")
         user.follows("Customers found their carts empty", "SELECT lines", ".focus .diff")
         user.sees("landed", ".outcome")
         user.follows("durable-carts", "Work on durable-carts", back=True)
         user.follows("Sessions", "reverted", ".sessions", back=True)
         user.follows("Runs", "Compare runs")
+        user.sees("What the user wanted", ".pairs .prose h2")
         user.follows("Charts", "Knowledge")
         user.tabs_to("Messages by day")
         page.press("Home")

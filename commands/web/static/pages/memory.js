@@ -81,7 +81,7 @@ function outline({ view, page, text, since }, at, world) {
       const before = page.rows[index - 1];
       const opens = row.section !== before?.section;
       return [
-        row.section && opens && h("h2", row.section),
+        row.section && opens && h("h2", inline(row.section)),
         row.part && (opens || row.part !== before.part) && h("h3", row.part),
         line(row, at, world, isNew(row)),
       ];
@@ -105,7 +105,7 @@ function changes({ page }, route, at) {
     return h(`.row.${change}`,
       h("span.sign", { title: change }, { added: "+", changed: "~", retired: "−" }[change]),
       h(".body", h("p.text", words(parts)), grounds(causes)),
-      moves.map((steps) => badge(steps.join(" → "))),
+      moves.map((steps) => badge(change === "retired" && steps.length === 1 ? `was ${steps[0]}` : steps.join(" → "))),
       idLink(id, known));
   }));
 }

@@ -2,8 +2,8 @@
 
 import { decide } from "../deciding.js";
 import {
-  actionButtons, badge, counted, day, empty, h, heading, idLink, inline, meta, number, prose, tabs,
-  titleOf, words,
+  actionButtons, badge, counted, day, empty, h, heading, idLink, inline, meta, number, prose, short,
+  tabs, titleOf, words,
 } from "../dom.js";
 import { changed, here, replace, to } from "../route.js";
 import { load as reload, outdate, redraw } from "../screen.js";
@@ -60,7 +60,7 @@ export function draw(data, route, world) {
         cases.map((each) =>
           h("a", { href: changed({ item: each.id }), "aria-current": each === item && "true", tabindex: each !== item && -1 },
             h("span.text", inline(titleOf(each.rewording ?? each.text))),
-            meta(badge(each.concern ?? each.status), each.category ?? each.kind, world.among(each.repo)))),
+            meta(labels(each), world.among(each.repo)))),
         data.cases.length < data.total && h("button.more", { onclick: more, tabindex: -1 }, "Show more")),
       detail(item, world)),
   ];
@@ -83,6 +83,11 @@ function more() {
 const isEditing = () => Boolean(shown.item) && editor?.id === shown.item.id;
 const hasChanged = () => shown.item.version !== opened?.version;
 
+function labels({ concern, status, category, kind }) {
+  const [state, sort] = [concern ?? status, category ?? kind];
+  return [badge(state), sort !== state && sort];
+}
+
 function detail(item, world) {
   const section = (name, ...content) => h("section", h("h2", name), content);
   const seen = item.conversations > 0 && `seen in ${counted(item.conversations, "conversation")}`;
@@ -90,18 +95,19 @@ function detail(item, world) {
     ? h(".statement.document", prose(item.prose))
     : h("p.text.statement", item.words ? words(item.words) : inline(item.text));
   return h("article.card.case", { "data-id": item.id },
-    meta(badge(item.concern ?? item.status), item.category ?? item.kind, world.nameOf(item.repo) ?? "global",
+    meta(labels(item), world.nameOf(item.repo) ?? "global",
       item.agent, ORIGINS[item.origin], seen, idLink(item.id)),
     item.prose && !isEditing() ? [actions(item), statement] : [isEditing() ? editor.field : statement, actions(item)],
     item.action && section("What to do", item.path && meta(item.line ? `${item.path}:${item.line}` : item.path),
       h("p.text", inline(item.action))),
     ["stale", "drifting"].includes(item.freshness) &&
-      section(`Why it is ${item.freshness}`, h("p", inline(item.freshness_reason ?? ""))),
+      section(`Why it is ${item.freshness}`, h("p", inline(item.freshness_reason ?? "")),
+        item.freshness_commit && meta(h("span", "commit ", h("code", short(item.freshness_commit))))),
     item.against.length > 0 && section(`Conflicts with (${item.conflict})`, item.against.map((rival) =>
       h("blockquote.rival", inline(rival.text),
         meta(badge(rival.status), ORIGINS[rival.origin], day(rival.last_seen), idLink(rival.id))))),
     item.decisions.length > 0 && section("Decisions", item.decisions.map((made) =>
-      h("blockquote", titleOf(made.text), meta(badge(made.verdict), made.by, day(made.time), made.reason)))),
+      h("blockquote", inline(titleOf(made.text)), meta(badge(made.verdict), made.by, day(made.time), made.reason)))),
     item.evidence.length > 0 && section("Evidence",
       item.evidence.map(({ id, time, quote }) => h("blockquote", quote, meta(day(time), idLink(id))))));
 }

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { decide } from "../deciding.js";
 import {
-  actionButtons, badge, empty, h, heading, idLink, meta, minute, number, pager, select, words,
+  actionButtons, badge, empty, h, heading, idLink, meta, minute, number, pager, prose, select, words,
 } from "../dom.js";
 import { changed, go } from "../route.js";
 
@@ -67,10 +67,10 @@ function card(side, candidate, picker) {
       h("div", h("dt", label), h("dd", number(side[name]))))));
 }
 
-function pair({ sides, verdicts, words: parts }, world) {
+function pair({ sides, verdicts, words: parts, prose: whole }, world) {
   return h(".sides", sides.map((entry, index) => entry
     ? h("div",
         meta(entry.kind, world.among(entry.repo), idLink(entry.id), verdicts[index] && badge(verdicts[index])),
-        h("p.text", words(parts, index ? "delete" : "insert")))
+        whole ? h(index ? "ins.whole" : "del.whole", prose(whole)) : h("p.text", words(parts, index ? "delete" : "insert")))
     : h(".absent")));
 }
