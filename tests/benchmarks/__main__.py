@@ -35,6 +35,7 @@ def script(name, arguments):
 
 PARTS = {
     "daily": daily.report,
+    "sessions": daily.long_sessions,
     "ingest": ingest.report,
     "reads": operations.reads,
     "hooks": lambda bench: hooks.report(bench, bench.sizes, "Hooks", [hooks.MAIN_AGENT]),

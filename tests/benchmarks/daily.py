@@ -18,9 +18,11 @@ from ledger.store.backlog import BacklogTask, enqueue
 from tests.benchmarks import histories, ingest
 from tests.benchmarks.catalogue import MARK
 from tests.benchmarks.measuring import FailedError, compare, floor, process, table, typical
+from tests.long_session import LongSession
 
 RUNS = 3
 MANY_FACTS = 20_000
+TURNS_PER_EXCHANGE = 4.5
 _CATCH_UP = """
 import gc, sys, ledger
 from ledger.agents.hooks.worker import OBJECTS_BETWEEN_COLLECTIONS
@@ -50,6 +52,22 @@ def report(bench):
     table("Daily use", ["Work", "CPU ms", "Floors", "MB"], rows, note)
 
 
+def long_sessions(bench):
+    """The first turn that a session gains has all of it read, so that is timed apart."""
+    rows = []
+    for turns in (bench.options.events // share for share in (1000, 100, 10)):
+        subject = bench.subject(f"session-{turns}")
+        session = LongSession(0, bench.checkout, is_tidy=True)
+        grow = _growing_session(bench, subject, session.grown(int(turns / TURNS_PER_EXCHANGE)))
+
+        def one_more(subject=subject, grow=grow):
+            return subject.ingest_to_brief(grow())
+
+        first, (later, base) = one_more(), compare([one_more, floor], most_runs=RUNS)
+        rows += [_row(f"{turns:,}, the first", first, base), _row(f"{turns:,}", later, base)]
+    table("One more turn, through to the brief", ["Turns", "CPU ms", "Floors", "MB"], rows)
+
+
 def _row(name, cost, base):
     return [name, f"{cost.cpu * 1000:,.0f}", f"{cost.cpu / base.cpu:.1f}", f"{cost.peak_mb:.0f}"]
 
@@ -72,7 +90,8 @@ def _operations(bench, subject):
     yield command("search", subject.keywords, runs=1, note=", the first")
     yield command("check", runs=1, note=", the first")
     yield command("ingest", subject.history, "--repo", ".", note=", with nothing new")
-    grow = _growing_session(bench, subject)
+    largest = max(subject.history.rglob("*.jsonl"), key=lambda path: path.stat().st_size)
+    grow = _growing_session(bench, subject, histories.with_new_ids(largest.read_bytes(), 0))
     yield "one more turn, through to the brief", RUNS, lambda: subject.ingest_to_brief(grow())
     yield "all that follows a reply, in the background", RUNS, lambda: _catch_up(subject, grow())
     ledger.mark(MARK)
@@ -97,11 +116,10 @@ def _operations(bench, subject):
     yield command("erase", lambda: ledger.append("A note.")[0], "--yes", runs=1, note=" of a note")
 
 
-def _growing_session(bench, subject):
-    """A copy of the largest transcript, which gains a request and a reply each time."""
-    largest = max(subject.history.rglob("*.jsonl"), key=lambda path: path.stat().st_size)
+def _growing_session(bench, subject, transcript):
+    """It gains a request and a reply each time."""
     path = bench.folder / "growing.jsonl"
-    path.write_bytes(histories.with_new_ids(largest.read_bytes().rstrip() + b"\n", 0))
+    path.write_bytes(transcript.rstrip() + b"\n")
     entries = map(json.loads, reversed(path.read_bytes().splitlines()))
     last = next(entry for entry in entries if entry.get("type") in ("user", "assistant"))
     session = {name: last.get(name) for name in ("sessionId", "cwd", "gitBranch", "uuid")}

@@ -2,6 +2,7 @@
 
 import random
 import subprocess
+from datetime import timedelta
 
 import pytest
 from msgspec import json
@@ -15,6 +16,7 @@ from ledger.memory.lessons import resumption
 from ledger.memory.lessons.resumption import Learning, Settled, UnsettledError
 from ledger.memory.lessons.sightings import learn
 from ledger.projectors.engine.lookups import Lookups
+from ledger.schemas.conversations import SessionRecorded, ToolCalled
 from ledger.sources.bookmarks import Bookmark
 from ledger.sources.inputs import find_inputs
 from ledger.sources.records import Conversation, Problem
@@ -75,6 +77,12 @@ def at_once(path, tmp_path):
     other = Ledger(tmp_path / "at-once")
     other.ingest(path)
     return contents(other)
+
+
+def as_captured(turn):
+    """A hook knows a call's id, but no line and no id of a message."""
+    key = turn.key if isinstance(turn, ToolCalled) else f"hook:{turn.key}"
+    return replace(turn, key=key, line=None, revision=0, time=turn.time + timedelta(seconds=1))
 
 
 def grow(ledger, session, path, *kinds):
@@ -151,6 +159,33 @@ def test_importing_in_pieces_equals_importing_at_once(ledger, tmp_path, path, st
     followed = edit_rows(ledger)
     ledger.refresh(afresh=True)
     assert followed[0] and followed == edit_rows(ledger)
+
+
+def test_what_hooks_captured_first_changes_nothing(ledger, tmp_path, session, path, starts):
+    for kinds in (["objection"], ["work"] * 8, ["lesson", "mistake"]):
+        known = len(records(path)[0].turns)
+        for kind in kinds:
+            session.exchange(kind)
+        path.write_bytes(session.grown(0))
+        ledger.log.append([as_captured(turn) for turn in records(path)[0].turns[known:]])
+        ingest_unasked(ledger, path)
+    assert all(starts["read"]) and starts["harvest"] == [True] * 3
+    [head, said, *rest], whole = contents(ledger), at_once(path, tmp_path)
+    assert [head, [row for row in said if not row[0].startswith("hook:")], *rest] == whole
+
+
+def test_a_subagent_that_works_on_past_a_mark_is_indexed_whole(ledger, session, path):
+    def subagent_edits(time):
+        change = json.encode({"file_path": "a.py", "new_string": f"x = '{time}'"}).decode()
+        ledger.log.append([ToolCalled("sub", "Edit", "edit", "ok", "a.py", change, time=time)])
+
+    ledger.log.append([SessionRecorded("sub", "claude-code", parent=session.session)])
+    for _ in range(2):
+        subagent_edits(session.time)
+        grow(ledger, session, path, *["work"] * 4)
+    followed = edit_rows(ledger)
+    ledger.refresh(afresh=True)
+    assert sum("a.py" in row for row in followed[0]) == 2 and followed == edit_rows(ledger)
 
 
 def test_a_file_that_was_rewritten_is_read_whole(ledger, tmp_path, session, path, starts):

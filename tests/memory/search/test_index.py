@@ -39,7 +39,20 @@ def test_only_what_changed_is_indexed_again(ledger, tmp_path, indexed):
     ledger.refresh()
     assert indexed == []
     ledger.ingest(talk.user("And the logout.").save(tmp_path))
+    assert indexed == []
+    ledger.search("logout")
     assert indexed == ["And the logout."]
+
+
+def test_an_import_indexes_once_many_events_wait(ledger, tmp_path, indexed, monkeypatch):
+    talk = Transcript("aaaa1111").user("Fix the login.")
+    ledger.ingest(talk.save(tmp_path))
+    indexed.clear()
+    monkeypatch.setattr("ledger.memory.intake.ingest.FEW_EVENTS", 7)
+    ledger.ingest(talk.user("And the logout.").save(tmp_path))
+    assert indexed == []
+    ledger.ingest(talk.user("And the signup.").save(tmp_path))
+    assert sorted(indexed) == ["And the logout.", "And the signup."]
 
 
 def test_reverted_events_vanish_return_and_are_found_in_the_past(ledger, found):
