@@ -187,11 +187,12 @@ def _totals(report: PriorityReport, shown: int) -> str:
     moves: Counter[str] = Counter(e.suggestion for e in report.entries for _ in (e.id, *e.alike))
     what = " and ".join(counted(count, kind) for kind, count in sorted(kinds.items(), reverse=True))
     advice = ", ".join(f"{moves[name]:,} to {name}" for name in SUGGESTIONS)
-    cut = f" The list has the first {shown:,} of {report.total:,} entries; --limit shows more."
+    totals = f"{what} as of {day(report.as_of)}"
+    totals += "." if moves.keys() == {"keep"} else f": {advice}."
     if not shown:
-        cut = " All are of low priority; --limit shows them."
-    more = cut if shown < report.total else ""
-    return f"{what} as of {day(report.as_of)}: {advice}.{more}"
+        return f"Nothing is pressing among {totals} --limit shows those of low priority."
+    cut = f" The list has the first {shown:,} of {report.total:,} entries; --limit shows more."
+    return totals + cut * (shown < report.total)
 
 
 VIEW = View(

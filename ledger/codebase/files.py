@@ -7,7 +7,7 @@ from collections.abc import Iterator
 BANNER_CHARS = 500
 
 _TEST = re.compile(
-    r"(?:^|[/_.])(?:tests?|spec|testsuite)[/_.]|Tests?\.\w+$"
+    r"(?:^|[/_.])(?:tests?|spec|testsuite)[/_.]|Tests?\.\w+$|^testing/"
     r"|(?:^|/)(?:conftest\.py$|__tests__/|[\w-]+-tests?/|e2e/|testutils?/)"
     r"|\.(?:test|spec)-d\.|(?:^|/)(?:test-d(?:ts)?|dts-tests?|fuzz|fuzz_targets)/|_fuzz\.\w+$"
 )

@@ -96,6 +96,7 @@ def test_dependencies_are_compared_with_imports(ledger, tmp_path):
         "web/src/app.ts": "import 'utils/money'\nimport '@/utils/money'\nexport type Cart = 1",
         "web/src/utils/money.ts": "import { Cart } from '../app'\n",
         "broken/package.json": "{",
+        "tests/samples/coloured.py": "\x1b[1mdef",
     }
     found = ledger.analyze("dependencies", write(tmp_path, files))
     assert names(found, "undeclared") == {"numpy", "@scope/missing"}
@@ -278,6 +279,10 @@ def test_docs_are_stale_for_what_they_call_but_not_for_what_they_suppose(ledger,
         Then the pages would be at `docs/a.md` and
         `docs/b.md`. The rest is in `docs/c.md`, and not the single
         large `docs/d.md` of old. Each day has a `docs/YYYY/MM.md`.
+
+        .. _`shop.cart.gift_cards`:
+
+        See :ref:`shop.cart.tax_rules`, {ref}`shop.cart.tax_rates` and `shop.cart.old_carts`_.
     """
     files = {"shop/__init__.py": "", "shop/cart.py": "", "docs/guide.md": guide}
     found = ledger.analyze("gaps", write(tmp_path, files)).findings

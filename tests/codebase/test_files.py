@@ -5,7 +5,8 @@ from ledger.codebase.files import is_generated, is_test, is_vendored_or_sample
 
 def test_tests_and_their_helpers_are_told_from_the_product():
     tests = ["a/b_test.go", "CartTest.java", "conftest.py", "e2e/pay.ts", "smoke-tests/run.sh"]
-    product = ["contest.py", "latest/a.py", "inspect.py", "src/attest.go"]
+    tests += ["testing/carts.py"]
+    product = ["shop/testing/client.py", "contest.py", "latest/a.py", "inspect.py", "src/attest.go"]
     assert list(filter(is_test, tests + product)) == tests
 
 

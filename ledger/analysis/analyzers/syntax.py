@@ -16,11 +16,11 @@ def _unparsed(code: Checkout) -> Iterator[Finding]:
     errors = {path: s.error for path, s in code.project.sources.items() if s.error}
     errors |= {m.path: (1, m.error) for m in code.project.manifests if m.error}
     for path, (line, cause) in errors.items():
+        if is_test_data(path):
+            continue
         seen = "".join(code.text(path).split("\n")[line - 1 : line]) if is_source(path) else ""
         # Go is parsed by a grammar that may be older than the code.
-        is_unsure = is_test_data(path) or (
-            path.endswith(".go") and "<<<<<<<" not in code.text(path)
-        )
+        is_unsure = path.endswith(".go") and "<<<<<<<" not in code.text(path)
         yield Finding(
             rule="does-not-parse",
             title=f"`{path}` does not parse: {one_line(cause, LINE_CHARS)}",

@@ -75,6 +75,14 @@ def test_a_fault_that_its_conversation_dealt_with_is_not_open(talk_on, left_by, 
     assert left_by(go_on(talk_on(1).assistant(REVIEW))) == []
 
 
+def test_a_lone_diagnosis_is_closed_by_an_edit_in_any_file(talk_on, left_by):
+    diagnosis = "- P1: `charge_card` silently drops the error when the gateway times out."
+    talk = talk_on(1).assistant(diagnosis)
+    assert len(left_by(talk)) == 1
+    talk.user("The retries belong in the client, I think, so please put them there.")
+    assert left_by(talk.edit("shop/gateway.py").assistant("Done.")) == []
+
+
 def test_a_report_of_work_leaves_only_what_it_says_that_it_left(talk_on, left_by):
     aside = "There is a separate bug in `refund_order`, which silently ignores the currency."
     talk = talk_on(1).edit("shop/cart.py").assistant(f"{REVIEW}\n## Also\n\n{aside}")

@@ -30,6 +30,10 @@ QUOTE_CHARS = 160
 _DELETED = "git shows that it was deleted or moved"
 _DEAD_LINK = "the link leads nowhere"
 _SPAN = re.compile(r"`+~?([^`]+)`")
+# In reStructuredText, these backticks hold a label, a title or a link's text, and no code.
+_REFERENCE = re.compile(
+    r"(?:\.\. _|[:{](?:ref|doc|term|option)[:}])`[^`]+`|(?<![`\w])`[\w.]+`__?(?!\w)"
+)
 _LINK = re.compile(r"\]\(([^\s()#?:<{]+\.\w+)(?:#[^)]*)?\)")
 _DIRECTIVE = re.compile(r"\.\. auto(?:class|function|method|exception|data):: ([\w.]+)")
 _FROM_IMPORT = re.compile(r"^[\s>]*from ([\w.]+) import (\w+(?:, \w+)*)")
@@ -150,6 +154,7 @@ class _Checker:
             yield self._task(doc, task[1])
 
     def _in_prose(self, doc: str, line: str, above: str) -> Iterator[_Claim | None]:
+        line = _REFERENCE.sub("", line)
         for link in _LINK.findall(_SPAN.sub("", line)) if "](" in line else ():
             yield self._link(doc, unquote(link))
         for span in _SPAN.finditer(line):

@@ -59,9 +59,13 @@ def points(session: SessionTurns) -> Iterator[Point]:
         return
     said = _replies(session.turns)
     for message, is_review in _last_words(session):
-        for text in _faults(message.text, is_review=is_review):
+        faults = list(_faults(message.text, is_review=is_review))
+        edited = session.edited_after(message) if faults else []
+        if len(faults) == 1 and edited:  # A diagnosis, whose fix may lie in any file.
+            faults = list(_faults(message.text, is_review=False))
+        for text in faults:
             if not _is_settled(text, said[said.index(message) + 1 :]):
-                yield Point(session.sighting(text, message, ""), session.edited_after(message))
+                yield Point(session.sighting(text, message, ""), edited)
 
 
 def is_same(one: set[str], other: set[str]) -> bool:
