@@ -31,7 +31,7 @@ RepoNames = dict[str, str]
 
 _STAMP = LookupTable("edit_stamp", "(stamp, version, names)")
 _MARKS = LookupTable("edit_marks", "(conversation PRIMARY KEY, version, mark)")
-_SOURCES = ("messages", "tool_calls", "session_heads", "not_counted", "erased_keys")
+_SOURCES = ("messages", "tool_calls", "session_heads", "history.unread", "erased_keys")
 _TABLES = (CONVERSATIONS, EDITS, SAMPLES, ACTIONS, ERASED, _MARKS, _STAMP)
 _SESSIONS = """
     WITH turns AS (

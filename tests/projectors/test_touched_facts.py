@@ -165,6 +165,15 @@ def test_a_new_fact_leaves_the_saved_rows_of_unrelated_ones_alone(ledger, saved_
     assert set(saved_by_name[-1]) == {id, "said:the logo is green"}
 
 
+def test_a_decision_that_supersedes_one_on_an_unrelated_fact_frees_that_fact(ledger):
+    one, other = map(ledger.remember, ("Deploy on Fridays.", "The logo is green."))
+    rejection = ledger.reject(one).id
+    ledger.log.append([ItemDecided(other, "fact", "rejected", "Any.", supersedes=(rejection,))])
+    with ledger.read(materialize=FACTS) as reading:
+        statuses = dict(reading.execute("SELECT id, status FROM facts"))
+    assert statuses == {one: "active", other: "rejected"}
+
+
 def test_every_table_that_facts_are_made_from_is_followed():
     def tables(views):
         return {name for view in views for name in catalog.sources(view) if "history." in name}
