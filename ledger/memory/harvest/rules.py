@@ -22,7 +22,7 @@ from ledger.sources.records import Conversation, Turn
 from ledger.sources.repos.names import Names
 from ledger.sources.repos.places import by_repo
 
-RULES_VERSION = 10
+RULES_VERSION = 11
 """Raised whenever a reader or a rule changes what it finds. The next import then corrects homes."""
 
 RULES_FINGERPRINT = f"rules {RULES_VERSION}"

@@ -15,7 +15,9 @@ GAP = "…"
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _HEADING = re.compile(r"#{1,6} +(.+)|(?:\d+\. )?\*\*([^*]+)\*\*:?$|\d+\. ([A-Z][\w ]+):$")
 _ITEM = re.compile(r"(?:[-*+•]|\d+[.)]) +")
-_NOT_PROSE = re.compile(r"[|>$<{}│├└┌]|[-=*_─]{3}|\[[ x]\]|[\w-]+-[bB]y: |🤖|- \[[ x]\]")
+_NOT_PROSE = re.compile(r"[|>$<{}│├└┌]|[-=*_]{3}|.*─{3}|\[[ x]\]|[\w-]+-[bB]y: |🤖|- \[[ x]\]")
+_PASTED = re.compile(r"(?m)(?<=\n\n)(?: {2,}(?![-*+•\d ]).+\n?)+")
+"""People do not indent the paragraphs that they type. Programs indent what they print."""
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\d\.) +(?=[^a-z])")
 _NARRATION = re.compile(
     r"\W*(?:(?:now|first|next|then|so|ok|okay|good|great|but|and)\W+)*"
@@ -54,7 +56,9 @@ class LessonPassage(Struct, frozen=True):
 def passages(markdown: str, *, is_typed: bool = False) -> Iterator[LessonPassage]:
     """An agent's narration is left out, and so are a person's requests."""
     skipped = _REQUEST if is_typed else _NARRATION
-    if not is_typed and (courtesy := _COURTESY.match(markdown)):
+    if is_typed:
+        markdown = _PASTED.sub(f"{GAP}\n", markdown)
+    elif courtesy := _COURTESY.match(markdown):
         markdown = markdown[courtesy.end() :]
     for heading, blocks in _sections(markdown):
         opening = "" if _STOCK_HEADING.fullmatch(heading) else f"{heading}: "
