@@ -7,9 +7,10 @@ from posixpath import basename
 
 from msgspec import Struct
 
+from ledger.pipeline.deliveries import SAID_MERGED, Delivery, account, deliveries
 from ledger.projectors.progress import prose, signs
-from ledger.projectors.progress.calls import commits_made
-from ledger.projectors.progress.exchanges import Exchange
+from ledger.projectors.progress.calls import commits_made, files_removed
+from ledger.projectors.progress.exchanges import Exchange, plan_in
 from ledger.projectors.progress.state import Progress, last_remarks, report, request_text
 from ledger.projectors.progress.verdicts import verdict
 from ledger.schemas.conversations import MessageRecorded
@@ -32,9 +33,13 @@ MAX_TALKS = 3
 MIN_REQUEST_WORDS = 4
 COMMITTED = "Committed"
 
+_ONLY_COMMITS = re.compile(rf"{COMMITTED}(?:,? “[^”]*”)+\.")
+_CODE = re.compile(r"`([^`]+)`")
+
 
 class _Task(Struct, eq=False):
     exchanges: list[Exchange]
+    delivered: list[Delivery] = []
 
     @property
     def told_by(self) -> Exchange:
@@ -52,15 +57,28 @@ class _Task(Struct, eq=False):
 
     @property
     def is_change(self) -> bool:
-        return bool(self.files or self.commits)
+        return bool(self.files or self.commits or self.delivered)
 
     def holds(self, earlier: "_Task") -> bool:
         """Whether its commits seem to be of the earlier task's edits."""
-        if earlier.commits or not self.commits:
+        if earlier.commits or earlier.delivered or not self.commits:
             return False
         reported = prose.terms(" ".join(block.text for block in earlier.told_by.said))
         is_described = any(prose.repeats(subject, [reported]) for subject in self.commits)
         return is_described or not self.files or bool(self.files & earlier.files)
+
+    def replaces(self, earlier: "_Task") -> bool:
+        """Whether it carried out the earlier task's plan, or took out what that had put in."""
+        new, old = self.told_by, earlier.told_by
+        if earlier.commits or earlier.delivered or not self.files:
+            return False
+        if plan_in(old.turns[-1]):
+            return new.previous is old
+        removals = (block.text for block in new.said if signs.reports_removal(block.text))
+        removed = {name for text in removals for name in _CODE.findall(text)[:1]}
+        is_rework = earlier.files and earlier.files <= self.files
+        named = {name for block in old.said for name in _CODE.findall(block.text)}
+        return bool(is_rework and removed & named) and 2 * len(new.edits) >= len(old.edits)
 
 
 def result(progress: Progress, room: int = RESULT_CHARS) -> tuple[str, list[Turn]]:
@@ -75,7 +93,7 @@ def result(progress: Progress, room: int = RESULT_CHARS) -> tuple[str, list[Turn
     told = {main: _told(main, progress, MAIN_TASK_CHARS if others else ONLY_TASK_CHARS)}
     told.setdefault(tasks[-1], _told(tasks[-1], progress, LAST_TASK_CHARS))
     ending = _ending(tasks[-1], progress)
-    for task in others:
+    for task in sorted(others, key=lambda task: not (task.delivered or task.commits)):
         has_weight = weights[task] >= MIN_WEIGHT_SHARE * weights[main]
         talks = sum(not each.is_change for each in told)
         if task not in told and (task.is_change or (has_weight and talks < MAX_TALKS)):
@@ -87,6 +105,7 @@ def result(progress: Progress, room: int = RESULT_CHARS) -> tuple[str, list[Turn
     if untold := sum(task.is_change for task in tasks if task not in told):
         line += f" (Not shown: {counted(untold, 'smaller change')}.)"
     drawn_on = [turn for task in told for turn in _sources(task, progress)]
+    drawn_on += [turn for task in told for each in task.delivered for turn in each.turns]
     return line, drawn_on + quotable(*_after(tasks[-1], progress))
 
 
@@ -109,7 +128,7 @@ def headline(result: str) -> str:
 def _numbered(texts: list[str]) -> str:
     """Tasks in a row that are told by their commits alone share a number."""
     parts: list[str] = []
-    for are_bare, run in groupby(texts, lambda t: t.startswith(COMMITTED) and t.endswith("”.")):
+    for are_bare, run in groupby(texts, lambda text: bool(_ONLY_COMMITS.fullmatch(text))):
         if are_bare:
             subjects = (text.removeprefix(COMMITTED).removesuffix(".") for text in run)
             parts.append(f"{COMMITTED}{','.join(subjects)}.")
@@ -121,10 +140,15 @@ def _numbered(texts: list[str]) -> str:
 
 
 def _ending(last: _Task, progress: Progress) -> str:
-    """What became of the last task, such as that it was merged, and what was then cut off."""
-    after = _after(last, progress)
-    verdicts = (verdict(each.said, ENDING_CHARS // 3, last.commits) for each in reversed(after))
-    text = next(filter(None, verdicts), "")
+    """What was said of the last task since its last step, and what was then cut off."""
+    text = ""
+    for exchange in reversed(_after(last, progress)):
+        said = exchange.said
+        if is_proven := any(each.exchange is exchange for each in last.delivered):
+            said = [block for block in said if signs.admits_failure(block.text)]
+        text = verdict(said, ENDING_CHARS // 3, last.commits)
+        if text or is_proven or exchange is last.exchanges[-1]:
+            break
     is_untold = progress.exchanges[-1] not in last.exchanges
     return f" Then: {_ended(text)}" * bool(text) + progress.interruption(ENDING_CHARS) * is_untold
 
@@ -144,11 +168,20 @@ def _sources(task: _Task, progress: Progress) -> list[Turn]:
 def _tasks(progress: Progress) -> list[_Task]:
     """An exchange each, but a commit is one task with the work that it holds."""
     tasks: list[_Task] = []
+    delivered = deliveries(progress.exchanges)
     for exchange in progress.exchanges:
+        steps = [each for each in delivered if each.exchange is exchange]
+        if tasks:  # What the user merged is the work before, whatever they ask for next.
+            tasks[-1].delivered += [each for each in steps if each.verb == SAID_MERGED]
+            steps = [each for each in steps if each.verb != SAID_MERGED]
         words = progress.turned_down.get(exchange)
         if words and signs.asks_to_undo(words.text):
             continue
         task = _Task([exchange])
+        if tasks and task.replaces(tasks[-1]):
+            tasks.pop()
+        if task.is_change:  # An answer that the user turned down is not what came of it.
+            tasks = [t for t in tasks if t.is_change or t.told_by not in progress.turned_down]
         for earlier in [each for each in reversed(tasks) if each.is_change]:
             if not task.holds(earlier) or earlier.told_by in progress.turned_down:
                 break
@@ -157,6 +190,9 @@ def _tasks(progress: Progress) -> list[_Task]:
         is_talk = exchange.said and not exchange.is_chore
         if task.is_change or is_talk or exchange is progress.outcome[0]:
             tasks.append(task)
+        if steps:
+            tasks = tasks or [task]
+            tasks[-1].delivered += steps
     return tasks
 
 
@@ -181,17 +217,24 @@ def _weights(tasks: list[_Task], progress: Progress) -> dict[_Task, float]:
 
 
 def _told(task: _Task, progress: Progress, max_chars: int) -> str:
+    work = _work(task, progress, max_chars)
+    subjects = _Task(progress.exchanges).commits if task.delivered else []
+    return (work + account(task.delivered, " ".join([work, *subjects]))).strip()
+
+
+def _work(task: _Task, progress: Progress, max_chars: int) -> str:
     """By its commits or else its request, and by so much of the reply."""
     exchange = task.told_by
     if task.commits:
         subjects = [f"“{one_line(subject, SUBJECT_CHARS)}”" for subject in task.commits]
-        said = verdict(exchange.said, max_chars, task.commits) if max_chars else ""
+        said = verdict(_standing(task, progress), max_chars, task.commits) if max_chars else ""
         # After a commit, a reply may have moved on to other things.
         is_apt = signs.reports_change(said) or prose.terms(said) & prose.terms(" ".join(subjects))
         if not is_apt or exchange in progress.turned_down:
             said = ""
         return f"{COMMITTED} {first_few(subjects, MAX_SUBJECTS)}. {_ended(said)}".strip()
-    bare = "".join(one_line(reply.text, max_chars) for reply in exchange.replies[-1:])
+    last = (prose.without_rules(reply.text) for reply in exchange.replies[-1:])
+    bare = one_line("".join(last), max_chars)
     text = _ended(report(exchange, max_chars) or bare)
     if signs.asks_to_undo(exchange.opening):  # The episode has a line for what was undone.
         return text
@@ -204,6 +247,14 @@ def _told(task: _Task, progress: Progress, max_chars: int) -> str:
     if words := progress.turned_down.get(exchange):
         text += f" The user objected: “{one_line(words.text, REQUEST_CHARS)}”"
     return text
+
+
+def _standing(task: _Task, progress: Progress) -> list[prose.Block]:
+    """Its reply, less what names a file that was deleted before the commit."""
+    later = (each for each in _after(task, progress) if each in task.exchanges)
+    paths = {path for each in later for call in each.calls for path in files_removed(call)}
+    gone = {"/".join(f.split("/")[-2:]) for f in task.files if any(map(f.endswith, paths))}
+    return [block for block in task.told_by.said if not any(name in block.text for name in gone)]
 
 
 def _is_report(block: prose.Block) -> bool:

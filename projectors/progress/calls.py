@@ -131,6 +131,17 @@ def commits_made(call: ToolCalled) -> list[tuple[str, str, str]]:
     return _COMMITTED.findall(call.output) if "commit" in call.target else []
 
 
+def files_removed(call: ToolCalled) -> list[str]:
+    """The paths that it gave to `rm` or `git rm`, as they were typed."""
+    is_removal = (call.action, call.outcome) == ("run", "ok") and "rm " in call.target
+    commands = shell.split(call.target) if is_removal else []
+    removals = (
+        each.words for each in commands if "rm" in each.words[: 1 + (each.program == "git")]
+    )
+    given = (words[words.index("rm") + 1 :] for words in removals if "--cached" not in words)
+    return [word for words in given for word in words if not word.startswith("-")]
+
+
 def commit_begun(call: ToolCalled) -> str:
     """The subject of a commit whose result the record does not hold, if it is one."""
     begun = _COMMITTING.search(call.target) if call.outcome == "pending" else None

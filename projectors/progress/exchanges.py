@@ -9,6 +9,7 @@ from ledger.schemas.conversations import SUMMARY, MessageRecorded, ToolCalled
 from ledger.sources.decoding import embedded_object
 from ledger.sources.records import Turn
 
+ACCOUNT_SHARE = 0.4
 MAX_QUESTION_CHARS = 400
 MAX_CHORE_WORDS = 15
 MIN_TOPIC_WORDS = 5
@@ -41,7 +42,8 @@ class Exchange:
     def replies(self) -> list[MessageRecorded]:
         """The fullest account since its last edit, and the last word if that is another.
 
-        A background task that ends late draws a remark after the real report.
+        A background task that ends late draws a remark after the real report. But an account
+        gives way to a later one that is not much shorter, as a review does to its second round.
         """
         said: list[MessageRecorded] = []
         for turn in self.turns:
@@ -53,7 +55,8 @@ class Exchange:
                 said.append(message)
         if not self.is_finished or not said:
             return []
-        fullest = max(said, key=lambda message: len(message.text))
+        most = max(len(message.text) for message in said)
+        fullest = next(each for each in reversed(said) if len(each.text) >= ACCOUNT_SHARE * most)
         if fullest is said[-1]:
             return [fullest]
         following = (b for a, b in pairwise(self.turns) if a is fullest)
@@ -84,7 +87,8 @@ class Exchange:
     def is_chore(self) -> bool:
         """Whether it only had finished work committed, pushed or checked."""
         is_brief = len(self.opening.split()) <= MAX_CHORE_WORDS
-        return is_brief and not self.edits and signs.asks_chore(self.opening)
+        is_routine = signs.asks_chore(self.opening) or signs.reports_merge(self.opening)
+        return is_brief and not self.edits and is_routine
 
     @property
     def is_aside(self) -> bool:

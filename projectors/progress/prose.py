@@ -19,6 +19,10 @@ REPEAT_SHARE = 0.7
 GAP = "[…]"
 
 _CODE = "\0"
+_RULE = r"^[^─\n]*─{5,}`? *$"
+_ASIDE = rf"^(?=[^─\n]*\w ─){_RULE}(?:[^─]*\n(?= *`?─){_RULE})?"
+_DATA = r'^(?:[{\[] *["{].*[}\]]|</?\w+>)$|^[{\[]\n\s*["{](?s:.*?)(?:^[}\]]|\Z)'
+_NOT_PROSE = re.compile(f"(?m){_ASIDE}|{_DATA}")
 _HEADING = re.compile(r"(#{1,6}) +(.+)|(?:\d+\. )?\*\*([^*]+)\*\*:?(?: \([^)]*\):?)?$")
 _ITEM = re.compile(r"(?:[-*+•]|(\d+)[.)]) +")
 _LINK = re.compile(r"\[([^\[\]\n]+)\]\((?!https?:)[^()\s]*\)")
@@ -43,9 +47,11 @@ class Block(Struct, gc=False):
 
 
 def blocks(markdown: str) -> list[Block]:
+    """Without JSON, and without asides that stand between a titled rule and a plain one."""
     if len(markdown) > MAX_READ_CHARS:
         markdown = f"{markdown[: MAX_READ_CHARS // 2]}\n\n{markdown[-MAX_READ_CHARS // 2 :]}"
-    lines = _LINK.sub(r"\1", replace_code_blocks(markdown, _inline)).splitlines()
+    markdown = _NOT_PROSE.sub("\n", replace_code_blocks(markdown, _inline))
+    lines = _LINK.sub(r"\1", markdown).splitlines()
     found: list[Block] = []
     headings: dict[int, str] = {}
     continues = False
@@ -163,6 +169,10 @@ def in_one_line(said: Sequence[Block], texts: dict[int, str]) -> str:
 
 def without_listings(text: str) -> str:
     return _LISTING.sub("", text)
+
+
+def without_rules(markdown: str) -> str:
+    return re.sub(f"(?m){_RULE}", "", markdown)
 
 
 def shortened(text: str, max_chars: int) -> str:

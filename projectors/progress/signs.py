@@ -69,6 +69,7 @@ reports_change = Sign(
     r"(?:add|fix|remov|creat|implement|replac|renam|mov|updat|chang|refactor|extract|merg|push"
     r"|delet|revert|open|releas|switch|convert)ed\b|\w\W? now \w|\bno longer\b"
 )
+reports_removal = Sign(r"^\W*(?:\d+\. )?(?:i )?(?:removed|deleted|reverted|dropped) (?:the )?`")
 admits_failure = Sign(
     r"\b(?:still (?:fail|broken)\w*|(?:is|are|tests?) failing|(?:i|we) (?:could not|couldn't|cannot"
     r"|can't|was unable|wasn't able)|(?:is|are|remains?) (?:blocked|unresolved)|not fixable)\b"
@@ -151,7 +152,11 @@ objects = Sign(
     r"|\b(?:doesn't|didn't|does not|did not|isn't|not) (?:work|help|fix)"
     r"|\bstill (?:\w+ ){0,3}?(?:fail|broken|happen|exist|occur|persist|get|see|show|crash"
     r"|there\b|the same|not|doesn't)"
-    r"|\bsame (?:error|problem|issue|failure)\b"
+    r"|\bsame (?:error|problem|issue|failure)\b|^\W*(?:\w+,? )?it(?:'s| is) still\b"
+)
+reports_merge = Sign(
+    r"^\W*(?:(?:ok(?:ay)?|yes|done|great|i|i've|we|have|just|the|pr|it|it's|that|is|was|has|been"
+    r"|now|already|\d+)\W+)*merged(?: (?:it|the|pr|now|already|#?\d+))*(?:$|[.,!\n]| -| and\b)"
 )
 asks_to_undo = Sign(
     r"(?:^|[.,] |\b(?:please|let'?s|you|we|just|to|actually|ok) )(?:revert|undo|roll back)\b"

@@ -27,6 +27,8 @@ def verdict(said: Sequence[prose.Block], max_chars: int, known: Sequence[str] = 
     """On one line and in their own order, without any that repeat what is `known`."""
     if len(said) > MAX_BLOCKS:
         said = [*said[: MAX_BLOCKS // 2], *said[-MAX_BLOCKS // 2 :]]
+    if len(said) > 1 and said[0].text.startswith("That "):  # It speaks of the call before it.
+        said = said[1:]
     sentences = list(_weighed(said, max_chars))
     heard = list(map(prose.terms, known))
     chosen: set[int] = set()

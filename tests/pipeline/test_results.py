@@ -53,12 +53,17 @@ def test_a_small_last_task_does_not_hide_the_work_before_it():
 
 
 def test_a_commit_is_one_task_with_its_edits_and_what_became_of_it_follows():
-    assert told(
-        *EXPORT,
-        *(user("commit"), commit("Let accountants download"), agent("Commit `1234abc` created.")),
-        *(user("merge it"), call("run", "gh pr merge"), agent("Merged PR #7.")),
-    ) == (
-        "Committed “Let accountants download”. Added a CSV export of invoices. Then: Merged PR #7."
+    assert (
+        told(
+            *EXPORT,
+            *(
+                user("commit"),
+                commit("Let accountants download"),
+                agent("Commit `1234abc` created."),
+            ),
+            *(user("merge it"), call("run", "gh pr merge"), agent("Merged PR #7.")),
+        )
+        == "Committed “Let accountants download”. Added a CSV export of invoices. Merged PR #7."
     )
 
 
@@ -136,3 +141,60 @@ def test_a_plan_that_was_proposed_last_is_the_result_and_the_next_step():
         "Settle its plan, and carry that out: Split the cart: Totals move to their own module."
     ]
     assert not Progress([user("Plan it"), proposed, edit("cart.py"), agent("Split.")]).next_steps
+
+
+def test_a_plan_that_was_carried_out_gives_way_to_the_work():
+    plan = '{"plan": "# Split the cart\\n\\nTotals move to their own module."}'
+    proposed = ToolCalled("s", "ExitPlanMode", action="other", outcome="declined", input=plan)
+    done = user("go"), edit("cart.py"), agent("Moved the totals out of the cart.")
+    assert told(user("Plan how to tidy the cart"), proposed, *done) == done[-1].text
+
+
+def test_a_diagnosis_that_the_user_disproved_gives_way_to_the_fix():
+    wrong = user("Why is the old price shown?"), agent("Your browser has cached the page.")
+    fixed = user("it is still old"), edit("price.py"), agent("Prices now come from the database.")
+    assert told(*wrong, *fixed) == "Asked “it is still old”: Prices now come from the database."
+
+
+@pytest.mark.parametrize(
+    ("reply", "stands"),
+    [("Removed `retry()`, as the queue does that.", False), ("Removed a log in `retry()`.", True)],
+)
+def test_an_approach_that_was_taken_out_again_is_not_told_as_done(reply, stands):
+    first = user("Mail gets lost"), edit("mail.py"), agent("Added `retry()` around sending.")
+    assert ("around sending" in told(*first, user("hm"), edit("mail.py"), agent(reply))) is stands
+
+
+def test_a_file_that_was_deleted_before_the_commit_is_not_told_as_made():
+    reply = agent("- Added the export in `src/export.py`\n- Created `docs/export.md` for it")
+    work = user("Add an export"), edit("/r/src/export.py"), edit("/r/docs/export.md"), reply
+    removal = call("run", "git rm -f docs/export.md")
+    text = told(*work, user("drop the page, commit"), removal, commit("Ship"), agent("Done."))
+    assert "export.py" in text and "export.md" not in text
+
+
+def test_a_second_round_of_review_replaces_the_first():
+    first = agent("Changes are required: the parser has no tests, and it drops the last line.")
+    second = agent("The parser passed its second review.")
+    assert told(user("Have it reviewed"), first, second) == second.text
+
+
+def test_a_remark_on_the_last_call_does_not_lead_the_result():
+    reply = agent("That file belongs to the editor.\n\nRefunds now reach the card.")
+    assert told(user("Mend refunds"), edit("refund.py"), reply) == "Refunds now reach the card."
+
+
+ASIDE = "`★ Tip ──────────`\nLocks are a classic.\n\n- They are slow\n`──────────────`"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [ASIDE, "`★ Tip ──────────`", '<data>\n{\n  "next steps": [\n    "Pay"\n  ]\n}\n</data>'],
+)
+def test_asides_and_data_are_not_prose(other):
+    said = prose.blocks(f"The worker locks.\n\n{other}\n\nOrders are safe.")
+    assert [block.text for block in said] == ["The worker locks.", "Orders are safe."]
+
+
+def test_a_reply_that_is_all_aside_is_quoted_without_its_rules():
+    assert told(user("Why lock?"), agent(ASIDE)) == "Locks are a classic. - They are slow."
