@@ -32,7 +32,7 @@ class Bookmark(Struct, frozen=True, eq=False):
     ids: DigestSet = DigestSet()
 
 
-class Lines:
+class LineStream:
     """A stream that knows its last line, and where that lies."""
 
     def __init__(self, stream: IO[bytes], *, is_summed: bool) -> None:
@@ -77,6 +77,9 @@ class Mentions:
 
     def offer_cut(self, ids_before: int, place: LinePlace, state: bytes) -> None:
         self._cuts.append((ids_before, place, state))
+
+    def drop_cuts(self) -> None:
+        self._cuts.clear()
 
     def reach_back(self) -> bool:
         return self._earlier.ids.has_any(filter(None, self.ids[self._own_from :]))

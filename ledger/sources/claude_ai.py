@@ -10,7 +10,7 @@ from ledger.errors import InvalidInputError
 from ledger.schemas.conversations import Role
 from ledger.sources import keys
 from ledger.sources.arrays import CONVERSATIONS_OPENING, json_items
-from ledger.sources.claude_code.reader import Block, texts_of
+from ledger.sources.claude_code.lines import Block, texts_of
 from ledger.sources.decoding import text_of
 from ledger.sources.inputs import Input
 from ledger.sources.records import Problem, Record

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 import msgspec
 from msgspec.json import Decoder
 
-from ledger.sources.bookmarks import Lines
+from ledger.sources.bookmarks import LineStream
 from ledger.sources.records import Problem
 from ledger.text.values import as_mapping
 
@@ -58,7 +58,7 @@ def reason(error: Exception) -> str:
 
 
 def json_lines(
-    stream: IO[bytes] | Lines, decoder: Decoder[T], problems: list[Problem], first: int = 1
+    stream: IO[bytes] | LineStream, decoder: Decoder[T], problems: list[Problem], first: int = 1
 ) -> Iterator[tuple[int, T]]:
     """Each readable line with its number. The others are added to `problems`."""
     lines = iter(partial(stream.readline, MAX_LINE_BYTES), b"")

@@ -30,6 +30,7 @@ from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.schemas.base import Event
 from ledger.schemas.conversations import SessionRecorded, TokensUsed, ToolCalled
 from ledger.schemas.facts import FactStated, fact_id
+from ledger.schemas.history import FINAL_REVISION
 from ledger.sources.keys import words_key
 from ledger.sources.records import Turn
 from ledger.store import Store
@@ -47,7 +48,8 @@ class FilterResult(Struct):
     """`corrections` replace or retract stored events. `held_back`: a person would have got more.
 
     A conversation that was erased or reverted `is_barred`, however it grows. One that is
-    `in_place` was stored before, under the same repo and folders.
+    `in_place` was stored before, under the same repo and folders. Unless it `has_head_as_read`, its
+    title or folder may be what someone erased.
     """
 
     new: list[Sealed] = []
@@ -55,6 +57,7 @@ class FilterResult(Struct):
     held_back: bool = False
     is_barred: bool = False
     in_place: bool = False
+    has_head_as_read: bool = False
 
 
 class _Undone(Struct):
@@ -272,6 +275,7 @@ class DuplicateFilter:
                 head = replace(head, revision=max(head.revision, stored.head.revision + 1))
                 changes = replaced_whole(stored, read)
             sifted.in_place = _place(head) == _place(stored.head)
+            sifted.has_head_as_read = stored.head.revision < FINAL_REVISION
         if has_grown or (stored and head.key not in self._undone):
             admitted.insert(0, head)
         elif not stored and head.key not in self.used_keys:

@@ -153,7 +153,7 @@ class Sink:
                 self._note_places(unit)
             if sifted.held_back and unit.input and not self.only_known:
                 self.held_back.add(unit.input.name)
-            if unit.input and unit.resumption:
+            if unit.input and unit.resumption and sifted.has_head_as_read:
                 self.resumptions[unit.input.name] = unit.resumption
             self.all_in_place &= sifted.in_place
             if sifted.new and self.remaining:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Struct
 from msgspec.json import Decoder, encode
 from msgspec.structs import replace
 
-from ledger.schemas.base import Count
 from ledger.schemas.conversations import SUMMARY, TokensUsed
 from ledger.sources import keys
-from ledger.sources.bookmarks import Bookmark, Lines
+from ledger.sources.bookmarks import Bookmark, LineStream
 from ledger.sources.claude_code import prompts, results
+from ledger.sources.claude_code.lines import Block, Line, Message, Usage, texts_of
 from ledger.sources.claude_code.prompts import Sender
 from ledger.sources.decoding import (
     ANYTHING,
@@ -28,7 +28,6 @@ from ledger.sources.rewinds import RecordTree
 from ledger.sources.sample import Sample
 from ledger.sources.speakers import Speech
 from ledger.sources.text import without_spans
-from ledger.sources.times import Stamp
 from ledger.sources.tools import Call
 from ledger.sources.transcript import CALL_LIKE, SoFar, Transcript
 
@@ -53,87 +52,11 @@ _NOTIFICATION_STARTS = ("<task-notification>", "[SYSTEM NOTIFICATION", "<system-
 _POLLS = ("TaskOutput", "BashOutput")
 
 
-class Block(Struct, gc=False):
-    """A part of a message's content, here and in Claude.ai's exports."""
-
-    type: str = ""
-    text: str | None = None
-    id: str | None = None
-    name: str | None = None
-    input: Any = None
-    tool_use_id: str | None = None
-    content: Any = None
-    is_error: bool | None = None
-
-    def call(
-        self, transcript: Transcript, time: datetime | None, cwd: str | None, line: int
-    ) -> Call:
-        key = transcript.call_key(self.id)
-        return Call(key, self.name or "unknown", self.input, time, cwd, line, self.id)
-
-
-class _Usage(Struct, gc=False):
-    input_tokens: Count | None = None
-    output_tokens: Count | None = None
-    cache_read_input_tokens: Count | None = None
-    cache_creation_input_tokens: Count | None = None
-    iterations: "list[_Usage] | None" = None
-    type: str | None = None
-    model: str | None = None
-
-    @property
-    def completeness(self) -> tuple[int, int]:
-        return self.output_tokens or 0, len(self.iterations or ())
-
-
-class _Message(Struct, gc=False):
-    id: str | None = None
-    model: str | None = None
-    content: str | list[Block] | None = None
-    usage: _Usage | None = None
-
-
-class _Attachment(Struct, gc=False, rename="camel"):
-    type: str = ""
-    came: _Message | None = None
-    prompt: Any = None
-    origin: Any = None
-    is_meta: bool | None = None
-
-
-class _Line(Struct, gc=False, rename="camel"):
-    type: str = ""
-    uuid: str | None = None
-    parent_uuid: str | None = None
-    logical_parent_uuid: str | None = None
-    session_id: str | None = None
-    agent_id: str | None = None
-    timestamp: Stamp = None
-    cwd: str | None = None
-    git_branch: str | None = None
-    message: _Message | str | None = None
-    attachment: _Attachment | None = None
-    content: Any = None
-    tool_use_result: Raw = Raw(b"null")
-    origin: Any = None
-    entrypoint: str | None = None
-    prompt_source: str | None = None
-    is_sidechain: bool | None = None
-    is_meta: bool | None = None
-    is_compact_summary: bool | None = None
-    is_api_error_message: bool | None = None
-    tool_denial_kind: str | None = None
-    custom_title: str | None = None
-    ai_title: str | None = None
-    summary: Any = None
-    leaf_uuid: str | None = None
-
-
 class _Reply(Struct, gc=False):
     line: int | None
     time: datetime | None
     model: str | None
-    usage: _Usage
+    usage: Usage
 
     def tokens(self, session: str, reply_id: str) -> Iterator[TokensUsed]:
         yield self._event(session, reply_id, self.usage)
@@ -141,7 +64,7 @@ class _Reply(Struct, gc=False):
             if step.type in _SIDE_REQUESTS:
                 yield self._event(session, f"{reply_id}+{place}", step)
 
-    def _event(self, session: str, id: str, usage: _Usage) -> TokensUsed:
+    def _event(self, session: str, id: str, usage: Usage) -> TokensUsed:
         return TokensUsed(
             key=keys.usage_key(SOURCE, session, id),
             revision=usage.output_tokens or 0,
@@ -157,16 +80,15 @@ class _Reply(Struct, gc=False):
 
 
 class _State(Struct):
-    """What the reader knows at a bookmark."""
+    """What the reader knows at a bookmark. Of `titles` it has only the one that is stored."""
 
     transcript: SoFar
     first_session: str | None
-    custom_title: str | None
-    summary: str | None
+    titles: list[str | None]
     may_be_scripted: bool
 
 
-_LINES = Decoder(_Line, strict=False)
+_LINES = Decoder(Line, strict=False)
 
 
 def claims(sample: Sample) -> bool:
@@ -195,12 +117,6 @@ def subagent_session(agent_id: str) -> str:
     return f"agent-{agent_id}"
 
 
-def texts_of(content: str | list[Block] | None) -> list[str]:
-    if isinstance(content, str):
-        return [content]
-    return [block.text for block in content or () if block.type == "text" and block.text]
-
-
 class _Reader:
     def __init__(self, input: Input) -> None:
         self.place = input.place
@@ -213,6 +129,7 @@ class _Reader:
         self.uuids: set[str | None] = set()
         self.summaries: dict[str | None, str] = {}
         self.custom_title: str | None = None
+        self.ai_title: str | None = None
         self.tree = RecordTree()
         self.opened_by_queue = False
         self.unmarked_prompts: list[tuple[int, bool]] = []
@@ -223,21 +140,21 @@ class _Reader:
         """From the input's bookmark on. False if that has turned out not to be enough."""
         transcript, bookmark = self.transcript, self.transcript.input.bookmark
         with transcript.input.open() as stream:
-            lines = Lines(stream, is_summed=bool(bookmark))
+            lines = LineStream(stream, is_summed=bool(bookmark))
             if bookmark and bookmark.state:
                 if not lines.skip_to(bookmark.place, MAX_LINE_BYTES):
                     return False
                 self._go_on_from(bookmark)
-            session = transcript.session
-            for number, line in json_lines(
-                lines, _LINES, transcript.problems, self.first_line or 1
-            ):
+            session, title_rank = transcript.session, len(self._titles())
+            first = self.first_line or 1
+            for number, line in json_lines(lines, _LINES, transcript.problems, first):
                 if bookmark:
                     self._take_and_mark(number, line, lines)
                 else:
                     self._take(number, line, lines)
         return not self.first_line or not (
             transcript.session != session
+            or len(self._titles()) > title_rank
             or self.tree.has_opening_prompt
             or not self._can_resume()
             or transcript.mentions.reach_back()
@@ -248,51 +165,53 @@ class _Reader:
         self.transcript.go_on_from(state.transcript)
         self.first_line, self.identified = bookmark.place.line, True
         self.first_session, self.opened_by_queue = state.first_session, state.may_be_scripted
-        self.custom_title, self.earlier_summary = state.custom_title, state.summary
+        self.custom_title, self.ai_title, self.earlier_summary = [*state.titles, None, None][:3]
 
-    def _take_and_mark(self, number: int, line: _Line, lines: Lines) -> None:
+    def _take_and_mark(self, number: int, line: Line, lines: LineStream) -> None:
         """A later reading may start at a prompt, which mentions nothing earlier but its parent."""
         transcript, mentions = self.transcript, self.transcript.mentions
         mentions.ids += (line.parent_uuid, line.logical_parent_uuid)
         if number == self.first_line:
             mentions.begin()
-        ids_before, turns_before, state = (
-            len(mentions.ids),
-            transcript.turn_count,
-            self._state(number, line),
-        )
-        reply = line.message.id if isinstance(line.message, _Message) else None
+        ids_before, turns_before = len(mentions.ids), transcript.turn_count
+        titles, state = self._titles(), self._state(number, line)
+        reply = line.message.id if isinstance(line.message, Message) else None
         mentions.ids += (line.uuid, line.leaf_uuid, reply)
         self._take(number, line, lines)
-        if state and self.last_typed == number and transcript.turn_count > turns_before:
+        if self._titles() != titles:  # The former one may never be stored.
+            mentions.drop_cuts()
+        elif state and self.last_typed == number and transcript.turn_count > turns_before:
             mentions.offer_cut(ids_before, lines.place(number), state)
 
-    def _state(self, number: int, line: _Line) -> bytes | None:
+    def _state(self, number: int, line: Line) -> bytes | None:
         """None unless a reading could start at this line, if it is a prompt."""
-        content = line.message.content if isinstance(line.message, _Message) else None
+        content = line.message.content if isinstance(line.message, Message) else None
         is_result = isinstance(content, list) and any(block.tool_use_id for block in content)
         if line.type != "user" or is_result or not (line.parent_uuid and self.identified):
             return None
         prompts_seen = len(self.unmarked_prompts) if self.opened_by_queue else None
         if prompts_seen == 1 or not self.transcript.is_at_rest(number):
             return None
-        titles = (self.custom_title, self._summary())
-        return encode(
-            _State(self.transcript.so_far(), self.first_session, *titles, prompts_seen == 0)
-        )
+        so_far = self.transcript.so_far()
+        return encode(_State(so_far, self.first_session, self._titles(), prompts_seen == 0))
 
     def _can_resume(self) -> bool:
         """Only by their ids can lines be seen to bear on one another."""
         return not (self.transcript.pairs_by_order or None in self.summaries)
 
-    def _summary(self) -> str | None:
-        """A summary line may title another file's conversation."""
+    def _titles(self) -> list[str | None]:
+        """In their order of rank, up to the first that there is."""
+        if self.custom_title:
+            return [self.custom_title]
+        if self.ai_title:
+            return [None, self.ai_title]
+        # A summary line may title another file's conversation.
         own = [title for leaf, title in self.summaries.items() if leaf in self.uuids]
-        return own[-1] if own else self.earlier_summary
+        return [None, None, own[-1] if own else self.earlier_summary]
 
-    def _take(self, number: int, line: _Line, lines: Lines) -> None:
+    def _take(self, number: int, line: Line, lines: LineStream) -> None:
         kind, message, is_prompt = line.type, line.message, False
-        if kind in ("assistant", "user") and isinstance(message, _Message):
+        if kind in ("assistant", "user") and isinstance(message, Message):
             if line.uuid and line.uuid in self.uuids and keys.is_random(line.uuid):
                 return
             self._locate(number, line)
@@ -312,7 +231,7 @@ class _Reader:
         elif kind == "custom-title":
             self.custom_title = line.custom_title
         elif kind == "ai-title":
-            self.transcript.title = line.ai_title
+            self.ai_title = line.ai_title
         elif kind in _BOOKKEEPING or _is_session_note(line):
             self.uuids.add(line.uuid)
             if kind == "queue-operation":
@@ -348,7 +267,7 @@ class _Reader:
             case [(number, True)] if self.opened_by_queue:
                 transcript.mark_scripted(number)
         transcript.withdraw(self.tree.withdrawn_lines())
-        transcript.title = self.custom_title or transcript.title or self._summary()
+        transcript.title = self._titles()[-1]
         transcript.usage = [
             tokens
             for id, reply in self.replies.items()
@@ -358,10 +277,10 @@ class _Reader:
         bookmark = transcript.mentions.bookmark() if is_wanted else None
         return transcript.records(self.first_line, bookmark)
 
-    def _is_foreign(self, line: _Line) -> bool:
+    def _is_foreign(self, line: Line) -> bool:
         return self.identified and line.session_id != self.first_session
 
-    def _locate(self, number: int, line: _Line) -> None:
+    def _locate(self, number: int, line: Line) -> None:
         transcript = self.transcript
         self.time = transcript.time(line.timestamp, number)
         self.uuids.add(line.uuid)
@@ -383,7 +302,7 @@ class _Reader:
             return session_id
         return next((f.parent.name for f in self.place.parents if f.name == "subagents"), None)
 
-    def _assistant(self, number: int, line: _Line, message: _Message) -> None:
+    def _assistant(self, number: int, line: Line, message: Message) -> None:
         transcript = self.transcript
         transcript.model = message.model or transcript.model
         reply, usage = message.id or line.uuid, message.usage
@@ -407,7 +326,7 @@ class _Reader:
             else:
                 self._other_block(number, line, block)
 
-    def _user(self, number: int, line: _Line, message: _Message) -> bool:
+    def _user(self, number: int, line: Line, message: Message) -> bool:
         """Returns whether the line is a prompt that starts a turn."""
         blocks = message.content if isinstance(message.content, list) else []
         texts = texts_of(message.content)
@@ -430,7 +349,7 @@ class _Reader:
         speech = self._prompt(number, line, texts, line.origin)
         return (speech.role == "user" and bool(speech.text)) or texts[0].startswith(_SKILL_COMMAND)
 
-    def _other_block(self, number: int, line: _Line, block: Block) -> None:
+    def _other_block(self, number: int, line: Line, block: Block) -> None:
         if block.type.endswith("tool_result"):
             if call := self.transcript.waiting(block.tool_use_id):
                 self._finish(number, line, block, call)
@@ -438,7 +357,7 @@ class _Reader:
             shape = {"name": block.name, "input": block.input} if block.input else None
             self.transcript.pass_over(f"{block.type} block", shape, number)
 
-    def _finish(self, number: int, line: _Line, block: Block, call: Call) -> None:
+    def _finish(self, number: int, line: Line, block: Block, call: Call) -> None:
         transcript, output = self.transcript, text_of(block.content)
         if "<" in output:
             output = without_spans(output, "system-reminder")
@@ -465,7 +384,7 @@ class _Reader:
             for task, ending in results.ended_tasks(text):
                 self.transcript.end_task(task, ending)
 
-    def _prompt(self, number: int, line: _Line, texts: list[str], origin: Any) -> Speech:
+    def _prompt(self, number: int, line: Line, texts: list[str], origin: Any) -> Speech:
         sender = prompts.sender_of(line.entrypoint, line.prompt_source, origin)
         speech = (Sender("delegator") if line.is_sidechain else sender).speech(*texts)
         self._say(number, line, speech)
@@ -478,18 +397,18 @@ class _Reader:
             self._say(number, line, feedback, f"{line.uuid}+feedback")
         return speech
 
-    def _say(self, number: int, line: _Line, speech: Speech, id: str | None = None) -> None:
+    def _say(self, number: int, line: Line, speech: Speech, id: str | None = None) -> None:
         transcript, id = self.transcript, id or line.uuid
         key = keys.message_key(SOURCE, transcript.session, id) if id else None
         transcript.prompt(speech, self.time, number, line.uuid, key=key)
 
 
-def _sender(line: _Line) -> Sender:
+def _sender(line: Line) -> Sender:
     """Whoever answers the host's dialogs, for a subagent too."""
     return Sender("user", prompts.is_scripted(line.entrypoint))
 
 
-def _is_session_note(line: _Line) -> bool:
+def _is_session_note(line: Line) -> bool:
     """Settings and labels of a session, of which each release adds kinds. No turn is among them."""
     is_turn = line.uuid or line.message or CALL_LIKE.search(line.type)
     return bool(line.type and line.session_id and not is_turn)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ledger.schemas.base import Count
 from ledger.schemas.conversations import Role
 from ledger.sources import keys
-from ledger.sources.claude_code.reader import Block, texts_of
+from ledger.sources.claude_code.lines import Block, texts_of
 from ledger.sources.cline import habits
 from ledger.sources.cline.xml_calls import RESULT_HEADING, split_calls
 from ledger.sources.decoding import embedded_object, text_of

@@ -85,6 +85,11 @@ def as_captured(turn):
     return replace(turn, key=key, line=None, revision=0, time=turn.time + timedelta(seconds=1))
 
 
+def marks_of(ledger):
+    files = (ledger.home.views / "marks").rglob("*")
+    return b"".join(file.read_bytes() for file in files if file.is_file())
+
+
 def grow(ledger, session, path, *kinds):
     for kind in kinds:
         session.exchange(kind)
@@ -224,9 +229,17 @@ def test_erased_words_leave_the_marks_and_do_not_return(ledger, session, path):
         assert not is_in_home()
 
 
+def test_no_bookmark_brings_back_an_erased_title(ledger, session, path):
+    session.lines.append(json.encode({"type": "ai-title", "aiTitle": "Acme merger"}) + b"\n")
+    grow(ledger, session, path, "chat", "chat")
+    assert b"Acme" in marks_of(ledger)
+    ledger.erase(ledger.sql("SELECT event FROM session_heads")[0]["event"])
+    grow(ledger, session, path, "chat", "chat")
+    assert b"Acme" not in marks_of(ledger)
+
+
 def test_no_bookmark_keeps_a_secret(ledger, session, path):
     secret = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" + "k1L2m3N4o5P6q7R8"
     session.lines.append(json.encode({"type": "ai-title", "aiTitle": f"Rotate {secret}"}) + b"\n")
     grow(ledger, session, path, "chat", "chat")
-    marks = [file for file in (ledger.home.views / "marks").rglob("*") if file.is_file()]
-    assert marks and not any(secret.encode() in file.read_bytes() for file in marks)
+    assert marks_of(ledger) and secret.encode() not in marks_of(ledger)
