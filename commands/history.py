@@ -27,6 +27,15 @@ CHANGES_IN_PREVIEW = 15
 FILES_IN_PREVIEW = 5
 LEAKS_IN_PREVIEW = 20
 _SIGNS = {"added": "+", "changed": "~", "retired": "-"}
+_ERASURE_REASONS = {
+    "named": "What you asked for. Each event goes whole:",
+    "source": "The turns that the fact quotes, and those that say it word for word:",
+    "copy": "Copies of what goes:",
+    "derived": "Derived from an event that goes, so they may repeat any part of it:",
+    "about": "Decisions and other records about items that go:",
+    "title": "Titles that may repeat what goes. The rest of each conversation or note stays:",
+    "leftover": "Records of repos, files, runs and studies of which nothing else is left:",
+}
 _OUT_OF_REACH = (
     "Out of reach: backups, exports, freed disk blocks, agents that have already read it, and "
     "peers until they sync. A key that leaked still needs rotating."
@@ -236,7 +245,11 @@ def _switched(effect: "Switch") -> str:
 
 
 def _erasure_preview(plan: "Erasure") -> str:
-    lines = [f"This erases {_events(plan.erased)}, such as:", *(f"  {s}" for s in plan.samples)]
+    lines = [f"This erases {_events(plan.erased)}."]
+    for group in plan.groups:
+        lines += [_ERASURE_REASONS[group.reason], *(f"  {sample}" for sample in group.samples)]
+        if group.count > len(group.samples):
+            lines.append(f"  and {group.count - len(group.samples):,} more")
     if plan.quarantined:
         lines.append(f"It also deletes {counted(plan.quarantined, 'quarantined file')}.")
     if plan.source_files:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ledger.memory.audit.targets import Targets
+from ledger.memory.audit.targets import Targets, place_columns
 from ledger.projectors.engine.reader import EventRow, Reading
 from ledger.schemas.documents import DocumentRecorded
 from ledger.schemas.history import key_digest
@@ -50,56 +50,50 @@ _MEDIA_OF_POSTS = """
 """
 # Events with an `item` field, such as decisions, speak of an item that other events made. They go
 # when the last of those goes, or when they repeat words that now stand nowhere else.
-_ABOUT_ERASED_ITEMS = """
-    id IN (
-        WITH items AS (
-            -- A fact may have had another id when the event was made.
-            SELECT coalesce(merged.fact, item) AS item, event
-            FROM item_events LEFT JOIN fact_aliases AS merged ON merged.alias = item
-        ), members AS (
-            SELECT items.item, id, text, body.item IS NULL AS makes,
-                   id IN (SELECT id FROM targets) AS erased
-            FROM items
-            JOIN (SELECT writer || ':' || seq AS id, item, text FROM history.all_events) AS body
-            ON id = event
-            WHERE items.item IN (SELECT item FROM items WHERE event IN (SELECT id FROM targets))
-        )
-        SELECT id FROM members
-        QUALIFY bool_and(erased) FILTER (makes) OVER (PARTITION BY item)
-             OR bool_and(erased) FILTER (makes) OVER (PARTITION BY item, text) AND text IS NOT NULL
+_ABOUT_ERASED_ITEMS = f"""
+    WITH items AS (
+        -- A fact may have had another id when the event was made.
+        SELECT coalesce(merged.fact, item) AS item, event, {place_columns("event")}
+        FROM item_events LEFT JOIN fact_aliases AS merged ON merged.alias = item
+    ), members AS (
+        SELECT items.item, event, text, body.item IS NULL AS makes,
+               event IN (SELECT id FROM targets) AS erased
+        FROM items JOIN history.all_events AS body USING (writer, seq)
+        WHERE items.item IN (SELECT item FROM items WHERE event IN (SELECT id FROM targets))
     )
+    SELECT event FROM members
+    QUALIFY bool_and(erased) FILTER (makes) OVER (PARTITION BY item)
+         OR bool_and(erased) FILTER (makes) OVER (PARTITION BY item, text) AND text IS NOT NULL
 """
 # The turns that a fact quotes, and whatever else says it word for word where it applied.
 _WORDS_OF_FACTS = f"""
-    id IN (
-        WITH erased AS (
-            SELECT evidence, known.repo, lower(rtrim(text, '.')) AS words
-            FROM history.fact_stated AS fact SEMI JOIN targets USING (writer, seq)
-            LEFT JOIN repo_names AS known ON alias = fact.repo
-        ), texts AS (
-            SELECT id, text, repo FROM observations
-            UNION ALL SELECT id, text, repo FROM live.explanation_recorded
-            UNION ALL SELECT id, unnest([text, title]), NULL FROM live.document_recorded
-            UNION ALL
-            SELECT said.id, text, repo FROM (
-                SELECT id, session, text FROM live.message_recorded
-                UNION ALL SELECT id, session, output FROM live.tool_called
-                UNION ALL SELECT id, session, input || target FROM live.tool_called
-                UNION ALL SELECT id, session, text FROM live.context_archived
-                UNION ALL SELECT id, session, title FROM live.session_recorded
-            ) AS said
-            LEFT JOIN (SELECT DISTINCT id AS session, repo FROM session_heads) USING (session)
-        )
-        SELECT id FROM known_events
-        WHERE (session IS NOT NULL OR type = 'explanation.recorded') AND ref IN (
-            SELECT ref FROM (SELECT unnest(evidence, recursive := true) FROM erased)
-            WHERE quote <> ''
-        )
+    WITH erased AS (
+        SELECT evidence, known.repo, lower(rtrim(text, '.')) AS words
+        FROM history.fact_stated AS fact SEMI JOIN targets USING (writer, seq)
+        LEFT JOIN repo_names AS known ON alias = fact.repo
+    ), texts AS (
+        SELECT id, text, repo FROM observations
+        UNION ALL SELECT id, text, repo FROM live.explanation_recorded
+        UNION ALL SELECT id, unnest([text, title]), NULL FROM live.document_recorded
         UNION ALL
-        SELECT id FROM texts JOIN (SELECT DISTINCT repo, words FROM erased) AS erased
-        ON contains(lower(text), words) AND coalesce(texts.repo = erased.repo, true)
-        WHERE length(words) >= {MIN_CONTAINED_CHARS}
+        SELECT said.id, text, repo FROM (
+            SELECT id, session, text FROM live.message_recorded
+            UNION ALL SELECT id, session, output FROM live.tool_called
+            UNION ALL SELECT id, session, input || target FROM live.tool_called
+            UNION ALL SELECT id, session, text FROM live.context_archived
+            UNION ALL SELECT id, session, title FROM live.session_recorded
+        ) AS said
+        LEFT JOIN (SELECT DISTINCT id AS session, repo FROM session_heads) USING (session)
     )
+    SELECT id FROM known_events
+    WHERE (session IS NOT NULL OR type = 'explanation.recorded') AND ref IN (
+        SELECT ref FROM (SELECT unnest(evidence, recursive := true) FROM erased)
+        WHERE quote <> ''
+    )
+    UNION ALL
+    SELECT id FROM texts JOIN (SELECT DISTINCT repo, words FROM erased) AS erased
+    ON contains(lower(text), words) AND coalesce(texts.repo = erased.repo, true)
+    WHERE length(words) >= {MIN_CONTAINED_CHARS}
 """
 # Hosts make a title from the opening request, or take it from a message.
 _TITLES = """
@@ -146,7 +140,7 @@ def add_imports_of_erased_captures(targets: Targets) -> None:
         erased = set(targets.reading.column("FROM erased_keys"))
         turns = {entry.id: entry.event for entry in entries if isinstance(entry.event, Turn)}
         ids = [id for id, turn in turns.items() if key_digest(words_key(turn)) in erased]
-        targets.add("id IN (SELECT unnest($ids::VARCHAR[]))", ids=ids)
+        targets.add_ids("SELECT unnest($ids::VARCHAR[])", "copy", ids=ids)
 
 
 def untitle_notes(targets: Targets) -> list[DocumentRecorded]:
@@ -156,18 +150,18 @@ def untitle_notes(targets: Targets) -> list[DocumentRecorded]:
         f"FROM live.document_recorded ANTI JOIN targets USING (writer, seq) WHERE {_NOTE_TITLES}"
         " AND (writer, seq) NOT IN (SELECT (writer, seq) FROM not_counted)",
     )
-    targets.add(_NOTE_TITLES)
+    targets.add(_NOTE_TITLES, "title")
     return [replace(part, title=None) for part in parts]
 
 
 def add_words_of_facts(targets: Targets) -> None:
-    targets.add(_WORDS_OF_FACTS)
+    targets.add_ids(_WORDS_OF_FACTS, "source")
 
 
 def add_titles(targets: Targets) -> None:
     """The records of conversations whose titles may repeat a message that goes."""
-    if targets.add(_TITLES):
-        targets.add_twins()
+    if targets.add(_TITLES, "title"):
+        targets.add_twins("title")
 
 
 def add_copies(targets: Targets) -> None:
@@ -175,12 +169,12 @@ def add_copies(targets: Targets) -> None:
     copies = " OR ".join((_SAME_WORDS, _ARCHIVED_MESSAGES, _MEDIA_OF_POSTS))
     while (
         targets.add_twins()
-        + targets.add(copies)
+        + targets.add(copies, "copy")
         + targets.add_citing(
             "SELECT ref FROM targets UNION SELECT unnest($words::VARCHAR[])",
             words=captured_words(targets.reading),
         )
-        + targets.add(_ABOUT_ERASED_ITEMS)
+        + targets.add_ids(_ABOUT_ERASED_ITEMS, "about")
     ):
         pass
 

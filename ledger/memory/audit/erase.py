@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
+from typing import get_args
 
 import msgspec
 from msgspec import Struct, structs
@@ -17,7 +18,7 @@ from ledger.memory.audit.copies import (
     captured_words,
     untitle_notes,
 )
-from ledger.memory.audit.targets import Targets, chunked, count_by_type, span_pieces
+from ledger.memory.audit.targets import Reason, Targets, chunked, count_by_type, span_pieces
 from ledger.memory.facts.reconcile import reconcile
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.gist import gist
@@ -55,13 +56,36 @@ _REFUSALS = """
     )
     QUALIFY row_number() OVER (PARTITION BY decision.id ORDER BY stated.clock, stated.seq) = 1
 """
+# A sample of each type comes before a second of any, with a target that it cites.
+_SAMPLES = """
+    WITH cited AS (
+        SELECT citing.id, min(targets.id) AS cites
+        FROM (SELECT id, unnest(evidence).ref AS ref FROM targets) AS citing
+        JOIN targets USING (ref)
+        GROUP BY citing.id
+    )
+    FROM (
+        SELECT *, row_number() OVER (PARTITION BY reason, type ORDER BY clock, seq) AS nth_of_type
+        FROM targets
+    ) LEFT JOIN cited USING (id)
+    QUALIFY row_number() OVER (PARTITION BY reason ORDER BY nth_of_type, clock, seq) <= $most
+    ORDER BY nth_of_type, clock, seq
+"""
+
+
+class Group(Struct):
+    """The events that go for one reason."""
+
+    reason: Reason
+    count: int
+    samples: list[str]
 
 
 class Erasure(Struct):
     """What goes, counted by type, with a few `samples`. `id` is None if nothing was written.
 
-    `source_files` still hold the content. `quarantined` files are deleted, since any of them may
-    hold a copy.
+    `groups` say why each goes. `source_files` still hold the content. `quarantined` files are
+    deleted, since any of them may hold a copy.
     """
 
     erased: dict[str, int]
@@ -69,6 +93,16 @@ class Erasure(Struct):
     source_files: list[str]
     quarantined: int
     id: str | None = None
+    groups: list[Group] = []
+
+
+class _Sample(EventRow, frozen=True, kw_only=True):
+    reason: Reason
+    cites: str | None
+
+    def __str__(self) -> str:
+        origin = f" (from {self.cites})" if self.reason == "derived" and self.cites else ""
+        return f"{self.id}{origin} {one_line(gist(self), SAMPLE_CHARS)}"
 
 
 def erase(
@@ -242,13 +276,13 @@ def _refusals_to_keep(reading: Reading) -> list[ItemDecided]:
 
 
 def _describe(store: Store, reading: Reading) -> Erasure:
-    samples = reading.entries(
-        EventRow,
-        """FROM targets
-           ORDER BY row_number() OVER (PARTITION BY type ORDER BY clock, seq), clock, seq
-           LIMIT $most""",
-        most=SAMPLES,
-    )
+    samples = reading.entries(_Sample, _SAMPLES, most=SAMPLES)
+    counts = dict(reading.execute("SELECT reason, count(*) FROM targets GROUP BY reason"))
+    groups = [
+        Group(reason, counts[reason], [str(each) for each in samples if each.reason == reason])
+        for reason in get_args(Reason)
+        if reason in counts
+    ]
     files = reading.column(
         """SELECT DISTINCT path FROM history.all_events
            WHERE path IS NOT NULL AND (
@@ -258,9 +292,10 @@ def _describe(store: Store, reading: Reading) -> Erasure:
     )
     return Erasure(
         count_by_type(reading, "targets"),
-        [f"{entry.id} {one_line(gist(entry), SAMPLE_CHARS)}" for entry in samples],
+        [*map(str, samples[:SAMPLES])],
         files,
         len(list(store.home.quarantine.glob("*"))),
+        groups=groups,
     )
 
 

@@ -77,7 +77,7 @@ def erase_secrets(
     with store.read() as reading:
         reading.travel(reading.head, with_hidden=True)
         ids = [rewrite.line.head.id for rewrite in rewrites]
-        Targets(reading).add("id IN (SELECT unnest($ids::VARCHAR[]))", ids=ids)
+        Targets(reading).add_ids("SELECT unnest($ids::VARCHAR[])", ids=ids)
         reverted = set(
             reading.column("SELECT id FROM targets SEMI JOIN reverted USING (writer, seq)")
         )

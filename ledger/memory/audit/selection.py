@@ -101,7 +101,7 @@ def select(targets: Targets, selectors: Sequence[Selector]) -> None:
 
 
 def by_ids(ids: Sequence[str]) -> Selector:
-    return lambda targets: targets.add("id IN (SELECT unnest($ids::VARCHAR[]))", ids=ids)
+    return lambda targets: targets.add_ids("SELECT unnest($ids::VARCHAR[])", ids=ids)
 
 
 def by_name(target: str) -> Selector:
@@ -133,8 +133,8 @@ def by_repo(targets: Targets, repo: scopes.Repo, names: scopes.Names) -> Selecto
 def add_leftovers(targets: Targets) -> None:
     """The names of repos and files, and the runs, that would be left with nothing behind them."""
     for query in (_OF_ERASED_STUDIES, _OF_EMPTIED_REPOS, _FILES_OF_NOTHING):
-        targets.add(f"(writer, seq) IN ({query})")
-    targets.add(_EMPTIED_RUNS)
+        targets.add(f"(writer, seq) IN ({query})", "leftover")
+    targets.add(_EMPTIED_RUNS, "leftover")
 
 
 def _repo_of_file(path: str, names: scopes.Names) -> str | None:

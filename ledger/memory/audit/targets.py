@@ -1,7 +1,7 @@
 """A set of events to act on, grown inside a reading from what someone named."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from ledger.projectors.engine.names import Named
 from ledger.projectors.engine.reader import Reading
@@ -12,19 +12,40 @@ T = TypeVar("T")
 ITEMS_PER_EVENT = 5_000
 """Spans or digests in one event, so that it stays far below the limit on an event's size."""
 
+Reason = Literal["named", "source", "copy", "derived", "about", "title", "leftover"]
+"""Why an event is a target. The `source` of a fact is a turn that it quotes or that says it."""
+
+
+def place_columns(id: str) -> str:
+    """SQL for the `writer` and `seq` in an id. To join on them is far cheaper than on the id."""
+    return (
+        f"split_part({id}, ':', 1) AS writer, try_cast(split_part({id}, ':', 2) AS BIGINT) AS seq"
+    )
+
 
 class Targets:
-    """The temporary table `targets`, with the columns of `known_events`."""
+    """The temporary table `targets`, with the columns of `known_events` and a `reason`."""
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        reading.execute("CREATE OR REPLACE TEMPORARY TABLE targets AS FROM known_events LIMIT 0")
+        reading.execute(
+            """CREATE OR REPLACE TEMPORARY TABLE targets AS
+               SELECT *, '' AS reason FROM known_events LIMIT 0"""
+        )
 
-    def add(self, condition: str, **parameters: object) -> int:
+    def add(self, condition: str, reason: Reason = "named", **parameters: object) -> int:
         """Add the known events that meet a condition, and say how many of them were new."""
+        return self._insert(f"WHERE {condition}", reason, parameters)
+
+    def add_ids(self, query: str, reason: Reason = "named", **parameters: object) -> int:
+        """Likewise, the events whose ids a query gives."""
+        places = f"SELECT {place_columns('id')} FROM ({query}) AS ids(id)"
+        return self._insert(f"SEMI JOIN ({places}) USING (writer, seq)", reason, parameters)
+
+    def _insert(self, choice: str, reason: Reason, parameters: dict[str, object]) -> int:
         [added] = self.reading.column(
-            f"""INSERT INTO targets
-                FROM known_events ANTI JOIN targets USING (writer, seq) WHERE {condition}""",
+            f"""INSERT INTO targets SELECT *, '{reason}'
+                FROM (FROM known_events {choice}) ANTI JOIN targets USING (writer, seq)""",
             **parameters,
         )
         return int(added)
@@ -32,31 +53,33 @@ class Targets:
     def add_named(self, named: Named) -> None:
         """An event, a run, a conversation with its subagents, or all that makes up an item."""
         conditions = {
-            "event": "id = $id",
             "run": "run = $id",
             "session": "session IN (SELECT id FROM session_heads WHERE $id IN (id, parent))",
         }
-        members = "id IN (SELECT event FROM item_events WHERE item = $id)"
-        self.add(conditions.get(named.kind, members), id=named.id)
+        if named.kind in conditions:
+            self.add(conditions[named.kind], id=named.id)
+        elif named.kind == "event":
+            self.add_ids("SELECT $id", id=named.id)
+        else:
+            self.add_ids("SELECT event FROM item_events WHERE item = $id", id=named.id)
 
-    def add_twins(self) -> int:
+    def add_twins(self, reason: Reason = "copy") -> int:
         """Else a repeat of the same event would simply take its place."""
-        return self.add(
-            """(type, key) IN (SELECT (type, key) FROM targets WHERE key IS NOT NULL)
-               OR id IN (
-                   SELECT unnest([id, twin]) FROM captured_twins
-                   WHERE id IN (SELECT id FROM targets) OR twin IN (SELECT id FROM targets)
-               )"""
+        return self.add_ids(
+            """SELECT writer || ':' || seq FROM history.twins SEMI JOIN targets USING (type, key)
+               UNION ALL
+               SELECT unnest([id, twin]) FROM captured_twins
+               WHERE id IN (SELECT id FROM targets) OR twin IN (SELECT id FROM targets)""",
+            reason,
         )
 
     def add_citing(self, refs: str = "SELECT ref FROM targets", **parameters: object) -> int:
-        return self.add(
-            f"""id IN (
-                SELECT id FROM (
+        return self.add_ids(
+            f"""SELECT id FROM (
                     SELECT id, unnest(evidence).ref AS cited
                     FROM known_events WHERE evidence IS NOT NULL
-                ) WHERE cited IN ({refs})
-            )""",
+                ) WHERE cited IN ({refs})""",
+            "derived",
             **parameters,
         )
 

@@ -148,6 +148,15 @@ def test_an_old_segment_copied_back_by_hand_is_reported_and_erased_again(ledger,
     assert ledger.verify().whole
 
 
+def test_the_preview_says_why_a_fact_goes_that_does_not_hold_the_text(
+    ledger, cli, tmp_path, snapshot
+):
+    said = f"The {CANARY} is down. From now on, always squash commits in this repo."
+    ledger.ingest(Transcript(SESSION).user("Hello there").user(said).save(tmp_path / "history"))
+    preview = cli("erase", "--matching", CANARY, "--dry-run")
+    assert stable(preview.out, ledger, tmp_path / "history") == snapshot
+
+
 def test_the_preview_says_what_goes_and_what_is_out_of_reach(
     ledger, history, cli, tmp_path, snapshot
 ):
