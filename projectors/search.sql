@@ -71,15 +71,20 @@ CREATE MACRO search_call_text(tool, action, outcome, target, input, output) AS
         END, '')
     );
 
+-- A join to this skips the rows of other conversations, where a filter would read all their columns.
+CREATE MACRO search_rows(source, buckets) AS TABLE
+SELECT writer, seq FROM query_table(source) WHERE session IN (SELECT unnest(buckets));
+
 -- A `thread` is a conversation up to a long pause. `turn` counts its messages and calls apart.
 CREATE MACRO search_places(buckets) AS TABLE
 WITH turns AS (
     SELECT writer, seq, session, time, line, ref, true AS is_message FROM live.message_recorded
-    WHERE session IN (SELECT unnest(buckets)) AND NOT withdrawn
+    SEMI JOIN search_rows('history.message_recorded', buckets) USING (writer, seq)
+    WHERE NOT withdrawn
     UNION ALL
     SELECT writer, seq, session, time, line, ref, false FROM live.tool_called
-    WHERE session IN (SELECT unnest(buckets)) AND NOT withdrawn
-      AND NOT is_own_output(own_output, tool, target)
+    SEMI JOIN search_rows('history.tool_called', buckets) USING (writer, seq)
+    WHERE NOT withdrawn AND NOT is_own_output(own_output, tool, target)
 ), paused AS (
     SELECT writer, seq, session, is_message, row_number() OVER conversation AS nth,
            time - lag(time) OVER conversation > INTERVAL 6 HOURS AS after_pause

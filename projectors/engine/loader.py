@@ -13,7 +13,7 @@ from ledger.log.identity import random_name
 from ledger.log.log import Log
 from ledger.projectors.engine import catalog, materialized
 from ledger.projectors.engine.connections import transaction
-from ledger.projectors.engine.memory import trim_cache
+from ledger.projectors.engine.memory import streaming, trim_cache
 from ledger.projectors.engine.position import Links, ViewPosition, write_position
 from ledger.schemas.base import type_name
 from ledger.schemas.history import EventsSwitched, Span
@@ -151,11 +151,12 @@ class _Loader:
             self.connection.execute(
                 "UPDATE progress SET long_bytes = long_bytes + ?", [self.long_bytes]
             )
-        for kind, clock in self.oldest_clock.items():
-            self._outline(kind, clock)
-        self._refuse_erased_bodies()
+        with streaming(self.connection):
+            for kind, clock in self.oldest_clock.items():
+                self._outline(kind, clock)
+            self._refuse_erased_bodies()
+            twins = self._record_twins()
         self._correct_stamps()
-        twins = self._record_twins()
         if twins or _HIDING & self.oldest_clock.keys() or self._any_arrived_retracted():
             self.connection.execute("DELETE FROM hidden; INSERT INTO hidden FROM not_counted")
 
@@ -239,13 +240,16 @@ class _Loader:
         return bool(self.connection.execute(query, [min(self.oldest_clock.values())]).fetchall())
 
     def _record_twins(self) -> int:
+        columns = "SELECT type, key, revision, clock, writer, seq FROM history.outlines"
+        alike = f"NOT MATERIALIZED ({columns} WHERE clock >= $since)"  # At first, all are new.
+        if self.start["writers"]:
+            alike = f"""MATERIALIZED (
+                {columns} SEMI JOIN (FROM history.outlines WHERE clock >= $since) USING (type, key)
+            )"""
         [(added,)] = self.connection.execute(
-            """
+            f"""
             INSERT INTO history.twins
-            WITH alike AS MATERIALIZED (
-                SELECT type, key, revision, clock, writer, seq FROM history.outlines
-                SEMI JOIN (FROM history.outlines WHERE clock >= $since) USING (type, key)
-            )
+            WITH alike AS {alike}
             FROM alike
             SEMI JOIN (SELECT type, key FROM alike GROUP BY ALL HAVING count(*) > 1)
             USING (type, key)

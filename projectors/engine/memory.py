@@ -10,9 +10,9 @@ from ledger.home import Home
 
 MEMORY_LIMIT_MB = 1000
 """Unless `memory_mb` is set under `[views]`. Only very long texts need more."""
-CACHE_MB = 100
+CACHE_MB = 50
 """What `trim_cache` leaves."""
-CHECKPOINT_MB = 300
+STREAMING_MB = 128
 """Enough for texts of ordinary length."""
 THREADS = 2
 """Each holds thousands of texts, and two keep up with the Python that takes their rows."""
@@ -58,12 +58,12 @@ def checkpoint(connection: duckdb.DuckDBPyConnection) -> None:
 
 @contextmanager
 def streaming(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    """Under `memory_limit`, for work that caches all it writes: it gets what its texts need."""
+    """Under `memory_limit`, for work that would cache all that passes: it gets what texts need."""
     [(limit, long_bytes)] = connection.execute(
         "SELECT getvariable('memory_mb'), long_bytes FROM progress"
     ).fetchall()
     if limit <= MEMORY_LIMIT_MB:  # One who has raised the limit needs all of it.
-        limit = min(limit, CHECKPOINT_MB + 3 * long_bytes // 10**6)
+        limit = min(limit, STREAMING_MB + 3 * long_bytes // 10**6)
     connection.execute(f"SET memory_limit = '{limit}MB'")
     yield
     connection.execute(_APPLY_LIMIT)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from ledger.projectors.engine.reader import Reading
 from ledger.schemas.base import Frontier
 
-BATCH_EVENTS = 50_000
+BATCH_EVENTS = 25_000
 
 _IS_LATER = "seq > $least AND is_past(writer, seq, $writers, $seqs)"
 _TOUCHED = f"""

@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import ledger
-from tests.benchmarks import daily, hooks, ingest, log, million, operations, peers
+from tests.benchmarks import daily, hooks, ingest, large_export, log, million, operations, peers
 from tests.benchmarks.measuring import FailedError
 from tests.benchmarks.workbench import Workbench
 
@@ -37,6 +37,7 @@ PARTS = {
     "daily": daily.report,
     "sessions": daily.long_sessions,
     "ingest": ingest.report,
+    "export": large_export.report,
     "reads": operations.reads,
     "hooks": lambda bench: hooks.report(bench, bench.sizes, "Hooks", [hooks.MAIN_AGENT]),
     "peers": peers.report,
@@ -73,6 +74,7 @@ def parse_options():
     add("--only", nargs="+", choices=PARTS, metavar="PART", help=f"of: {', '.join(PARTS)}")
     add("--times", type=int, default=10, help="the multiple of the history")
     add("--events", type=int, default=1_000_000, help="the size of the invented ledger")
+    add("--export-mb", type=int, default=1000, help="the size of the invented export")
     add("--seconds", type=float, default=0.2, help="repeat an operation until it has had this long")
     add("--projectmem", type=existing, help="its `pjm` program")
     add("--deja", type=existing, help="deja-vu's `deja` program")

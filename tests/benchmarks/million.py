@@ -32,6 +32,19 @@ def report(bench):
     header = ["Command", small.name, large.name, "Growth", "MB"]
     table(f"Commands at {large.name}", header, rows)
     hooks.report(bench, subjects, f"Hooks at {large.name}")
+    _erasure(large)
+
+
+def _erasure(subject):
+    """Last, since it leaves the search index to be built again."""
+    rebuild = subject.run("rebuild")
+    [message] = subject.ledger.sql("SELECT id FROM messages ORDER BY ref LIMIT 1")
+    erase = subject.run("erase", message["id"], "--yes")
+    rows = [
+        [name, ms(cost), ratio(cost, rebuild), mb(cost)]
+        for name, cost in {"`rebuild`": rebuild, "`erase` of one message": erase}.items()
+    ]
+    table(f"Erasure at {subject.name}", ["Command", "ms", "Against `rebuild`", "MB"], rows)
 
 
 def _past(subject):
