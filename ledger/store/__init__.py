@@ -100,14 +100,14 @@ class Store:
                 self._publish(snapshots, reading)
 
     @contextmanager
-    def publishing(self) -> Iterator["Reading"]:
+    def publishing(self, *, without: Collection["Prepared"] = ()) -> Iterator["Reading"]:
         """The refresh after a decision, which yields the views to read the outcome from.
 
         It updates all that hooks and applied files serve. The next search updates its own index.
         """
         from ledger.projectors.engine.materialized import FOR_DECISIONS
 
-        snapshots = _snapshots(bulky=False)
+        snapshots = [each for each in _snapshots(bulky=False) if each not in without]
         with self._preparing(FOR_DECISIONS) as reading:
             self._publish(snapshots, reading)
             yield reading

@@ -20,6 +20,7 @@ from ledger.memory.audit.copies import (
 )
 from ledger.memory.audit.targets import Reason, Targets, chunked, count_by_type, span_pieces
 from ledger.memory.facts.reconcile import reconcile
+from ledger.projectors import edit_index
 from ledger.projectors.briefing import repo_names
 from ledger.projectors.engine.gist import gist
 from ledger.projectors.engine.moments import When, moment
@@ -202,7 +203,8 @@ def prepare(store: Store) -> None:
 def carry_out(store: Store, events: list[Event]) -> str:
     [id, *_] = store.log.append(events)
     reconcile(store)  # This reads, and catching up with an erasure is what carries it out.
-    with store.publishing():  # The search index is gone, and waits for the next search or refresh.
+    # The indexes of search and blame are gone too. They wait for their next use, or a refresh.
+    with store.publishing(without=[edit_index.SNAPSHOT]):
         return id
 
 
