@@ -13,39 +13,32 @@ MIN_CONTAINED_CHARS = 12
 """A shorter message, such as "continue", stands inside many others by chance."""
 
 _SAME_WORDS = """
-    (writer, seq) IN (
-        SELECT (copy.writer, copy.seq)
-        FROM history.all_events AS copy
-        JOIN (FROM history.all_events SEMI JOIN targets USING (writer, seq)) AS erased
-        ON copy.text = erased.text AND copy.type = erased.type
-           AND copy.session IS NOT DISTINCT FROM erased.session
-           AND copy.repo IS NOT DISTINCT FROM erased.repo AND copy.item IS NULL
-    )
+    SELECT writer, seq FROM history.all_events AS copy
+    SEMI JOIN (FROM history.all_events SEMI JOIN targets USING (writer, seq)) AS erased
+    ON copy.text = erased.text AND copy.type = erased.type
+       AND copy.session IS NOT DISTINCT FROM erased.session
+       AND copy.repo IS NOT DISTINCT FROM erased.repo
+    WHERE item IS NULL
 """
 # The archive keeps a message as the host sent it: in pages, and with all that the host added.
 _ARCHIVED_MESSAGES = f"""
-    (writer, seq) IN (
-        SELECT (writer, seq) FROM history.context_archived SEMI JOIN (
-            SELECT archive
-            FROM (
-                SELECT archive, session, role, string_agg(text, '' ORDER BY page) AS whole
-                FROM history.context_archived ANTI JOIN targets USING (writer, seq)
-                WHERE tool = '' GROUP BY archive, session, role
-            ) AS copy
-            JOIN (FROM history.message_recorded SEMI JOIN targets USING (writer, seq)) AS erased
-            ON copy.session = erased.session
-               AND (copy.role = 'assistant') = (erased.role = 'assistant')
-            WHERE if(length(text) < {MIN_CONTAINED_CHARS}, whole = text, contains(whole, text))
-        ) USING (archive)
-    )
+    SELECT writer, seq FROM history.context_archived SEMI JOIN (
+        SELECT archive
+        FROM (
+            SELECT archive, session, role, string_agg(text, '' ORDER BY page) AS whole
+            FROM history.context_archived ANTI JOIN targets USING (writer, seq)
+            WHERE tool = '' GROUP BY archive, session, role
+        ) AS copy
+        JOIN (FROM history.message_recorded SEMI JOIN targets USING (writer, seq)) AS erased
+        ON copy.session = erased.session
+           AND (copy.role = 'assistant') = (erased.role = 'assistant')
+        WHERE if(length(text) < {MIN_CONTAINED_CHARS}, whole = text, contains(whole, text))
+    ) USING (archive)
 """
 _MEDIA_OF_POSTS = """
-    (writer, seq) IN (
-        SELECT (writer, seq) FROM history.media_recorded
-        WHERE (source, post) IN (
-            SELECT (source, source_id)
-            FROM history.post_recorded SEMI JOIN targets USING (writer, seq)
-        )
+    SELECT writer, seq FROM history.media_recorded
+    WHERE (source, post) IN (
+        SELECT (source, source_id) FROM history.post_recorded SEMI JOIN targets USING (writer, seq)
     )
 """
 # Events with an `item` field, such as decisions, speak of an item that other events made. They go
@@ -55,11 +48,14 @@ _ABOUT_ERASED_ITEMS = f"""
         -- A fact may have had another id when the event was made.
         SELECT coalesce(merged.fact, item) AS item, event, {place_columns("event")}
         FROM item_events LEFT JOIN fact_aliases AS merged ON merged.alias = item
+    ), touched AS MATERIALIZED (
+        FROM items WHERE item IN (SELECT item FROM items WHERE event IN (SELECT id FROM targets))
     ), members AS (
-        SELECT items.item, event, text, body.item IS NULL AS makes,
+        SELECT touched.item, event, text, body.item IS NULL AS makes,
                event IN (SELECT id FROM targets) AS erased
-        FROM items JOIN history.all_events AS body USING (writer, seq)
-        WHERE items.item IN (SELECT item FROM items WHERE event IN (SELECT id FROM targets))
+        FROM touched
+        JOIN (FROM history.all_events SEMI JOIN touched USING (writer, seq)) AS body
+        USING (writer, seq)
     )
     SELECT event FROM members
     QUALIFY bool_and(erased) FILTER (makes) OVER (PARTITION BY item)
@@ -166,10 +162,10 @@ def add_titles(targets: Targets) -> None:
 
 def add_copies(targets: Targets) -> None:
     """Add repeats, copies and descendants, then theirs, until there are no more."""
-    copies = " OR ".join((_SAME_WORDS, _ARCHIVED_MESSAGES, _MEDIA_OF_POSTS))
+    copies = " UNION ALL ".join((_SAME_WORDS, _ARCHIVED_MESSAGES, _MEDIA_OF_POSTS))
     while (
         targets.add_twins()
-        + targets.add(copies, "copy")
+        + targets.add_ids(f"SELECT writer || ':' || seq FROM ({copies})", "copy")
         + targets.add_citing(
             "SELECT ref FROM targets UNION SELECT unnest($words::VARCHAR[])",
             words=captured_words(targets.reading),

@@ -39,8 +39,14 @@ class Targets:
 
     def add_ids(self, query: str, reason: Reason = "named", **parameters: object) -> int:
         """Likewise, the events whose ids a query gives."""
-        places = f"SELECT {place_columns('id')} FROM ({query}) AS ids(id)"
-        return self._insert(f"SEMI JOIN ({places}) USING (writer, seq)", reason, parameters)
+        # In a table, since DuckDB may guess that they are many, and hash all events instead.
+        [count] = self.reading.column(
+            f"""CREATE OR REPLACE TEMPORARY TABLE arriving AS
+                FROM (SELECT {place_columns("id")} FROM ({query}) AS ids(id))
+                ANTI JOIN targets USING (writer, seq)""",
+            **parameters,
+        )
+        return self._insert("SEMI JOIN arriving USING (writer, seq)", reason, {}) if count else 0
 
     def _insert(self, choice: str, reason: Reason, parameters: dict[str, object]) -> int:
         [added] = self.reading.column(
