@@ -212,7 +212,7 @@ class _Loader:
     def _correct_stamps(self) -> None:
         """No event was recorded later than one that follows it and has a time of its own."""
         execute = self.connection.execute
-        if not execute("FROM history.outlines WHERE stamp < clock LIMIT 1").fetchall():
+        if not execute("SELECT 1 FROM history.outlines WHERE stamp < clock LIMIT 1").fetchall():
             return
         execute(_TOO_LATE)
         for (kind,) in execute("SELECT DISTINCT type FROM too_late").fetchall():
