@@ -20,8 +20,9 @@ def write_export(ledger, path, size_bytes):
         for number in count():
             file.write(("," if number else "[") + json.dumps(_conversation(number, said, chance)))
             if file.tell() >= size_bytes:
-                file.write("]")
-                return path
+                break
+        file.write("]")
+    return path
 
 
 def _conversation(number, said, chance):
