@@ -14,7 +14,8 @@ from ledger.projectors.search.documents import DERIVED, Row
 from ledger.schemas.base import Frontier
 
 WRITER_THREADS = 2
-WRITER_HEAP_BYTES = 64_000_000
+WRITER_HEAP_BYTES = 56_000_000
+"""It sets the size of a segment. tantivy merges eight at a time, and maps them all to do so."""
 
 
 def build(folder: Path, reading: Reading) -> None:
