@@ -5,6 +5,7 @@ arrives that the view is made from. Of the facts, only those that it touches are
 """
 
 from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -78,7 +79,10 @@ def save(
     stale = [view for view in MATERIALIZED_VIEWS if view in wanted and view not in at.materialized]
     if not stale:
         return at
-    with transaction(connection):
+    with ExitStack() as saving:
+        # A rollback leaves variables as they are, and a replay may follow on this connection.
+        saving.callback(touched_facts.narrow, connection, None)
+        saving.enter_context(transaction(connection))
         connection.execute("".join(map(stand_in, at.materialized)))
         _save_whole(connection, [view for view in stale if view in BASIS])
         if facts := [view for view in stale if view in FACTS]:
@@ -115,13 +119,14 @@ def _save_facts(
 
 
 def _save_named(connection: "DuckDBPyConnection", views: Sequence[str], names: list[str]) -> None:
-    with touched_facts.narrowed(connection, names):
-        for view in views if names else ():
-            connection.execute(f"CREATE TEMPORARY TABLE {view} AS FROM {view}")
-            connection.execute(
-                f"""DELETE FROM materialized.{view} WHERE is_wanted({FACTS[view]});
-                    INSERT INTO materialized.{view} FROM {view}"""
-            )
+    touched_facts.narrow(connection, names)
+    for view in views if names else ():
+        connection.execute(f"CREATE TEMPORARY TABLE {view} AS FROM {view}")
+        connection.execute(
+            f"""DELETE FROM materialized.{view} WHERE is_wanted({FACTS[view]});
+                INSERT INTO materialized.{view} FROM {view}"""
+        )
+    touched_facts.narrow(connection, None)
     connection.execute("".join(f"DROP TABLE IF EXISTS temp.{v}; {stand_in(v)}" for v in views))
 
 

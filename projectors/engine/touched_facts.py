@@ -6,8 +6,7 @@ Ids and subjects are both called names here, and a tie that no longer counts is 
 work out a fact needlessly does no harm.
 """
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from ledger.projectors.engine.catalog import SESSION_TRAITS
@@ -98,9 +97,6 @@ def tied_to(
     return list(names) if len(names) <= MAX_NAMES else None
 
 
-@contextmanager
-def narrowed(connection: "DuckDBPyConnection", names: list[str] | None) -> Iterator[None]:
-    """Meanwhile the views of facts work out only those that `tied_to` gave."""
+def narrow(connection: "DuckDBPyConnection", names: list[str] | None) -> None:
+    """Have the views of facts work out only those that `tied_to` gave. With None, all again."""
     connection.execute("SET VARIABLE fact_names = ?::VARCHAR[]", [names])
-    yield
-    connection.execute("RESET VARIABLE fact_names")

@@ -3,11 +3,13 @@
 from datetime import UTC, datetime
 from random import Random
 
+import duckdb
 import pytest
 from msgspec.structs import replace
 
 from ledger.projectors import briefing, recall_lessons, recall_triggers
 from ledger.projectors.engine import catalog, materialized, touched_facts
+from ledger.projectors.engine.database import Database
 from ledger.projectors.engine.lookups import Lookups
 from ledger.projectors.engine.materialized import BASIS, FACTS
 from ledger.schemas.base import Evidence
@@ -172,6 +174,16 @@ def test_a_decision_that_supersedes_one_on_an_unrelated_fact_frees_that_fact(led
     with ledger.read(materialize=FACTS) as reading:
         statuses = dict(reading.execute("SELECT id, status FROM facts"))
     assert statuses == {one: "active", other: "rejected"}
+
+
+def test_a_replay_after_a_failure_to_save_some_facts_has_them_all(ledger, monkeypatch):
+    monkeypatch.setattr(touched_facts, "MAX_NAMES", 2)  # Those of one fact.
+    ledger.remember("Deploy on Fridays.")
+    with duckdb.connect(Database(ledger.log).path) as connection:
+        connection.execute("DROP TABLE materialized.machine_facts")
+    ledger.log.append([FactStated("logo", "The logo is green.", "fact", "person")])
+    with ledger.read(materialize=FACTS) as reading:
+        assert len(reading.execute("FROM facts")) == 2
 
 
 def test_every_table_that_facts_are_made_from_is_followed():

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ledger.memory.facts.reconcile import foreseen_conflicts
 from ledger.projectors.engine.reader import Reading
-from ledger.projectors.engine.touched_facts import narrowed, tied_to
+from ledger.projectors.engine.touched_facts import narrow, tied_to
 from ledger.schemas.decisions import ItemDecided
 
 _SERVED = ("active", "noted")
@@ -42,11 +42,10 @@ def side_effects(
         return []
     ids = {id for each in decisions for id in (each.item, each.successor) if id}
     ids |= {id for each in conflicts for id in (each.item, each.rival)}
-    within = None if is_on_a_run else tied_to(reading.connection, ids)
-    with narrowed(reading.connection, within):
-        before = _statuses(reading)
-        reading.suppose_appended(item_decisions=decisions, conflicts_found=conflicts)
-        after = _statuses(reading)
+    narrow(reading.connection, None if is_on_a_run else tied_to(reading.connection, ids))
+    before = _statuses(reading)
+    reading.suppose_appended(item_decisions=decisions, conflicts_found=conflicts)
+    after = _statuses(reading)
     effects = [
         SideEffect(id, text, *(side[id][1] if id in side else None for side in (before, after)))
         for id, (text, _) in (before | after).items()
