@@ -111,6 +111,12 @@ class Tree(ABC):
         for path, word in self._grep(wanted, _SOURCES):
             self._uses.get(word, set()).add(path)
 
+    def sources_matching(self, pattern: str) -> list[str]:
+        """The repo's own source files in which an extended regular expression is found."""
+        found = self.git.fields("grep", "-lIE", "-e", pattern, self._grep_in, "--", *_SOURCES)
+        paths = (path.removeprefix(f"{self._grep_in}:") for path in found)
+        return [path for path in paths if not is_vendored_or_sample(path)]
+
     def _grep(self, words: Sequence[str], pathspecs: Sequence[str]) -> Iterator[tuple[str, str]]:
         for start in range(0, len(words), WORDS_PER_SEARCH):
             pattern = "|".join(map(re.escape, words[start : start + WORDS_PER_SEARCH]))

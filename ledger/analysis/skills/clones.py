@@ -6,7 +6,7 @@ import subprocess
 from hashlib import sha256
 from pathlib import Path
 
-from ledger.codebase.git import GitError
+from ledger.codebase.git import Git, GitError
 from ledger.home import Home
 from ledger.sources.repos.checkouts import normalise_remote
 
@@ -21,6 +21,12 @@ def is_remote(source: str) -> bool:
     if os.path.exists(source):
         return all(Path(source, part).exists() for part in ("HEAD", "objects", "refs"))
     return source.startswith("file://") or normalise_remote(source) is not None
+
+
+def is_partial(git: Git) -> bool:
+    """Whether it was cloned with a filter, which leaves a mark beside each pack."""
+    packs = git.root / git.run("rev-parse", "--git-path", "objects/pack").rstrip("\n")
+    return any(packs.glob("*.promisor"))
 
 
 def fetched(home: Home, url: str) -> Path:

@@ -6,8 +6,9 @@ note, is no news to a count but is still required.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from posixpath import basename, dirname, splitext
 
 from msgspec.structs import replace
@@ -23,7 +24,15 @@ from ledger.analysis.skills.places import (
 )
 from ledger.analysis.skills.recipes import MAX_STEPS, ChangeRecipe
 from ledger.analysis.skills.release_notes import RECENT_COMMITS, is_changelog, notes_in
-from ledger.analysis.skills.triggers import ANY, DOMINANT_SHARE, MIN_TRIALS, NEW, TOPIC
+from ledger.analysis.skills.triggers import (
+    ANY,
+    DOMINANT_SHARE,
+    MIN_MINED_COMMITS,
+    MIN_TRIALS,
+    NEW,
+    SPREAD,
+    TOPIC,
+)
 from ledger.analysis.skills.vocabulary import NO_KIND, is_feature
 from ledger.codebase.files import is_test, is_vendored_or_sample, parents
 from ledger.codebase.symbols import is_source
@@ -36,6 +45,9 @@ LISTED_SHARE = 0.85
 USUAL_SHARE = 0.5
 MAX_OUTPUTS = 4
 MAX_NEIGHBOURS = 60
+MIN_SIBLINGS = 3
+FOLLOW_UP_COMMITS = 10
+FOLLOW_UP_LIFT = 3
 
 
 def completed(atlas: PlaceIndex, recipe: ChangeRecipe) -> ChangeRecipe:
@@ -57,6 +69,8 @@ def completed(atlas: PlaceIndex, recipe: ChangeRecipe) -> ChangeRecipe:
         steps = [step for step in steps if not step.place.startswith(inside)]
     for is_chore in (is_test, _is_manual):
         steps = _with_chore(atlas, recipe, steps, is_chore)
+    steps = _with_later_test(atlas, recipe, steps)
+    steps = [step for step in steps if not _may_be_generated(atlas, recipe, step)]
     steps = _with_outputs(atlas, recipe, steps)
     steps, needs_note = _with_announcement(atlas, recipe, steps)
     return replace(recipe, steps=[first, *steps], lists=tuple(lists), needs_note=needs_note)
@@ -109,6 +123,9 @@ def _mentions(atlas: PlaceIndex, recipe: ChangeRecipe) -> list[re.Pattern[str]]:
         members = (p for p in atlas.members[place] if not (is_test(p) or is_index(p)))
         older = sorted({*_own_names(atlas, place, members)} - {*names})
         names += older[:: len(older) // MAX_NAMES + 1] if len(names) < LATEST else []
+    elif recipe.trigger.kind in SPREAD and not is_pattern(recipe.trigger.place):
+        # No list has those that were since taken away.
+        names = [name for name in names if name in atlas.text(recipe.trigger.place)]
     spelt = dict.fromkeys("[-_ ]?".join(map(re.escape, _words(name))) for name in names)
     return [re.compile(rf"(?<![a-z]){name}") for name in spelt if name][:MAX_NAMES]
 
@@ -131,13 +148,35 @@ def _lists(atlas: PlaceIndex, recipe: ChangeRecipe) -> list[str]:
     if recipe.trigger.kind == NEW:
         candidates |= {path for path in touched if is_code(path)}
         candidates |= {*_neighbours(atlas, start)}
-    return [
+
+    def is_list(path: str) -> bool:
+        is_aside = path == start or is_changelog(path) or is_vendored_or_sample(path)
+        return not is_aside and _named(atlas, path, mentions) >= LISTED_SHARE * len(mentions)
+
+    lists = {
         path
-        for path in sorted(candidates - {start})
-        if not (is_changelog(path) or is_vendored_or_sample(path))
-        if _named(atlas, path, mentions) >= LISTED_SHARE * len(mentions)
+        for path in filter(is_list, candidates)
         if touched[path] >= least or _is_kept_in_step(atlas, recipe, path)
-    ]
+    }
+    # Lists that are often brought up to date afterwards bear each other out.
+    for siblings in _siblings(atlas, recipe):
+        if sum(map(is_list, siblings)) >= DOMINANT_SHARE * len(siblings):
+            lists |= siblings
+    return sorted(lists)
+
+
+def _siblings(atlas: PlaceIndex, recipe: ChangeRecipe) -> Iterator[set[str]]:
+    """The files of a small folder, neither code nor prose, if the kind often changed each."""
+    changed: dict[str, Counter[str]] = defaultdict(Counter)
+    for turn in recipe.turns:
+        for action, path in atlas.marks[turn]:
+            if action == "change" and not (is_pattern(path) or is_code(path) or is_test(path)):
+                changed[dirname(path)][path] += 1
+    for folder, counts in changed.items():
+        usual = {path for path, count in counts.items() if count >= MIN_MINED_COMMITS}
+        is_few = MIN_SIBLINGS <= len(usual) <= MAX_STEPS and not any(map(is_prose, usual))
+        if is_few and usual == {path for path in atlas.files if dirname(path) == folder}:
+            yield usual
 
 
 def _is_kept_in_step(atlas: PlaceIndex, recipe: ChangeRecipe, path: str) -> bool:
@@ -223,6 +262,40 @@ def _with_chore(
     return [*(other for other in steps if other.place != step.place), step]
 
 
+def _with_later_test(
+    atlas: PlaceIndex, recipe: ChangeRecipe, steps: list[SkillStep]
+) -> list[SkillStep]:
+    """With a test near the first file, if half of the latest commits were soon followed by it."""
+    start, turns = recipe.trigger.place, recipe.turns[-LATEST:]
+    if is_pattern(start) or any(is_test(step.place) and not step.optional for step in steps):
+        return steps
+    followed = Counter(
+        mark
+        for turn in turns
+        for mark in {*chain(*atlas.marks[turn : turn + FOLLOW_UP_COMMITS + 1])}
+        if mark.action == "change" and is_test(mark.place) and not is_pattern(mark.place)
+        if mark.place.startswith(f"{dirname(start)}/") and not atlas.is_generated(mark.place)
+    )
+    for mark in sorted(followed, key=lambda mark: (-followed[mark], mark)):
+        chance = (FOLLOW_UP_COMMITS + 1) * atlas.count(mark) / len(atlas.commits)
+        share = followed[mark] / len(turns)
+        if followed[mark] >= MIN_MINED_COMMITS and share >= max(
+            USUAL_SHARE, FOLLOW_UP_LIFT * chance
+        ):
+            step = SkillStep(mark.place, mark.action, _share(atlas, recipe, mark))
+            return [*(other for other in steps if other.place != step.place), step]
+    return steps
+
+
+def _may_be_generated(atlas: PlaceIndex, recipe: ChangeRecipe, step: SkillStep) -> bool:
+    """Whether a pattern that passes for handwritten mostly stood for files that are not."""
+    if not is_pattern(step.place) or step.place[-1] == "/" or atlas.is_generated(step.place):
+        return False
+    mark = PlaceSignal(step.action, step.place)
+    paths = [path for turn in recipe.turns[-LATEST:] for path in atlas.marks[turn].get(mark, ())]
+    return sum(map(atlas.is_generated, paths)) > USUAL_SHARE * len(paths)
+
+
 def _with_outputs(
     atlas: PlaceIndex, recipe: ChangeRecipe, steps: list[SkillStep]
 ) -> list[SkillStep]:
@@ -237,7 +310,8 @@ def _with_outputs(
         for mark, count in sorted(changed.items())
         if not is_pattern(path := mark.place) and path not in said and not is_changelog(path)
         if count >= max(2, USUAL_SHARE * sum(turn > atlas.born[path] for turn in latest))
-        if atlas.is_generated(path) and atlas.generators.command(path)
+        if atlas.is_generated(path)
+        if atlas.generators.command(path) or atlas.generators.recorded.how(path)
     }
     if is_pattern(recipe.trigger.place):  # Each of its files may have an output of its own.
         outputs = {p: s for p, s in outputs.items() if not _is_one_of_many(atlas, p)}

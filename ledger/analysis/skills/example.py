@@ -12,6 +12,7 @@ from ledger.schemas.skills import SkillStep
 
 _QUOTABLE = re.compile(r"(?!//|# |/?\*|\"{3})(?=.*\w{3})[ -_a-~]{6,90}")
 """A short line of code, with nothing that could end a code span."""
+_COUNTER = re.compile(r".*\w ?[=:] ?\d+[;,]?")
 
 
 class Example:
@@ -34,6 +35,13 @@ class Example:
         lines = (" ".join(line.split()) for line in self.added_lines(step) if line in text)
         quotable = dict.fromkeys(filter(_QUOTABLE.fullmatch, lines))
         return sorted((s for s in quotable if any(n in letters(s) for n in self._names)), key=len)
+
+    def counter_line(self, step: SkillStep) -> list[str]:
+        """The one line that it changed there, if that only sets a number."""
+        lines = self.added_lines(step)
+        return [
+            s for s in lines if len(lines) == 1 and _COUNTER.fullmatch(s) and _QUOTABLE.fullmatch(s)
+        ]
 
     def _added_lines(self, step: SkillStep) -> list[str]:
         if not (paths := self.files(step)):

@@ -9,9 +9,16 @@ from itertools import chain
 from posixpath import basename, dirname
 
 from ledger.analysis.skills.check_commands import ci_files, guides, task_line
-from ledger.analysis.skills.script_outputs import Output, script_outputs, scripts, scripts_of
+from ledger.analysis.skills.recorded_files import RecordedFiles
+from ledger.analysis.skills.script_outputs import (
+    Output,
+    script_outputs,
+    scripts,
+    scripts_of,
+    shell_outputs,
+)
 from ledger.codebase.definitions import Definition
-from ledger.codebase.files import BANNER_CHARS, is_generated
+from ledger.codebase.files import BANNER_CHARS, is_generated, is_test, parents
 from ledger.codebase.symbols import is_source
 from ledger.codebase.targets import is_manifest
 from ledger.codebase.trees import Tree
@@ -29,7 +36,6 @@ _PART = re.compile(
     r"(?=(.*?)^[ \t]*(?:<!--|\.\. )[^\n]*?(?<![a-z])(?:end|stop)(?![a-z]))"
 )
 """A marker, and the section that it opens."""
-_SNAPSHOT = re.compile(r"\.(?:snap|ambr|golden)$|(?:tests?/(?:.*/)?|__)snapshots(?:__)?/")
 _UPDATES_SNAPSHOTS = re.compile(
     r"--(?:snapshot-update|update-?[sS]napshots?|accept|bless)\b"
     r"|(?:jest|vitest|ava)\b.* (?:-u|--update)\b|go test.* -update\b"
@@ -51,11 +57,6 @@ _SAYS_NOTHING = frozenset(
 )
 
 
-def is_snapshot(path: str) -> bool:
-    """Whether it is output that a test run records."""
-    return bool(_SNAPSHOT.search(path))
-
-
 class Generators:
     """What banners, attributes, scripts, tasks, guides and CI say of a tree's files."""
 
@@ -63,6 +64,10 @@ class Generators:
         self.tree = tree
         self.writes = cache(self._writes)
         self.command = cache(self._command)
+
+    @cached_property
+    def recorded(self) -> RecordedFiles:
+        return RecordedFiles(self.tree)
 
     def parts(self, path: str) -> dict[str, str]:
         """The generated sections of a page that is otherwise written by hand, by their markers."""
@@ -81,7 +86,7 @@ class Generators:
     def _writes(self, path: str) -> bool:
         text, output = self.tree.text(path), self._output(path)
         return (
-            is_snapshot(path)
+            bool(self.recorded.how(path))
             or is_generated(text)
             or bool(_BANNER.search(text, 0, BANNER_CHARS))
             or any(fnmatchcase(f"/{path}", glob) for glob in self._marked)
@@ -98,15 +103,19 @@ class Generators:
             return None
         # Code and pages beside a script's output may well be written by hand.
         is_data = not is_source(path) and not path.endswith((".md", ".rst"))
-        return self._outputs.get(path) or (self._outputs.get(dirname(path)) if is_data else None)
+        folders = [dirname(path)] * is_data
+        if is_test(path):  # What a test expects may be in any language, and at any depth.
+            folders += [folder for folder in parents(path) if folder in self._shell_outputs]
+        return next(filter(None, map(self._outputs.get, (path, *folders))), None)
 
     def _command(self, path: str, marker: str = "") -> str | None:
         """What writes the file, or the section under a marker."""
         script = self._script(path, marker)
+        is_recorded = self.recorded.how(path)
         found = chain(
             self._stated(path, marker, script),
             self._by_topic(path),
-            self._for_snapshots() if is_snapshot(path) else self._general(path, marker, script),
+            self._for_snapshots() if is_recorded else self._general(path, marker, script),
         )
         return next(found, None)
 
@@ -130,10 +139,18 @@ class Generators:
                     yield line
             yield said
         yield from (line for line, task in self._tasks if script in scripts_of(self.tree, task))
+        if script.endswith(".sh") and (call := self._shell_line(script)):
+            yield call
         for line, task in self._makers:
             globs = re.findall(r"[\w*][\w./*-]+", task.body)
             if any(fnmatchcase(path, glob) for glob in globs if glob[0] != "*"):
                 yield line
+
+    def _shell_line(self, script: str) -> str | None:
+        """None for one that takes arguments, or is not named for making files."""
+        text = self.tree.text(script)
+        is_plain = _MAKES.search(basename(script)) and not _MAKES_NOTHING.search(script)
+        return f"./{script}" if is_plain and not re.search(r"\$\{?1", text) else None
 
     def _by_topic(self, path: str) -> Iterator[str]:
         """Commands that are named after the file or its folder, as `build_man` is for `man/`."""
@@ -170,7 +187,11 @@ class Generators:
 
     @cached_property
     def _outputs(self) -> dict[str, Output]:
-        return script_outputs(self.tree, self._scripts)
+        return self._shell_outputs | script_outputs(self.tree, self._scripts)
+
+    @cached_property
+    def _shell_outputs(self) -> dict[str, Output]:
+        return shell_outputs(self.tree)
 
     @cached_property
     def _scripts(self) -> dict[str, str]:

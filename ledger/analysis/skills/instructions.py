@@ -9,7 +9,6 @@ from posixpath import basename, commonpath, dirname
 from ledger.analysis.skills import release_steps
 from ledger.analysis.skills.example import Example
 from ledger.analysis.skills.freshness import MinedRepo
-from ledger.analysis.skills.generators import is_snapshot
 from ledger.analysis.skills.names import NOUNS, with_article
 from ledger.analysis.skills.places import PlaceSignal, is_code, is_index, is_pattern, is_prose
 from ledger.analysis.skills.release_notes import is_changelog, note_instruction
@@ -43,15 +42,18 @@ class Instructions:
         affected = [step for step in steps if self._is_affected_code(step)]
         made: dict[str, list[str]] = defaultdict(list)
         code, rest = list[SkillStep](), list[SkillStep]()
+        alike = self._sibling_lists(steps)
         for step in steps:
             if self.atlas.is_generated(step.place):
                 made[self.generator(step.place)].append(step.place)
-            elif step not in versioned + affected:
+            elif step not in versioned + affected + alike:
                 (rest if is_test(step.place) or is_prose(step.place) else code).append(step)
         if versioned:
             yield f"Set the version in {self._versioned(versioned)}."
         yield from map(self._instruction, code)
         yield from self._implementation(affected)
+        if alike:
+            yield f"Add it beside the others in {_listed([s.place for s in alike], 'and')}."
         yield from map(self._instruction, rest)
         for how, places in made.items():
             them = "them" if len(places) > 1 else "it"
@@ -86,7 +88,8 @@ class Instructions:
         path = self.atlas.latest(place)[0]
         if command := self.atlas.generators.command(path, marker):
             return f" with `{command}`"
-        return " by running the tests with snapshot updates on" if is_snapshot(path) else ""
+        how = self.atlas.generators.recorded.how(path)
+        return f" {how}" if how else ""
 
     def sets_version(self, step: SkillStep) -> bool:
         place = step.place
@@ -113,7 +116,7 @@ class Instructions:
             return f"Mark it as deprecated in {place}."
         # Which file of a folder changed, and how, is particular to the example.
         is_fixed = not is_pattern(step.place) or is_index(step.place)
-        quotes = self.example.naming_lines(step)[:EXAMPLES] * is_fixed
+        quotes = self._quotes(step) * is_fixed
         is_first = step is self.first
         is_own_kind = is_first and kind == self.recipe.trigger.kind
         is_vague = kind in ("function", "class") or (kind == "key" and quotes and not is_own_kind)
@@ -126,6 +129,9 @@ class Instructions:
         if step.place in self.recipe.lists and not quotes:
             return f"Add it beside the others in {place}."
         return f"Update {place}{as_in}."
+
+    def _quotes(self, step: SkillStep) -> list[str]:
+        return self.example.naming_lines(step)[:EXAMPLES] or self.example.counter_line(step)
 
     def _new_file_instruction(self, step: SkillStep) -> str:
         if step.place.endswith("/"):
@@ -170,6 +176,18 @@ class Instructions:
             return f"Have {tool} write the version's section of {place}."
         return f"Give the version its section in {place}."
 
+    def _sibling_lists(self, steps: list[SkillStep]) -> list[SkillStep]:
+        """Lists that lie in one folder, such as the completions for each shell, are one step."""
+        lists = [
+            step
+            for step in steps
+            if step.place in self.recipe.lists and not self.atlas.is_generated(step.place)
+            if not (is_test(step.place) or is_prose(step.place) or is_code(step.place))
+        ]
+        folders = Counter(dirname(step.place) for step in lists)
+        del folders[""]  # Files at the top have nothing in common for that.
+        return [step for step in lists if folders[dirname(step.place)] > 1]
+
     def _is_affected_code(self, step: SkillStep) -> bool:
         """Whether it is only where the last things of the kind happened to take effect."""
         place = step.place
@@ -178,14 +196,14 @@ class Instructions:
         if not is_code(place) or is_index(place) or self.atlas.is_generated(place):
             return False
         is_fixed = step.share >= FIXED_SHARE or place in self.recipe.lists
-        is_plain = self.example.naming_lines(step) or self._additions(step)[0] == "migration"
+        is_plain = self._quotes(step) or self._additions(step)[0] == "migration"
         return is_pattern(place) or not (is_fixed or is_plain)
 
     def _implementation(self, affected: list[SkillStep]) -> Iterator[str]:
         is_declared = self.recipe.trigger.kind in ("option", "setting", "key")
         has_code = any(map(is_code, self.recipe.places - {self.first.place}))
         if places := [self.place(step, hints=False) for step in affected[:EXAMPLES]]:
-            yield f"Implement what it does, often in {' or '.join(places)}."
+            yield f"See whether {' or '.join(places)} has to change too, as it often did."
         elif is_declared and not has_code and not is_pattern(self.first.place):
             yield "Use it in the code that it affects."
 

@@ -8,7 +8,7 @@ from ledger.analysis.skills import check_commands, clones, families
 from ledger.analysis.skills.commit_events import CommitReader, commit_key
 from ledger.analysis.skills.freshness import MinedRepo, StoredSkill
 from ledger.analysis.skills.skill_events import revise
-from ledger.codebase.git import Git, checkout_at
+from ledger.codebase.git import Git, GitError, checkout_at
 from ledger.codebase.history import History
 from ledger.codebase.messages import BOT
 from ledger.errors import InvalidInputError
@@ -30,7 +30,7 @@ MAX_COMMITS = 2**31 - 1
 """The most that git can be asked for."""
 MAX_TIMES_LIMIT = 4
 """Bots' commits do not count towards the limit, until all are this many times as many."""
-METHOD = "5"
+METHOD = "6"
 """Raise it when the same history would give other skills, so that the next run looks again."""
 
 _KNOWN = """
@@ -113,7 +113,15 @@ def mine(
             history = History(git)
             if not history.head:
                 return Mined(checkout.repo, None, None, 0, 0, [])
-            return _mine(store, checkout, history, min(limit, MAX_COMMITS))
+            try:
+                return _mine(store, checkout, history, min(limit, MAX_COMMITS))
+            except GitError:
+                if not clones.is_partial(git):
+                    raise
+                raise GitError(
+                    f"{checkout.root} is a partial clone, and lacks old versions of its files.",
+                    "Run `git fetch --refetch --no-filter` there, or give `ledger mine` its URL.",
+                ) from None
 
 
 def _mine(store: Store, checkout: GitCheckout, history: History, limit: int) -> Mined:

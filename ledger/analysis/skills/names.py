@@ -154,8 +154,25 @@ def _title(atlas: PlaceIndex, recipe: ChangeRecipe, subjects: _Subjects) -> str 
         thing = _new_thing(place, subjects, is_listed=recipe.is_listed)
     else:
         thing = _thing(kind, detail, place, subjects)
+    if kind == "route" and _adds_a_file_of_routes(atlas, recipe):
+        return f"Add a new group of {thing}s"
     is_a_word = thing and (kind != NEW or thing.split()[-1].lower() in subjects.vocabulary)
     return f"Add {with_article(thing)}" if thing and is_a_word else None
+
+
+def _adds_a_file_of_routes(atlas: PlaceIndex, recipe: ChangeRecipe) -> bool:
+    """Whether it asks for a new file, although single routes often go into the old ones."""
+    new = (s.place for s in recipe.steps if s.action == "add" and not s.optional)
+    files = {path for place in new for path in atlas.members[place] if not is_test(path)}
+    extended = sum(
+        any(
+            change.status == "changed" and change.path in files and signal.startswith("route:")
+            for change in commit.changes
+            for signal in change.signals
+        )
+        for commit in atlas.commits
+    )
+    return 2 * extended >= len(recipe.turns)
 
 
 def _thing(kind: str, detail: str, place: str, subjects: _Subjects) -> str | None:

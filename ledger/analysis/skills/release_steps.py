@@ -11,6 +11,12 @@ _GUIDE = re.compile(
     r"(?i)(?:\.github/|docs?/(?:\w+/)?)?(?:how[-_]to[-_])?"
     r"releas(?:e|ing)(?:[-_](?:process|checklist|guide))?\.(?:md|rst)"
 )
+_AGENTS_GUIDE = re.compile(
+    r"\.\w+/(?:commands?|skills|prompts)/(?:(?:prepare|cut|create|make|new)[-_])?"
+    r"releas(?:e|ing)(?:[-_](?:process|checklist))?(?:/SKILL|\.prompt)?\.md"
+)
+_PUBLISHED = re.compile(r"(?m)^metadata:\n +ledger")
+"""A skill that `apply` wrote must not be sent to itself."""
 _SECTION = re.compile(
     r"(?im)^(?:#+ )?((?:(?:making|creating|cutting|publishing|preparing) (?:a )?(?:new )?releases?"
     r"|releas(?:ing|es?)(?: process| procedure| checklist| a new version)?))\n"
@@ -53,8 +59,10 @@ def preamble(tree: Tree, place: str) -> Iterator[str]:
 
 def publishing(tree: Tree) -> Iterator[str]:
     """Tagging and publishing leave no commit, so other files have to tell of them. Best first."""
-    for path in sorted(filter(_GUIDE.fullmatch, tree.files)):
-        yield f"For tagging, publishing and the rest, follow `{path}`."
+    for guide in (_GUIDE, _AGENTS_GUIDE):
+        for path in sorted(filter(guide.fullmatch, tree.files)):
+            if not _PUBLISHED.search(tree.text(path)):
+                yield f"For tagging, publishing and the rest, follow `{path}`."
     for path, text in guides(tree).items():
         if section := _SECTION.search(text):
             yield f'For tagging, publishing and the rest, follow "{section[1]}" in `{path}`.'

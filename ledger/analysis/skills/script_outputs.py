@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from posixpath import dirname
+from itertools import islice, product
+from posixpath import dirname, join, normpath
 from typing import NamedTuple
 
 from ledger.codebase.definitions import Definition
@@ -19,7 +20,7 @@ _SCRIPT = re.compile(
 )
 # Each has one group: the expression that gives the path.
 _ARGUMENT = r"\(\s*((?:[^,()\n]|\([^()\n]*\))+)"
-_WRITES = (
+WRITES = (
     r"(?m)^\s*([^=\n]+?)\.write_(?:text|bytes)\(",
     rf"\b(?:[wW]riteFile(?:Sync)?|fs::write|File\.write|os\.Create|File::create){_ARGUMENT}",
     rf"""\bopen{_ARGUMENT}, *(?:mode=)?["']w""",
@@ -30,6 +31,11 @@ _READS = (
     rf"""\bopen{_ARGUMENT}(?:\)|, *(?:encoding|["']r))""",
 )
 _LITERAL = re.compile(r"""["'][./]*([\w.-]+(?:/[\w.-]+)*)/?["']""")
+_GIVEN = re.compile(
+    r"""(?m)^[^#\n]*?(?: -[oO] | --out(?:put)?(?:-?[dD]ir\w*)?[= ]| > ?)"""
+    r"""["']?(?:\$\{?(?!\w*(?i:te?mp|out|dest))\w+\}?"?/)?([\w./-]+)["']?(?!\S)"""
+)
+"""What a shell line gives as its output, perhaps under a variable for the checkout or script."""
 
 
 class Output(NamedTuple):
@@ -56,9 +62,26 @@ def script_outputs(tree: Tree, texts: dict[str, str]) -> dict[str, Output]:
     """By the file or folder that is written."""
     found: dict[str, Output] = {}
     for script, text in texts.items():
-        if written := set(_paths(tree, text, _WRITES)):
+        if written := set(_paths(tree, text, WRITES)):
             read = set(_paths(tree, text, _READS))
             found = {path: Output(script, path not in read) for path in written} | found
+    return found
+
+
+def shell_outputs(tree: Tree) -> dict[str, Output]:
+    """By the file or folder that a shell script gives as the output of a command."""
+    found = {}
+    own = (p for p in sorted(tree.files) if p.endswith(".sh") and not is_vendored_or_sample(p))
+    for script in islice(own, MAX_SCRIPTS):
+        text = tree.text(script)
+        # A test's script writes into a scratch folder, under any name.
+        folders = [dirname(script)] if is_test(script) else [dirname(script), ""]
+        for name, folder in product(_GIVEN.findall(text), folders):
+            path = normpath(join(folder, name))
+            is_inner = "/" in path and not script.startswith(f"{path}/")
+            if tree.has(path) and is_inner:
+                # One that names the file again may have read it first.
+                found[path] = Output(script, path in tree.folders or text.count(name) == 1)
     return found
 
 

@@ -125,3 +125,75 @@ def test_options_that_have_all_moved_into_one_file_start_there(repo):
     repo.commit("Clear out", dict.fromkeys(homes[:2]))
     repo.commit("Keep the rest", dict.fromkeys(homes[:2], "run()\n"))
     assert "1. Add a CLI option to `cli/c.py`" in mined(repo)["Add a CLI option"]
+
+
+def test_nobody_is_sent_to_a_tree_of_files_that_are_mostly_generated(repo):
+    def files(name, number):
+        return plugin(name) | {f"docs/api/{number % 3}/{name}.md": "<!-- @generated -->\n"}
+
+    start = {f"docs/api/{n}/index.md": "\n" for n in range(3)}
+    made = {".gitattributes": "docs/api/*/*.md linguist-generated\n"}
+    grow(repo, "Add {} plugin", files, start | made)
+    assert "docs/" not in mined(repo)["Add a plugin"]
+
+
+def test_lists_in_one_folder_are_one_step_though_most_commits_left_them_for_later(repo):
+    shells = ["shells/a.bash.in", "shells/a.fish.in", "shells/a.zsh.in"]
+
+    def files(name, number):
+        late = dict.fromkeys(shells, " ".join(PLUGINS[number - 3 : number]) + "\n")
+        own = {"cli.py": f'parser.add_argument("--{name}")\n', "cli.md": f"{name}\n"}
+        return own | (late if number % 3 == 0 else {})
+
+    grow(repo, "Allow {}", files, dict.fromkeys(["cli.py", "cli.md", *shells], "\n"))
+    step = "Add it beside the others in `{}`, `{}` and `{}`.".format(*shells)
+    assert step in mined(repo)["Add a CLI option"]
+
+
+def test_a_migration_quotes_its_counter_and_asks_for_the_test_that_follows_it(repo):
+    paths = ["db/migrate.py", "db/schema.py", "db/test_schema.py"]
+    repo.commit("Start", dict.fromkeys([*paths, "NOTES"], "\n"))
+    for n in range(1, 8):
+        counter = {"db/schema.py": f"LEVEL = {n}\n"} if n != 2 else {}
+        repo.commit("Migrate", {"db/migrate.py": f"def apply_v{n}(): ...\n"} | counter)
+        repo.commit("Mend the test", {"db/test_schema.py": f"assert {n}\n"})
+        for note in range(40):
+            repo.commit("Take notes", {"NOTES": f"{note}\n"})
+    assert (
+        "2. Update `db/schema.py`, as the example does with `LEVEL = 7`.\n"
+        "3. Cover it in `db/test_schema.py`."
+    ) in mined(repo)["Add a migration"]
+
+
+@pytest.mark.parametrize(("later", "name"), [(0, "Add a route"), (9, "Add a new group of routes")])
+def test_a_new_file_is_a_group_where_single_routes_go_into_old_ones(repo, later, name):
+    def files(name, _):
+        mount = {"app.ts": f"app.route('/{name}', {name})\n"}
+        return mount | {f"web/{name}.ts": "app.get('/', list)\n"}
+
+    grow(repo, "Serve {}", files, {"app.ts": "\n"})
+    for old in PLUGINS[:later]:
+        repo.commit("Serve more", {f"web/{old}.ts": "app.get('/more', more)\n"})
+    assert list(mined(repo)) == [name]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_guide"),
+    [
+        (".claude/commands/release.md", "Tag it.\n", True),
+        (".agents/skills/release/SKILL.md", "Tag it.\n", True),
+        (".agents/skills/release/SKILL.md", "---\nmetadata:\n  ledger-skill: 1\n---\n", False),
+    ],
+)
+def test_a_release_points_to_a_guide_for_agents_but_not_to_itself(repo, path, text, is_guide):
+    grow(repo, "Release {}", release, release("", 0) | {path: text})
+    assert (f"follow `{path}`" in mined(repo)["Prepare a release"]) == is_guide
+
+
+def test_a_page_that_a_test_records_is_regenerated_and_not_documented_in(repo):
+    def files(name, number):
+        return plugin(name) | ({"doc/help.txt": f"{number}\n"} if number > 5 else {})
+
+    test = {"tests/cli.rs": 'expect_file!["../doc/help.txt"]\n', "doc/help.txt": "\n"}
+    grow(repo, "Add {} plugin", files, test)
+    assert "3. Regenerate `doc/help.txt` by running the tests" in mined(repo)["Add a plugin"]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from ledger.codebase.git import GitError
 from ledger.errors import LedgerError
 from ledger.projectors.hints import SNAPSHOT
 from ledger.schemas.work import CommitLinked, WorkTraced
@@ -174,6 +175,15 @@ def test_a_shallow_clone_says_so_and_keeps_what_a_full_one_showed(cli, ledger, s
     assert "git fetch --unshallow" in cli("mine", tmp_path / "thin").out
     mined = ledger.mine(tmp_path / "thin")
     assert (mined.commits, mined.skills) == (28, [skill])
+
+
+def test_a_partial_clone_is_refused_with_a_fix_that_works(ledger, shop, tmp_path):
+    shop.git("config", "uploadpack.allowFilter", "true")
+    shop.git("clone", "--filter=blob:none", shop.root.as_uri(), tmp_path / "thin")
+    with pytest.raises(GitError, match="is a partial clone") as refusal:
+        ledger.mine(tmp_path / "thin")
+    shop.git("-C", tmp_path / "thin", *refusal.value.hint.split("`")[1].split()[1:])
+    assert [skill.name for skill in ledger.mine(tmp_path / "thin").skills] == ["Add a plugin"]
 
 
 def test_a_generated_file_is_regenerated_and_starts_no_skill(ledger, repo):
