@@ -214,6 +214,7 @@ HARMLESS = [
     f'{{"key": "{UUID}", "input_tokens": 123456789}}',
     f"GPG_KEY={hexes(40).upper()}",
     "token = lexer.next()",
+    "import type { Node, Token } from 'lexer5'",
     'token = "identifier"',
     "password: str",
     "password: SecretStr",

@@ -52,6 +52,8 @@ def near_label(text: str, start: int, found: Found) -> Span | None:
         return None
     if name.word in ("salt", "pepper") or (name.word == "passwd" and name.lead.endswith("/")):
         return None
+    if text.startswith((" } from ", "} from "), name.end):  # An import, and its module's name.
+        return None
     is_everyday = name.whole in ("pass", "PASS", "Pass", "PWD")
     is_pointed = text.startswith(('"', "'", "\\", ">", " /", " is "), name.end)
     if is_everyday and not (is_pointed or name.is_owned()):
