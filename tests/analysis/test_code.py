@@ -294,6 +294,13 @@ def test_docs_are_stale_for_what_they_call_but_not_for_what_they_suppose(ledger,
     }
 
 
+def test_a_page_may_name_a_fixture_beside_it(ledger, tmp_path):
+    files = {"cases/run.py": "", "evals/cases/fixtures/README.md": ""}
+    files["evals/GUIDE.md"] = "See `cases/fixtures/README.md` and `cases/fixtures/GONE.md`."
+    found = titles(ledger.analyze("gaps", write(tmp_path, files)), "missing")
+    assert [title.split("`")[3] for title in found] == ["cases/fixtures/GONE.md"]
+
+
 def test_unused_code_is_never_urgent_and_none_is_to_be_deleted(ledger, tmp_path):
     files = {
         "app.py": "def opened(): ...\ndef _closed(): ...\n",
@@ -319,13 +326,14 @@ def test_a_fuzz_harness_needs_no_test(ledger, tmp_path):
 
 def test_a_package_that_comes_by_luck_matters_once_much_relies_on_it(ledger, tmp_path):
     files = {f"src/{n}.js": 'import "signer"\n' for n in range(5)}
-    files["src/main.js"] = 'import "auth"\nimport "colours"\n'
+    files["src/main.js"] = 'import "auth"\nimport "colours"\nimport "virtual-routes"\n'
     files["package.json"] = json.dumps({"name": "shop", "dependencies": {"auth": "1"}})
     files["yarn.lock"] = "auth@1:\nsigner@1:\ncolours@1:\n"
     found = ledger.analyze("dependencies", write(tmp_path, files)).findings
     assert {f.title.split("`")[1]: f.severity for f in found} == {
         "signer": "medium",
         "colours": "low",
+        "virtual-routes": "low",
     }
 
 

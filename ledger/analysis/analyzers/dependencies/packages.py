@@ -86,6 +86,7 @@ def undeclared(code: Checkout) -> Iterator[Finding]:
             if any(m.covers(path) and (m.name or m.required) for m in relevant)
             if not any(m.covers(path) or is_test(path) or is_test(m.path) for m in providing)
             if script_requirements(code.text(path)) is None
+            if package in code.text(path)  # Else it was taken for a secret, and masked.
         ]
         if missing:
             yield _undeclared_finding(code, package, missing)
@@ -119,7 +120,8 @@ def _severity(code: Checkout, package: str, path: str, imported: Import, files: 
     locks = [text for name in names if name in code.tree.files if (text := code.text(name).lower())]
     if locks:
         if not any(package.lower() in lock for lock in locks):
-            return "high"
+            # Bundlers resolve aliases and virtual modules, so the code may well work as it is.
+            return "high" if path.endswith(".py") else "low"
         # npm shows a project the packages of its packages only by the luck of its layout.
         return "medium" if files >= RELIED_ON_FILES and not path.endswith(".py") else "low"
     # Beside a package that is an extra, it most likely comes with that one.

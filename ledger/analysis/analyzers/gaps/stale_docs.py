@@ -189,7 +189,8 @@ class _Checker:
         path = named[1].rstrip("/")
         is_code = is_source(path) or path.endswith((".sh", ".md"))
         is_telling = "/" in path or (is_code and _FOR_CONTRIBUTORS.search(doc))
-        if ".." in path or not is_telling or self.code.tree.ending_in(path):
+        is_beside = self.code.tree.has(posixpath.join(posixpath.dirname(doc), path))
+        if ".." in path or not is_telling or is_beside or self.code.tree.ending_in(path):
             return None
         folder = posixpath.dirname(path)
         if any(f"/{gone}".endswith(f"/{path}") for gone in self.deleted):
