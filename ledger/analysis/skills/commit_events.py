@@ -13,15 +13,18 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from ledger.analysis.skills.clones import is_partial
 from ledger.analysis.skills.signals import signals
 from ledger.codebase.files import is_vendored
-from ledger.codebase.git import Git, unquoted
+from ledger.codebase.git import Git, GitError, unquoted
 from ledger.codebase.messages import BOT, LAST_TIMESTAMP
 from ledger.schemas.commits import Change, CommitRecorded, Noise, Role
 
 COMMITS_PER_READ = 200
 READERS = 3
 """Enough to keep git going while one of them parses."""
+MAX_SHARE_WITHOUT_DIFFS = 0.25
+"""A partial clone may lack a few large files. If it lacks most, nothing could be learned."""
 MAX_SUBJECT_CHARS = 200
 MAX_CHANGES = 5_000
 MAX_AREAS = 5
@@ -32,11 +35,12 @@ SWEEP_FILES = 4
 # A subject starts no line, and each line of a diff starts with a sign: neither can pass for a mark.
 _COMMIT_MARK, _FILE_MARK = "\n\x01", "\ndiff --git "
 _OPTIONS = (
-    *("--no-walk=unsorted", "--stdin", "--root", "--raw", "--patch", "--unified=0", "-M", "-D"),
+    *("--no-walk=unsorted", "--stdin", "--root", "--raw"),
     *("--no-relative", "--no-notes", "--submodule=short", "--ignore-submodules=none"),
     *("--encoding=UTF-8", "--diff-algorithm=myers"),
     "--format=%x01%H%x00%ct%x00%P%x00%an <%ae>%x00%s",
 )
+_DIFFS = ("--patch", "--unified=0", "-M", "-D")
 _LOCK = re.compile(r"(?:[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?|go\.sum|shrinkwrap\.json)$")
 _MINIFIED = (".min.js", ".min.css")
 _SWEEP = re.compile(
@@ -57,7 +61,9 @@ class CommitReader:
 
     def __init__(self, git: Git) -> None:
         self.git = git
+        self._asked = 0
         self._threads = ThreadPoolExecutor(READERS)
+        self._without_diffs: list[str] = []
         self._batch_of: dict[str, Future[dict[str, CommitRecorded]]] = {}
 
     def __enter__(self) -> Self:
@@ -69,6 +75,7 @@ class CommitReader:
     def start(self, shas: Sequence[str]) -> None:
         """Begin on those that were not asked for before."""
         new = [sha for sha in shas if sha not in self._batch_of]
+        self._asked += len(new)
         for first in range(0, len(new), COMMITS_PER_READ):
             batch = new[first : first + COMMITS_PER_READ]
             self._batch_of |= dict.fromkeys(batch, self._threads.submit(self._read, batch))
@@ -82,9 +89,22 @@ class CommitReader:
         ]
 
     def _read(self, shas: list[str]) -> dict[str, CommitRecorded]:
+        try:
+            return self._log(shas, *_DIFFS)
+        except GitError:
+            if len(self._without_diffs) >= MAX_SHARE_WITHOUT_DIFFS * self._asked or not is_partial(
+                self.git
+            ):
+                raise
+        if half := len(shas) // 2:
+            return self._read(shas[:half]) | self._read(shas[half:])
+        self._without_diffs += shas
+        return self._log(shas, "--no-renames")
+
+    def _log(self, shas: list[str], *options: str) -> dict[str, CommitRecorded]:
         # A pipe would fill, and stall git, whenever another thread holds the interpreter.
         with TemporaryFile() as output:
-            self.git.run("log", *_OPTIONS, stdin="\n".join(shas), into=output)
+            self.git.run("log", *_OPTIONS, *options, stdin="\n".join(shas), into=output)
             output.seek(0)
             texts = os.fsdecode(b"\n" + output.read()).split(_COMMIT_MARK)[1:]
         return {commit.sha: commit for commit in map(_commit, texts)}

@@ -33,6 +33,7 @@ _SCRIPT = re.compile(
 )
 _BOT_SETTINGS = re.compile(
     r"\.?release-please-\w+\.json|\.?release-plz\.toml|\.releaserc(?:\.\w+)?"
+    r"|\.github/workflows/(?:prepare[-_]release|release[-_]pr)(?:[-_]pr)?\.ya?ml"
 )
 _CHANGELOG_TOOLS = {"cliff.toml": "git-cliff", ".changie.yaml": "changie", ".chglog": "git-chglog"}
 
@@ -47,11 +48,20 @@ def changelog_tool(tree: Tree) -> str | None:
 
 
 def preamble(tree: Tree, place: str) -> Iterator[str]:
-    """The repo's own tool for it comes before any step."""
+    """The repo's own tool for it comes before any step.
+
+    Where there is a guide, the tool must be named there: one that is not may publish at once.
+    """
     tasks = [t for t in tree.targets if _TASK.fullmatch(t.name) and _PREPARES.search(t.body)]
+    guide = "".join(map(tree.text, filter(_GUIDE.fullmatch, tree.files)))
+    scripts = sorted(filter(_SCRIPT.fullmatch, tree.files))
+    if guide:
+        calls = guide.replace(" run ", " ")
+        tasks = [task for task in tasks if f"{task.owner} {task.name.rstrip('*')}" in calls]
+        scripts = [path for path in scripts if path in guide]
     tools = [
         *(f"task `{t.name}` in `{t.path}`" for t in tasks if place.startswith(dirname(t.path))),
-        *(f"script `{path}`" for path in sorted(filter(_SCRIPT.fullmatch, tree.files))),
+        *(f"script `{path}`" for path in scripts),
     ]
     for tool in tools[:1]:
         yield f"Read the {tool} first. Leave to it each of these steps that it takes."

@@ -107,11 +107,23 @@ def test_a_release_says_how_it_is_published(repo):
 
 
 @pytest.mark.parametrize(
-    ("subject", "start"), [("Release {}", {"release-plz.toml": "\n"}), ("Restyle {}", {})]
+    ("subject", "start"),
+    [
+        ("Release {}", {"release-plz.toml": "\n"}),
+        ("Release {}", {".github/workflows/prepare-release.yml": "\n"}),
+        ("Restyle {}", {}),
+    ],
 )
 def test_a_version_that_a_bot_sets_or_that_changes_in_passing_is_no_skill(repo, subject, start):
     grow(repo, subject, release, release("", 0) | start)
     assert mined(repo) == {}
+
+
+@pytest.mark.parametrize("command", ["make release", "make tag"])
+def test_a_release_task_is_named_only_if_the_guide_uses_it(repo, command):
+    start = {"Makefile": "release:\n\tgit tag $(VERSION)\n", "RELEASE.md": f"Run `{command}`.\n"}
+    grow(repo, "Release {}", release, release("", 0) | start)
+    assert ("task `release`" in mined(repo)["Prepare a release"]) == (command == "make release")
 
 
 def test_options_that_have_all_moved_into_one_file_start_there(repo):
