@@ -6,11 +6,15 @@ from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
 from ledger.codebase.definitions import Definition
-from ledger.codebase.files import is_vendored_or_sample
+from ledger.codebase.files import is_test, is_vendored_or_sample
 from ledger.codebase.trees import Tree
 
 _TARGETS = {
     "test": ("test", "tests", "test:unit", "test-unit", "unit-test", "spec"),
+    "integration": (
+        *("itest", "integration-test", "test-integration", "test:integration"),
+        *("e2e", "test-e2e", "test:e2e"),
+    ),
     "lint": (
         "lint",
         "check:clippy",
@@ -74,6 +78,8 @@ _TOOLCHAINS = {
     r".+\.(?:slnx?|csproj)": "dotnet test",
     r"pytest\.ini": "pytest",
 }
+_NEXTEST = "cargo nextest run"
+"""It takes the place of `cargo test` where CI runs it, with whatever options."""
 _WRAPPERS = {"mvn": "mvnw", "gradle": "gradlew"}
 _PYTEST_SETTINGS = {
     "pyproject.toml": "[tool.pytest",
@@ -144,7 +150,7 @@ def discover(tree: Tree, agents_ran: Sequence[str] = ()) -> list[Check]:
 
     def agreement(check: Check) -> tuple[int, int]:
         """Whoever runs the tool that a task wraps agrees with the task."""
-        wrapped = re.findall(_TOOLS[check.purpose], check.body)
+        wrapped = re.findall(_TOOLS.get(check.purpose, _TOOLS["test"]), check.body)
         is_task = bool(check.body)
         return is_task + witnesses_of(check.tool, *wrapped), is_task * (
             1 + witnesses_of(check.tool)
@@ -175,6 +181,9 @@ def checks_for(checks: Sequence[Check], places: Sequence[str]) -> list[Check]:
     fitting = [c for c in fitting if not c.delegates or len(c.folder) == innermost]
     suffixes = {splitext(place)[1] for place in places}
     fitting = [check for check in fitting if not _is_for_another_language(check, suffixes)]
+    # Slower tests are asked for only of a change that adds to them.
+    tested = {f" {place.partition('/')[0]}/" for place in places if is_test(place)}
+    fitting = [c for c in fitting if c.purpose != "integration" or any(t in c.body for t in tested)]
     # A part's own tasks come before the repo's, but a bare manifest says less than either.
     fitting.sort(key=lambda check: 0 if check.is_default else -len(check.folder))
     if not any(c.purpose == "test" and not c.is_default for c in fitting):
@@ -251,6 +260,8 @@ def _from_toolchains(tree: Tree) -> Iterator[Check]:
         name, folder = basename(path), dirname(path)
         if (match := manifests.fullmatch(name)) and not is_vendored_or_sample(path):
             command = list(_TOOLCHAINS.values())[(match.lastindex or 1) - 1]
+            if name == "Cargo.toml" and any(_NEXTEST in text for text in ci_files(tree).values()):
+                command = _NEXTEST
             wrapper = _WRAPPERS.get(command.split()[0], "")
             if wrapper in tree.files:
                 yield Check("test", f"./{wrapper} test", path, f"./{wrapper} test")

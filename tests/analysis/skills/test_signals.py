@@ -153,3 +153,20 @@ def test_a_task_that_passes_over_the_changed_package_is_no_check(repo):
         found = discover(CommitTree(git, "HEAD"))
     assert [check.line for check in checks_for(found, ["a/x.js"])] == ["cd a && npm run test"]
     assert len(checks_for(found, ["a/x.js", "b/x.js"])) == 2
+
+
+def test_slower_tests_are_a_check_only_of_a_change_that_adds_to_them(repo):
+    repo.commit("Start", {"Makefile": "test:\n\tgo test ./...\ne2e:\n\truby spec/all.rb\n"})
+    with Git(repo.save()) as git:
+        found = discover(CommitTree(git, "HEAD"))
+    assert [check.line for check in checks_for(found, ["a.go", "a_test.go"])] == ["make test"]
+    both = checks_for(found, ["a.go", "spec/pay.rb"])
+    assert [check.line for check in both] == ["make test", "make e2e"]
+
+
+def test_the_test_runner_that_ci_uses_replaces_the_toolchains_own(repo):
+    ci = "jobs:\n  test:\n    run: cargo nextest run --profile ci\n"
+    repo.commit("Start", {"Cargo.toml": "[workspace]\n", ".github/workflows/ci.yml": ci})
+    with Git(repo.save()) as git:
+        [check] = checks_for(discover(CommitTree(git, "HEAD")), ["a.rs"])
+    assert check.line == "cargo nextest run --workspace"
