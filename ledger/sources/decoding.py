@@ -21,6 +21,7 @@ T = TypeVar("T")
 MAX_LINE_BYTES = 128 * 2**20
 """Lines with pasted images reach tens of megabytes."""
 
+NO_BREAK_SPACE = "\xa0"
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 ANYTHING: Decoder[Any] = Decoder()
 _ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
@@ -95,7 +96,8 @@ def json_document(input: "Input | None", decoder: Decoder[T], problems: list[Pro
 
 
 def text_lines(input: "Input") -> list[str]:
-    text = input.read().decode("utf-8-sig", errors="replace")
+    """Of a history in Markdown, whose markers may have gained no-break spaces in a browser."""
+    text = input.read().decode("utf-8-sig", errors="replace").replace(NO_BREAK_SPACE, " ")
     return text.replace("\r\n", "\n").split("\n" if "\n" in text else "\r")
 
 

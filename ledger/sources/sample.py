@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from functools import cached_property
 from typing import Any
 
-from ledger.sources.decoding import ANYTHING, UNREADABLE, decode
+from ledger.sources.decoding import ANYTHING, NO_BREAK_SPACE, UNREADABLE, decode
 from ledger.sources.inputs import Input
 
 HEAD_BYTES = 64 * 1024
@@ -14,12 +14,13 @@ MAX_SAMPLED_BYTES = 32 * 2**20
 
 
 class Sample:
-    """`head` is the first bytes, without a BOM or leading space."""
+    """`head` is the first bytes, without a BOM, leading space or no-break spaces."""
 
     def __init__(self, input: Input) -> None:
         self.input = input
         with input.open() as stream:
-            self.head = stream.read(HEAD_BYTES).removeprefix(BOM_UTF8).lstrip()
+            head = stream.read(HEAD_BYTES).removeprefix(BOM_UTF8)
+        self.head = head.replace(NO_BREAK_SPACE.encode(), b" ").lstrip()
 
     @cached_property
     def records(self) -> list[dict[str, Any]]:

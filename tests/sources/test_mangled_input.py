@@ -58,6 +58,15 @@ def test_a_bom_crlf_and_blank_lines_change_nothing(tmp_path, name):
     assert (texts(saved), saved.problems) == (texts(clean), [])
 
 
+@pytest.mark.parametrize("name", ["aider.md", "specstory.md"])
+def test_a_history_in_markdown_with_no_break_spaces_is_not_taken_for_a_note(tmp_path, name):
+    clean = Reading(write(tmp_path / name, EXAMPLES[name]))
+    copied = Reading(write(tmp_path / name, EXAMPLES[name].replace(" ", "\N{NO-BREAK SPACE}")))
+
+    assert clean.said
+    assert copied.events == clean.events
+
+
 @QUICK
 @given(NAMES.filter(lambda name: not name.endswith(".md")), st.data())
 def test_no_field_of_any_value_crashes_a_reader(folder, name, data):
