@@ -80,7 +80,10 @@ _ERRAND = _words(
     r"let'?s|please|can you|i want to|i'd like|i need|we need|i (?:am|was|have)|i'm|but|add|fix"
 )
 _RULE = _words(
-    r"(?<!can )(?<!is )(?<!'s )always|never|ever|(?<!'d )(?<!personally )prefer|in general"
+    # Elsewhere in a clause, as in "keep the total always visible", they describe the product.
+    r"(?:^|(?<=[-,.:;] )|(?:i|we|you|please|and|but|so|also|just|should|must|let'?s"
+    r"|(?:you|sure|remember|want|need|have) to) )(?:always|never)"
+    r"|(?:not|don'?t) ever|(?<!'d )(?<!personally )prefer|in general"
     r"|from now on|going forward|in (?:the )?future|(?:wher|when)ever (?:we can|possible)"
     r"|we (?:do not|don'?t) (?:use|care|want|do|allow|support)|(?<!\w )(?:do not|don'?t) use"
     r"|on purpose|you (?:do not|don'?t) have|(?:add|save|note)\b.{0,12}\b(?:learning|rule|memory)"

@@ -154,6 +154,21 @@ def test_a_reasoned_choice_is_a_decision_and_a_question_is_none():
     assert excerpt(asked, Lesson("preference", "person")) is None
 
 
+@pytest.mark.parametrize(
+    ("said", "is_preference"),
+    [
+        (MIGRATIONS, True),
+        ("if a payment is refused, always log the gateway's code", True),
+        ("I want you to always run the migration on a copy", True),
+        ("migrations should never drop a column in one step", True),
+        ("keep the order total always visible in the header", False),
+        ("the coupon field is never cleared after checkout", False),
+    ],
+)
+def test_always_and_never_mark_a_preference_only_where_they_give_an_order(said, is_preference):
+    assert excerpt(said, Lesson("decision", "person")).is_general == is_preference
+
+
 def test_a_brief_quotes_a_reply_once(ledger, tmp_path):
     session = Transcript("5e55-0001").user("Send large orders to the tax service in parts.")
     ledger.ingest(session.edit("/work/shop/tax.py").assistant(TAX).save(tmp_path))
