@@ -242,10 +242,14 @@ def _recent_text(work: RecentWork, branch: str | None, is_own: bool) -> str:
     name = "this branch" if work.branch == branch else f"`{work.branch}`"
     where = f" on {name}" if work.branch else ""
     parts = [f'"{work.topic}"'] if work.topic else []
+    if work.later_request:
+        parts.append(f'later "{work.later_request}"')
     if work.outcome:
         parts.append(f"{work.source}: {quoted(work.outcome)}")
     end = "" if is_own else next(iter(work.open_ends), "")
-    if end not in work.outcome and len(end) <= OTHER_WORK_CHARS:
+    if len(end) > OTHER_WORK_CHARS:
+        end = end[: end.rfind(". ", 0, OTHER_WORK_CHARS) + 1]
+    if end not in work.outcome:
         parts.append(f"left open: {quoted(end)}")
     if work.edited and (is_own or not work.outcome):
         parts.append(f"last edited {', '.join(f'`{path}`' for path in work.edited)}")

@@ -85,6 +85,8 @@ class RecentWork(Struct, frozen=True):
     outcome: str
     open_ends: list[str]
     edited: list[str]
+    later_request: str = ""
+    """What the outcome answers, if the session had moved on from its topic."""
 
 
 class Core(Struct, frozen=True):

@@ -16,6 +16,9 @@ PEOPLE = ("user", "contributor")
 SUMMARY = "summary"
 """The `name` of the `other` who wrote a host's summary of the conversation so far."""
 
+PLAN_HANDOVER = "Implement the following plan:"
+"""How a message opens in which Claude Code hands an approved plan to a fresh context."""
+
 Action = Literal["run", "read", "edit", "search", "fetch", "delegate", "other"]
 """What a tool does, whatever its host calls it."""
 

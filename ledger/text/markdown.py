@@ -51,3 +51,9 @@ def with_code(text: str) -> str:
 def literal(text: str) -> str:
     """One line that Markdown shows as written: no link, image, HTML or heading."""
     return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def plan_title(plan: str) -> str:
+    """Its first heading, without a label such as "Plan:"."""
+    heading = re.search(r"(?m)^#+ +(?:.{0,20}Plan: *)?(.+)", plan)
+    return heading[1] if heading else ""

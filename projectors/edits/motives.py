@@ -14,9 +14,10 @@ from msgspec import Struct
 
 from ledger.projectors.edits.index import Said
 from ledger.projectors.recall_topics import symbols_in, terms
+from ledger.schemas.conversations import PLAN_HANDOVER
 from ledger.text.english import EVERYDAY_STEMS, stem
 from ledger.text.formats import one_line
-from ledger.text.markdown import replace_code_blocks
+from ledger.text.markdown import plan_title, replace_code_blocks
 
 MAX_REQUEST_CHARS = 400
 MAX_REASON_CHARS = 360
@@ -30,7 +31,6 @@ MAX_EXPLANATIONS = 40
 """Only this many before a change are weighed, so that a long session costs no more per edit."""
 
 PROMPTS = ("user", "delegator", "contributor")
-PLAN_HANDOVER = "Implement the following plan:"
 _PROCEDURE = """
     yeah yep yup yea nope lgtm alright great cool nice perfect fine awesome thank sound seem agree
     ahead continue proceed resume retry carry apply approve option approach suggestion recommend
@@ -191,8 +191,8 @@ def _asks(turn: Turn, earlier: Said | None) -> bool:
 
 
 def _request_in(prompt: str) -> str:
-    if prompt.startswith(PLAN_HANDOVER) and (title := re.search(r"(?m)^#+ +(.+)", prompt)):
-        return f"{PLAN_HANDOVER} {re.sub(r'^.{0,20}Plan: *', '', title[1])}"
+    if prompt.startswith(PLAN_HANDOVER) and (title := plan_title(prompt)):
+        return f"{PLAN_HANDOVER} {title}"
     return one_line(
         replace_code_blocks(prompt[:MAX_READ_CHARS], " … ").strip(" …\n") or prompt,
         MAX_REQUEST_CHARS,

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from ledger.projectors.progress import prose, signs
-from ledger.schemas.conversations import SUMMARY, MessageRecorded, ToolCalled
+from ledger.schemas.conversations import PLAN_HANDOVER, SUMMARY, MessageRecorded, ToolCalled
 from ledger.sources.decoding import embedded_object
 from ledger.sources.records import Turn
 
@@ -14,7 +14,6 @@ MAX_QUESTION_CHARS = 400
 MAX_CHORE_WORDS = 15
 MIN_TOPIC_WORDS = 5
 OPENING_CHARS = 300
-PLAN_HANDOVER = "Implement the following plan:"
 
 
 class Exchange:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from ledger.projectors.paths import is_in_repo
 from ledger.projectors.progress import prose, signs
-from ledger.projectors.progress.exchanges import MIN_TOPIC_WORDS, is_telling, plan_in
+from ledger.projectors.progress.exchanges import MIN_TOPIC_WORDS, Exchange, is_telling, plan_in
 from ledger.projectors.progress.state import NO_FINAL_REPLY, Progress, call_text, request_text
 from ledger.projectors.progress.turns import read_turns
 from ledger.schemas.conversations import MessageRecorded
 from ledger.sources.records import Turn
+from ledger.text.markdown import plan_title
 
 if TYPE_CHECKING:
     from ledger.projectors.engine.reader import Reading
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 LAST_TURNS = 100
 TOPIC_CHARS = 140
 TOPIC_REQUESTS = 3  # Later ones follow up on what the reader has not seen.
+LATER_REQUEST_CHARS = 100
+MIN_SHARED_TERMS = 2
 OUTCOME_CHARS = 240
 OPEN_END_CHARS = 200
 MAX_OPEN_ENDS = 3
@@ -48,20 +51,40 @@ def described(title: str | None, turns: list[Turn]) -> dict[str, Any]:
     ends += [*(each.text for each in progress.next_steps), *failed]
     ends += [each.text for each in progress.open_ends]
     harmless = (_harmless(prose.shortened(text, OPEN_END_CHARS)) for text in dict.fromkeys(ends))
+    first = _first_request(turns)
+    topic = prose.shortened(re.sub(_HOME_PATH, "…/", title or first), TOPIC_CHARS)
+    outcome = _harmless(_whole_sentences(progress.result(2 * OUTCOME_CHARS)))
+    # An outcome that is on another subject must not pass for the answer to the topic.
+    has_moved_on = outcome and len(prose.terms(topic) & prose.terms(outcome)) < MIN_SHARED_TERMS
     return {
-        "topic": prose.shortened(re.sub(_HOME_PATH, "…/", title or _topic(turns)), TOPIC_CHARS),
-        "outcome": _harmless(_whole_sentences(progress.result(2 * OUTCOME_CHARS))),
+        "topic": topic,
+        "later_request": _later_request(progress.outcome[0], first) if has_moved_on else "",
+        "outcome": outcome,
         "open_ends": list(filter(None, harmless))[:MAX_OPEN_ENDS],
         "edited": list(filter(is_in_repo, dict.fromkeys(edits)))[:MAX_FILES],
     }
 
 
-def _topic(turns: list[Turn]) -> str:
-    """The first request that says something: "go on" tells a newcomer nothing."""
+def _first_request(turns: list[Turn]) -> str:
     asked = [t for t in turns if isinstance(t, MessageRecorded) and t.role in ("user", "delegator")]
-    for request in [each for each in asked if not each.scripted][:TOPIC_REQUESTS]:
-        if plan_in(request):
-            return _harmless(request_text(request, TOPIC_CHARS))
+    return _first_telling([each for each in asked if not each.scripted][:TOPIC_REQUESTS])
+
+
+def _later_request(exchange: Exchange, first: str) -> str:
+    """What it answered, unless that is the `first` request again. A "yes" leads one back."""
+    asked = [*(exchange.previous.requests if exchange.previous else ()), *exchange.requests]
+    last = _first_telling([each for each in reversed(asked) if not each.scripted])
+    if last == first or prose.repeats(last, [prose.terms(first)]):
+        return ""
+    return prose.shortened(_harmless(last), LATER_REQUEST_CHARS)
+
+
+def _first_telling(requests: list[MessageRecorded]) -> str:
+    """The first that says something: "go on" tells a newcomer nothing."""
+    for request in requests:
+        if plan := plan_in(request):
+            title = plan_title(plan)
+            return _harmless(f"Plan: {title}" if title else request_text(request, TOPIC_CHARS))
         if request.role == "user" and is_telling(opening := _opening(request.text)):
             return opening
     return ""

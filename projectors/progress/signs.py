@@ -107,8 +107,8 @@ leaves_open = Sign(
 )
 denies_open = Sign(
     r"\b(?:no|nothing|zero|0|without|all(?: the)?) (?:\w+ )?(?:remain|outstanding|unresolved|follow"
-    r"|known|left|deferred)|\bnone\W*$|\b(?:is|are|but) now\b|\b(?:was|were) (?:still|not|unable)\b"
-    r"|^\W*(?:fixed|resolved|added|removed)\b"
+    r"|known|left|deferred)|\bnone[^\w`]*$|\b(?:is|are|but) now\b"
+    r"|\b(?:was|were) (?:still|not|unable)\b|^\W*(?:fixed|resolved|added|removed)\b"
 )
 names_open_work = Sign(
     r"^\W*(?:\w+ ){0,2}(?:remaining|next steps?|next up|still|not (?:yet|done|addressed|fixed"

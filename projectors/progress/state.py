@@ -422,6 +422,8 @@ def _loose_ends(exchange: Exchange, is_fresh: bool, changes_since: int) -> Itera
         elif is_fresh:
             parts = prose.sentences(block.text)
             for place, part in enumerate(parts):
+                if len(part) > prose.MAX_LABEL_CHARS and not signs.dangles(part):
+                    part = parts[place] = re.sub(r":$", ".", part)  # It stands without its list.
                 if signs.leaves_open(part) and not (signs.denies_open(part) or part[-1:] in "?:"):
                     yield prose.shortened(" ".join(parts[place : place + 2]), STATEMENT_CHARS)
                     break

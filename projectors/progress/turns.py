@@ -51,11 +51,12 @@ _TURNS = f"""
            input, output
     FROM (FROM own UNION ALL BY NAME FROM delegated)
     WHERE coalesce(time <= $until, true)
+    WINDOW by_role AS (PARTITION BY session_id, role ORDER BY time, line)
     QUALIFY list_contains($with_input, tool) OR row_number() OVER (
         PARTITION BY session_id ORDER BY time DESC, line DESC
-    ) <= $last OR role IN ('user', 'delegator') AND row_number() OVER (
-        PARTITION BY session_id, role ORDER BY time, line
-    ) <= {FIRST_REQUESTS}
+    ) <= $last OR role IN ('user', 'delegator') AND (
+        row_number() OVER by_role <= {FIRST_REQUESTS} OR lead(id) OVER by_role IS NULL
+    )
     ORDER BY time, line, split_part(id, ':', 2)::BIGINT
 """
 
@@ -68,10 +69,10 @@ def read_turns(
     standing: Sequence[str] = (),
     until: datetime | None = None,
 ) -> dict[str, list[Turn]]:
-    """The first requests and the `last` turns of each session in `roots`, with paths from there.
+    """The first requests, the last one and the `last` turns of each session in `roots`.
 
-    Their keys are their ids. A subagent's edits count as its parent's. Sentences that became facts
-    are left out, except those of the `standing` facts.
+    Their paths start at those roots, and their keys are their ids. A subagent's edits count as its
+    parent's. Sentences that became facts are left out, except those of the `standing` facts.
     """
     found: dict[str, list[Turn]] = {session: [] for session in roots}
     rows = reading.execute(

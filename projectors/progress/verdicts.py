@@ -103,13 +103,19 @@ def _telling(block: prose.Block) -> list[str]:
             continue
         plain = prose.without_listings(sentence).strip()
         if plain != sentence and not signs.dangles(plain):
-            sentence = re.sub(r":$", ".", plain)
+            sentence = "" if _is_bare_label(plain) else re.sub(r":$", ".", plain)
         if follows and _SEQUEL.match(sentence):
             found[-1] += f" {sentence}"
         elif sentence:
             found.append(sentence)
         follows = bool(found) and not _only_reassures(sentence)
     return found
+
+
+def _is_bare_label(lead_in: str) -> bool:
+    """Such as "Per case:", which says nothing without its listing. "Checks passed:" does."""
+    is_short = lead_in.endswith(":") and len(lead_in.split()) < MIN_PROSE_WORDS
+    return is_short and not (lead_in.endswith("ed:") or signs.admits_failure(lead_in))
 
 
 def _is_beside_the_point(sentence: str) -> bool:

@@ -7,6 +7,7 @@ from ledger import Ledger
 from ledger.callers import Actor
 from ledger.errors import LedgerError
 from ledger.memory.resume.report import MAX_BYTES
+from ledger.schemas.conversations import PLAN_HANDOVER
 from ledger.sources.reopen import reopen_command
 from ledger.sources.repos.checkouts import current_branch
 from tests.transcripts import Transcript
@@ -49,6 +50,13 @@ def history(ledger, tmp_path):
     for each in (first, second, other):
         ledger.ingest(each.save(tmp_path), repo="shop")
         ledger.mark(f"after-{each.session}")
+
+
+def test_a_session_that_carried_out_a_plan_names_it_once(ledger, tmp_path):
+    session = Transcript("dddddddd-4").user(f"{PLAN_HANDOVER}\n\n# Round totals\n\nRound half up.")
+    ledger.ingest(session.edit("shop/cart.py").assistant("It rounds.").save(tmp_path), repo="shop")
+    [listed] = ledger.resume(repo="shop", branch="main").sessions
+    assert listed.request == "Implement this: Round totals: Round half up."
 
 
 def test_a_branch_is_followed_through_its_sessions(history, ledger, snapshot):

@@ -112,6 +112,11 @@ def test_a_rollup_takes_the_first_task_that_was_committed():
     [
         ("Fixed the loss of untracked files.", "Fixed the loss of untracked files."),
         (
+            "The queue is empty again.\n\nPer worker:\n\n```\nmail: 0 waiting, 12 sent\n"
+            "tax: 0 waiting, 31 sent\n```",
+            "The queue is empty again.",
+        ),
+        (
             "All 31 tests pass. The 2 warnings are unrelated.\n\nRefunds now reach the card.\n\n"
             "One note: the logs are noisy.\n\nWant me to commit?",
             "Refunds now reach the card.",

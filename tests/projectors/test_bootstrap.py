@@ -11,12 +11,18 @@ from ledger.projectors.bootstrap import HEADINGS, MIN_TOKENS, compose
 from ledger.projectors.briefing import BriefMaterial, BriefSnapshot, Candidate, RecentWork
 from ledger.projectors.engine.view import Selection
 from ledger.projectors.paths import from_repo_root
-from ledger.projectors.progress.recent import described
+from ledger.projectors.progress.recent import LAST_TURNS, described
 from ledger.schemas.base import Evidence
-from ledger.schemas.conversations import MessageRecorded, ToolCalled
+from ledger.schemas.conversations import PLAN_HANDOVER, MessageRecorded, ToolCalled
 from ledger.schemas.facts import FactStated
 from ledger.text.tokens import BYTES_PER_TOKEN
 from tests.transcripts import Transcript
+
+ROUNDING = "Solve the rounding of cart totals"
+SECRETS_TO_ADD = (
+    "Before the next release of the shop you need to add these two secrets to the project's "
+    "settings"
+)
 
 
 def sighting(session, text="Lint with `ruff`.", origin="rule", ref=None, **fields):
@@ -151,6 +157,61 @@ def test_recent_work_quotes_no_retired_fact_and_nothing_pasted(ledger, tmp_path)
 def test_recent_work_passes_over_a_request_that_means_little_alone(reply):
     request = "Solve the rounding of cart totals"
     assert recent_line(reply, request) == f'"{request}"'
+
+
+def recent_work(ledger, folder, session):
+    ledger.ingest(session.save(folder))
+    [line] = ledger.brief(repo="shop").lines
+    return line.text.partition(": ")[2]
+
+
+def totals_rounded():
+    return Transcript("5e55-0001").user(ROUNDING).assistant("Cart totals now round half up.")
+
+
+@pytest.mark.parametrize("calls", [0, LAST_TURNS])
+def test_an_outcome_on_another_subject_follows_the_request_that_it_answers(ledger, tmp_path, calls):
+    session = totals_rounded()
+    for page in ("cart", "invoice", "receipt"):
+        session.user(f"Show it on the {page} page too").assistant("It is shown.")
+    session.user("Send the newsletter on Fridays only")
+    for number in range(calls):
+        session.run(f"cat mail/{number}.txt")
+    work = recent_work(ledger, tmp_path, session.assistant("The newsletter goes out on Fridays."))
+    assert work.startswith(f'"{ROUNDING}"; later "Send the newsletter on Fridays only"; claude')
+
+
+def test_a_follow_up_on_the_same_subject_is_not_named(ledger, tmp_path):
+    session = totals_rounded().user("Make the negative amounts behave as well")
+    work = recent_work(ledger, tmp_path, session.assistant("Negative cart totals round too."))
+    assert work == f'"{ROUNDING}"; claude-code: “Negative cart totals round too.”'
+
+
+def test_a_plan_that_was_handed_over_is_named_by_its_title():
+    plan = f"{PLAN_HANDOVER}\n\n# Plan: Round cart totals\n\n## Context\n\nThey are a cent off."
+    assert recent_line(plan) == '"Plan: Round cart totals"'
+
+
+@pytest.mark.parametrize(
+    ("ending", "left_open"),
+    [
+        ("Two refund cases still fail with `card: None`.",) * 2,
+        (
+            f"{SECRETS_TO_ADD}:\n\n- `TAX_KEY`\n- `TAX_ACCOUNT`",
+            f"{SECRETS_TO_ADD}.",
+        ),
+    ],
+)
+def test_an_open_end_may_close_on_code_or_lead_into_a_list(ending, left_open):
+    turns = [MessageRecorded("a", "user", ROUNDING), MessageRecorded("a", "assistant", ending)]
+    assert described(None, turns)["open_ends"] == [left_open]
+
+
+def test_another_branchs_long_open_end_is_cut_to_whole_sentences():
+    end = f"Refunds still fail. {SECRETS_TO_ADD}. {SECRETS_TO_ADD}."
+    work = RecentWork("a", datetime(2026, 3, 1, tzinfo=UTC), "codex", "tax", "Tax", "", [end], [])
+    [line] = brief_of(BriefMaterial(recent=[work])).lines
+    assert line.text.endswith(f"left open: “Refunds still fail. {SECRETS_TO_ADD}.”")
 
 
 def test_recent_work_stops_at_the_paragraph_that_completes_the_request():

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.projectors.paths import from_repo_root, is_in_repo
-from ledger.schemas.conversations import PEOPLE, SUMMARY, MessageRecorded, ToolCalled
+from ledger.schemas.conversations import PEOPLE, PLAN_HANDOVER, SUMMARY, MessageRecorded, ToolCalled
 from ledger.schemas.facts import Medium, Speaker
 from ledger.sources.records import Conversation, Turn
 from ledger.sources.repos.places import exchanges
@@ -24,7 +24,6 @@ _MESSAGE_OPTION = re.compile(
     r"""\s(?:-a?m|--message|--body)[ =](?:"((?:[^"\\]|\\.)*)"|'([^']*)')"""
 )
 _MEMORY_FILE = re.compile(r"\.(?:claude|codex|gemini)/(?:.*/)?memor(?:y|ies)/[^/]+\.md$")
-_PLAN_HANDOVER = "Implement the following plan:\n"
 
 
 class Remark(Struct, kw_only=True):
@@ -57,7 +56,7 @@ def is_own(turn: MessageRecorded) -> bool:
 def is_attended(conversation: Conversation) -> bool:
     """Whether a person took part, as none does in a subagent's or a script's conversation."""
     return any(
-        (turn.role in PEOPLE and not turn.scripted) or turn.text.startswith(_PLAN_HANDOVER)
+        (turn.role in PEOPLE and not turn.scripted) or turn.text.startswith(PLAN_HANDOVER)
         for turn in conversation.turns
         if isinstance(turn, MessageRecorded)
     )
@@ -95,8 +94,8 @@ def _of_message(turn: MessageRecorded) -> Remark | None:
         return Remark(turn=turn, text=turn.text, speaker="person")
     if turn.role == "assistant":
         return Remark(turn=turn, text=turn.text)
-    if turn.role == "delegator" and turn.text.startswith(_PLAN_HANDOVER):
-        return Remark(turn=turn, text=turn.text.removeprefix(_PLAN_HANDOVER), medium="plan")
+    if turn.role == "delegator" and turn.text.startswith(PLAN_HANDOVER):
+        return Remark(turn=turn, text=turn.text.removeprefix(f"{PLAN_HANDOVER}\n"), medium="plan")
     if (turn.role, turn.name) == ("other", SUMMARY):
         # The host has the agent go through the conversation once before it sums up.
         return Remark(turn=turn, text=turn.text.rpartition("\nSummary:\n")[2], medium="summary")

@@ -21,6 +21,7 @@ from ledger.projectors.progress import prose, signs
 from ledger.projectors.progress.calls import commits_made
 from ledger.projectors.progress.exchanges import Exchange
 from ledger.projectors.progress.state import (
+    GOAL_CHARS,
     Progress,
     Quote,
     answered,
@@ -191,7 +192,8 @@ def _summary(session: _Session, own: Progress, is_last: bool) -> BranchSession:
     told, outcome = own.outcome[0], own.result(SESSION_OUTCOME_CHARS)
     if is_last and (main := own.main_work) and main.edits:
         told, outcome = main, report(main, SESSION_OUTCOME_CHARS)
-    if (asked := told.opening) and own.goal and asked[:20] not in own.goal.text:
+    asked = request_text(told.requests[0], GOAL_CHARS) if told.requests else ""
+    if own.goal and asked[:20] not in own.goal.text:
         request += f"” … “{one_line(asked, SESSION_REQUEST_CHARS // 2)}"
     return BranchSession(session.id, session.source, session.ended, request, outcome, session.fate)
 

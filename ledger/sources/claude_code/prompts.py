@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.schemas.conversations import Role
+from ledger.schemas.conversations import PLAN_HANDOVER, Role
 from ledger.sources.decoding import text_of
 from ledger.sources.speakers import Markup, Speech, who_spoke
 from ledger.text.values import nested
@@ -62,7 +62,7 @@ MARKUP = Markup(
         r"Activity was observed in the bound conversation|Your background observer \(",
         r"\[[A-Z -]+ - NOT USER INPUT\]",
     ),
-    handovers=(r"Implement the following plan:\n",),
+    handovers=(rf"{PLAN_HANDOVER}\n",),
 )
 
 
