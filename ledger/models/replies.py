@@ -75,8 +75,13 @@ def _for_grammars(part: Any) -> Any:
         for name, value in part.items()
         if not (isinstance(value, int) and value > GRAMMAR_BOUNDS.get(name, value))
     }
-    is_struct = part.get("type") == "object" and "properties" in part
-    return kept | {"additionalProperties": False} if is_struct else kept
+    if part.get("type") != "object" or "properties" not in part:
+        return kept
+    # A grammar puts optional fields last. One that belongs earlier would be passed over for good.
+    required = list(part["properties"])
+    while required and required[-1] not in part.get("required", ()):
+        required.pop()
+    return kept | {"required": required, "additionalProperties": False}
 
 
 def _redacted(value: object) -> object:

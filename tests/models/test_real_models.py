@@ -1,5 +1,6 @@
 """Every back end against a real model, which shows that the machinery works and nothing more."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -94,6 +95,16 @@ def test_a_reply_that_is_cut_is_a_failure_and_wide_bounds_still_make_a_grammar(l
         Caller(ledger, model).ask(says("Hello."), Long, evidence=[], max_tokens=8)
     with ledger.read() as reading:
         assert '"text"' in reading.column("SELECT response FROM model_calls")[0]
+
+
+class Graded(Struct, kw_only=True):
+    grade: Literal["good", "bad"] | None = None
+    passed: bool
+
+
+def test_a_grammar_keeps_an_optional_field_in_its_place(model):
+    reply = model.complete(Request(says("Grade: good."), schema_of(Graded), 40))
+    assert list(json.loads(reply.text)) == ["grade", "passed"]
 
 
 def test_input_past_the_window_is_refused_by_the_back_end_itself(model):
