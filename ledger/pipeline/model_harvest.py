@@ -28,6 +28,7 @@ MIN_LESSONS, MAX_LESSONS = 4, 60
 LONG_LESSON_TOKENS = 400
 MAX_KNOWN = 20
 KNOWN_CHARS = 260
+COPIED_CHARS = 120
 KNOWN_SHARE = 10
 """Known lessons take at most one part in so many of the window."""
 MIN_SHARED_TERMS = 3
@@ -145,7 +146,7 @@ def _supported(
     testimony: Testimony,
     related: Sequence[KnownLesson],
 ) -> DraftFact | None:
-    if _fault(claim, window, testimony):
+    if _fault(claim, window, testimony) or _is_copied(claim, window[claim.turn - 1], related):
         return None
     cited, text = window[claim.turn - 1], one_line(claim.text)
     evidence = Evidence(cited.ref, _verbatim(claim.quote, cited) or "")
@@ -176,6 +177,15 @@ def _supported(
         remark.turn.time,
         [known for known in same if _may_replace(speaker, known)],
         [known for known in reversed_ if _may_replace(speaker, known)],
+    )
+
+
+def _is_copied(claim: ExtractedFact, cited: Passage, related: Sequence[KnownLesson]) -> bool:
+    """Whether it is a known lesson under a quote on another matter, as a small model may give."""
+    opening, own = one_line(claim.text)[:COPIED_CHARS], set(terms(claim.text))
+    is_elsewhere = len(own & set(terms(cited.text))) < MIN_QUOTED_SHARE * len(own)
+    return is_elsewhere and any(
+        opening in one_line(known.text) and short(known.id) not in claim.same for known in related
     )
 
 

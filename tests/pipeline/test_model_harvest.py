@@ -108,6 +108,18 @@ def test_a_lesson_is_folded_into_one_that_the_same_run_found(ledger, add):
     assert (fact["conversations"], fact["lesson"]["situations"]) == (2, ["a", "b"])
 
 
+def test_a_known_lesson_that_is_copied_under_another_quote_is_dropped(ledger, add):
+    add(late())
+    ledger.derive("harvest", model=reader(lesson(SAID_POSTGRES, POSTGRES)))
+    said = "The logo on the front page is larger now"
+    asked = "The Postgres failover of the carts can wait. Enlarge the logo."
+    add(Transcript("5e55-0003", day=12).user(asked).assistant(said))
+    ledger.derive("harvest", model=reader(lesson(said, POSTGRES)))
+    assert [(fact["quote"], fact["conversations"]) for fact in by_model(ledger)] == [
+        (SAID_POSTGRES, 1)
+    ]
+
+
 def test_a_quoted_conclusion_that_its_conversation_corrected_is_superseded(ledger, add):
     add(early().user("Hm, think of failover.").assistant(f"Then {SAID_POSTGRES}."))
     assert lessons(ledger)[SAID_REDIS] == "noted"
