@@ -118,7 +118,8 @@ def test_a_missing_log_in_is_named(reader, ledger, monkeypatch):
 @pytest.mark.parametrize("reader", [ClaudeReader], indirect=True)
 def test_the_end_of_a_session_leads_to_a_draft_fact(reader, machine, model, ledger):
     fact = "The kiln cracks pots unless its vent is open."
-    reader.replies = [{"lessons": [history.lesson(fact, quote="the vent was shut")]}]
+    lesson = history.lesson(fact, quote="the vent was shut") | {"kind": None}
+    reader.replies = [{"lessons": [lesson]}]
     ledger.choose_model("claude-code")
     reader.agent.headless("The pots cracked because the vent was shut.")
     machine.caught_up()
