@@ -12,7 +12,8 @@ from ledger.projectors.lesson_excerpts import excerpt
 from ledger.projectors.paths import from_repo_root, is_in_repo
 from ledger.projectors.progress import prose, signs
 from ledger.projectors.progress.exchanges import Exchange, plan_in
-from ledger.projectors.progress.state import Progress, request_text
+from ledger.projectors.progress.state import Progress
+from ledger.projectors.progress.wording import request_text
 from ledger.schemas.conversations import SessionRecorded
 from ledger.schemas.pipeline import Tally
 from ledger.sources.records import Conversation, Turn

@@ -11,8 +11,9 @@ from ledger.pipeline.deliveries import SAID_MERGED, Delivery, account, deliverie
 from ledger.projectors.progress import prose, signs
 from ledger.projectors.progress.calls import commits_made, files_removed
 from ledger.projectors.progress.exchanges import Exchange, plan_in
-from ledger.projectors.progress.state import Progress, last_remarks, report, request_text
+from ledger.projectors.progress.state import Progress
 from ledger.projectors.progress.verdicts import verdict
+from ledger.projectors.progress.wording import last_remarks, report, request_text
 from ledger.schemas.conversations import MessageRecorded
 from ledger.sources.records import Turn
 from ledger.text.formats import counted, first_few, one_line

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 from ledger.projectors.paths import is_in_repo
 from ledger.projectors.progress import prose, signs
 from ledger.projectors.progress.exchanges import MIN_TOPIC_WORDS, Exchange, is_telling, plan_in
-from ledger.projectors.progress.state import NO_FINAL_REPLY, Progress, call_text, request_text
+from ledger.projectors.progress.state import Progress
 from ledger.projectors.progress.turns import read_turns
+from ledger.projectors.progress.wording import NO_FINAL_REPLY, call_text, request_text
 from ledger.schemas.conversations import MessageRecorded
 from ledger.sources.records import Turn
 from ledger.text.markdown import plan_title

@@ -1,50 +1,46 @@
 """The state of a piece of work. The last word wins: what a later turn settled or undid is gone."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import groupby
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.projectors.progress import calls, prose, signs
 from ledger.projectors.progress.exchanges import Exchange, exchanges, is_telling, plan_in
-from ledger.projectors.progress.verdicts import verdict
+from ledger.projectors.progress.quotes import (
+    STATEMENT_CHARS,
+    Quote,
+    conclusions_in,
+    distinct,
+    loose_ends,
+    only_agrees,
+    quote,
+    wishes_in,
+)
+from ledger.projectors.progress.wording import (
+    answered,
+    call_text,
+    closing_question,
+    cut_off,
+    report,
+    request_text,
+)
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.sources.records import Turn
 from ledger.text.formats import one_line
 
 GOAL_CHARS = 600
 GOAL_REQUESTS = 20
-STATEMENT_CHARS = 280
-QUESTION_CHARS = 200
-MAX_ANSWER_CHARS = 300
 MAX_TYPED_CHARS = 1_500
 """A longer prompt is most likely a log, a review or a page that was pasted in."""
 MAX_TASKS = 8
-MIN_STATEMENT_WORDS = 4
-MIN_CONCLUSION_TERMS = 3
 SETTLED_SHARE = 0.5
 """A loose end is settled by later work whose request and report have this much of its words."""
-NO_FINAL_REPLY = "Stopped before a final reply."
 PASSING_EXCHANGES = 3
 """For so many exchanges, a remark such as "not pushed yet" is taken to hold."""
-REVIEW_CHANGES = 5
-LASTING_CHANGES = 12
-"""After more exchanges that edited, a review's findings, or anything, may well be out of date."""
 REPORT_CHARS = 5_000
-MAX_LABEL_WORDS = 6
-
-
-class Quote(Struct, frozen=True):
-    """Words from the turn `ref`, which may be shortened."""
-
-    text: str
-    ref: str
-    session: str
-    time: datetime | None = None
 
 
 class Progress:
@@ -87,27 +83,27 @@ class Progress:
             quote(request, text)
             for exchange in reversed(self.exchanges)
             for request in reversed(exchange.requests)
-            if not _only_agrees(request.text) and (text := answered(exchange, request))
+            if not only_agrees(request.text) and (text := answered(exchange, request))
         ]
 
     @cached_property
     def constraints(self) -> list[Quote]:
         """The user's sentences that say how the work should be done, or not."""
         typed = (r for r in self.requests if r.role == "user" and len(r.text) <= MAX_TYPED_CHARS)
-        return _distinct(
+        return distinct(
             quote(request, prose.shortened(" ".join(wishes), STATEMENT_CHARS))
             for request in typed
-            if not request.scripted and (wishes := _wishes(request.text))
+            if not request.scripted and (wishes := wishes_in(request.text))
         )
 
     @cached_property
     def conclusions(self) -> list[Quote]:
         """Causes and choices that the agent stated, and that the user did not then turn down."""
-        return _distinct(
+        return distinct(
             found
             for exchange in reversed(self.exchanges)
             if exchange not in self.turned_down
-            for found in _conclusions(exchange)
+            for found in conclusions_in(exchange)
         )
 
     @cached_property
@@ -120,7 +116,12 @@ class Progress:
             if not (undoes or signs.objects(words)):
                 continue
             # "No" to an offer is an answer. An undoing passes over the talk since the change.
-            if earlier and not undoes and _question(earlier.said) and re.match(r"(?i)\W*no", words):
+            if (
+                earlier
+                and not undoes
+                and closing_question(earlier.said)
+                and re.match(r"(?i)\W*no", words)
+            ):
                 continue
             back = [earlier, earlier and earlier.previous]
             changed = next((each for each in back if each and each.edits), None) if undoes else None
@@ -150,7 +151,7 @@ class Progress:
     def question(self) -> Quote | None:
         """What the agent asked or offered last, if nobody has answered."""
         last = self.exchanges[-1] if self.exchanges else None
-        asked = _question(last.said) if last else ""
+        asked = closing_question(last.said) if last else ""
         return quote(last.replies[-1], asked) if last and asked else None
 
     @cached_property
@@ -183,7 +184,7 @@ class Progress:
         for age, exchange in enumerate(reversed(self.exchanges)):
             is_taken_up = following and following.takes_up(exchange)
             is_fresh = age < PASSING_EXCHANGES
-            for text in () if is_taken_up else _loose_ends(exchange, is_fresh, changes):
+            for text in () if is_taken_up else loose_ends(exchange, is_fresh, changes):
                 own = prose.terms(text.rpartition("\n")[2])
                 needed = max(2, len(own) * SETTLED_SHARE)
                 if not any(len(own & done) >= needed for done in later_work):
@@ -193,7 +194,7 @@ class Progress:
                 later_work.append(prose.terms(f"{exchange.opening} {report}"))
             changes += bool(exchange.edits)
             following = exchange
-        return _distinct(found)
+        return distinct(found)
 
     @cached_property
     def failed_calls(self) -> list[ToolCalled]:
@@ -272,183 +273,4 @@ class Progress:
             return ""
         asked = last.opening if last.calls and is_telling(last.opening) else ""
         then = f"Then, asked “{one_line(asked, max_chars // 4)}”" if asked else "Then"
-        return f" {then}: {_cut_off(last, max_chars // 3)}"
-
-
-def quote(turn: Turn, text: str) -> Quote:
-    return Quote(text, turn.key or "", turn.session, turn.time)
-
-
-def request_text(request: MessageRecorded, max_chars: int) -> str:
-    """A plan by its opening. Other long text by both ends: the request may follow a log."""
-    if plan := plan_in(request):
-        return f"Implement this: {prose.gist(prose.blocks(plan), max_chars)}"
-    line = one_line(request.text)
-    if len(line) <= max_chars:
-        return line
-    return f"{one_line(line, max_chars * 2 // 3)} {line[-max_chars // 3 :].partition(' ')[2]}"
-
-
-def call_text(call: ToolCalled) -> str:
-    what = one_line(call.target, calls.LINE_CHARS).replace("`", "'")
-    return f"`{what}`" if call.action == "run" else f"{call.tool} {what}".strip()
-
-
-def answered(exchange: Exchange, request: MessageRecorded) -> str:
-    """A short reply with the question before it, or nothing if it answers none."""
-    before = exchange.before(request)
-    words = one_line(request.text)
-    if not before or len(words) > MAX_ANSWER_CHARS or words.endswith("?"):
-        return ""
-    said = prose.statements(before.text)
-    option = prose.option_named(words, said)
-    question = _question(said) if not (is_telling(words) and request is exchange.turns[0]) else ""
-    if not (question or option):
-        return ""
-    meaning = f" (that is: {prose.shortened(option, QUESTION_CHARS)})" if option else ""
-    return f"Asked “{question}”, the user said: {words}{meaning}" if question else words + meaning
-
-
-def last_remarks(exchange: Exchange, most: int) -> list[MessageRecorded]:
-    """What the agent said last while it worked."""
-    said = (turn for turn in exchange.turns if isinstance(turn, MessageRecorded))
-    return [turn for turn in said if turn.role == "assistant"][-most:]
-
-
-def report(exchange: Exchange, max_chars: int) -> str:
-    """What came of it, on one line."""
-    if not exchange.said:
-        return "" if exchange.is_finished else _cut_off(exchange, max_chars)
-    done = _last_commit(exchange, max_chars // 2)
-    text = verdict(exchange.said, max_chars - len("".join(done)), done)
-    return " ".join([*done, text]).strip() or prose.gist(exchange.said, max_chars)
-
-
-def _last_commit(exchange: Exchange, max_chars: int) -> list[str]:
-    subjects = [subject for call in exchange.calls for *_, subject in calls.commits_made(call)]
-    return [f"Committed “{one_line(subject, max_chars)}”." for subject in subjects[-1:]]
-
-
-def _cut_off(exchange: Exchange, max_chars: int) -> str:
-    """The record may end just after a commit, which then says best what was done."""
-    if exchange.turns == exchange.requests:
-        return f"No reply to “{one_line(exchange.requests[-1].text, max_chars // 2)}”."
-    done = _last_commit(exchange, max_chars // 2)
-    begun = filter(None, map(calls.commit_begun, exchange.calls[-1:]))
-    done += [f"Was committing “{one_line(subject, max_chars // 2)}”." for subject in begun]
-    remarks = (prose.blocks(each.text) for each in last_remarks(exchange, 1))
-    said = [f"Last said: {prose.gist(blocks, max_chars // 2)}" for blocks in remarks if blocks]
-    return " ".join([*done, NO_FINAL_REPLY, *said])
-
-
-def _question(said: Sequence[prose.Block]) -> str:
-    """The question or offer that a reply ends on. A list of choices may follow it."""
-    ending = [block for block in said[-6:] if not block.is_item][-1:]
-    choices = said[-1:] if said and said[-1].is_item else []
-    texts = [*(block.text for block in ending if block is said[-1] or block.text.endswith("?"))]
-    texts += [block.headings[-1] for block in choices if block.headings]
-    for text in texts:
-        parts = prose.sentences(text)
-        if choices and text in choices[0].headings and signs.offers(text):
-            listed = (each.text for each in said if each.is_item and text in each.headings)
-            return one_line(f"{text}: {'; '.join(listed)}", QUESTION_CHARS * 2)
-        if asked := [place for place, part in enumerate(parts) if signs.offers(part)]:
-            # "Want me to do that?" needs the sentence before it.
-            first = asked[0] - (asked[0] > 0 and len(parts[asked[0]]) < QUESTION_CHARS // 3)
-            return one_line(" ".join(parts[first:]), QUESTION_CHARS * 2)
-    return ""
-
-
-def _only_agrees(typed: str) -> bool:
-    return len(typed.split()) <= MAX_LABEL_WORDS and (
-        signs.agrees(typed) or signs.asks_chore(typed)
-    )
-
-
-def _wishes(typed: str) -> list[str]:
-    parts = (part for block in prose.blocks(typed) for part in prose.sentences(block.text))
-    stated = (part for part in parts if "?" not in part and not re.match(r"\d+[.)] ", part))
-    return [part for part in stated if signs.constrains(part) and _is_whole(part)]
-
-
-def _conclusions(exchange: Exchange) -> Iterator[Quote]:
-    """While the agent is still at work, its remarks in passing are all that there is."""
-    remarks = exchange.replies[:1] if exchange.is_finished else last_remarks(exchange, 20)[::-1]
-    for remark in remarks:
-        said = prose.statements(remark.text, in_passing=not exchange.is_finished)
-        for block in said:
-            label = block.headings[-1] if block.headings else ""
-            is_labelled = signs.concludes(label) and not block.is_item
-            parts = prose.sentences(block.text)
-            first = (
-                0
-                if is_labelled
-                else next((n for n, p in enumerate(parts) if signs.concludes(p)), None)
-            )
-            if first is None or signs.offers(parts[first]) or not _is_whole(parts[first]):
-                continue
-            first -= first > 0 and bool(re.match(r"(?:This|That|It|These|They|So)\b", parts[first]))
-            kept = (part for part in parts[first : first + 2] if not part.endswith(":"))
-            text = prose.shortened(" ".join(kept), STATEMENT_CHARS)
-            if len(prose.terms(text)) < MIN_CONCLUSION_TERMS:  # "The fix is complete."
-                continue
-            option = prose.option_named(text, said) if "option" in text.lower() else ""
-            meaning = (
-                f" ({prose.shortened(option, QUESTION_CHARS)})" if option not in block.text else ""
-            )
-            yield quote(remark, f"{label}: " * is_labelled + text + meaning)
-            break
-
-
-def _loose_ends(exchange: Exchange, is_fresh: bool, changes_since: int) -> Iterator[str]:
-    """Each after its heading and a line break, if it has one.
-
-    What was put off on purpose lasts longest. A review's findings fade as the code moves on.
-    """
-    if changes_since > LASTING_CHANGES:
-        return
-    is_review = not exchange.edits and changes_since <= REVIEW_CHANGES
-    above = None
-    for block in exchange.said:
-        heading = _open_heading(block, is_review)
-        if heading and (is_fresh or not signs.names_next(heading) or not changes_since):
-            title = block.headings[-1]
-            is_titled = heading != title and len(title.split()) > 2
-            is_first = block.headings != above or (block.is_item and not is_titled)
-            if is_first and not signs.denies_open(block.text[:60]) and "?" not in block.text[-2:]:
-                text = f"{title}: {block.text}" if is_titled else block.text
-                yield f"{heading}:\n{prose.shortened(text, STATEMENT_CHARS)}"
-            above = block.headings
-        elif is_fresh:
-            parts = prose.sentences(block.text)
-            for place, part in enumerate(parts):
-                if len(part) > prose.MAX_LABEL_CHARS and not signs.dangles(part):
-                    part = parts[place] = re.sub(r":$", ".", part)  # It stands without its list.
-                if signs.leaves_open(part) and not (signs.denies_open(part) or part[-1:] in "?:"):
-                    yield prose.shortened(" ".join(parts[place : place + 2]), STATEMENT_CHARS)
-                    break
-
-
-def _open_heading(block: prose.Block, is_review: bool) -> str:
-    for heading in reversed(block.headings):
-        if signs.names_open_work(heading):
-            return heading
-        if signs.names_finished_work(heading) or signs.names_option(heading):
-            return ""
-    labels = (each for each in reversed(block.headings) if len(each.split()) <= MAX_LABEL_WORDS)
-    return next(filter(signs.names_findings, labels), "") if is_review else ""
-
-
-def _is_whole(sentence: str) -> bool:
-    return len(sentence.split()) >= MIN_STATEMENT_WORDS and not sentence.endswith(":")
-
-
-def _distinct(quotes: Iterable[Quote]) -> list[Quote]:
-    """Without those that say again what one before them says."""
-    found: dict[str, Quote] = {}
-    said: list[set[str]] = []
-    for each in quotes:
-        if not prose.repeats(each.text, said[-50:]):
-            found.setdefault(each.text, each)
-            said.append(prose.terms(each.text))
-    return list(found.values())
+        return f" {then}: {cut_off(last, max_chars // 3)}"

@@ -10,7 +10,9 @@ from ledger.agents.compaction.turns import encoded
 from ledger.projectors.progress import calls, prose
 from ledger.projectors.progress.exchanges import plan_in
 from ledger.projectors.progress.page import Line, Page
-from ledger.projectors.progress.state import Progress, Quote, answered, call_text, last_remarks
+from ledger.projectors.progress.quotes import Quote
+from ledger.projectors.progress.state import Progress
+from ledger.projectors.progress.wording import answered, call_text, last_remarks
 from ledger.schemas.conversations import MessageRecorded, ToolCalled
 from ledger.sources.records import Turn
 from ledger.sources.text import clean

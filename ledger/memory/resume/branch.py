@@ -20,18 +20,16 @@ from ledger.projectors.paths import is_in_repo
 from ledger.projectors.progress import prose, signs
 from ledger.projectors.progress.calls import commits_made
 from ledger.projectors.progress.exchanges import Exchange
-from ledger.projectors.progress.state import (
-    GOAL_CHARS,
-    Progress,
-    Quote,
+from ledger.projectors.progress.quotes import Quote, quote
+from ledger.projectors.progress.state import GOAL_CHARS, Progress
+from ledger.projectors.progress.turns import read_turns
+from ledger.projectors.progress.wording import (
     answered,
     call_text,
     last_remarks,
-    quote,
     report,
     request_text,
 )
-from ledger.projectors.progress.turns import read_turns
 from ledger.sources.reopen import reopen_command
 from ledger.sources.repos.checkouts import current_branch, repo_label
 from ledger.store import Point, Store, scopes

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from ledger.projectors.progress.page import Line, Page, size_bytes
-from ledger.projectors.progress.state import Quote
+from ledger.projectors.progress.quotes import Quote
 from ledger.text.formats import counted, day, first_few, minute, one_line, short
 
 MAX_BYTES = 8_000
