@@ -24,6 +24,7 @@ _MESSAGE_OPTION = re.compile(
     r"""\s(?:-a?m|--message|--body)[ =](?:"((?:[^"\\]|\\.)*)"|'([^']*)')"""
 )
 _MEMORY_FILE = re.compile(r"\.(?:claude|codex|gemini)/(?:.*/)?memor(?:y|ies)/[^/]+\.md$")
+_HANDOVER_LINE = f"{PLAN_HANDOVER}\n"
 
 
 class Remark(Struct, kw_only=True):
@@ -56,7 +57,7 @@ def is_own(turn: MessageRecorded) -> bool:
 def is_attended(conversation: Conversation) -> bool:
     """Whether a person took part, as none does in a subagent's or a script's conversation."""
     return any(
-        (turn.role in PEOPLE and not turn.scripted) or turn.text.startswith(PLAN_HANDOVER)
+        (turn.role in PEOPLE and not turn.scripted) or turn.text.startswith(_HANDOVER_LINE)
         for turn in conversation.turns
         if isinstance(turn, MessageRecorded)
     )
@@ -94,8 +95,8 @@ def _of_message(turn: MessageRecorded) -> Remark | None:
         return Remark(turn=turn, text=turn.text, speaker="person")
     if turn.role == "assistant":
         return Remark(turn=turn, text=turn.text)
-    if turn.role == "delegator" and turn.text.startswith(PLAN_HANDOVER):
-        return Remark(turn=turn, text=turn.text.removeprefix(f"{PLAN_HANDOVER}\n"), medium="plan")
+    if turn.role == "delegator" and turn.text.startswith(_HANDOVER_LINE):
+        return Remark(turn=turn, text=turn.text.removeprefix(_HANDOVER_LINE), medium="plan")
     if (turn.role, turn.name) == ("other", SUMMARY):
         # The host has the agent go through the conversation once before it sums up.
         return Remark(turn=turn, text=turn.text.rpartition("\nSummary:\n")[2], medium="summary")
